@@ -1,0 +1,1 @@
+"""The rules that every face shares: actions, observations, frame skip and episode ends."""

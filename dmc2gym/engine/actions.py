@@ -1,0 +1,56 @@
+"""From what an agent gives to what the actuators get."""
+
+from typing import Any
+
+import numpy as np
+
+from dmc2gym.arrays import Array
+from dmc2gym.config import Config
+from dmc2gym.tasks.catalogue import TaskInfo
+
+_UNLIMITED = 1e10  # the range that dm_control reports for an actuator without one
+
+
+class ActionMap:
+    def __init__(self, config: Config, info: TaskInfo) -> None:
+        low, high = np.array(info.action_low), np.array(info.action_high)
+        self.size, self._normalized = low.size, config.normalize_actions
+        self._centre: Array | None = None
+        if self._normalized:
+            limited = high < _UNLIMITED
+            centre = np.where(limited, (low + high) / 2, 0.0)
+            self._half_range = np.where(limited, (high - low) / 2, 1.0)
+            if centre.any() or (self._half_range != 1).any():
+                self._centre = centre
+            low, high = np.full(self.size, -1.0), np.full(self.size, 1.0)
+        self.low, self.high = low, high
+
+    def to_controls(self, action: Any, batch_shape: tuple[int, ...] = ()) -> Array:
+        """Check, clip and map an action or a batch of them, into a new float64 array."""
+        values = _to_array(action)
+        if values.shape != (*batch_shape, self.size):
+            raise ValueError(
+                f"The action has shape {values.shape}; give shape {(*batch_shape, self.size)}."
+            )
+        # One comparison clears the usual action of being NaN, infinite or out of range.
+        if not self._normalized or np.count_nonzero(abs(values) <= 1.0) < values.size:
+            if np.count_nonzero(np.isfinite(values)) < values.size:
+                index = np.argwhere(~np.isfinite(values))[0].tolist()
+                raise ValueError(
+                    f"action{index} is {values[*index]}; actions must be finite. "
+                    "Check the policy's output."
+                )
+            values = np.minimum(np.maximum(values, self.low), self.high)
+        return values if self._centre is None else self._centre + self._half_range * values
+
+
+def _to_array(action: Any) -> Array:
+    try:
+        values = np.asarray(action.detach() if hasattr(action, "detach") else action)
+    except (TypeError, ValueError) as error:
+        raise TypeError(
+            f"The action must be an array, a list or a CPU tensor of numbers: {error}"
+        ) from error
+    if values.dtype.kind not in "fiu":
+        raise TypeError(f"The action must hold real numbers, got {action!r}.")
+    return values.astype(np.float64)

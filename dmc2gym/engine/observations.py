@@ -1,0 +1,77 @@
+"""Each env's current observation, in the form that its options ask for."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from dmc2gym.arrays import Array, Observation, Rows
+from dmc2gym.config import Config
+from dmc2gym.engine import spaces
+from dmc2gym.engine.history import History
+from dmc2gym.sim.simulator import Simulator
+from dmc2gym.tasks.catalogue import TaskInfo
+
+
+class Observations:
+    def __init__(
+        self, config: Config, simulator: Simulator, render: Callable[[Rows], Array]
+    ) -> None:
+        self._config, self._simulator, self._render = config, simulator, render
+        num_envs, stack = simulator.num_envs, config.frame_stack
+        self._state = self._pixels = None
+        if config.has_state:
+            size = simulator.info.observation_size
+            self._state = History(num_envs, stack, (size,), config.dtype)
+            self._flat_state = self._state.frames.reshape(num_envs, stack * size)
+        if config.has_pixels:
+            size_2d = (config.height, config.width)
+            shape = (3, *size_2d) if config.channels_first else (*size_2d, 3)
+            self._pixels = History(num_envs, stack, shape, np.uint8)
+        self._leaves = []
+        start = 0
+        for key, stacked_shape in spaces.leaf_shapes(config, simulator.info).items():
+            stop = start + math.prod(stacked_shape) // stack
+            self._leaves.append((key, slice(start, stop), stacked_shape))
+            start = stop
+
+    @staticmethod
+    def bytes_per_env(config: Config, info: TaskInfo) -> int:
+        """What the history, one returned observation and one new frame take together."""
+        state = config.has_state * info.observation_size * 8
+        pixels = config.has_pixels * 3 * config.height * config.width
+        return (2 * config.frame_stack + 1) * (state + pixels)
+
+    def update(self, rows: Rows, record: Callable[[History, Rows, Array], None]) -> None:
+        """Observe `rows` now. `record` is `History.restart` or `History.push`."""
+        if self._state is not None:
+            record(self._state, rows, self._simulator.observe(rows))
+        if self._pixels is not None:
+            frames = self._render(rows)
+            if self._config.channels_first:
+                frames = np.moveaxis(frames, -1, -3)
+            record(self._pixels, rows, frames)
+
+    def read(self, rows: Rows) -> Observation:
+        """The latest observations of `rows`, in new arrays."""
+        obs_type = self._config.obs_type
+        if obs_type == "state":
+            return self._flat_state[rows].copy()
+        if self._pixels is not None:
+            pixels = self._join_channels(self._pixels.frames[rows])
+            if obs_type == "pixels":
+                return pixels
+            return {"pixels": pixels, "state": self._flat_state[rows].copy()}
+        flat = self._flat_state[rows]
+        batch_shape = flat.shape[:-1]
+        frames = flat.reshape(*batch_shape, self._config.frame_stack, -1)
+        return {
+            key: frames[..., entries].copy().reshape(*batch_shape, *shape)
+            for key, entries, shape in self._leaves
+        }
+
+    def _join_channels(self, frames: Array) -> Array:
+        batch_shape = frames.shape[:-4]
+        if not self._config.channels_first:
+            frames = np.moveaxis(frames, -4, -2)
+        return frames.copy().reshape(*batch_shape, *spaces.pixel_shape(self._config))

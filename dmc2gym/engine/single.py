@@ -1,0 +1,63 @@
+"""The engine of a single env, under the classic and the Gymnasium faces alike."""
+
+from typing import Any
+
+from dmc2gym import checks
+from dmc2gym.arrays import ONLY_ROW, Array
+from dmc2gym.config import RENDER_MODES, Config
+from dmc2gym.engine.engine import Engine
+from dmc2gym.engine.memory import check_memory
+from dmc2gym.host import gl_backend
+from dmc2gym.rendering.window import Window
+from dmc2gym.sim.single import SingleSimulator
+
+
+class SingleEngine(Engine):
+    simulator: SingleSimulator
+
+    def __init__(self, config: Config) -> None:
+        simulator = SingleSimulator(config)
+        check_memory(config, simulator.info, num_envs=1)
+        super().__init__(config, simulator)
+        self._live_view: _LiveView | None = None
+        if config.render_mode == "human":
+            self._live_view = _LiveView(self)
+            self.listeners.append(self._live_view)
+
+    def picture(self, mode: str, *view_options: Any) -> Array | None:
+        """Render in one of `RENDER_MODES`, with the arguments of `Engine.view`."""
+        depth = checks.choice("render mode", mode, RENDER_MODES) == "depth_array"
+        view = self.view(*view_options)._replace(depth=depth)
+        if mode != "human":
+            return self.render(ONLY_ROW, view)
+        self.check_open()
+        if self.config.render_mode != "human":  # else each step has shown itself already
+            self._live_view = self._live_view or _LiveView(self)
+            self._live_view.show(view.camera)
+        return None
+
+    def metadata(self) -> dict[str, Any]:
+        modes = [mode for mode in RENDER_MODES if mode != "human" or gl_backend.has_display()]
+        return {"render_modes": modes, "render_fps": self.frames_per_second}
+
+    def close(self) -> None:
+        if self._live_view is not None:
+            self._live_view.close()
+        super().close()
+
+
+class _LiveView:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._window = Window(engine.config.name, engine.seconds_per_step)
+
+    def show(self, camera: int) -> None:
+        self._window.show(*self._engine.simulator.scene(ONLY_ROW), camera)
+
+    def on_step(self, rows: list[int]) -> None:
+        self.show(self._engine.view().camera)
+
+    on_reset = on_step
+
+    def close(self) -> None:
+        self._window.close()

@@ -1,0 +1,1 @@
+"""The faces: classic Gym, Gymnasium, vector and DI-engine's, each thin over the engine."""

@@ -1,0 +1,103 @@
+"""`make` and `make_vec`. The faces are imported on use, since they load MuJoCo."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from gymnasium.vector import AutoresetMode
+
+from dmc2gym import checks
+from dmc2gym.config import Config
+
+if TYPE_CHECKING:
+    from gymnasium.vector import VectorEnv
+
+
+def make(
+    domain_name: str,
+    task_name: str | None = None,
+    seed: int | None = 1,
+    visualize_reward: bool = False,
+    from_pixels: bool | None = None,
+    height: int | None = None,
+    width: int | None = None,
+    camera_id: int | str | None = None,
+    frame_skip: int | None = None,
+    episode_length: int | None = 1000,
+    environment_kwargs: Mapping[str, Any] | None = None,
+    time_limit: float | None = None,
+    channels_first: bool | None = None,
+    *,
+    api: str = "classic",
+    **options: Any,
+) -> Any:
+    """Make one env of a suite task.
+
+    By default it has the classic Gym API: `reset()` returns the observation, and `step(action)`
+    returns `(obs, reward, done, info)`. With `api="gymnasium"` it is a `gymnasium.Env`.
+
+    An option left at None takes its value from `preset`, or else its default: state observations,
+    84 x 84 frames from camera 0 with channels first, and no frame skip. docs/options.md lists them
+    all.
+    """
+    checks.choice("api", api, ("classic", "gymnasium"))
+    options.update(
+        seed=seed,
+        visualize_reward=visualize_reward,
+        from_pixels=from_pixels,
+        height=height,
+        width=width,
+        camera_id=camera_id,
+        frame_skip=frame_skip,
+        episode_length=episode_length,
+        environment_kwargs=environment_kwargs,
+        time_limit=time_limit,
+        channels_first=channels_first,
+    )
+    if api == "gymnasium":
+        from dmc2gym.envs.gymnasium_env import GymnasiumEnv
+
+        return GymnasiumEnv(domain_name, task_name, **options)
+    from dmc2gym.envs.classic_env import ClassicEnv
+
+    return ClassicEnv(Config.from_options(domain_name, task_name, **options))
+
+
+def make_vec(
+    domain_name: str,
+    task_name: str | None = None,
+    num_envs: int = 1,
+    *,
+    num_threads: int | None = None,
+    autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+    **options: Any,
+) -> "VectorEnv[Any, Any, Any]":
+    """Make `num_envs` envs of a suite task as one Gymnasium `VectorEnv`, on native threads.
+
+    Env `i` of a batch seeded `s` runs the episodes of a single env seeded `s + i`. `num_threads`
+    defaults to the CPUs that the process may use, and never changes a result. `options` are those
+    of `make`.
+    """
+    config = _batch_config(domain_name, task_name, options)
+    num_envs = checks.integer("num_envs", num_envs, 1, checks.MAX_ENVS)
+    from dmc2gym.envs.vector_env import make_vector_env
+
+    return make_vector_env(config, num_envs, num_threads, _autoreset_mode(autoreset_mode))
+
+
+def _batch_config(domain_name: str, task_name: str | None, options: dict[str, Any]) -> Config:
+    config = Config.from_options(domain_name, task_name, **{"on_divergence": "truncate"} | options)
+    if config.render_mode == "human":
+        raise ValueError("render_mode='human' shows a single env. For a batch use 'rgb_array'.")
+    if "random" in config.task_kwargs:
+        raise TypeError(
+            "The envs of a batch can't share the RandomState in task_kwargs['random']. "
+            "Give an integer seed."
+        )
+    return config
+
+
+def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    if isinstance(mode, AutoresetMode):
+        return mode
+    by_name = {name: each for each in AutoresetMode for name in (each.value, each.name.lower())}
+    return by_name[checks.choice("autoreset_mode", mode, list(by_name))]

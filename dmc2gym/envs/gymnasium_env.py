@@ -1,0 +1,80 @@
+"""The Gymnasium API over one env."""
+
+import dataclasses
+from typing import Any
+
+import gymnasium
+from gymnasium.envs.registration import EnvSpec
+
+from dmc2gym import checks
+from dmc2gym.arrays import ONLY_ROW, Observation
+from dmc2gym.config import RENDER_MODES, Config
+from dmc2gym.engine import spaces
+from dmc2gym.engine.single import SingleEngine
+from dmc2gym.engine.spec import env_spec
+
+
+class GymnasiumEnv(gymnasium.Env[Any, Any]):
+    """A suite task as a `gymnasium.Env`. It takes the options of `dmc2gym.make`."""
+
+    metadata = {"render_modes": list(RENDER_MODES)}  # noqa: RUF012 - each instance gets its own
+
+    def __init__(self, domain_name: str, task_name: str | None = None, **options: Any) -> None:
+        config = Config.from_options(domain_name, task_name, **options)
+        engine = self._engine = SingleEngine(config)
+        self.observation_space = spaces.observation_space(config, engine.info)
+        self.action_space = spaces.action_space(config, engine.info)
+        self.metadata, self.render_mode = engine.metadata(), config.render_mode
+        self.spec = env_spec(config, engine.max_episode_steps)
+        super().reset(seed=config.seed)
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        # gymnasium.make assigns a spec without a length, expecting a TimeLimit wrapper to add it.
+        if spec is not None and spec.max_episode_steps is None:
+            spec = dataclasses.replace(spec, max_episode_steps=self._engine.max_episode_steps)
+        self._spec = spec
+
+    @property
+    def physics(self) -> Any:
+        """dm_control's live `Physics`."""
+        return self._engine.simulator.env.physics
+
+    @property
+    def task(self) -> Any:
+        """dm_control's live `Task`."""
+        return self._engine.simulator.env.task
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        seed = checks.seed(seed)
+        self._engine.reset(ONLY_ROW, [seed])
+        super().reset(seed=seed)
+        return self._engine.observations.read(ONLY_ROW), {"discount": 1.0, "diverged": False}
+
+    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        engine = self._engine
+        engine.step(engine.actions.to_controls(action), ONLY_ROW)
+        return (
+            engine.observations.read(ONLY_ROW),
+            engine.reward.item(),
+            engine.terminated.item(),
+            engine.truncated.item(),
+            {"discount": engine.discount.item(), "diverged": engine.diverged.item()},
+        )
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            gymnasium.logger.warn(
+                "render() needs a render_mode, such as 'rgb_array', given to make."
+            )
+            return None
+        return self._engine.picture(self.render_mode)
+
+    def close(self) -> None:
+        self._engine.close()

@@ -1,0 +1,1 @@
+"""`DMC2GymEnv`, the env in DI-engine's shape, with DI-engine's own options."""

@@ -1,0 +1,79 @@
+"""What DI-engine's keys do to one array of an observation: warp, scale, normalise, stack."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from dmc2gym.arrays import ONLY_ROW, Array
+from dmc2gym.engine.history import History
+from dmc2gym.envs.lazy.normalizers import ObservationNormalizer
+from dmc2gym.envs.lazy.settings import Settings
+
+_LUMA = np.array([0.299, 0.587, 0.114])  # ITU-R BT.601
+
+
+class Shaper:
+    """Shapes the arrays of `box`, a space of the inner env. Pixels are those in uint8."""
+
+    def __init__(self, settings: Settings, box: Any) -> None:
+        is_pixels = box.dtype == np.uint8
+        self._settings = settings
+        self._side = settings.resize if is_pixels else None
+        self._scales = settings.scale and is_pixels
+        self._frame_shape, self._dtype = box.shape, box.dtype
+        self._bounds = (0.0, 255.0) if is_pixels else (-np.inf, np.inf)
+        if self._side:
+            colours = (3,) if settings.config.channels_first else ()
+            self._frame_shape = (*colours, self._side, self._side)
+        if self._scales:
+            self._bounds = (0.0, 1.0)
+        if settings.norm_obs:
+            self._bounds = (-np.inf, np.inf)
+        if is_pixels and (self._scales or settings.norm_obs):
+            self._dtype = np.dtype(np.float32)
+        self._history: History | None = None
+        self._normalizer: ObservationNormalizer | None = None
+
+    def space(self, spaces: Any) -> Any:
+        stack = self._settings.frame_stack
+        shape = (stack, *self._frame_shape) if stack > 1 else self._frame_shape
+        return spaces.Box(*self._bounds, shape, self._dtype)
+
+    def first(self, frame: Array) -> Array:
+        self._normalizer = None
+        frame = self._shape(frame)
+        if self._settings.norm_obs:
+            self._normalizer = ObservationNormalizer()
+        if self._settings.frame_stack == 1:
+            return frame
+        self._history = History(1, self._settings.frame_stack, self._frame_shape, self._dtype)
+        self._history.restart(ONLY_ROW, frame)
+        return self._history.frames[ONLY_ROW].copy()
+
+    def next(self, frame: Array) -> Array:
+        frame = self._shape(frame)
+        if self._history is None:
+            return frame
+        self._history.push(ONLY_ROW, frame)
+        return self._history.frames[ONLY_ROW].copy()
+
+    def _shape(self, frame: Array) -> Array:
+        if self._side:
+            planes = frame if self._settings.config.channels_first else np.rint(frame @ _LUMA)
+            down, across = (_area_weights(size, self._side) for size in planes.shape[-2:])
+            frame = np.rint(down @ planes @ across.T)
+        if self._scales:
+            frame = frame / 255
+        if self._normalizer is not None:
+            frame = self._normalizer(frame)
+        return frame.astype(self._dtype, copy=False)
+
+
+@functools.lru_cache(maxsize=8)
+def _area_weights(old_size: int, new_size: int) -> Array:
+    """The share of each new pixel that each old pixel covers, along one axis."""
+    edges = np.linspace(0, old_size, new_size + 1)[:, None]
+    old_starts = np.arange(old_size)
+    overlaps = np.minimum(edges[1:], old_starts + 1) - np.maximum(edges[:-1], old_starts)
+    return np.maximum(overlaps, 0) * (new_size / old_size)

@@ -1,0 +1,128 @@
+"""Gymnasium's vector API over the batched engine."""
+
+import dataclasses
+import functools
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from dmc2gym import checks
+from dmc2gym.arrays import ALL_ROWS, Array, Observation
+from dmc2gym.config import Config
+from dmc2gym.engine import spaces
+from dmc2gym.engine.batch import BatchEngine, NotBatchableError, Results
+from dmc2gym.engine.spec import env_spec
+from dmc2gym.envs.factory import make_vec
+from dmc2gym.envs.gymnasium_env import GymnasiumEnv
+from dmc2gym.errors import ResetNeededError
+
+
+class BatchedEnv(VectorEnv[Any, Any, Any]):
+    """What `dmc2gym.make_vec` returns for a stock task."""
+
+    def __init__(self, engine: BatchEngine) -> None:
+        self._engine, config = engine, engine.config
+        self.num_envs, self.num_threads = engine.simulator.num_envs, engine.simulator.num_threads
+        self.autoreset_mode, self.render_mode = engine.autoreset_mode, config.render_mode
+        self.single_observation_space = spaces.observation_space(config, engine.info)
+        self.single_action_space = spaces.action_space(config, engine.info)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.metadata = {
+            "render_modes": ["rgb_array", "depth_array"],
+            "render_fps": engine.frames_per_second,
+            "autoreset_mode": self.autoreset_mode,
+        }
+        spec = env_spec(config, engine.max_episode_steps)
+        spec.kwargs.update(num_envs=self.num_envs, autoreset_mode=self.autoreset_mode.value)
+        self.spec = spec
+        super().reset(seed=config.seed)
+
+    @functools.cached_property
+    def observation_space(self) -> gymnasium.Space[Any]:  # type: ignore[override]
+        # Built on demand: its bounds take four times the memory of a batch of frames.
+        return batch_space(self.single_observation_space, self.num_envs)
+
+    @property
+    def spec(self) -> Any:
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: Any) -> None:
+        self._spec = spec and dataclasses.replace(
+            spec, max_episode_steps=self._engine.max_episode_steps
+        )
+
+    def reset(
+        self, *, seed: Any = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        """Start new episodes in all envs, or in those of `options["reset_mask"]`.
+
+        `seed` is one number, which gives env `i` the seed `seed + i`, or a list with one for each
+        env, where None lets that env go on with its stream.
+        """
+        engine, seeds = self._engine, checks.row_seeds(seed, self.num_envs)
+        mask = self._check_mask((options or {}).get("reset_mask"))
+        engine.reset(ALL_ROWS if mask is None else np.flatnonzero(mask), seeds)
+        super().reset(seed=seeds[0])
+        return engine.observations.read(ALL_ROWS), engine.infos(ALL_ROWS, mask)
+
+    def step(self, actions: Any) -> Results:
+        engine = self._engine
+        return engine.step_and_autoreset(engine.actions.to_controls(actions, (self.num_envs,)))
+
+    def render(self) -> Any:
+        """A tuple with one frame for each env."""
+        if self.render_mode is None:
+            gymnasium.logger.warn(
+                "render() needs a render_mode, such as 'rgb_array', given to make."
+            )
+            return None
+        self._check_started(ALL_ROWS)
+        view = self._engine.view(depth=self.render_mode == "depth_array")
+        return tuple(self._engine.render(ALL_ROWS, view))
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._engine.close()
+
+    def _check_mask(self, mask: Any) -> Array | None:
+        if mask is None:
+            return None
+        mask = np.asarray(mask)
+        if mask.dtype != bool:
+            raise TypeError(f"reset_mask must hold True or False for each env, got {mask.dtype}.")
+        if mask.shape != (self.num_envs,):
+            raise ValueError(f"reset_mask has shape {mask.shape}; give shape ({self.num_envs},).")
+        if not mask.any():
+            raise ValueError("reset_mask selects no env. Reset only when mask.any().")
+        self._check_started(~mask)
+        return mask
+
+    def _check_started(self, rows: Any) -> None:
+        if not self._engine.started[rows].all():
+            raise ResetNeededError("The episodes have not started. Call reset() on all envs first.")
+
+
+def make_vector_env(
+    config: Config, num_envs: int, num_threads: int | None, autoreset_mode: AutoresetMode
+) -> VectorEnv[Any, Any, Any]:
+    try:
+        return BatchedEnv(BatchEngine(config, num_envs, num_threads, autoreset_mode))
+    except NotBatchableError:
+        makers = [
+            functools.partial(GymnasiumEnv, **vars(config) | {"seed": seed})
+            for seed in checks.row_seeds(config.seed, num_envs)
+        ]
+    return SyncVectorEnv(makers, autoreset_mode=autoreset_mode)
+
+
+def from_registry(max_episode_steps: int | None = None, **options: Any) -> VectorEnv[Any, Any, Any]:
+    """The entry point of `gymnasium.make_vec`, which may add a limit in agent steps."""
+    if max_episode_steps is not None:
+        names = set(options) - {"num_envs", "num_threads", "autoreset_mode"}
+        config = Config.from_options(**{name: options[name] for name in names})
+        limit = checks.integer("max_episode_steps", max_episode_steps, 1) * config.frame_skip
+        options["episode_length"] = min(limit, config.episode_length or limit)
+    return make_vec(**options)

@@ -1,0 +1,19 @@
+"""Errors, and the wording that they share."""
+
+import difflib
+from collections.abc import Iterable
+
+import gymnasium
+
+
+class ResetNeededError(gymnasium.error.ResetNeeded, ValueError):
+    """An env was used outside an episode."""
+
+
+def unknown_name(kind: str, name: object, known: Iterable[str]) -> str:
+    """Word the refusal of `name`: its near matches if there are any, else all the choices."""
+    choices = list(known)
+    matches = difflib.get_close_matches(str(name), choices, n=3)
+    if matches:
+        return f"Unknown {kind} {name!r}. Did you mean {' or '.join(map(repr, matches))}?"
+    return f"Unknown {kind} {name!r}. Choose from: {', '.join(choices)}."

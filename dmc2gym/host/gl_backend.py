@@ -1,0 +1,91 @@
+"""Finding an OpenGL backend that works.
+
+Each candidate is tried in a subprocess: a failed MuJoCo context can abort the interpreter, and
+PyOpenGL binds to the first platform that it is asked for.
+"""
+
+import functools
+import os
+import subprocess
+import sys
+
+_HEADLESS = ("egl", "osmesa")
+_OFF = ("off", "disable", "disabled", "false", "0")
+_PROBE_SECONDS = 120
+_PROBE = """
+import importlib, os, sys
+sys.path[:] = sys.argv[2:]
+import mujoco
+context = importlib.import_module("mujoco." + sys.argv[1]).GLContext(16, 16)
+context.make_current()
+model = mujoco.MjModel.from_xml_string("<mujoco/>")
+mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_100)
+os._exit(0)
+"""
+
+
+def has_display() -> bool:
+    if sys.platform != "linux":
+        return True
+    return bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+
+
+def working_backend() -> str:
+    """The backend that `MUJOCO_GL` names, or else the first that works on this machine."""
+    setting = os.environ.get("MUJOCO_GL", "").strip().lower()
+    if setting in _OFF:
+        raise RuntimeError(f"MUJOCO_GL={setting} turns OpenGL off. Unset it to render with OpenGL.")
+    failures = []
+    for backend in _candidates(setting):
+        failure = _probe(backend, os.environ.get("MUJOCO_EGL_DEVICE_ID"))
+        if failure is None:
+            return backend
+        failures.append(f"\n  {backend}: {failure}")
+    advice = f"Unset MUJOCO_GL={setting} to try the other backends. " if setting else ""
+    raise RuntimeError(
+        f"No OpenGL backend works here. Tried:{''.join(failures)}\n{advice}"
+        "On Debian or Ubuntu: apt-get install libegl1 libopengl0 libgl1-mesa-dri (EGL), "
+        "or apt-get install libosmesa6 (OSMesa)."
+    )
+
+
+def _candidates(setting: str) -> list[str]:
+    if setting in (*_HEADLESS, "glfw", "cgl"):
+        return [setting]
+    if setting not in ("", "glx", "wgl", "on", "enable", "enabled", "true", "1"):
+        raise RuntimeError(
+            f"MUJOCO_GL={setting} is no backend. Use egl, osmesa or glfw, or unset it."
+        )
+    if sys.platform == "darwin":
+        return ["cgl"]
+    if sys.platform != "linux":
+        return ["glfw"]
+    platform = os.environ.get("PYOPENGL_PLATFORM", "").lower()
+    if platform in _HEADLESS:
+        return [platform]
+    if not has_display():
+        return list(_HEADLESS)
+    # Once imported, PyOpenGL is tied to the windowing platform.
+    return ["glfw"] if "OpenGL.platform" in sys.modules else ["egl", "glfw", "osmesa"]
+
+
+@functools.cache
+def _probe(backend: str, egl_device: str | None) -> str | None:
+    """Why `backend` fails, or None if it works. `egl_device` only keys the cache."""
+    try:
+        result = subprocess.run(
+            [sys.executable, "-c", _PROBE, backend, *map(str, sys.path)],
+            env=os.environ | {"MUJOCO_GL": "off"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_PROBE_SECONDS,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        return f"no answer in {_PROBE_SECONDS} s"
+    if result.returncode == 0:
+        return None
+    lines = result.stderr.strip().splitlines()
+    return lines[-1] if lines else f"exit status {result.returncode}"

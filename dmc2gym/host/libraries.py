@@ -1,0 +1,82 @@
+"""MuJoCo and dm_control, imported without OpenGL. The package takes both from here.
+
+Each binds to a GL backend as it is imported, which warns or fails on a headless machine. Here that
+binding is put off until something asks for it, so `physics.render` and `mujoco.Renderer` still
+work in the user's program.
+"""
+
+import contextlib
+import importlib
+import os
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from dmc2gym.host import gl_backend
+
+_MUJOCO_GL_NAMES = {
+    "GLContext": "mujoco.rendering.classic.gl_context",
+    "Renderer": "mujoco.rendering.classic.renderer",
+}
+_DM_CONTROL_GL_NAMES = ("BACKEND", "Renderer", "USING_GPU")
+
+
+@contextlib.contextmanager
+def _mujoco_gl_set_to(backend: str) -> Iterator[None]:
+    users_value = os.environ.get("MUJOCO_GL")
+    os.environ["MUJOCO_GL"] = backend
+    try:
+        yield
+    finally:
+        if users_value is None:
+            del os.environ["MUJOCO_GL"]
+        else:
+            os.environ["MUJOCO_GL"] = users_value
+
+
+def _import_mujoco_without_gl() -> None:
+    # A None entry makes the import of that module fail, which mujoco tolerates for these two.
+    sys.modules.update(dict.fromkeys(_MUJOCO_GL_NAMES.values()))  # type: ignore[arg-type]
+    try:
+        package = importlib.import_module("mujoco")
+    finally:
+        for module_name in _MUJOCO_GL_NAMES.values():
+            del sys.modules[module_name]
+
+    def import_on_use(name: str) -> Any:
+        if name not in _MUJOCO_GL_NAMES:
+            raise AttributeError(f"module 'mujoco' has no attribute {name!r}")
+        return getattr(importlib.import_module(_MUJOCO_GL_NAMES[name]), name)
+
+    vars(package)["__getattr__"] = import_on_use
+
+
+def _import_dm_control_without_gl() -> None:
+    with _mujoco_gl_set_to("off"):
+        render = importlib.import_module("dm_control._render")
+
+    def bind_on_use(name: str) -> Any:
+        if name not in _DM_CONTROL_GL_NAMES:
+            raise AttributeError(f"module 'dm_control._render' has no attribute {name!r}")
+        with _mujoco_gl_set_to(gl_backend.working_backend()):
+            importlib.reload(render)
+        return vars(render)[name]
+
+    for name in _DM_CONTROL_GL_NAMES:
+        delattr(render, name)
+    vars(render)["__getattr__"] = bind_on_use
+
+
+if "mujoco" not in sys.modules:
+    _import_mujoco_without_gl()
+if "dm_control._render" not in sys.modules:
+    _import_dm_control_without_gl()
+
+import mujoco  # noqa: E402
+import mujoco.batch  # noqa: E402
+from dm_control import suite  # noqa: E402
+from dm_control.mujoco import wrapper  # noqa: E402
+from dm_control.rl import control  # noqa: E402
+from dm_control.utils import rewards  # noqa: E402
+
+__all__ = ["control", "mujoco", "rewards", "suite", "wrapper"]

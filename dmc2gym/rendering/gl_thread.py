@@ -1,0 +1,74 @@
+"""The one thread on which this process renders offscreen with OpenGL.
+
+A GL context belongs to a thread. Keeping ours on its own lets envs be used and collected on any
+thread, and leaves the contexts of dm_control and of the user's program undisturbed.
+"""
+
+import importlib
+import os
+import queue
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from dmc2gym.host import gl_backend
+
+Result = TypeVar("Result")
+
+_jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
+_start_lock = threading.Lock()
+_owner_pid: int | None = None
+
+
+def run(job: Callable[[], Result]) -> Result:
+    """Run `job` with the process's GL context current, and return its result."""
+    if _owner_pid is None:
+        _start()
+    if _owner_pid != os.getpid():
+        raise RuntimeError(
+            "OpenGL doesn't survive fork, and the parent process has already rendered. Start "
+            "workers with multiprocessing's 'spawn' or 'forkserver' method, or before any rendering."
+        )
+    return submit(job).result()
+
+
+def submit(job: Callable[[], Result]) -> Future[Result]:
+    """Queue `job` without waiting. Safe to call from a finalizer."""
+    outcome: Future[Result] = Future()
+    _jobs.put((job, outcome))
+    return outcome
+
+
+def _start() -> None:
+    global _owner_pid
+    with _start_lock:
+        if _owner_pid is not None:
+            return
+        context_class = importlib.import_module(f"mujoco.{gl_backend.working_backend()}").GLContext
+        started: Future[None] = Future()
+        thread = threading.Thread(
+            target=_serve, args=(context_class, started), name="dmc2gym-gl", daemon=True
+        )
+        thread.start()
+        started.result()
+        _owner_pid = os.getpid()
+
+
+def _serve(context_class: Any, started: Future[None]) -> None:
+    try:
+        context = context_class(16, 16)  # frames go to MuJoCo's own buffers, not to this surface
+        context.make_current()
+    except Exception as error:
+        started.set_exception(error)
+        return
+    started.set_result(None)
+    while True:
+        _run_job(*_jobs.get())
+
+
+def _run_job(job: Callable[[], Any], outcome: Future[Any]) -> None:
+    try:
+        outcome.set_result(job())
+    except Exception as error:
+        outcome.set_exception(error)
