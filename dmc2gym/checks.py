@@ -3,6 +3,7 @@
 import math
 import numbers
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -27,10 +28,10 @@ def seed(value: object) -> int | None:
     return None if value is None else integer("seed", value, 0, MAX_SEED)
 
 
-def row_seeds(value: object, num_envs: int) -> list[int | None]:
+def row_seeds(value: Any, num_envs: int) -> list[int | None]:
     """One seed for each env of a batch: `value + i` for a number, or a sequence as it is."""
     if isinstance(value, list | tuple | range) or np.ndim(value) == 1:
-        seeds = [seed(item) for item in value]  # type: ignore[attr-defined]
+        seeds = [seed(item) for item in value]
         if len(seeds) != num_envs:
             raise ValueError(
                 f"seed has {len(seeds)} entries; give one for each of {num_envs} envs."

@@ -49,17 +49,35 @@ class BatchEngine(Engine):
             self.simulator.seed(row, seed)
         self.autoreset_mode = autoreset_mode
 
-    def step_and_autoreset(self, controls: Array, rows: Rows = ALL_ROWS) -> Results:
-        someone_idle = self.num_running < len(self.steps_left)
-        if someone_idle and self.autoreset_mode is AutoresetMode.NEXT_STEP:
-            self._reset_or_step(controls, rows)
+    def step_and_autoreset(self, controls: Array) -> Results:
+        """Step all envs, and treat those whose episodes end as the autoreset mode says."""
+        if self.autoreset_mode is AutoresetMode.NEXT_STEP:
+            self.reset_or_step(controls, ALL_ROWS)
         else:
-            self.step(controls, rows)
-        flags = self.reward[rows].copy(), self.terminated[rows].copy(), self.truncated[rows].copy()
-        info = {}
+            self.step(controls, ALL_ROWS)
         if self.autoreset_mode is AutoresetMode.SAME_STEP and self.num_running < len(self.reward):
-            info = self._reset_ended(rows)
-        return self.observations.read(rows), *flags, info | self.infos(rows)
+            return self._reset_ended()
+        return self.results(ALL_ROWS)
+
+    def reset_or_step(self, controls: Array, rows: Rows) -> None:
+        """Next-step autoreset: a row whose episode has ended ignores its action and starts anew."""
+        ended = self.terminated[rows] | self.truncated[rows]
+        if not np.count_nonzero(ended):
+            self.step(controls, rows)
+            return
+        numbers = self.row_numbers[rows]
+        if not ended.all():
+            self.step(controls[~ended], numbers[~ended])
+        self.reset(numbers[ended])
+
+    def results(self, rows: Rows) -> Results:
+        return (
+            self.observations.read(rows),
+            self.reward[rows].copy(),
+            self.terminated[rows].copy(),
+            self.truncated[rows].copy(),
+            self.infos(rows),
+        )
 
     def infos(self, rows: Rows, mask: Array | None = None) -> dict[str, Any]:
         """The infos of `rows`, left at zero outside `mask`."""
@@ -75,30 +93,18 @@ class BatchEngine(Engine):
             "_diverged": mask.copy(),
         }
 
-    def _reset_or_step(self, controls: Array, rows: Rows) -> None:
-        ended = self.terminated[rows] | self.truncated[rows]
-        if not ended.any():
-            self.step(controls, rows)
-            return
-        numbers = self.row_numbers[rows]
-        if not ended.all():
-            self.step(controls[~ended], numbers[~ended])
-        self.reset(numbers[ended])
-
-    def _reset_ended(self, rows: Rows) -> dict[str, Any]:
-        """Reset the rows that have just ended, and return what the infos keep of their last step."""
-        ended = self.terminated[rows] | self.truncated[rows]
-        if not ended.any():
-            return {}
-        numbers = self.row_numbers[rows]
-        final_obs = np.full(len(numbers), None, object)
-        for place in np.flatnonzero(ended):
-            final_obs[place] = self.observations.read(int(numbers[place]))
-        final_info = self.infos(rows, ended)
-        self.reset(numbers[ended])
-        return {
+    def _reset_ended(self) -> Results:
+        """Same-step autoreset: the last observations and infos move under "final_" keys."""
+        ended = self.terminated | self.truncated
+        outcome = self.reward.copy(), self.terminated.copy(), self.truncated.copy()
+        final_obs = np.full(len(ended), None, object)
+        for row in np.flatnonzero(ended).tolist():
+            final_obs[row] = self.observations.read(row)
+        info = {
             "final_obs": final_obs,
             "_final_obs": ended,
-            "final_info": final_info,
+            "final_info": self.infos(ALL_ROWS, ended),
             "_final_info": ended.copy(),
         }
+        self.reset(np.flatnonzero(ended))
+        return self.observations.read(ALL_ROWS), *outcome, info | self.infos(ALL_ROWS)

@@ -1,4 +1,4 @@
-"""`make` and `make_vec`. The faces are imported on use, since they load MuJoCo."""
+"""`make`, `make_vec` and `make_pool`. The faces are imported on use, since they load MuJoCo."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -10,6 +10,8 @@ from dmc2gym.config import Config
 
 if TYPE_CHECKING:
     from gymnasium.vector import VectorEnv
+
+    from dmc2gym.envs.pool import Pool
 
 
 def make(
@@ -82,6 +84,29 @@ def make_vec(
     from dmc2gym.envs.vector_env import make_vector_env
 
     return make_vector_env(config, num_envs, num_threads, _autoreset_mode(autoreset_mode))
+
+
+def make_pool(
+    domain_name: str,
+    task_name: str | None = None,
+    num_envs: int = 1,
+    batch_size: int | None = None,
+    *,
+    num_threads: int | None = None,
+    **options: Any,
+) -> "Pool":
+    """Make `num_envs` envs that simulate in the background while the policy computes.
+
+    The learner takes `batch_size` envs at a time (all, by default) with `recv`, and answers with
+    `send`. Each env runs the episodes that it would in `make_vec`. `options` are those of `make`.
+    """
+    config = _batch_config(domain_name, task_name, options)
+    num_envs = checks.integer("num_envs", num_envs, 1, checks.MAX_ENVS)
+    batch_size = num_envs if batch_size is None else batch_size
+    batch_size = checks.integer("batch_size (at most num_envs)", batch_size, 1, num_envs)
+    from dmc2gym.envs.pool import Pool
+
+    return Pool(config, num_envs, batch_size, num_threads)
 
 
 def _batch_config(domain_name: str, task_name: str | None, options: dict[str, Any]) -> Config:

@@ -35,9 +35,11 @@ class GymnasiumEnv(gymnasium.Env[Any, Any]):
     @spec.setter
     def spec(self, spec: EnvSpec | None) -> None:
         # gymnasium.make assigns a spec without a length, expecting a TimeLimit wrapper to add it.
-        if spec is not None and spec.max_episode_steps is None:
-            spec = dataclasses.replace(spec, max_episode_steps=self._engine.max_episode_steps)
-        self._spec = spec
+        # Ours also has the options in types that JSON can store.
+        own = env_spec(self._engine.config, self._engine.max_episode_steps)
+        self._spec = spec and dataclasses.replace(
+            spec, max_episode_steps=own.max_episode_steps, kwargs=own.kwargs
+        )
 
     @property
     def physics(self) -> Any:

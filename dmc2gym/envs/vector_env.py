@@ -15,12 +15,13 @@ from dmc2gym.config import Config
 from dmc2gym.engine import spaces
 from dmc2gym.engine.batch import BatchEngine, NotBatchableError, Results
 from dmc2gym.engine.spec import env_spec
+from dmc2gym.envs.dynamics import VariableDynamics
 from dmc2gym.envs.factory import make_vec
 from dmc2gym.envs.gymnasium_env import GymnasiumEnv
 from dmc2gym.errors import ResetNeededError
 
 
-class BatchedEnv(VectorEnv[Any, Any, Any]):
+class BatchedEnv(VariableDynamics, VectorEnv[Any, Any, Any]):
     """What `dmc2gym.make_vec` returns for a stock task."""
 
     def __init__(self, engine: BatchEngine) -> None:
@@ -112,7 +113,7 @@ def make_vector_env(
         return BatchedEnv(BatchEngine(config, num_envs, num_threads, autoreset_mode))
     except NotBatchableError:
         makers = [
-            functools.partial(GymnasiumEnv, **vars(config) | {"seed": seed})
+            functools.partial(GymnasiumEnv, **vars(dataclasses.replace(config, seed=seed)))
             for seed in checks.row_seeds(config.seed, num_envs)
         ]
     return SyncVectorEnv(makers, autoreset_mode=autoreset_mode)

@@ -22,7 +22,7 @@ class GLRenderer:
 
     def render(self, simulator: Simulator, rows: list[int], view: View) -> Array:
         size = (len(rows), view.height, view.width)
-        frames = np.empty(size, np.float32) if view.depth else np.empty((*size, 3), np.uint8)
+        frames: Array = np.empty(size, np.float32) if view.depth else np.empty((*size, 3), np.uint8)
         for row, frame in zip(rows, frames, strict=True):
             model, data = simulator.scene(row)
             if self._canvas is None or self._canvas.scene.model is not model:

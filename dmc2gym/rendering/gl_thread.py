@@ -4,6 +4,7 @@ A GL context belongs to a thread. Keeping ours on its own lets envs be used and 
 thread, and leaves the contexts of dm_control and of the user's program undisturbed.
 """
 
+import atexit
 import importlib
 import os
 import queue
@@ -28,7 +29,7 @@ def run(job: Callable[[], Result]) -> Result:
     if _owner_pid != os.getpid():
         raise RuntimeError(
             "OpenGL doesn't survive fork, and the parent process has already rendered. Start "
-            "workers with multiprocessing's 'spawn' or 'forkserver' method, or before any rendering."
+            "workers with multiprocessing's 'spawn' or 'forkserver' method, or before rendering."
         )
     return submit(job).result()
 
@@ -45,13 +46,16 @@ def _start() -> None:
     with _start_lock:
         if _owner_pid is not None:
             return
-        context_class = importlib.import_module(f"mujoco.{gl_backend.working_backend()}").GLContext
+        backend = importlib.import_module(f"mujoco.{gl_backend.working_backend()}")
         started: Future[None] = Future()
         thread = threading.Thread(
-            target=_serve, args=(context_class, started), name="dmc2gym-gl", daemon=True
+            target=_serve, args=(backend.GLContext, started), name="dmc2gym-gl", daemon=True
         )
         thread.start()
         started.result()
+        if hasattr(backend, "_terminate_display"):
+            # At exit this would end the EGL display under contexts that dm_control has yet to free.
+            atexit.unregister(backend._terminate_display)
         _owner_pid = os.getpid()
 
 

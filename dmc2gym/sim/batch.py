@@ -45,6 +45,7 @@ class BatchSimulator:
         self._row_numbers = np.arange(num_envs, dtype=np.int32)
         self._controls, self._warning_counts = self._batch.ctrl, self._batch.warning[:, :, 1]
         self._senses_forces = mujoco.mjtStage.mjSTAGE_ACC.value in self.model.sensor_needstage
+        self._interrupted = False
         self._bind_fields()
 
     @staticmethod
@@ -67,6 +68,7 @@ class BatchSimulator:
         batch, workbench, ids = self._batch, self._workbench, self._row_numbers[rows]
         steps_put_off = 0
         for row in ids.tolist():
+            self._check_interrupt()
             self._row_models.copy_to(self.model, row)
             steps_put_off = workbench.begin_episode(self._randoms[row], batch.state[row])
             self._row_models.copy_from(self.model, row, self._kernel.reset_writes)
@@ -88,6 +90,7 @@ class BatchSimulator:
             self._row_models.set_disable_flags(rows, flags)
 
     def advance(self, controls: Array, rows: Rows) -> tuple[Value, Stop | None]:
+        self._check_interrupt()
         self._controls[rows] = controls
         ids = None if isinstance(rows, slice) else rows
         try:
@@ -107,15 +110,12 @@ class BatchSimulator:
         return np.concatenate(self._kernel.observe(self._fields_of(rows))).T
 
     def scene(self, row: int) -> tuple[Any, Any]:
+        self._check_interrupt()
         self._row_models.copy_to(self.model, row)
         for name, values in self._attributes.items():
             setattr(self._workbench.task, name, values[row])
         self._workbench.show(self._batch.state[row])
         return self.model, self._workbench.data
-
-    def physics_state(self) -> Array:
-        """Each env's `physics.get_state()`."""
-        return np.concatenate([self._batch.qpos, self._batch.qvel, self._batch.act], axis=1)
 
     def set_model_fields(self, fields: dict[str, Array], set_const: bool) -> None:
         for name, values in fields.items():
@@ -124,10 +124,18 @@ class BatchSimulator:
             self._row_models.set_const()
         self._bind_fields()
 
+    def interrupt(self) -> None:
+        """From another thread, make the work in hand and all later work fail soon."""
+        self._interrupted = True
+
     def close(self) -> None:
         """Let go of the batch, whose threads end with the last array that looks into it."""
         for name in ("_batch", "_row_models", "_controls", "_warning_counts", "_fields"):
             vars(self).pop(name, None)
+
+    def _check_interrupt(self) -> None:
+        if self._interrupted:
+            raise InterruptedError("The envs are being closed.")
 
     def _stop_diverged(self, fields: Fields, rows: Rows, diverged: Array) -> tuple[Value, Stop]:
         with np.errstate(all="ignore"):
@@ -137,11 +145,12 @@ class BatchSimulator:
         return np.where(diverged, 0.0, reward), stop
 
     def _bind_fields(self) -> None:
-        """Look up all that the kernel reads. The batch copies out only fields that were asked for."""
+        """Look up all that the kernel reads, since the batch copies out only what was asked for."""
         batch, model, attributes = self._batch, self.model, self._attributes
         row_models = self._row_models
 
         def look_up(name: str) -> Value:
+            values: Array | None
             if name in attributes:
                 values = attributes[name]
             elif name in mujoco.batch.DATA_FIELDS:

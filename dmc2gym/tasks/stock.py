@@ -34,6 +34,8 @@ class ChangeWatch:
     """Notices, in a few microseconds, whether `find_kernel` might now answer differently."""
 
     def __init__(self, env: Any) -> None:
+        self._task, self._physics = env.task, env.physics
+        self._classes = type(env.task), type(env.physics)
         owners = [env]
         if _kernel_class(env) is not None:
             owners += [env.task, env.physics, *_definitions(env)]
@@ -44,6 +46,8 @@ class ChangeWatch:
         self._seen[0]["_step_count"] = count
 
     def changed(self) -> bool:
+        if (type(self._task), type(self._physics)) != self._classes:
+            return True
         try:
             return self._live != self._seen
         except ValueError:  # an array was replaced, and arrays don't compare to one bool

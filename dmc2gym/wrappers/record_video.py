@@ -115,7 +115,7 @@ class GymnasiumRecordVideo(RecordVideo, gymnasium.Wrapper[Any, Any, Any, Any]):
         return result
 
 
-class VectorRecordVideo(RecordVideo, VectorWrapper):  # type: ignore[type-arg]
+class VectorRecordVideo(RecordVideo, VectorWrapper):
     def _wrap(self, env: Any) -> None:
         VectorWrapper.__init__(self, env)
 

@@ -77,7 +77,7 @@ class Recorder:
         # The random part keeps envs and processes that share the folder apart.
         name = f"{task}-{time.strftime('%Y%m%d-%H%M%S')}-{episode}-{secrets.token_hex(4)}.mp4"
         first_frame = self._first_frames.pop(row)
-        size, rate = first_frame.shape[:2], self._engine.frames_per_second
-        video = VideoFile(self._folder / name, *size, frames_per_second=rate)
+        view, rate = self._view, self._engine.frames_per_second
+        video = VideoFile(self._folder / name, view.height, view.width, rate)
         video.write(first_frame)
         self._files[row] = video

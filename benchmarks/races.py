@@ -1,0 +1,184 @@
+"""Races between dmc2gym and its peers on one task, with random actions and resets included.
+
+Contenders take turns in short stretches, so that a change in the machine's speed hits all alike.
+Each race returns, for each contender, its environment steps a second in each repeat.
+"""
+
+import contextlib
+import ctypes
+import functools
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+import dmc2gym
+from benchmarks.report import Task
+from dmc2gym.host.libraries import mujoco, suite
+from dmc2gym.sim import loading
+
+Rates = dict[str, list[float]]
+Step = Callable[[np.ndarray], object]
+
+EPISODE = 1000
+THREADS = 2
+SMALL_BATCH, LARGE_BATCH = 64, 1024
+_STRETCH = 50  # steps
+_ENVPOOL_THREADS = (1, 2, 4)
+
+
+def single(task: Task, repeats: int) -> Rates:
+    """Whole episodes of one env."""
+    reference = suite.load(*task, task_kwargs={"random": 0})
+    options = {
+        "seed": 0,
+        "normalize_actions": task[0] != "quadruped",
+    }  # so all get the same controls
+    modern = dmc2gym.make(*task, api="gymnasium", **options)
+    classic = dmc2gym.make(*task, **options)
+
+    def reset_reference() -> None:
+        with loading.without_terrain_upload(reference):  # spares dm_control a GL context
+            reference.reset()
+
+    steps = {"dm_control": reference.step, "gymnasium": modern.step, "classic": classic.step}
+    resets = {"dm_control": reset_reference, "gymnasium": modern.reset, "classic": classic.reset}
+    return _episodes(steps, resets, modern.action_space.shape, 1, repeats)
+
+
+def small_batch(task: Task, repeats: int) -> Rates:
+    """Whole episodes of 64 envs, against EnvPool at the thread count that does best in a trial."""
+    envs = dmc2gym.make_vec(*task, SMALL_BATCH, num_threads=THREADS, seed=0)
+    shape = envs.action_space.shape
+    pools = {threads: _envpool(task, threads) for threads in _ENVPOOL_THREADS}
+    for pool in pools.values():
+        pool.reset()
+    trial = _windows({n: pool.step for n, pool in pools.items()}, shape, repeats=3, seconds=0.1)
+    pool = pools[min(trial, key=lambda threads: np.median(trial[threads]))]
+    pools.clear()
+    steps = {"dmc2gym": envs.step, "envpool": pool.step}
+    resets = {"dmc2gym": envs.reset, "envpool": pool.reset}
+    return _episodes(steps, resets, shape, SMALL_BATCH, repeats)
+
+
+def large_batch(task: Task, repeats: int) -> Rates:
+    """1024 envs against the bare physics, from the same states, with no resets of its own."""
+    envs = dmc2gym.make_vec(*task, LARGE_BATCH, num_threads=THREADS, seed=0, episode_length=None)
+    reset_seconds = _timed(envs.reset)
+    simulator = envs._engine.simulator
+    steps = {"dmc2gym": envs.step}
+    for name, persistent in (("bare", False), ("bare_persistent", True)):
+        steps[name] = _bare_step(simulator, persistent)
+    seconds = _windows(steps, envs.action_space.shape, repeats, seconds=0.3)
+    fastest_bare = min(seconds["bare"], seconds["bare_persistent"], key=np.median)
+    return {
+        "dmc2gym": [LARGE_BATCH / (each + reset_seconds / EPISODE) for each in seconds["dmc2gym"]],
+        "bare": [LARGE_BATCH / each for each in fastest_bare],
+    }
+
+
+def shimmy_async(task: Task, repeats: int) -> Rates:
+    """64 envs against Shimmy under `AsyncVectorEnv`, one process an env."""
+    import shimmy
+
+    reference = suite.load(*task)  # each forked worker inherits it, and is seeded by the reset
+    with loading.without_terrain_upload(reference):
+        make = functools.partial(shimmy.DmControlCompatibilityV0, reference)
+        peer = gymnasium.vector.AsyncVectorEnv([make] * SMALL_BATCH, context="fork")
+    with contextlib.closing(peer):
+        envs = dmc2gym.make_vec(*task, SMALL_BATCH, num_threads=THREADS, episode_length=None)
+        contenders = {"dmc2gym": envs, "shimmy": peer}
+        peer.reset(seed=0)  # a worker's first call also pays for copying the pages that it touches
+        resets = {name: _timed(each.reset) for name, each in contenders.items()}
+        steps = {name: each.step for name, each in contenders.items()}
+        seconds = _windows(steps, envs.action_space.shape, repeats, seconds=0.2)
+    return {
+        name: [SMALL_BATCH / (each + resets[name] / EPISODE) for each in seconds[name]]
+        for name in contenders
+    }
+
+
+def envpool_mujoco_version() -> str:
+    import envpool
+
+    (library,) = Path(envpool.__file__).parent.glob("mujoco/mujoco_dmc_envpool*.so")
+    version = ctypes.CDLL(str(library)).mj_versionString
+    version.restype = ctypes.c_char_p
+    return version().decode()
+
+
+def _envpool(task: Task, threads: int) -> Any:
+    import envpool
+
+    name = "".join(word[0].upper() + word[1:] for word in "_".join(task).split("_"))
+    return envpool.make_gymnasium(f"{name}-v1", num_envs=SMALL_BATCH, num_threads=threads, seed=0)
+
+
+def _bare_step(simulator: Any, persistent: bool) -> Step:
+    """`mujoco.batch` with nothing bound, stepping the physics that `simulator` steps."""
+    ours = simulator._batch
+    batch = mujoco.batch.Batch(ours.model, ours.nsim, THREADS, persistent)
+    batch.state[:] = ours.state
+    if ours.models is not None:
+        batch.set_models(ours.models)
+    else:
+        for name in simulator._kernel.reset_writes:
+            batch.expand(name)[:] = ours.expand(name)
+    controls, substeps = batch.ctrl, simulator._substeps
+
+    def step(action: np.ndarray) -> None:
+        controls[:] = action
+        batch.step(None, substeps, mujoco.mjtStage.mjSTAGE_VEL.value)
+
+    return step
+
+
+def _episodes(
+    steps: dict[str, Step],
+    resets: dict[str, Callable[[], object]],
+    shape: tuple[int, ...],
+    num_envs: int,
+    repeats: int,
+) -> Rates:
+    random, rates = np.random.default_rng(0), {name: [] for name in steps}
+    for _ in range(repeats):
+        seconds = {name: _timed(reset) for name, reset in resets.items()}
+        for _ in range(EPISODE // _STRETCH):
+            actions = random.uniform(-1, 1, (_STRETCH, *shape)).astype(np.float32)
+            for name, step in steps.items():
+                seconds[name] += _time_steps(step, actions)
+        for name in steps:
+            rates[name].append(num_envs * EPISODE / seconds[name])
+    return rates
+
+
+def _windows(
+    steps: dict[Any, Step], shape: tuple[int, ...], repeats: int, seconds: float
+) -> dict[Any, list[float]]:
+    """Seconds a step, over windows that take the slowest contender about `seconds` each."""
+    random = np.random.default_rng(0)
+
+    def turn(length: int) -> list[float]:
+        actions = random.uniform(-1, 1, (length, *shape)).astype(np.float32)
+        return [_time_steps(step, actions) / length for step in steps.values()]
+
+    turn(1)
+    stretch = max(1, round(seconds / 3 / max(turn(1))))
+    windows = [np.mean([turn(stretch) for _ in range(3)], axis=0) for _ in range(repeats)]
+    return dict(zip(steps, np.transpose(windows).tolist(), strict=True))
+
+
+def _time_steps(step: Step, actions: np.ndarray) -> float:
+    start = time.perf_counter()
+    for action in actions:
+        step(action)
+    return time.perf_counter() - start
+
+
+def _timed(function: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    function()
+    return time.perf_counter() - start

@@ -1,0 +1,128 @@
+"""A thread that steps a batch's envs as their actions arrive, first come, first served."""
+
+import collections
+import os
+import threading
+
+import numpy as np
+
+from dmc2gym.arrays import Array
+from dmc2gym.engine.batch import BatchEngine
+
+
+class Worker:
+    """Each env is in one place: waiting, being simulated, ready, or out with the learner.
+
+    Only the holder of an env touches its row of the engine, so the lock guards the queues alone.
+    """
+
+    def __init__(self, engine: BatchEngine, chunk_size: int) -> None:
+        self._engine, self._chunk_size = engine, chunk_size
+        num_envs = engine.simulator.num_envs
+        self._controls = np.zeros((num_envs, engine.actions.size))
+        self._seeds: list[int | None] = []
+        self._to_restart: collections.deque[int] = collections.deque()
+        self._waiting: collections.deque[int] = collections.deque()
+        self._ready: collections.deque[int] = collections.deque()
+        self._num_in_hand = 0
+        self._failure: Exception | None = None
+        self._stopping = False
+        self._changed = threading.Condition()
+        self._pid = os.getpid()
+        self._thread = threading.Thread(target=self._serve, name="dmc2gym-pool", daemon=True)
+        self._thread.start()
+
+    def restart(self, seeds: list[int | None]) -> None:
+        """Reset every env. Steps already sent run first, so that timing can't alter the streams."""
+        with self._changed:
+            self.wait_until_idle()
+            self._seeds, self._failure = seeds, None
+            for queue in (self._to_restart, self._waiting, self._ready):
+                queue.clear()
+            self._to_restart.extend(range(len(seeds)))
+            self._changed.notify_all()
+
+    def submit(self, rows: Array, controls: Array) -> None:
+        self._controls[rows] = controls
+        with self._changed:
+            self._waiting.extend(rows.tolist())
+            self._changed.notify_all()
+
+    def collect(self, count: int) -> Array:
+        """Wait for the `count` envs that finish first. The caller knows that as many are due."""
+        with self._changed:
+            self._changed.wait_for(lambda: len(self._ready) >= count or self._is_halted())
+            self._engine.check_open()
+            if self._failure is not None:
+                raise self._failure
+            return _take(self._ready, count)
+
+    def wait_until_idle(self) -> None:
+        with self._changed:
+            self._changed.wait_for(
+                lambda: not (self._num_in_hand or self._has_work()) or self._stopping
+            )
+        self._engine.check_open()
+
+    def check_process(self) -> None:
+        if os.getpid() != self._pid:
+            raise RuntimeError(
+                "A pool's threads don't survive fork. Call make_pool in the process that uses it."
+            )
+
+    def stop(self) -> None:
+        if os.getpid() != self._pid:
+            return
+        self._engine.simulator.interrupt()
+        with self._changed:
+            self._stopping = True
+            self._changed.notify_all()
+        if threading.current_thread() is not self._thread:  # the collector may run on any thread
+            self._thread.join()
+
+    def _is_halted(self) -> bool:
+        return self._failure is not None or self._engine.closed
+
+    def _has_work(self) -> bool:
+        return self._failure is None and bool(self._to_restart or self._waiting)
+
+    def _serve(self) -> None:
+        try:
+            while self._serve_one_chunk():
+                pass
+        finally:
+            try:
+                self._engine.close()
+            finally:
+                with self._changed:
+                    self._changed.notify_all()
+
+    def _serve_one_chunk(self) -> bool:
+        with self._changed:
+            self._changed.wait_for(lambda: self._has_work() or self._stopping)
+            if self._stopping:
+                return False
+            restarting = bool(self._to_restart)
+            queue = self._to_restart if restarting else self._waiting
+            rows = _take(queue, min(self._chunk_size, len(queue)))
+            self._num_in_hand = len(rows)
+        failure, in_order = None, np.sort(rows)
+        try:
+            if restarting:
+                self._engine.reset(in_order, self._seeds)
+            else:
+                self._engine.reset_or_step(self._controls[in_order], in_order)
+        except Exception as error:
+            failure = error
+        with self._changed:
+            self._num_in_hand = 0
+            if failure is None:
+                self._ready.extend(rows.tolist())
+            elif not self._stopping:
+                self._failure = failure
+            self._changed.notify_all()
+        return True
+
+
+def _take(queue: collections.deque[int], count: int) -> Array:
+    return np.array([queue.popleft() for _ in range(count)])

@@ -1,0 +1,127 @@
+"""The producer-consumer face: envs simulate in the background while the learner computes."""
+
+import weakref
+from typing import Any, Self
+
+import numpy as np
+from gymnasium.vector import AutoresetMode
+
+from dmc2gym import checks
+from dmc2gym.arrays import Array
+from dmc2gym.config import Config
+from dmc2gym.engine import spaces
+from dmc2gym.engine.batch import BatchEngine, Results
+from dmc2gym.engine.spec import env_spec
+from dmc2gym.engine.worker import Worker
+from dmc2gym.envs.dynamics import VariableDynamics
+from dmc2gym.errors import ResetNeededError
+
+
+class Pool(VariableDynamics):
+    """What `dmc2gym.make_pool` returns. Use it from one thread; any thread may close it.
+
+    Episodes restart as in Gymnasium's next-step autoreset: after an env's last step, its next
+    action is ignored, and it comes back with a first observation and a reward of 0.
+    """
+
+    def __init__(
+        self, config: Config, num_envs: int, batch_size: int, num_threads: int | None
+    ) -> None:
+        self.autoreset_mode = AutoresetMode.NEXT_STEP
+        engine = self._engine = BatchEngine(config, num_envs, num_threads, self.autoreset_mode)
+        self.num_envs, self.batch_size = num_envs, batch_size
+        self.num_threads = engine.simulator.num_threads
+        self.single_observation_space = spaces.observation_space(config, engine.info)
+        self.single_action_space = spaces.action_space(config, engine.info)
+        self.spec = env_spec(config, engine.max_episode_steps)
+        self._started = False
+        self._with_learner = np.zeros(num_envs, bool)
+        self._worker = Worker(engine, batch_size)
+        self._stop = weakref.finalize(self, self._worker.stop)
+
+    def reset(self, *, seed: Any = None) -> None:
+        """Start new episodes in all envs, whose first observations `recv` then delivers.
+
+        `seed` is as in a vector env. Results that were not yet received are dropped.
+        """
+        seeds = checks.row_seeds(seed, self.num_envs)
+        self._check_usable()
+        self._worker.restart(seeds)
+        self._with_learner[:], self._started = False, True
+
+    def recv(self) -> Results:
+        """Wait for `batch_size` envs; return their `(obs, reward, terminated, truncated, info)`.
+
+        `info["env_id"]` says which they are. Envs come back in the order in which they were sent.
+        """
+        self._check_started()
+        due = self.num_envs - int(np.count_nonzero(self._with_learner))
+        if due < self.batch_size:
+            raise ValueError(
+                f"recv() would wait for ever: it needs {self.batch_size} envs, and only {due} are "
+                "under way. Call send() for the envs that you have received."
+            )
+        rows = self._worker.collect(self.batch_size)
+        self._with_learner[rows] = True
+        results = self._engine.results(rows)
+        results[-1]["env_id"] = rows
+        return results
+
+    def send(self, actions: Any, env_id: Any) -> None:
+        """Give `actions[k]` to env `env_id[k]`, and return at once.
+
+        Any of the envs that have been received may be answered, in any order and grouping.
+        """
+        self._check_started()
+        rows = self._check_env_id(env_id)
+        controls = self._engine.actions.to_controls(actions, rows.shape)
+        self._with_learner[rows] = False
+        self._worker.submit(rows, controls)
+
+    def close(self) -> None:
+        """Stop the threads, dropping any work that is under way."""
+        self._stop()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Pool({self.spec.id}, num_envs={self.num_envs}, batch_size={self.batch_size})"
+
+    def _wait_until_idle(self) -> None:
+        self._check_usable()
+        self._worker.wait_until_idle()
+
+    def _check_usable(self) -> None:
+        self._engine.check_open()
+        self._worker.check_process()
+
+    def _check_started(self) -> None:
+        self._check_usable()
+        if not self._started:
+            raise ResetNeededError("The episodes have not started. Call reset() first.")
+
+    def _check_env_id(self, env_id: Any) -> Array:
+        rows = np.asarray(env_id)
+        if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
+            raise TypeError(
+                f"env_id must be a 1-D array of integers, as recv gives, got {env_id!r}."
+            )
+        unknown = rows[(rows < 0) | (rows >= self.num_envs)]
+        if unknown.size:
+            raise ValueError(f"env_id {unknown[0]} is unknown; ids run to {self.num_envs - 1}.")
+        rows = rows.astype(np.intp)
+        in_order = np.sort(rows)
+        repeated = in_order[1:][in_order[1:] == in_order[:-1]]
+        if repeated.size:
+            raise ValueError(f"env_id {repeated[0]} is given twice. Send one action for each env.")
+        early = rows[~self._with_learner[rows]]
+        if early.size:
+            raise ValueError(
+                f"env_id {early[0]} is not waiting for an action. Send once for each time that "
+                "recv() returns it."
+            )
+        return rows

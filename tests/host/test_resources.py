@@ -1,0 +1,51 @@
+import os
+
+import pytest
+
+from dmc2gym.host import resources
+
+
+@pytest.fixture
+def machine(tmp_path, monkeypatch):
+    """Sixteen CPUs, and a function that writes the kernel's files."""
+    monkeypatch.setattr(resources, "_PROC", tmp_path / "proc")
+    monkeypatch.setattr(resources, "_CGROUPS", tmp_path / "cgroup")
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(16)), raising=False)
+
+    def write(files):
+        for name, text in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(text)
+
+    return write
+
+
+def test_no_control_group(machine):
+    assert resources.usable_cpus() == 16
+
+
+def test_cgroup_v2_takes_the_tightest_limit_up_the_tree(machine):
+    machine(
+        {
+            "proc/self/cgroup": "0::/jobs/mine\n",
+            "cgroup/jobs/mine/cpu.max": "max 100000\n",
+            "cgroup/jobs/cpu.max": "250000 100000\n",
+            "cgroup/jobs/mine/memory.max": "1000000\n",
+            "cgroup/jobs/memory.max": "max\n",
+        }
+    )
+    assert (resources.usable_cpus(), resources.usable_memory()) == (3, 1_000_000)
+
+
+def test_cgroup_v1(machine):
+    machine(
+        {
+            "proc/self/cgroup": "5:memory:/box\n4:cpu,cpuacct:/box\n",
+            "cgroup/cpu,cpuacct/cpu.cfs_quota_us": "200000\n",
+            "cgroup/cpu,cpuacct/cpu.cfs_period_us": "100000\n",
+            "cgroup/cpu,cpuacct/box/cpu.cfs_quota_us": "-1\n",
+            "cgroup/cpu,cpuacct/box/cpu.cfs_period_us": "100000\n",
+            "cgroup/memory/box/memory.limit_in_bytes": "2000000\n",
+        }
+    )
+    assert (resources.usable_cpus(), resources.usable_memory()) == (2, 2_000_000)

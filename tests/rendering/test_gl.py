@@ -1,0 +1,184 @@
+"""OpenGL frames, which are dm_control's to the bit."""
+
+import numpy as np
+import pytest
+from dm_control import suite
+
+import dmc2gym
+from tests.support import CORE_TASKS, assert_same, for_tasks, oracle, random_controls, run_python
+
+pytestmark = pytest.mark.gl
+GL = {"renderer": "gl", "normalize_actions": False}
+
+
+@for_tasks([*CORE_TASKS[2:], ("swimmer", "swimmer6"), ("quadruped", "escape")])
+def test_pixel_observations(domain, task):
+    reference = oracle(domain, task, seed=3)
+    env = dmc2gym.make(domain, task, seed=3, from_pixels=True, frame_skip=2, **GL)
+    envs = dmc2gym.make_vec(domain, task, 2, seed=2, from_pixels=True, frame_skip=2, **GL)
+    (action,) = random_controls(reference, 1)
+
+    def compare(obs, batch_obs):
+        frame = reference.physics.render(84, 84, camera_id=0).transpose(2, 0, 1)
+        assert_same([obs, batch_obs[1]], [frame, frame])
+
+    for _ in range(2):
+        reference.reset()
+        compare(env.reset(), envs.reset()[0])
+    for _ in range(2):
+        reference.step(action)
+    compare(env.step(action)[0], envs.step([action] * 2)[0])
+    reference.physics.free()
+
+
+def test_cameras_sizes_depth_and_edits():
+    env, reference = dmc2gym.make("walker", "walk", seed=3, **GL), oracle("walker", "walk", 3)
+    env.reset()
+    reference.reset()
+    physics, first = reference.physics, env.render()
+    assert_same(first, physics.render(84, 84, 0))
+    assert_same(env.render("rgb_array", 31, 77, "back"), physics.render(31, 77, "back"))
+    assert_same(env.render(height=40, camera_id=-1), physics.render(40, 84, -1))
+    assert_same(env.render(mode="depth_array"), physics.render(84, 84, 0, depth=True))
+    large = env.render(height=720, width=1280)
+    assert large.shape == (720, 1280, 3) and large[:, -8:].any() and large[:8].any()
+    assert_same(env.render(), first)
+
+    for each in (env, reference):
+        each.physics.named.model.mat_rgba["self"] = 1, 0, 0, 1
+    assert_same(env.render(), physics.render(84, 84, 0))
+    recoloured = env.render()
+    env.physics.model.tex_data[:] //= 2
+    assert env.render().mean() < recoloured.mean() - 10
+    with pytest.raises(ValueError, match="width must be an integer from 1 to 4096"):
+        env.render(width=5000)
+    with pytest.raises(ValueError, match="render mode 'rgb'"):
+        env.render("rgb")
+    physics.free()
+
+
+def test_stacked_frames_are_joined_along_the_channels_oldest_first():
+    options = {"seed": 0, "obs_type": "pixels+state", "frame_stack": 3, "frame_skip": 5, **GL}
+    first = dmc2gym.make("reacher", "easy", **options)
+    last = dmc2gym.make("reacher", "easy", channels_first=False, **options)
+    first.reset()
+    last.reset()
+    frames = [first.render()] * 2
+    obs, obs_last = first.step([1, 1])[0], last.step([1, 1])[0]
+    frames.append(first.render())
+    assert not np.array_equal(frames[1], frames[2])
+    assert_same(obs_last["pixels"], np.concatenate(frames, axis=2))
+    assert_same(obs["pixels"], obs_last["pixels"].transpose(2, 0, 1))
+    assert_same(obs["state"][-6:], first.current_state)
+
+
+def test_a_vector_env_shows_each_rows_reward():
+    envs = dmc2gym.make_vec(
+        "cartpole", "balance", 2, seed=0, visualize_reward=True, render_mode="rgb_array", **GL
+    )
+    reference = suite.load("cartpole", "balance", {"random": 1}, visualize_reward=True)
+    envs.reset()
+    reference.reset()
+    envs.step([[0.0], [0.9]])
+    reference.step([0.9])
+    assert_same(envs.render()[1], reference.physics.render(84, 84, 0))
+    reference.physics.free()
+
+
+def test_a_backend_is_found_with_no_variable_set():
+    result = run_python("""
+        import dmc2gym
+        env = dmc2gym.make("cartpole", "balance", from_pixels=True, renderer="gl")
+        obs = env.reset().transpose(1, 2, 0)
+        assert obs.std() > 10 and (obs == env.physics.render(84, 84, 0)).all()
+        env.physics.free()
+    """)
+    assert result.stderr == ""
+
+
+@pytest.mark.gl("osmesa")
+def test_osmesa_is_used_when_egl_fails():
+    run_python(
+        """
+        import os, dmc2gym
+        env = dmc2gym.make("cartpole", "balance", from_pixels=True, renderer="gl")
+        assert env.reset().std() > 10 and os.environ["PYOPENGL_PLATFORM"] == "osmesa"
+        """,
+        __EGL_VENDOR_LIBRARY_FILENAMES="/no/such/driver.json",
+    )
+
+
+def test_no_usable_backend_gives_the_same_error_twice():
+    result = run_python(
+        """
+        import dmc2gym
+        env = dmc2gym.make("cartpole", "balance", renderer="gl")
+        env.reset()
+        for render in (env.render, env.render, env.physics.render):
+            try:
+                render()
+            except RuntimeError as error:
+                print(repr(error))
+        env.step([0.0])
+        """,
+        MUJOCO_GL="glfw",
+    )
+    first, second, third = result.stdout.splitlines()
+    assert first == second == third
+    assert "Tried:\\n  glfw: " in first and "apt-get install" in first
+
+
+@pytest.mark.gl("egl", "osmesa")
+@pytest.mark.parametrize("backend", ["egl", "osmesa"])
+def test_threads_other_envs_fork_and_exit_without_close(backend):
+    result = run_python(
+        """
+        import concurrent.futures, gc, os, dmc2gym
+        envs = [dmc2gym.make("cartpole", "balance", from_pixels=True, renderer="gl") for _ in "abc"]
+        first, _, _ = [env.reset() for env in envs]
+        with concurrent.futures.ThreadPoolExecutor() as threads:
+            assert (threads.submit(envs[0].reset, seed=1).result() == first).all()
+            threads.submit(envs[1].close).result()
+            threads.submit(lambda: envs.pop() and gc.collect()).result()
+        assert (envs[0].reset(seed=1) == first).all() and first.std() > 10
+        if os.fork() == 0:
+            try:
+                envs[0].reset()
+            except RuntimeError as error:
+                print(error, flush=True)
+            os._exit(0)
+        os.wait()
+        """,
+        MUJOCO_GL=backend,
+    )
+    assert "spawn" in result.stdout and result.stderr == ""
+
+
+def test_human_mode_without_a_display_says_what_to_do(monkeypatch):
+    monkeypatch.delenv("DISPLAY", raising=False)
+    monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
+    with pytest.raises(RuntimeError, match="needs a display"):
+        dmc2gym.make("cartpole", "balance", render_mode="human")
+
+
+@pytest.mark.program("xvfb-run")
+def test_human_mode_shows_the_episode_in_a_window():
+    run_python(
+        """
+        import os, gymnasium, dmc2gym, numpy as np
+        from PIL import ImageGrab
+        def screen():
+            return np.array(ImageGrab.grab(xdisplay=os.environ["DISPLAY"]).convert("RGB"), float)
+        env = gymnasium.make("dmc2gym/walker-walk-v0", render_mode="human", height=480, width=640)
+        assert "human" in env.metadata["render_modes"]
+        env.reset(seed=0)
+        start = screen()
+        for _ in range(10):
+            env.step(env.action_space.sample())
+        assert env.render() is None
+        later = screen()
+        assert start.std() > 10 and np.abs(start - later).mean() > 1
+        env.close()
+        """,
+        prefix=["xvfb-run", "--auto-servernum"],
+    )

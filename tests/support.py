@@ -1,0 +1,105 @@
+"""dm_control as the oracle, and other things that many tests need."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import imageio_ffmpeg
+import numpy as np
+import pytest
+from dm_control import suite
+
+CORE_TASKS = [
+    ("ball_in_cup", "catch"),
+    ("cartpole", "balance"),
+    ("cartpole", "swingup"),
+    ("cheetah", "run"),
+    ("finger", "spin"),
+    ("point_mass", "easy"),
+    ("reacher", "easy"),
+    ("walker", "walk"),
+]
+EXACT = {"dtype": "float64", "normalize_actions": False}
+
+
+def for_tasks(tasks):
+    """Parametrize over tasks. dm_control's own quadruped-escape can't reset without OpenGL."""
+    cases = [
+        pytest.param(*pair, id="-".join(pair), marks=[pytest.mark.gl] * (pair[1] == "escape"))
+        for pair in tasks
+    ]
+    return pytest.mark.parametrize(("domain", "task"), cases)
+
+
+def oracle(domain, task, seed, **task_kwargs):
+    return suite.load(domain, task, task_kwargs={"random": seed, **task_kwargs})
+
+
+def flat(time_step):
+    return np.concatenate([np.ravel(value) for value in time_step.observation.values()])
+
+
+def random_controls(reference, *leading_shape, seed=0):
+    spec = reference.action_spec()
+    low, high = np.maximum(spec.minimum, -1), np.minimum(spec.maximum, 1)
+    return np.random.default_rng(seed).uniform(low, high, (*leading_shape, *spec.shape))
+
+
+def assert_close(actual, expected):
+    """The promise's tolerance. NaN is equal to nothing."""
+    assert np.shape(actual) == np.shape(expected)
+    assert np.max(np.abs(np.subtract(actual, expected))) <= 1e-9
+
+
+def assert_same(actual, expected):
+    """Equal bit for bit, with the same types and shapes, at any depth."""
+    assert type(actual) is type(expected)
+    if isinstance(expected, dict):
+        assert actual.keys() == expected.keys()
+        for key in expected:
+            assert_same(actual[key], expected[key])
+    elif isinstance(expected, tuple | list) or getattr(expected, "dtype", None) == np.dtype(object):
+        for got, wanted in zip(actual, expected, strict=True):
+            assert_same(got, wanted)
+    else:
+        np.testing.assert_array_equal(actual, expected, strict=True)
+
+
+def batch_of(envs):
+    """The `mujoco.batch.Batch` under a vector env or a pool."""
+    return envs._engine.simulator._batch
+
+
+def batch_state(envs, row):
+    batch = batch_of(envs)
+    return np.concatenate([batch.qpos[row], batch.qvel[row], batch.act[row]])
+
+
+def run_python(code, *, prefix=(), status=0, **variables):
+    """Run `code` in a new interpreter on a headless machine with no graphics variable set."""
+    unset = ("MUJOCO_GL", "PYOPENGL_PLATFORM", "DISPLAY", "WAYLAND_DISPLAY")
+    environment = {name: value for name, value in os.environ.items() if name not in unset}
+    result = subprocess.run(
+        [*prefix, sys.executable, "-c", textwrap.dedent(code)],
+        env=environment | variables,
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=False,
+    )
+    assert result.returncode == status, result.stderr
+    return result
+
+
+def decode(path):
+    """A video's metadata and its frames."""
+    reader = imageio_ffmpeg.read_frames(str(path))
+    metadata = next(reader)
+    width, height = metadata["size"]
+    return metadata, [np.frombuffer(data, np.uint8).reshape(height, width, 3) for data in reader]
+
+
+def psnr(first, second):
+    error = np.mean((first.astype(float) - second) ** 2)
+    return 10 * np.log10(255**2 / max(error, 1e-12))
