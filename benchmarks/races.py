@@ -50,7 +50,11 @@ def single(task: Task, repeats: int) -> Rates:
 
 
 def small_batch(task: Task, repeats: int) -> Rates:
-    """Whole episodes of 64 envs, against EnvPool at the thread count that does best in a trial."""
+    """64 envs against EnvPool, at the thread count that does best for it in a trial.
+
+    The benchmarking tasks run whole episodes. The others would take minutes each, so they run
+    windows of one episode.
+    """
     envs = dmc2gym.make_vec(*task, SMALL_BATCH, num_threads=THREADS, seed=0)
     shape = envs.action_space.shape
     pools = {threads: _envpool(task, threads) for threads in _ENVPOOL_THREADS}
@@ -61,13 +65,15 @@ def small_batch(task: Task, repeats: int) -> Rates:
     pools.clear()
     steps = {"dmc2gym": envs.step, "envpool": pool.step}
     resets = {"dmc2gym": envs.reset, "envpool": pool.reset}
-    return _episodes(steps, resets, shape, SMALL_BATCH, repeats)
+    if task in suite.BENCHMARKING:
+        return _episodes(steps, resets, shape, SMALL_BATCH, repeats)
+    return _windows_and_resets(steps, resets, shape, repeats, seconds=1.0)
 
 
 def large_batch(task: Task, repeats: int) -> Rates:
     """1024 envs against the bare physics, from the same states, with no resets of its own."""
     envs = dmc2gym.make_vec(*task, LARGE_BATCH, num_threads=THREADS, seed=0, episode_length=None)
-    reset_seconds = _timed(envs.reset)
+    share = reset_share(envs.reset)
     simulator = envs._engine.simulator
     steps = {"dmc2gym": envs.step}
     for name, persistent in (("bare", False), ("bare_persistent", True)):
@@ -75,7 +81,7 @@ def large_batch(task: Task, repeats: int) -> Rates:
     seconds = _windows(steps, envs.action_space.shape, repeats, seconds=0.3)
     fastest_bare = min(seconds["bare"], seconds["bare_persistent"], key=np.median)
     return {
-        "dmc2gym": [LARGE_BATCH / (each + reset_seconds / EPISODE) for each in seconds["dmc2gym"]],
+        "dmc2gym": [LARGE_BATCH / (each + share) for each in seconds["dmc2gym"]],
         "bare": [LARGE_BATCH / each for each in fastest_bare],
     }
 
@@ -85,20 +91,22 @@ def shimmy_async(task: Task, repeats: int) -> Rates:
     import shimmy
 
     reference = suite.load(*task)  # each forked worker inherits it, and is seeded by the reset
+    reference.physics.free = lambda: None  # AsyncVectorEnv closes a first env before it forks
+    make = functools.partial(shimmy.DmControlCompatibilityV0, reference)
     with loading.without_terrain_upload(reference):
-        make = functools.partial(shimmy.DmControlCompatibilityV0, reference)
         peer = gymnasium.vector.AsyncVectorEnv([make] * SMALL_BATCH, context="fork")
     with contextlib.closing(peer):
         envs = dmc2gym.make_vec(*task, SMALL_BATCH, num_threads=THREADS, episode_length=None)
         contenders = {"dmc2gym": envs, "shimmy": peer}
         peer.reset(seed=0)  # a worker's first call also pays for copying the pages that it touches
-        resets = {name: _timed(each.reset) for name, each in contenders.items()}
+        resets = {name: each.reset for name, each in contenders.items()}
         steps = {name: each.step for name, each in contenders.items()}
-        seconds = _windows(steps, envs.action_space.shape, repeats, seconds=0.2)
-    return {
-        name: [SMALL_BATCH / (each + resets[name] / EPISODE) for each in seconds[name]]
-        for name in contenders
-    }
+        return _windows_and_resets(steps, resets, envs.action_space.shape, repeats, seconds=0.2)
+
+
+def reset_share(reset: Callable[[], object]) -> float:
+    """Reset, and return the seconds of it that fall on each step of an episode."""
+    return _timed(reset) / EPISODE
 
 
 def envpool_mujoco_version() -> str:
@@ -153,6 +161,18 @@ def _episodes(
         for name in steps:
             rates[name].append(num_envs * EPISODE / seconds[name])
     return rates
+
+
+def _windows_and_resets(
+    steps: dict[str, Step],
+    resets: dict[str, Callable[[], object]],
+    shape: tuple[int, ...],
+    repeats: int,
+    seconds: float,
+) -> Rates:
+    shares = {name: reset_share(reset) for name, reset in resets.items()}
+    windows = _windows(steps, shape, repeats, seconds)
+    return {name: [shape[0] / (each + shares[name]) for each in windows[name]] for name in steps}
 
 
 def _windows(

@@ -13,11 +13,12 @@ from pathlib import Path
 import numpy as np
 
 import dmc2gym
-from benchmarks.races import THREADS
+from benchmarks.races import THREADS, reset_share
 from benchmarks.report import GROUPS, Task, describe_machine, median_ratio, table
 
 POOL_ENVS, POOL_BATCH = 1024, 256
 FEW, MANY = 256, 4096
+STRETCH = 6  # steps
 
 
 def resident_bytes() -> int:
@@ -45,11 +46,11 @@ def step_time_growth(task: Task, repeats: int) -> float:
     options = {"num_threads": THREADS, "episode_length": None}
     large = dmc2gym.make_vec(*task, MANY, seed=0, **options)
     small = [dmc2gym.make_vec(*task, FEW, seed=first, **options) for first in range(0, MANY, FEW)]
-    for envs in (large, *small):
-        envs.reset()
+    large_resets = STRETCH * reset_share(large.reset)
+    small_resets = STRETCH * sum(reset_share(envs.reset) for envs in small)
     random, seconds = np.random.default_rng(0), {FEW: [], MANY: []}
     for _ in range(repeats + 1):  # the first warms up
-        actions = random.uniform(-1, 1, (10, *large.action_space.shape)).astype(np.float32)
+        actions = random.uniform(-1, 1, (STRETCH, *large.action_space.shape)).astype(np.float32)
         start = time.perf_counter()
         for action in actions:
             large.step(action)
@@ -57,8 +58,8 @@ def step_time_growth(task: Task, repeats: int) -> float:
         for envs, share in zip(small, np.split(actions, len(small), axis=1), strict=True):
             for action in share:
                 envs.step(action)
-        seconds[MANY].append(middle - start)
-        seconds[FEW].append(time.perf_counter() - middle)
+        seconds[MANY].append(middle - start + large_resets)
+        seconds[FEW].append(time.perf_counter() - middle + small_resets)
     return median_ratio(seconds[MANY][1:], seconds[FEW][1:])
 
 
@@ -67,9 +68,14 @@ def pool_speed_up(task: Task, repeats: int) -> float:
     options = {"num_threads": THREADS, "seed": 0, "episode_length": None}
     envs, timer = (dmc2gym.make_vec(*task, POOL_ENVS, **options) for _ in range(2))
     pool = dmc2gym.make_pool(*task, POOL_ENVS, POOL_BATCH, **options)
-    for each in (envs, timer, pool):
-        each.reset()
-    received = [pool.recv()[4]["env_id"] for _ in range(POOL_ENVS // POOL_BATCH)]
+    received = []
+
+    def reset_pool() -> None:
+        pool.reset()
+        received.extend(pool.recv()[4]["env_id"] for _ in range(POOL_ENVS // POOL_BATCH))
+
+    timer.reset()
+    vector_share, pool_share = reset_share(envs.reset), reset_share(reset_pool)
     random, length, seconds = np.random.default_rng(0), 5, {"make_vec": [], "pool": []}
     for _ in range(repeats + 1):  # the first warms up, and sets the length of the rest
         actions = random.uniform(-1, 1, (length, *envs.action_space.shape)).astype(np.float32)
@@ -82,7 +88,7 @@ def pool_speed_up(task: Task, repeats: int) -> float:
         for action in actions:
             time.sleep(wait)
             envs.step(action)
-        seconds["make_vec"].append(time.perf_counter() - start)
+        seconds["make_vec"].append(time.perf_counter() - start + length * vector_share)
 
         start = time.perf_counter()
         for number, action in enumerate(actions):
@@ -91,7 +97,7 @@ def pool_speed_up(task: Task, repeats: int) -> float:
                 time.sleep(wait * POOL_BATCH / POOL_ENVS)
                 pool.send(action[rows], rows)
         received = [pool.recv()[4]["env_id"] for _ in received]
-        seconds["pool"].append(time.perf_counter() - start)
+        seconds["pool"].append(time.perf_counter() - start + length * pool_share)
         length = max(5, round(0.2 / wait))
     pool.close()
     return median_ratio(seconds["make_vec"][1:], seconds["pool"][1:])

@@ -51,11 +51,7 @@ def main() -> None:
     print(f"EnvPool has its own MuJoCo {races.envpool_mujoco_version()}.\n")
     results: Results = {}
     for task in GROUPS[arguments.tasks]:
-        results[task] = {}
-        for name in arguments.races:
-            # The tasks outside the benchmarking set are the heavy ones: an episode takes minutes.
-            heavy = name == "small_batch" and task not in GROUPS["benchmarking"]
-            results[task][name] = RACES[name](task, 1 if heavy else arguments.repeats)
+        results[task] = {name: RACES[name](task, arguments.repeats) for name in arguments.races}
         print("-".join(task), results[task], file=sys.stderr, flush=True)
 
     ratios = [ratio for ratio in RATIOS if ratio.race in arguments.races]

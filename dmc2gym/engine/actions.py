@@ -14,9 +14,9 @@ _UNLIMITED = 1e10  # the range that dm_control reports for an actuator without o
 class ActionMap:
     def __init__(self, config: Config, info: TaskInfo) -> None:
         low, high = np.array(info.action_low), np.array(info.action_high)
-        self.size, self._normalized = low.size, config.normalize_actions
+        self.size = low.size
         self._centre: Array | None = None
-        if self._normalized:
+        if config.normalize_actions:
             limited = high < _UNLIMITED
             centre = np.where(limited, (low + high) / 2, 0.0)
             self._half_range = np.where(limited, (high - low) / 2, 1.0)
@@ -24,24 +24,30 @@ class ActionMap:
                 self._centre = centre
             low, high = np.full(self.size, -1.0), np.full(self.size, 1.0)
         self.low, self.high = low, high
+        self._surely_inside = float(np.minimum(-low, high).min(initial=np.inf))
 
     def to_controls(self, action: Any, batch_shape: tuple[int, ...] = ()) -> Array:
-        """Check, clip and map an action or a batch of them, into a new float64 array."""
-        values = _to_array(action)
+        """Check, clip and map an action or a batch of them. The result may be `action` itself."""
+        is_plain = type(action) is np.ndarray and action.dtype.kind == "f"
+        values = action if is_plain else _to_array(action)
         if values.shape != (*batch_shape, self.size):
             raise ValueError(
                 f"The action has shape {values.shape}; give shape {(*batch_shape, self.size)}."
             )
-        # One comparison clears the usual action of being NaN, infinite or out of range.
-        if not self._normalized or np.count_nonzero(abs(values) <= 1.0) < values.size:
-            if np.count_nonzero(np.isfinite(values)) < values.size:
-                index = np.argwhere(~np.isfinite(values))[0].tolist()
-                raise ValueError(
-                    f"action{index} is {values[*index]}; actions must be finite. "
-                    "Check the policy's output."
-                )
-            values = np.minimum(np.maximum(values, self.low), self.high)
+        # argmax stops at a NaN, so this one quick test clears the usual action of every fault.
+        sizes = abs(values)
+        if sizes.size and not sizes.item(sizes.argmax()) <= self._surely_inside:
+            values = self._clip(values)
         return values if self._centre is None else self._centre + self._half_range * values
+
+    def _clip(self, values: Array) -> Array:
+        if np.count_nonzero(np.isfinite(values)) < values.size:
+            index = np.argwhere(~np.isfinite(values))[0].tolist()
+            raise ValueError(
+                f"action{index} is {values[*index]}; actions must be finite. "
+                "Check the policy's output."
+            )
+        return np.minimum(np.maximum(values, self.low), self.high)
 
 
 def _to_array(action: Any) -> Array:

@@ -58,6 +58,7 @@ class Engine:
         self.started = np.zeros(num_envs, bool)
         self.steps_left = np.zeros(num_envs, np.int64)  # control steps; 0 outside an episode
         self.num_running = 0
+        self._steps_to_first_end = 0  # a countdown that saves searching `steps_left` at each step
         self._renderer: Renderer = GLRenderer()
 
     def reset(self, rows: Rows, seeds: Sequence[int | None] | None = None) -> None:
@@ -92,11 +93,13 @@ class Engine:
             gained, stop = advance(controls, active)
             reward[active] += gained
             steps_left[active] -= 1
-            if stop is not None or np.count_nonzero(steps_left) < self.num_running:
+            self._steps_to_first_end -= 1
+            if stop is not None or not self._steps_to_first_end:
                 going_on, any_ended = self._end_episodes(active, stop), True
                 if not going_on.any():
                     break
-                active, controls = self.row_numbers[active][going_on], controls[going_on]
+                if not going_on.all():
+                    active, controls = self.row_numbers[active][going_on], controls[going_on]
 
         if any_ended and self.diverged[rows].any():
             self._finish_diverged_step(rows)
@@ -178,7 +181,11 @@ class Engine:
 
     def _set_steps_left(self, rows: Rows, steps: int | Array) -> None:
         self.steps_left[rows] = np.maximum(steps, 0)
-        self.num_running = int(np.count_nonzero(self.steps_left))
+        running = self.steps_left[self.steps_left > 0]
+        self.num_running, self._steps_to_first_end = (
+            len(running),
+            int(running.min(initial=_ENDLESS)),
+        )
 
     def _render_observation(self, rows: Rows) -> Array:
         return self.render(rows, self.view())

@@ -1,12 +1,11 @@
 """A thread that steps a batch's envs as their actions arrive, first come, first served."""
 
-import collections
 import os
 import threading
 
 import numpy as np
 
-from dmc2gym.arrays import Array
+from dmc2gym.arrays import Array, Rows
 from dmc2gym.engine.batch import BatchEngine
 
 
@@ -21,9 +20,7 @@ class Worker:
         num_envs = engine.simulator.num_envs
         self._controls = np.zeros((num_envs, engine.actions.size))
         self._seeds: list[int | None] = []
-        self._to_restart: collections.deque[int] = collections.deque()
-        self._waiting: collections.deque[int] = collections.deque()
-        self._ready: collections.deque[int] = collections.deque()
+        self._to_restart, self._waiting, self._ready = _Queue(), _Queue(), _Queue()
         self._num_in_hand = 0
         self._failure: Exception | None = None
         self._stopping = False
@@ -38,14 +35,14 @@ class Worker:
             self.wait_until_idle()
             self._seeds, self._failure = seeds, None
             for queue in (self._to_restart, self._waiting, self._ready):
-                queue.clear()
-            self._to_restart.extend(range(len(seeds)))
+                queue.take(len(queue))
+            self._to_restart.add(self._engine.row_numbers)
             self._changed.notify_all()
 
     def submit(self, rows: Array, controls: Array) -> None:
         self._controls[rows] = controls
         with self._changed:
-            self._waiting.extend(rows.tolist())
+            self._waiting.add(rows)
             self._changed.notify_all()
 
     def collect(self, count: int) -> Array:
@@ -55,7 +52,7 @@ class Worker:
             self._engine.check_open()
             if self._failure is not None:
                 raise self._failure
-            return _take(self._ready, count)
+            return self._ready.take(count)
 
     def wait_until_idle(self) -> None:
         with self._changed:
@@ -104,9 +101,9 @@ class Worker:
                 return False
             restarting = bool(self._to_restart)
             queue = self._to_restart if restarting else self._waiting
-            rows = _take(queue, min(self._chunk_size, len(queue)))
+            rows = queue.take(self._chunk_size)
             self._num_in_hand = len(rows)
-        failure, in_order = None, np.sort(rows)
+        failure, in_order = None, _as_index(np.sort(rows))
         try:
             if restarting:
                 self._engine.reset(in_order, self._seeds)
@@ -117,12 +114,31 @@ class Worker:
         with self._changed:
             self._num_in_hand = 0
             if failure is None:
-                self._ready.extend(rows.tolist())
+                self._ready.add(rows)
             elif not self._stopping:
                 self._failure = failure
             self._changed.notify_all()
         return True
 
 
-def _take(queue: collections.deque[int], count: int) -> Array:
-    return np.array([queue.popleft() for _ in range(count)])
+class _Queue:
+    """Row numbers, first in, first out."""
+
+    def __init__(self) -> None:
+        self._rows = np.zeros(0, np.intp)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def add(self, rows: Array) -> None:
+        self._rows = np.concatenate([self._rows, rows])
+
+    def take(self, at_most: int) -> Array:
+        taken, self._rows = self._rows[:at_most].copy(), self._rows[at_most:]
+        return taken
+
+
+def _as_index(sorted_rows: Array) -> Rows:
+    """A slice where the rows are consecutive, as they usually are, since slicing copies nothing."""
+    first, stop = int(sorted_rows[0]), int(sorted_rows[-1]) + 1
+    return slice(first, stop) if stop - first == len(sorted_rows) else sorted_rows

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dmc2gym.arrays import Array, Rows
+from dmc2gym.arrays import ALL_ROWS, Array, Rows
 from dmc2gym.host import resources
 from dmc2gym.host.libraries import mujoco
 from dmc2gym.sim import loading
@@ -92,7 +92,7 @@ class BatchSimulator:
     def advance(self, controls: Array, rows: Rows) -> tuple[Value, Stop | None]:
         self._check_interrupt()
         self._controls[rows] = controls
-        ids = None if isinstance(rows, slice) else rows
+        ids = None if rows is ALL_ROWS else self._row_numbers[rows]
         try:
             self._batch.step(ids, self._substeps, _POSITIONS_AND_VELOCITIES)
         except mujoco.batch.SimulationError as error:
@@ -167,9 +167,9 @@ class BatchSimulator:
 
     def _fields_of(self, rows: Rows) -> Fields:
         everyone = self._fields
-        if isinstance(rows, slice):
+        if rows is ALL_ROWS:
             return everyone
-        return Fields(lambda name: getattr(everyone, name)[..., rows])
+        return Fields(lambda name: getattr(everyone, name).T[rows].T)
 
 
 def _persistence_pays(model: Any, substeps: int, num_envs: int) -> bool:

@@ -40,7 +40,7 @@ class SingleSimulator:
     def reset(self, rows: Rows) -> None:
         with loading.without_terrain_upload(self.env):
             self._time_step = self.env.reset()
-        self._watch.expect_step_count(0)
+        self._watch.set_step_count(0)
         if self._watch.changed():
             self._choose_path()
 
@@ -51,9 +51,9 @@ class SingleSimulator:
         if kernel is None:
             return self._advance_through_dm_control(controls)
 
-        model, data, substeps = self._model, self._data, self.env._n_sub_steps
-        warnings_before = self._warnings.tobytes()
-        self._fields.ctrl[:] = controls
+        env, model, data, fields = self.env, self._model, self._data, self._fields
+        substeps, warnings_before = env._n_sub_steps, self._warnings.tobytes()
+        self._controls[...] = controls
         # dm_control keeps the first half of a step computed, so that observations are current.
         if self._options.integrator == _RK4:
             mujoco.mj_step(model, data, substeps)
@@ -62,11 +62,10 @@ class SingleSimulator:
             if substeps > 1:
                 mujoco.mj_step(model, data, substeps - 1)
         mujoco.mj_step1(model, data)
-        self.env._step_count += 1
-        self._watch.expect_step_count(self.env._step_count)
+        self._watch.set_step_count(env._step_count + 1)
         if self._warnings.tobytes() != warnings_before:
             return 0.0, _DIVERGED
-        return kernel.reward(self._fields), _TERMINATED if kernel.terminated(self._fields) else None
+        return kernel.reward(fields), _TERMINATED if kernel.terminated(fields) else None
 
     def observe(self, rows: Rows) -> Array:
         if self._kernel is None:
@@ -77,7 +76,11 @@ class SingleSimulator:
         return self.env.physics.model.ptr, self.env.physics.data.ptr
 
     def physics_state(self) -> Array:
-        return self.env.physics.get_state()
+        """`physics.get_state()`, from arrays that were looked up beforehand where that is safe."""
+        physics = self.env._physics
+        if self._kernel is None or physics._data is not self._wrapped_data:
+            return physics.get_state()
+        return np.concatenate(self._state_parts)
 
     def close(self) -> None:
         """The environment stays readable, since the user may hold its `physics`."""
@@ -95,7 +98,8 @@ class SingleSimulator:
     def _choose_path(self) -> None:
         env = self.env
         model, data = self._model, self._data = self.scene(0)
-        self._options, self._warnings = model.opt, data.warning.number
+        self._options, self._warnings, self._controls = model.opt, data.warning.number, data.ctrl
+        self._wrapped_data, self._state_parts = env.physics.data, env.physics._physics_state_items()
         # Only dm_control's own step recolours the scene, and lets a user suppress physics errors.
         plain = not getattr(env.task, "visualize_reward", False)
         plain &= env.physics._warnings_cause_exception
@@ -112,10 +116,10 @@ class SingleSimulator:
     def _advance_through_dm_control(self, controls: Array) -> tuple[Value, Stop | None]:
         self.env._reset_next_step = False  # the engine decides when an episode is over
         try:
-            time_step = self._time_step = self.env.step(controls.copy())
+            time_step = self._time_step = self.env.step(controls.astype(np.float64))
         except control.PhysicsError:
             return 0.0, _DIVERGED
-        self._watch.expect_step_count(self.env._step_count)
+        self._watch.set_step_count(self.env._step_count)
         stop = Stop(True, time_step.discount, False) if time_step.last() else None
         return time_step.reward or 0.0, stop
 

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from dmc2gym.tasks import maths
 from dmc2gym.tasks.kernel import MAT_XZ, MAT_ZZ, Fields, Kernel, Value
 
@@ -24,10 +22,12 @@ class Balance(Kernel):
     def reward(self, s: Fields) -> Value:
         cart, cosines = s.qpos[self._cart], s.xmat[_POLES, MAT_ZZ]
         if self._sparse:
-            centred = (self._cart_range[0] <= cart) & (cart <= self._cart_range[1])
-            upright = (self._cosine_range[0] <= cosines) & (cosines <= self._cosine_range[1])
-            return maths.indicator(centred & np.logical_and.reduce(upright))
-        fastest = np.maximum.accumulate(abs(s.qvel[1:]))[-1]
+            inside = (self._cart_range[0] <= cart) & (cart <= self._cart_range[1])
+            for pole in range(len(cosines)):
+                cosine = cosines[pole]
+                inside &= (self._cosine_range[0] <= cosine) & (cosine <= self._cosine_range[1])
+            return maths.indicator(inside)
+        fastest = maths.largest(abs(s.qvel[1:]))
         upright = (1 + maths.mean(cosines)) / 2
         centred = (1 + maths.gaussian(abs(cart), margin=2)) / 2
         slow = (1 + maths.gaussian(fastest, margin=5)) / 2

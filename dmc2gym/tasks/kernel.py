@@ -30,7 +30,8 @@ class Fields:
     def __getattr__(self, name: str) -> Value:
         if name.startswith("__"):
             raise AttributeError(name)
-        value = vars(self)[name] = self._look_up(name)
+        value = self._look_up(name)
+        setattr(self, name, value)
         return value
 
 

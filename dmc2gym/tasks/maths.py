@@ -10,10 +10,11 @@ import numpy as np
 from dmc2gym.tasks.kernel import Value
 
 _AT_MARGIN = 0.1  # what dm_control's reward shapes are worth one margin from their target
+_ONE, _ONES = np.float64(1), np.array(1.0)  # NumPy converts a Python float anew at each use
 
 
 def total(values: Value) -> Value:
-    return np.add.accumulate(values)[-1]
+    return _fold(np.add, values)
 
 
 def mean(values: Value) -> Value:
@@ -21,11 +22,22 @@ def mean(values: Value) -> Value:
 
 
 def product(values: Value) -> Value:
-    return np.multiply.accumulate(values)[-1]
+    return _fold(np.multiply, values)
+
+
+def largest(values: Value) -> Value:
+    return _fold(np.maximum, values)
+
+
+def _fold(operation: np.ufunc, values: Value) -> Value:
+    return values[0] if len(values) == 1 else operation.accumulate(values)[-1]
 
 
 def length(vector: Value) -> Value:
-    return np.sqrt(total(vector * vector))
+    """Of a vector in the plane or in space."""
+    squares = vector * vector
+    in_plane = squares[0] + squares[1]
+    return np.sqrt(in_plane if len(squares) == 2 else in_plane + squares[2])
 
 
 def cross(a: Value, b: Value) -> Value:
@@ -48,7 +60,7 @@ def each_in_frame(vectors: Value, frame: Value) -> Value:
 
 
 def indicator(condition: Value) -> Value:
-    return condition.astype(np.float64)
+    return _ONE * condition
 
 
 def positive_part(x: Value) -> Value:
@@ -80,4 +92,4 @@ def reciprocal(excess: Value, margin: Value) -> Value:
 
 def small_control(controls: Value) -> Value:
     """From 1 with no effort down to 0.8 with every actuator at full effort."""
-    return 1 - mean(np.minimum(controls * controls, 1.0)) / 5
+    return 1 - mean(np.minimum(controls * controls, _ONES)) / 5

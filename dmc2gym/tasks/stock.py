@@ -34,19 +34,23 @@ class ChangeWatch:
     """Notices, in a few microseconds, whether `find_kernel` might now answer differently."""
 
     def __init__(self, env: Any) -> None:
-        self._task, self._physics = env.task, env.physics
-        self._classes = type(env.task), type(env.physics)
+        self._env, self._task, self._physics = env, env.task, env.physics
+        self._task_class, self._physics_class = type(env.task), type(env.physics)
         owners = [env]
         if _kernel_class(env) is not None:
             owners += [env.task, env.physics, *_definitions(env)]
         self._live: list[Mapping[str, Any]] = [vars(owner) for owner in owners]
         self._seen = [dict(namespace) for namespace in self._live]
 
-    def expect_step_count(self, count: int) -> None:
-        self._seen[0]["_step_count"] = count
+    def set_step_count(self, count: int) -> None:
+        """Write the one attribute of the environment whose change means nothing."""
+        self._env._step_count = self._seen[0]["_step_count"] = count
 
     def changed(self) -> bool:
-        if (type(self._task), type(self._physics)) != self._classes:
+        if (
+            type(self._task) is not self._task_class
+            or type(self._physics) is not self._physics_class
+        ):
             return True
         try:
             return self._live != self._seen

@@ -1,6 +1,5 @@
 """The classic Gym API over one env."""
 
-import functools
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -70,6 +69,7 @@ class DMCWrapper(Forwarding):
 
     def _start(self, config: Config) -> None:
         engine = self._engine = SingleEngine(config)
+        self._current_state: Array | None = None
         self._from_pixels, self._channels_first = config.has_pixels, config.channels_first
         self._height, self._width = config.height, config.width
         self._camera_id, self._frame_skip = config.camera_id, config.frame_skip
@@ -106,13 +106,17 @@ class DMCWrapper(Forwarding):
     def unwrapped(self) -> Self:
         return self
 
-    @functools.cached_property
+    @property
     def current_state(self) -> Array | None:
         """The flat state observation, also in a pixel env; None before the first reset."""
         engine = self._engine
-        if not engine.started[ONLY_ROW]:
-            return None
-        return engine.simulator.observe(ONLY_ROW).astype(engine.config.dtype)
+        if self._current_state is None and engine.started[ONLY_ROW]:
+            self._current_state = engine.simulator.observe(ONLY_ROW).astype(engine.config.dtype)
+        return self._current_state
+
+    @current_state.setter
+    def current_state(self, state: Array | None) -> None:
+        self._current_state = state
 
     def seed(self, seed: int | None = None) -> list[int | None]:
         """Restart the random streams of the task and the spaces. None draws entropy."""
@@ -125,7 +129,7 @@ class DMCWrapper(Forwarding):
     def reset(self, *, seed: int | None = None) -> Observation:
         """Start an episode and return its first observation."""
         self._engine.reset(ONLY_ROW, [checks.seed(seed)])
-        return self._observe(dm_env.StepType.FIRST)
+        return self._observe(first=True)
 
     def step(self, action: Any) -> tuple[Observation, float, bool, dict[str, Any]]:
         """Repeat `action` for `frame_skip` control steps; return `(obs, reward, done, info)`."""
@@ -139,8 +143,7 @@ class DMCWrapper(Forwarding):
             info["TimeLimit.truncated"] = engine.truncated.item()
         if engine.config.on_divergence == "truncate":
             info["diverged"] = engine.diverged.item()
-        obs = self._observe(dm_env.StepType.LAST if done else dm_env.StepType.MID)
-        return obs, engine.reward.item(), done, info
+        return self._observe(), engine.reward.item(), done, info
 
     def render(
         self,
@@ -159,13 +162,15 @@ class DMCWrapper(Forwarding):
     def _get_obs(self, time_step: Any) -> Observation:
         return self._engine.observations.read(ONLY_ROW)
 
-    def _observe(self, step_type: Any) -> Observation:
-        vars(self).pop("current_state", None)
+    def _observe(self, first: bool = False) -> Observation:
+        engine, self._current_state = self._engine, None
         if type(self)._get_obs is DMCWrapper._get_obs:
-            return self._get_obs(None)
-        engine, first = self._engine, step_type is dm_env.StepType.FIRST
-        reward, discount = (None, None) if first else (engine.reward.item(), engine.discount.item())
+            return engine.observations.read(ONLY_ROW)
         observation = self._env.task.get_observation(self._env.physics)
+        if first:
+            return self._get_obs(dm_env.restart(observation))
+        step_type = dm_env.StepType.MID if engine.num_running else dm_env.StepType.LAST
+        reward, discount = engine.reward.item(), engine.discount.item()
         return self._get_obs(dm_env.TimeStep(step_type, reward, discount, observation))
 
     def _seed_spaces(self, seed: int | None) -> None:
