@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 OLDEST_VENV := .venv-oldest
+BUILD_INPUTS := setup.cfg setup.py pyproject.toml $(wildcard dmc2gym/rendering/builtin/native/*)
 
 .PHONY: demo test test-oldest lint format bench clean
 
@@ -32,6 +33,6 @@ clean:
 $(VENV)/bin/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.installed-%: setup.cfg setup.py pyproject.toml | $(VENV)/bin/python
+$(VENV)/.installed-%: $(BUILD_INPUTS) | $(VENV)/bin/python
 	$(VENV)/bin/python -m pip install --quiet -e '.$(if $(filter core,$*),,[$*])' $(foreach pin,$(PINS),'$(pin)')
 	touch $@

@@ -13,8 +13,9 @@ from dmc2gym.presets import preset_options
 from dmc2gym.tasks import catalogue
 
 OBS_TYPES = ("state", "dict", "pixels", "pixels+state")
-RENDERERS = ("auto", "gl")
-RENDER_MODES = ("rgb_array", "depth_array", "human")
+RENDERERS = ("auto", "builtin", "gl")
+ARRAY_MODES = ("rgb_array", "depth_array", "segmentation_array")
+RENDER_MODES = (*ARRAY_MODES, "human")
 
 # For these, None stands for the preset's value or else the default.
 _LEFT_TO_PRESET = ("from_pixels", "height", "width", "camera_id", "frame_skip", "channels_first")

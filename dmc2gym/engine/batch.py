@@ -44,7 +44,7 @@ class BatchEngine(Engine):
                 "can't run on the batched engine. make_vec runs it as separate envs."
             )
         check_memory(config, info, num_envs, BatchSimulator.bytes_per_env(env, kernel))
-        super().__init__(config, BatchSimulator(env, kernel, num_envs, num_threads))
+        super().__init__(config, BatchSimulator(env, kernel, num_envs, num_threads), num_threads)
         for row, seed in enumerate(seeds):
             self.simulator.seed(row, seed)
         self.autoreset_mode = autoreset_mode

@@ -15,7 +15,7 @@ from dmc2gym.engine.history import History
 from dmc2gym.engine.observations import Observations
 from dmc2gym.errors import ResetNeededError
 from dmc2gym.host.libraries import control
-from dmc2gym.rendering.gl import GLRenderer
+from dmc2gym.rendering import choice
 from dmc2gym.rendering.view import Renderer, View
 from dmc2gym.sim.simulator import Simulator, Stop
 
@@ -35,12 +35,14 @@ class Listener(Protocol):
 class Engine:
     """Runs a simulator's envs. Faces read each row's latest results from its public arrays."""
 
-    def __init__(self, config: Config, simulator: Simulator) -> None:
+    def __init__(
+        self, config: Config, simulator: Simulator, num_threads: int | None = None
+    ) -> None:
         self.config, self.simulator, self.info = config, simulator, simulator.info
-        if config.has_pixels or config.camera_id != 0:  # a user's model may have no camera
-            self.view()
+        self.info.check_camera(config.camera_id, config.has_pixels)
+        self._observed_view = self.view() if config.has_pixels else None
         self.actions = ActionMap(config, self.info)
-        self.observations = Observations(config, simulator, self._render_observation)
+        self.observations = Observations(config, simulator)
         self.listeners: list[Listener] = []
         self.closed = False
 
@@ -59,7 +61,10 @@ class Engine:
         self.steps_left = np.zeros(num_envs, np.int64)  # control steps; 0 outside an episode
         self.num_running = 0
         self._steps_to_first_end = 0  # a countdown that saves searching `steps_left` at each step
-        self._renderer: Renderer = GLRenderer()
+        self._num_threads, self._use_gl = num_threads, choice.wants_gl(config)
+        self._renderer: Renderer | None = None
+        if config.has_pixels or config.renderer == "builtin":
+            self._open_renderer()  # so that a missing one is reported now
 
     def reset(self, rows: Rows, seeds: Sequence[int | None] | None = None) -> None:
         """Start new episodes. A row whose entry in `seeds` is None goes on with its stream."""
@@ -70,7 +75,7 @@ class Engine:
                 if seeds[row] is not None:
                     self.simulator.seed(row, seeds[row])
         self.simulator.reset(rows)
-        self.observations.update(rows, History.restart)
+        self.observations.update(rows, History.restart, self._observed_frames(rows))
         self.reward[rows], self.started[rows] = 0.0, True
         self.rewind(rows, 0)
         for listener in self.listeners:
@@ -123,7 +128,7 @@ class Engine:
         height: int | None = None,
         width: int | None = None,
         camera_id: int | str | None = None,
-        depth: bool = False,
+        mode: str = "rgb_array",
     ) -> View:
         """Check a request for a picture. What it leaves out is as in the observations."""
         config = self.config
@@ -131,12 +136,12 @@ class Engine:
             config.height if height is None else checks.side("height", height),
             config.width if width is None else checks.side("width", width),
             self.info.camera_index(config.camera_id if camera_id is None else camera_id),
-            depth,
+            mode,
         )
 
     def render(self, rows: Rows, view: View) -> Array:
         self.check_open()
-        frames = self._renderer.render(self.simulator, self._list(rows), view)
+        frames = self._open_renderer().render(self.simulator, self._list(rows), view)
         return frames[0] if isinstance(rows, int) else frames
 
     def close(self) -> None:
@@ -148,8 +153,14 @@ class Engine:
             while self.listeners:
                 self.listeners.pop().close()
         finally:
-            self._renderer.close()
+            if self._renderer is not None:
+                self._renderer.close()
             self.simulator.close()
+
+    def _open_renderer(self) -> Renderer:
+        if self._renderer is None:
+            self._renderer = choice.make_renderer(self.config, self._use_gl, self._num_threads)
+        return self._renderer
 
     def _end_episodes(self, rows: Rows, stop: Stop | None) -> Array:
         """Record why episodes among `rows` have ended, and return which of them go on."""
@@ -163,7 +174,7 @@ class Engine:
         return ~ended
 
     def _finish_step(self, rows: Rows) -> None:
-        self.observations.update(rows, History.push)
+        self.observations.update(rows, History.push, self._observed_frames(rows))
         for listener in self.listeners:
             listener.on_step(self._list(rows))
 
@@ -187,8 +198,8 @@ class Engine:
             int(running.min(initial=_ENDLESS)),
         )
 
-    def _render_observation(self, rows: Rows) -> Array:
-        return self.render(rows, self.view())
+    def _observed_frames(self, rows: Rows) -> Array | None:
+        return None if self._observed_view is None else self.render(rows, self._observed_view)
 
     def _list(self, rows: Rows) -> list[int]:
-        return np.atleast_1d(self.row_numbers[rows]).tolist()
+        return [rows] if isinstance(rows, int) else self.row_numbers[rows].tolist()

@@ -14,10 +14,8 @@ from dmc2gym.tasks.catalogue import TaskInfo
 
 
 class Observations:
-    def __init__(
-        self, config: Config, simulator: Simulator, render: Callable[[Rows], Array]
-    ) -> None:
-        self._config, self._simulator, self._render = config, simulator, render
+    def __init__(self, config: Config, simulator: Simulator) -> None:
+        self._config, self._simulator = config, simulator
         num_envs, stack = simulator.num_envs, config.frame_stack
         self._state = self._pixels = None
         if config.has_state:
@@ -42,12 +40,13 @@ class Observations:
         pixels = config.has_pixels * 3 * config.height * config.width
         return (2 * config.frame_stack + 1) * (state + pixels)
 
-    def update(self, rows: Rows, record: Callable[[History, Rows, Array], None]) -> None:
-        """Observe `rows` now. `record` is `History.restart` or `History.push`."""
+    def update(
+        self, rows: Rows, record: Callable[[History, Rows, Array], None], frames: Array | None
+    ) -> None:
+        """Observe `rows`, whose pictures are `frames`. `record` is `History.restart` or `History.push`."""
         if self._state is not None:
             record(self._state, rows, self._simulator.observe(rows))
-        if self._pixels is not None:
-            frames = self._render(rows)
+        if self._pixels is not None and frames is not None:
             if self._config.channels_first:
                 frames = np.moveaxis(frames, -1, -3)
             record(self._pixels, rows, frames)

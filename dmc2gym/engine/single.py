@@ -1,9 +1,10 @@
 """The engine of a single env, under the classic and the Gymnasium faces alike."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from dmc2gym import checks
-from dmc2gym.arrays import ONLY_ROW, Array
+from dmc2gym.arrays import ONLY_ROW, Array, Rows
 from dmc2gym.config import RENDER_MODES, Config
 from dmc2gym.engine.engine import Engine
 from dmc2gym.engine.memory import check_memory
@@ -24,10 +25,16 @@ class SingleEngine(Engine):
             self._live_view = _LiveView(self)
             self.listeners.append(self._live_view)
 
+    def reset(self, rows: Rows, seeds: Sequence[int | None] | None = None) -> None:
+        if self._renderer is not None:
+            self._renderer.check_textures()  # the user can reach this env's model
+        super().reset(rows, seeds)
+
     def picture(self, mode: str, *view_options: Any) -> Array | None:
         """Render in one of `RENDER_MODES`, with the arguments of `Engine.view`."""
-        depth = checks.choice("render mode", mode, RENDER_MODES) == "depth_array"
-        view = self.view(*view_options)._replace(depth=depth)
+        view = self.view(*view_options)._replace(
+            mode=checks.choice("render mode", mode, RENDER_MODES)
+        )
         if mode != "human":
             return self.render(ONLY_ROW, view)
         self.check_open()

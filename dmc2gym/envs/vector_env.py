@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 
 from dmc2gym import checks
 from dmc2gym.arrays import ALL_ROWS, Array, Observation
-from dmc2gym.config import Config
+from dmc2gym.config import ARRAY_MODES, Config
 from dmc2gym.engine import spaces
 from dmc2gym.engine.batch import BatchEngine, NotBatchableError, Results
 from dmc2gym.engine.spec import env_spec
@@ -32,7 +32,7 @@ class BatchedEnv(VariableDynamics, VectorEnv[Any, Any, Any]):
         self.single_action_space = spaces.action_space(config, engine.info)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.metadata = {
-            "render_modes": ["rgb_array", "depth_array"],
+            "render_modes": list(ARRAY_MODES),
             "render_fps": engine.frames_per_second,
             "autoreset_mode": self.autoreset_mode,
         }
@@ -82,7 +82,7 @@ class BatchedEnv(VariableDynamics, VectorEnv[Any, Any, Any]):
             )
             return None
         self._check_started(ALL_ROWS)
-        view = self._engine.view(depth=self.render_mode == "depth_array")
+        view = self._engine.view(mode=self.render_mode)
         return tuple(self._engine.render(ALL_ROWS, view))
 
     def close_extras(self, **kwargs: Any) -> None:

@@ -30,9 +30,14 @@ def has_display() -> bool:
     return bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
 
 
+def is_named() -> bool:
+    """Whether the user's `MUJOCO_GL` asks for OpenGL."""
+    return _setting() not in ("", *_OFF)
+
+
 def working_backend() -> str:
     """The backend that `MUJOCO_GL` names, or else the first that works on this machine."""
-    setting = os.environ.get("MUJOCO_GL", "").strip().lower()
+    setting = _setting()
     if setting in _OFF:
         raise RuntimeError(f"MUJOCO_GL={setting} turns OpenGL off. Unset it to render with OpenGL.")
     failures = []
@@ -47,6 +52,10 @@ def working_backend() -> str:
         "On Debian or Ubuntu: apt-get install libegl1 libopengl0 libgl1-mesa-dri (EGL), "
         "or apt-get install libosmesa6 (OSMesa)."
     )
+
+
+def _setting() -> str:
+    return os.environ.get("MUJOCO_GL", "").strip().lower()
 
 
 def _candidates(setting: str) -> list[str]:

@@ -2,19 +2,34 @@
 
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from dmc2gym.arrays import Array
 from dmc2gym.sim.simulator import Simulator
+
+_PIXELS = {
+    "rgb_array": ((3,), np.uint8),
+    "depth_array": ((), np.float32),  # metres along the camera's axis
+    "segmentation_array": ((2,), np.int32),  # an object's id and its mjtObj, or -1 and -1
+}
 
 
 class View(NamedTuple):
     height: int
     width: int
     camera: int  # the model's index, or -1 for the free camera
-    depth: bool = False
+    mode: str = "rgb_array"
+
+    def empty_frames(self, count: int) -> Array:
+        shape, dtype = _PIXELS[self.mode]
+        return np.empty((count, self.height, self.width, *shape), dtype)
 
 
 class Renderer(Protocol):
     def render(self, simulator: Simulator, rows: list[int], view: View) -> Array:
-        """One frame a row: uint8 `(n, H, W, 3)`, or for depth float32 `(n, H, W)` in metres."""
+        """One frame for each row, as `View.empty_frames` lays them out."""
+
+    def check_textures(self) -> None:
+        """Make sure that the next frame follows every edit to the model's textures."""
 
     def close(self) -> None: ...

@@ -41,7 +41,7 @@ class Window:
             self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_100)
         self._scene.update(data, camera)
         viewport = mujoco.MjrRect(0, 0, *glfw.get_framebuffer_size(self._window))
-        self._scene.draw(self._context, viewport)
+        self._scene.draw_with_gl(self._context, viewport)
         time.sleep(max(0.0, self._next_frame_time - time.monotonic()))
         self._next_frame_time = time.monotonic() + self._seconds_per_frame
         glfw.swap_buffers(self._window)

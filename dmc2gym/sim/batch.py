@@ -1,12 +1,13 @@
 """Many envs of one stock task, stepped by `mujoco.batch` on its own threads."""
 
 import math
+import os
 from typing import Any
 
 import numpy as np
 
 from dmc2gym.arrays import ALL_ROWS, Array, Rows
-from dmc2gym.host import resources
+from dmc2gym.host import forks, resources
 from dmc2gym.host.libraries import mujoco
 from dmc2gym.sim import loading
 from dmc2gym.sim.row_models import ExpandedFields, OwnModels
@@ -33,9 +34,7 @@ class BatchSimulator:
 
         small_model = kernel.model_without_textures()
         persistent = small_model is None and _persistence_pays(self.model, self._substeps, num_envs)
-        self._batch = mujoco.batch.Batch(
-            small_model or self.model, num_envs, num_threads, persistent
-        )
+        self._open_batch(small_model or self.model, num_threads, persistent)
         row_models = ExpandedFields if small_model is None else OwnModels
         self._row_models = row_models(self._batch, kernel.reset_writes)
         self._attributes = {
@@ -43,7 +42,6 @@ class BatchSimulator:
         }
         self._randoms = [np.random.RandomState() for _ in range(num_envs)]
         self._row_numbers = np.arange(num_envs, dtype=np.int32)
-        self._controls, self._warning_counts = self._batch.ctrl, self._batch.warning[:, :, 1]
         self._senses_forces = mujoco.mjtStage.mjSTAGE_ACC.value in self.model.sensor_needstage
         self._interrupted = False
         self._bind_fields()
@@ -65,6 +63,7 @@ class BatchSimulator:
         self._row_models.copy_from(self.model, row, self._kernel.reset_writes)
 
     def reset(self, rows: Rows) -> None:
+        self._check_process()
         batch, workbench, ids = self._batch, self._workbench, self._row_numbers[rows]
         steps_put_off = 0
         for row in ids.tolist():
@@ -91,6 +90,7 @@ class BatchSimulator:
 
     def advance(self, controls: Array, rows: Rows) -> tuple[Value, Stop | None]:
         self._check_interrupt()
+        self._check_process()
         self._controls[rows] = controls
         ids = None if rows is ALL_ROWS else self._row_numbers[rows]
         try:
@@ -118,6 +118,7 @@ class BatchSimulator:
         return self.model, self._workbench.data
 
     def set_model_fields(self, fields: dict[str, Array], set_const: bool) -> None:
+        self._check_process()
         for name, values in fields.items():
             self._row_models.assign(name, values)
         if set_const:
@@ -132,6 +133,21 @@ class BatchSimulator:
         """Let go of the batch, whose threads end with the last array that looks into it."""
         for name in ("_batch", "_row_models", "_controls", "_warning_counts", "_fields"):
             vars(self).pop(name, None)
+
+    def _open_batch(self, model: Any, num_threads: int, persistent: bool) -> None:
+        batch = self._batch = mujoco.batch.Batch(model, self.num_envs, num_threads, persistent)
+        self._controls, self._warning_counts = batch.ctrl, batch.warning[:, :, 1]
+        self._pid = os.getpid()
+        forks.never_free_in_a_child(batch)
+
+    def _check_process(self) -> None:
+        """A forked child has the batch's memory without its threads, so it moves to a new one."""
+        if self._pid != os.getpid():
+            old = self._batch
+            self._open_batch(old.model, old.nthread, old.persistent)
+            self._batch.state[:], self._batch.warning[:] = old.state, old.warning
+            self._row_models.move_to(self._batch)
+            self._bind_fields()
 
     def _check_interrupt(self) -> None:
         if self._interrupted:

@@ -45,6 +45,12 @@ class ExpandedFields:
             if derived is not None and not name.startswith("opt.") and name != "bvh_aabb":
                 self._own.setdefault(name, derived)
 
+    def move_to(self, batch: Any) -> None:
+        for name in mujoco.batch.MODEL_FIELDS:
+            if (values := self._batch.expanded(name)) is not None:
+                batch.expand(name)[:] = values
+        self._batch, self._own = batch, {name: batch.expand(name) for name in self._own}
+
     def set_disable_flags(self, rows: Rows, flags: int) -> None:
         self._batch.expand("opt.disableflags")[rows] = flags
 
@@ -79,6 +85,10 @@ class OwnModels:
         scratch = mujoco.MjData(self._batch.model)
         for model in self._models:
             mujoco.mj_setConst(model, scratch)
+
+    def move_to(self, batch: Any) -> None:
+        self._batch = batch
+        batch.set_models(self._models)
 
     def set_disable_flags(self, rows: Rows, flags: int) -> None:
         for row in np.arange(len(self._models))[rows]:

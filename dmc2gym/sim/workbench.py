@@ -37,11 +37,13 @@ class Workbench:
 
     def show(self, state: Array) -> None:
         mujoco.mj_setState(self.model, self.data, state, _STATE)
+        if not self._visualize_reward:
+            mujoco.mj_fwdKinematics(self.model, self.data)
+            return
         mujoco.mj_forward(self.model, self.data)
-        if self._visualize_reward:
-            self.task.visualize_reward = True
-            self.task.after_step(self.env.physics)
-            self.task.visualize_reward = False
+        self.task.visualize_reward = True
+        self.task.after_step(self.env.physics)
+        self.task.visualize_reward = False
 
     def _clear(self) -> None:
         mujoco.mj_resetData(self.model, self.data)

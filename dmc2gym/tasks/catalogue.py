@@ -46,6 +46,11 @@ class TaskInfo:
     def observation_size(self) -> int:
         return sum(math.prod(shape) for shape in self.observations.values())
 
+    def check_camera(self, camera_id: object, is_observed: bool) -> None:
+        """The default passes until it is needed, since a user's model may have no camera."""
+        if is_observed or camera_id != 0:
+            self.camera_index(camera_id)
+
     def camera_index(self, camera_id: object) -> int:
         if not isinstance(camera_id, str):
             name = f"camera_id (-1 is the free camera; the others are {self.cameras})"

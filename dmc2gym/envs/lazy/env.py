@@ -48,8 +48,7 @@ class DMC2GymEnv:
         self._cfg = EasyDict(dict(cfg))
         config, classic = settings.config, spaces.classic_spaces()
         info = _task_info(config)
-        if config.has_pixels or config.camera_id != 0:
-            info.camera_index(config.camera_id)
+        info.check_camera(config.camera_id, config.has_pixels)
 
         inner_space = spaces.observation_space(config, info, classic)
         boxes = getattr(inner_space, "spaces", {_WHOLE: inner_space})
