@@ -20,7 +20,6 @@ from dmc2gym.host import gl_backend
 from dmc2gym.host.libraries import suite
 
 ENVS, WORKERS = 16, 2
-VECTOR_TASKS = [("cartpole", "swingup"), ("cheetah", "run"), ("walker", "walk")]
 FIRST_FRAME = {
     "dmc2gym": "import dmc2gym; dmc2gym.make('walker', 'walk', from_pixels=True).reset()",
     "dm_control": (
@@ -85,7 +84,7 @@ def vector_rates(task: Task, repeats: int) -> tuple[float, float, float]:
     rates = {"ours": [], "peer": []}
     peer_step(envs.action_space.sample())  # opens the GL contexts
     for _ in range(repeats):
-        for name, step, count in (("ours", envs.step, 170), ("peer", peer_step, 3)):
+        for name, step, count in (("ours", envs.step, 170), ("peer", peer_step, 2)):
             actions = [envs.action_space.sample() for _ in range(count)]
             start = time.perf_counter()
             for action in actions:
@@ -129,10 +128,11 @@ def main() -> None:
     worst = min(frames, key=lambda task: frames[task][2])
     print(f"\nCore tasks: {core:.0f} times. Lowest: {frames[worst][2]:.1f} ({'-'.join(worst)}).\n")
 
-    rows = [
-        ["-".join(task), *(f"{value:,.0f}" for value in vector_rates(task, arguments.repeats))]
-        for task in VECTOR_TASKS
-    ]
+    rates = {task: vector_rates(task, arguments.repeats) for task in CORE}
+    rows = [["-".join(task), *(f"{value:,.0f}" for value in each)] for task, each in rates.items()]
+    rows.append(
+        ["geometric mean", "", "", f"{statistics.geometric_mean(r[2] for r in rates.values()):.0f}"]
+    )
     print(table(["16 envs, drqv2", "dmc2gym, steps/s", "dm_control, steps/s", "ratio"], rows))
     ours, theirs, ratio = first_frame_seconds(arguments.repeats)
     print(f"\nTo the first frame: {ours:.2f} s against {theirs:.2f} s, a ratio of {ratio:.2f}.")

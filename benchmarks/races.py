@@ -4,6 +4,7 @@ Contenders take turns in short stretches, so that a change in the machine's spee
 Each race returns, for each contender, its environment steps a second in each repeat.
 """
 
+import collections
 import contextlib
 import ctypes
 import functools
@@ -16,7 +17,7 @@ import gymnasium
 import numpy as np
 
 import dmc2gym
-from benchmarks.report import Task
+from benchmarks.report import CORE, Task
 from dmc2gym.host.libraries import mujoco, suite
 from dmc2gym.sim import loading
 
@@ -28,6 +29,8 @@ THREADS = 2
 SMALL_BATCH, LARGE_BATCH = 64, 1024
 _STRETCH = 50  # steps
 _ENVPOOL_THREADS = (1, 2, 4)
+
+envpool_trial_wins: collections.Counter[int] = collections.Counter()  # by thread count
 
 
 def single(task: Task, repeats: int) -> Rates:
@@ -57,12 +60,7 @@ def small_batch(task: Task, repeats: int) -> Rates:
     """
     envs = dmc2gym.make_vec(*task, SMALL_BATCH, num_threads=THREADS, seed=0)
     shape = envs.action_space.shape
-    pools = {threads: _envpool(task, threads) for threads in _ENVPOOL_THREADS}
-    for pool in pools.values():
-        pool.reset()
-    trial = _windows({n: pool.step for n, pool in pools.items()}, shape, repeats=3, seconds=0.1)
-    pool = pools[min(trial, key=lambda threads: np.median(trial[threads]))]
-    pools.clear()
+    pool = _fastest_envpool(task, shape)
     steps = {"dmc2gym": envs.step, "envpool": pool.step}
     resets = {"dmc2gym": envs.reset, "envpool": pool.reset}
     if task in suite.BENCHMARKING:
@@ -116,6 +114,19 @@ def envpool_mujoco_version() -> str:
     version = ctypes.CDLL(str(library)).mj_versionString
     version.restype = ctypes.c_char_p
     return version().decode()
+
+
+def _fastest_envpool(task: Task, shape: tuple[int, ...]) -> Any:
+    """A pool takes seconds to build, so once the core tasks have held trials, the rest follow them."""
+    if task not in CORE and envpool_trial_wins:
+        return _envpool(task, envpool_trial_wins.most_common(1)[0][0])
+    pools = {threads: _envpool(task, threads) for threads in _ENVPOOL_THREADS}
+    for pool in pools.values():
+        pool.reset()
+    trial = _windows({n: pool.step for n, pool in pools.items()}, shape, repeats=5, seconds=0.15)
+    winner = min(trial, key=lambda threads: np.median(trial[threads]))
+    envpool_trial_wins[winner] += 1
+    return pools[winner]
 
 
 def _envpool(task: Task, threads: int) -> Any:

@@ -50,10 +50,12 @@ def main() -> None:
     print(describe_machine("gymnasium", "envpool", "shimmy"))
     print(f"EnvPool has its own MuJoCo {races.envpool_mujoco_version()}.\n")
     results: Results = {}
-    for task in GROUPS[arguments.tasks]:
+    for task in sorted(GROUPS[arguments.tasks], key=lambda task: task not in GROUPS["core"]):
         results[task] = {name: RACES[name](task, arguments.repeats) for name in arguments.races}
         print("-".join(task), results[task], file=sys.stderr, flush=True)
 
+    results = {task: results[task] for task in GROUPS[arguments.tasks]}
+    print(f"EnvPool's trials won, by thread count: {dict(races.envpool_trial_wins)}\n")
     ratios = [ratio for ratio in RATIOS if ratio.race in arguments.races]
     print(summary_table(results, ratios), task_table(results, ratios), sep="\n\n")
     if arguments.chart:

@@ -40,7 +40,9 @@ class Engine:
     ) -> None:
         self.config, self.simulator, self.info = config, simulator, simulator.info
         self.info.check_camera(config.camera_id, config.has_pixels)
-        self._observed_view = self.view() if config.has_pixels else None
+        self._observed_view = None
+        if config.has_pixels:
+            self._observed_view = self.view()._replace(planar=config.channels_first)
         self.actions = ActionMap(config, self.info)
         self.observations = Observations(config, simulator)
         self.listeners: list[Listener] = []

@@ -48,7 +48,7 @@ class Observations:
             record(self._state, rows, self._simulator.observe(rows))
         if self._pixels is not None and frames is not None:
             if self._config.channels_first:
-                frames = np.moveaxis(frames, -1, -3)
+                frames = frames.swapaxes(-1, -2).swapaxes(-2, -3)
             record(self._pixels, rows, frames)
 
     def read(self, rows: Rows) -> Observation:

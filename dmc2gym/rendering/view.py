@@ -19,8 +19,11 @@ class View(NamedTuple):
     width: int
     camera: int  # the model's index, or -1 for the free camera
     mode: str = "rgb_array"
+    planar: bool = False  # colours lie in memory with channels first, though indexed with them last
 
     def empty_frames(self, count: int) -> Array:
+        if self.planar:
+            return np.empty((count, 3, self.height, self.width), np.uint8).transpose(0, 2, 3, 1)
         shape, dtype = _PIXELS[self.mode]
         return np.empty((count, self.height, self.width, *shape), dtype)
 

@@ -41,7 +41,7 @@ class Records:
         self._sources = sources - first
 
     def copy(self, count: int) -> Array:
-        return self._rows[:count][:, self._sources].ravel().view(self._dtype)
+        return np.frombuffer(self._rows[:count].take(self._sources, axis=1).ravel(), self._dtype)
 
 
 def _memory(address: int, size: int) -> Array:

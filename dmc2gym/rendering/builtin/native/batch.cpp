@@ -22,6 +22,15 @@ Kernel kernel_for(const std::string& instruction_set) {
   return portable::draw;
 }
 
+void copy_rows(const Format& format, int bottom, int top, const char* from, char* to) {
+  const int planes = format.content == Content::kPlanarColour ? 3 : 1;
+  const size_t row_bytes = format.bytes() / planes / format.height;
+  for (int plane = 0; plane < planes; ++plane) {
+    const size_t start = (plane * format.height + format.height - top) * row_bytes;
+    std::copy_n(from + start, (top - bottom) * row_bytes, to + start);
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> instruction_sets() {
@@ -31,8 +40,9 @@ std::vector<std::string> instruction_sets() {
   return {"portable"};
 }
 
-void draw_all(const std::vector<const Scene*>& scenes, int width, int height, Content content,
-              const std::string& instruction_set, int threads, char* frames, size_t frame_bytes) {
+void draw_all(const std::vector<const Scene*>& scenes, const Format& format, Backdrops& backdrops,
+              const std::string& instruction_set, int threads, char* frames) {
+  const int height = format.height;
   const Kernel kernel = kernel_for(instruction_set);
   const size_t bands = (height + kBandRows - 1) / kBandRows, jobs = bands * scenes.size();
   std::atomic<size_t> next_job{0};
@@ -42,14 +52,21 @@ void draw_all(const std::vector<const Scene*>& scenes, int width, int height, Co
   const auto work = [&] {
     try {
       Stage stage;
+      std::shared_ptr<const Backdrop> backdrop;
       size_t staged = scenes.size();
       for (size_t job = next_job++; job < jobs; job = next_job++) {
         const size_t index = job / bands;
-        if (index != staged) stage.prepare(*scenes[staged = index], width, height, content);
+        if (index != staged) {
+          stage.prepare(*scenes[staged = index], format);
+          backdrop = backdrops.find(*scenes[index], format, kernel);
+          if (backdrop) find_unchanged_tiles(stage, *backdrop);
+        }
+        char* frame = frames + index * format.bytes();
         const int bottom = int(job % bands) * kBandRows, top = std::min(bottom + kBandRows, height);
+        if (backdrop) copy_rows(format, bottom, top, backdrop->picture.data(), frame);
         stage.direct.rasterize(bottom, top, stage.samples);
         if (stage.mirror) stage.mirrored.rasterize(bottom, top, stage.samples);
-        kernel(stage, bottom, top, frames + index * frame_bytes);
+        kernel(stage, bottom, top, frame);
       }
     } catch (...) {
       const std::lock_guard<std::mutex> hold(failure_lock);

@@ -5,15 +5,15 @@
 #include <string>
 #include <vector>
 
-#include "stage.h"
+#include "backdrop.h"
 
 namespace dmc2gym {
 
 // Those that this processor can run, the fastest first.
 std::vector<std::string> instruction_sets();
 
-// `frames` holds one frame of `frame_bytes` for each scene.
-void draw_all(const std::vector<const Scene*>& scenes, int width, int height, Content content,
-              const std::string& instruction_set, int threads, char* frames, size_t frame_bytes);
+// `frames` holds one frame for each scene.
+void draw_all(const std::vector<const Scene*>& scenes, const Format& format, Backdrops& backdrops,
+              const std::string& instruction_set, int threads, char* frames);
 
 }  // namespace dmc2gym

@@ -28,9 +28,12 @@ LANEWISE void store_colours(const Stage& stage, const Pixels& pixels, const Samp
                    to_int(clamp(scaled.z, 0, 255)) << 16;
   int32_t colours[kLanes];
   std::memcpy(colours, &packed, sizeof colours);
+  const bool planar = stage.format.content == Content::kPlanarColour;
+  const size_t pixel_step = planar ? 1 : 3, channel_step = planar ? stage.format.pixels() : 1;
   for_each_pixel(stage.direct, pixels, [&](int lane, size_t index) {
     for (int channel = 0; channel < 3; ++channel) {
-      frame[3 * index + channel] = static_cast<uint8_t>(colours[lane] >> 8 * channel);
+      frame[index * pixel_step + channel * channel_step] =
+          static_cast<uint8_t>(colours[lane] >> 8 * channel);
     }
   });
 }
@@ -48,16 +51,18 @@ void draw(const Stage& stage, int bottom, int top, void* frame) {
   Samples samples;
   for (int y = bottom; y < top; y += kPacketHeight) {
     tracer.begin_row(y);
+    const size_t first_tile = static_cast<size_t>(y / kTileHeight) * stage.tile_columns;
     for (int x = 0; x < view.width; x += kPacketWidth) {
+      if (!stage.unchanged.empty() && stage.unchanged[first_tile + x / kTileWidth]) continue;
       const Pixels pixels = {x, y, lane_x + float(x), lane_y + float(y)};
-      if (stage.content == Content::kColour) {
+      if (stage.format.in_colour()) {
         tracer.find_colours(pixels, nearest, samples);
         store_colours(stage, pixels, samples, static_cast<uint8_t*>(frame));
         continue;
       }
       tracer.find_nearest(pixels, nearest, samples);
       for_each_pixel(view, pixels, [&](int lane, size_t index) {
-        if (stage.content == Content::kDepth) {
+        if (stage.format.content == Content::kDepth) {
           static_cast<float*>(frame)[index] = samples.depth[0][lane];
           return;
         }

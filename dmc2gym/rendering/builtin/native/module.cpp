@@ -108,14 +108,18 @@ struct HeldScene {
   std::vector<HeldMesh> meshes;
 };
 
-void draw(const std::vector<std::shared_ptr<HeldScene>>& held, py::array frames, int threads,
-          const std::string& instruction_set) {
+void draw(const std::vector<std::shared_ptr<HeldScene>>& held, py::array frames, Backdrops& backdrops,
+          int threads, const std::string& instruction_set) {
   const auto count = static_cast<py::ssize_t>(held.size());
   Content content = Content::kColour;
   if (frames.dtype().kind() == 'f') {
     content = Content::kDepth, checked<float>("frames", frames, {count, kAny, kAny});
   } else if (frames.dtype().kind() == 'i') {
     content = Content::kSegmentation, checked<int32_t>("frames", frames, {count, kAny, kAny, 2});
+  } else if (frames.ndim() == 4 && !(frames.flags() & py::array::c_style)) {
+    // (n, height, width, 3) may also be a view of an array that has its channels first.
+    const py::array planes = frames.attr("transpose")(0, 3, 1, 2);
+    content = Content::kPlanarColour, checked<uint8_t>("frames", planes, {count, 3, kAny, kAny});
   } else {
     checked<uint8_t>("frames", frames, {count, kAny, kAny, 3});
   }
@@ -131,9 +135,8 @@ void draw(const std::vector<std::shared_ptr<HeldScene>>& held, py::array frames,
   }
   if (scenes.empty()) return;
   char* bytes = static_cast<char*>(frames.mutable_data());
-  const size_t frame_bytes = frames.nbytes() / count;
   const py::gil_scoped_release without_gil;
-  draw_all(scenes, int(width), int(height), content, instruction_set, threads, bytes, frame_bytes);
+  draw_all(scenes, {int(width), int(height), content}, backdrops, instruction_set, threads, bytes);
 }
 
 }  // namespace
@@ -164,8 +167,9 @@ PYBIND11_MODULE(_kernel, module) {
       .def(py::init<const py::array&, const py::array&, const py::array&, std::vector<HeldMesh>,
                     std::vector<std::shared_ptr<Texture>>, const Settings&>(),
            "geoms"_a, "lights"_a, "eyes"_a, "meshes"_a, "textures"_a, "settings"_a);
+  py::class_<Backdrops>(module, "Backdrops").def(py::init<>());
   module.def("instruction_sets", &instruction_sets);
-  module.def("draw", &draw, "scenes"_a, "frames"_a, "threads"_a, "instruction_set"_a);
+  module.def("draw", &draw, "scenes"_a, "frames"_a, "backdrops"_a, "threads"_a, "instruction_set"_a);
 }
 
 }  // namespace dmc2gym

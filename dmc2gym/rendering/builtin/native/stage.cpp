@@ -28,9 +28,11 @@ Rays reflected(const Rays& rays, const Object& plane) {
 
 }  // namespace
 
-void Stage::prepare(const Scene& scene, int width, int height, Content new_content) {
-  content = new_content;
-  const bool in_colour = content == Content::kColour;
+void Stage::prepare(const Scene& scene, const Format& new_format) {
+  format = new_format;
+  unchanged.clear();
+  const auto [width, height, content] = format;
+  const bool in_colour = format.in_colour();
   samples = in_colour && scene.settings.multisample ? kRotatedGrid : kCentre;
   const bool has_sky = scene.settings.skybox >= 0 && content != Content::kSegmentation;
   sky = has_sky ? scene.textures[scene.settings.skybox].get() : nullptr;

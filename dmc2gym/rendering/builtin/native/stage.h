@@ -3,24 +3,29 @@
 
 #include <vector>
 
+#include "frame.h"
 #include "lamp.h"
 #include "viewpoint.h"
 
 namespace dmc2gym {
 
-enum class Content { kColour, kDepth, kSegmentation };
+constexpr int kTileWidth = 4, kTileHeight = 2;  // a whole number of packets
 
 // Each thread keeps one, and reuses its memory from frame to frame.
 struct Stage {
-  void prepare(const Scene& scene, int width, int height, Content content);
+  void prepare(const Scene& scene, const Format& format);
 
-  Content content = Content::kColour;
+  Format format = {};
   SamplePattern samples = {};
   std::vector<Object> objects;
   std::vector<Lamp> lamps;
   const Texture* sky = nullptr;
   const Object* mirror = nullptr;
   Viewpoint direct, mirrored;
+
+  // The tiles that the frame already holds, row by row from the bottom. Empty if there are none.
+  std::vector<char> unchanged;
+  int tile_columns = 0;
 };
 
 // Draws pixel rows `bottom` to `top`, counted from below, into the whole frame at `frame`.

@@ -73,15 +73,15 @@ inline void solid_surface(Surface<1>& surface, const Sighting& sighting, const R
   surface.lean = change - surface.normals[0] * dot(change, surface.normals[0]);
 }
 
-// `depth` stands in where the pixel's centre is above the horizon, and some of its samples below.
+// `sample` is where one of the pixel's samples meets the plane, in unit coordinates. It stands in
+// for the pixel's centre where that is above the horizon, and for shadows where it is past the edge.
 inline void plane_surface(Surface<3>& surface, const Sighting& sighting, const Rays& rays,
-                          const Pixels& pixels, F depth) {
+                          const Pixels& pixels, const V3& sample) {
   const Object& plane = *sighting.object;
   const V3 along = ray_at(sighting.rays, pixels.x + 0.5f, pixels.y + 0.5f);
-  const F centre_depth = -sighting.rays.origin.z / along.z;
-  depth = (centre_depth > 0) & (centre_depth < 1e9f) ? centre_depth : depth;
-  const F x = (along.x * depth + sighting.rays.origin.x) * plane.size.x;
-  const F y = (along.y * depth + sighting.rays.origin.y) * plane.size.y;
+  const F depth = -sighting.rays.origin.z / along.z;
+  const V3 centre = choose((depth > 0) & (depth < 1e9f), along * depth + sighting.rays.origin, sample);
+  const F x = centre.x * plane.size.x, y = centre.y * plane.size.y;
 
   struct Cell {
     F low, high, share;
@@ -106,6 +106,8 @@ inline void plane_surface(Surface<3>& surface, const Sighting& sighting, const R
   surface.weights[0] = 1 - surface.weights[1] - surface.weights[2];
   surface.normals[0] = surface.normals[1] = surface.normals[2] = spread(plane.axes.z);
   look_up_texture(surface, plane, rays, surface.normals[0]);
+  const I past_edge = (abs(centre.x) > 1) | (abs(centre.y) > 1);
+  surface.point = choose(past_edge, place(sample.x * plane.size.x, sample.y * plane.size.y), surface.point);
 }
 
 // Each lane of `active` shows its own face, extended to the pixel's centre. `surface` is zeroed.

@@ -126,26 +126,30 @@ class Tracer {
              V3* colours) const {
     if (sighting.object->shape != kPlane) return paint_solid(sighting, pixels, covered, depths, colours);
     I active = {};
-    F depth = {};
+    F x = {}, y = {}, depth = {};
     for (int s = 0; s < pattern_.count; ++s) {
       active |= covered[s], depth = covered[s] ? depths[s] : depth;
+      x = covered[s] ? pixels.x + pattern_.x[s] : x, y = covered[s] ? pixels.y + pattern_.y[s] : y;
     }
+    const V3 sample = ray_at(sighting.rays, x, y) * depth + sighting.rays.origin;
     Surface<3> surface;
-    plane_surface(surface, sighting, view_.rays, pixels, depth);
+    plane_surface(surface, sighting, view_.rays, pixels, sample);
     const V3 colour = shade(stage_, view_, *sighting.object, surface, active);
     for (int s = 0; s < pattern_.count; ++s) colours[s] = choose(covered[s], colour, colours[s]);
   }
 
-  // A solid's facets are smaller than a pixel, so each sample is shaded. Those that it covers are
-  // first packed together, to fill the lanes.
+  // A solid's facets are smaller than a pixel, so each sample is shaded, except in the smooth
+  // interior, where one stands for all. The samples are first packed together, to fill the lanes.
   void paint_solid(const Sighting& sighting, const Pixels& pixels, const I* covered,
                    const F* depths, V3* colours) const {
+    const I interior = smooth_interior(sighting, covered, depths);
     uint8_t places[kSamples * kLanes];
     int count = 0;
     for (int s = 0; s < pattern_.count; ++s) {
+      const I shaded = s ? covered[s] & ~interior : covered[s];
       for (int lane = 0; lane < kLanes; ++lane) {
         places[count] = static_cast<uint8_t>(s * kLanes + lane);
-        count -= covered[s][lane];
+        count -= shaded[lane];
       }
     }
     for (int first = 0; first < count; first += kLanes) {
@@ -167,6 +171,17 @@ class Tracer {
         set_lane(colours[place / kLanes], place % kLanes, {colour.x[i], colour.y[i], colour.z[i]});
       }
     }
+    for (int s = 1; s < pattern_.count; ++s) colours[s] = choose(interior, colours[0], colours[s]);
+  }
+
+  // The pixels that a round solid fills, where it is wide enough to change little across one.
+  LANEWISE I smooth_interior(const Sighting& sighting, const I* covered, const F* depths) const {
+    constexpr float kWidestPixel = 0.4f;  // in radii
+    if (sighting.object->shape == kBox || sighting.object->shape == kCylinder) return I{};
+    const float pixel = std::max(length(sighting.rays.across), length(sighting.rays.upward));
+    I interior = depths[0] * pixel < kWidestPixel;
+    for (int s = 0; s < pattern_.count; ++s) interior &= covered[s];
+    return interior;
   }
 
   void paint_mesh(const Object& mesh, const Pixels& pixels, I* unpainted, Samples& samples) const {
