@@ -3,7 +3,7 @@ VENV ?= .venv
 OLDEST_VENV := .venv-oldest
 BUILD_INPUTS := setup.cfg setup.py pyproject.toml $(wildcard dmc2gym/rendering/builtin/native/*)
 
-.PHONY: demo test test-oldest lint format bench clean
+.PHONY: demo test test-oldest test-builds lint format bench clean
 
 demo: $(VENV)/.installed-core
 	$(VENV)/bin/python examples/demo.py
@@ -14,6 +14,10 @@ test: $(VENV)/.installed-test
 # The same tests on the oldest NumPy and Gymnasium that the package supports.
 test-oldest:
 	$(MAKE) test VENV=$(OLDEST_VENV) PINS="numpy==1.26.* gymnasium==1.2.2"
+
+# An install with no compiler, and the renderer under the sanitizers.
+test-builds: $(VENV)/.installed-test
+	scripts/check_builds.sh $(VENV)/bin/python
 
 lint: $(VENV)/.installed-lint
 	$(VENV)/bin/ruff check .

@@ -27,7 +27,8 @@ Step = Callable[[np.ndarray], object]
 EPISODE = 1000
 THREADS = 2
 SMALL_BATCH, LARGE_BATCH = 64, 1024
-_STRETCH = 50  # steps
+_STRETCH = 25  # steps
+_LEAST_SECONDS = 2  # that a race of whole episodes lasts
 _ENVPOOL_THREADS = (1, 2, 4)
 
 envpool_trial_wins: collections.Counter[int] = collections.Counter()  # by thread count
@@ -65,7 +66,7 @@ def small_batch(task: Task, repeats: int) -> Rates:
     resets = {"dmc2gym": envs.reset, "envpool": pool.reset}
     if task in suite.BENCHMARKING:
         return _episodes(steps, resets, shape, SMALL_BATCH, repeats)
-    return _windows_and_resets(steps, resets, shape, repeats, seconds=1.0)
+    return _windows_and_resets(steps, resets, shape, repeats, seconds=0.6)
 
 
 def large_batch(task: Task, repeats: int) -> Rates:
@@ -117,13 +118,13 @@ def envpool_mujoco_version() -> str:
 
 
 def _fastest_envpool(task: Task, shape: tuple[int, ...]) -> Any:
-    """A pool takes seconds to build, so once the core tasks have held trials, the rest follow them."""
+    """A pool takes seconds to build, so the core tasks hold trials and the rest follow them."""
     if task not in CORE and envpool_trial_wins:
         return _envpool(task, envpool_trial_wins.most_common(1)[0][0])
     pools = {threads: _envpool(task, threads) for threads in _ENVPOOL_THREADS}
     for pool in pools.values():
         pool.reset()
-    trial = _windows({n: pool.step for n, pool in pools.items()}, shape, repeats=5, seconds=0.15)
+    trial = _windows({n: pool.step for n, pool in pools.items()}, shape, repeats=3, seconds=0.15)
     winner = min(trial, key=lambda threads: np.median(trial[threads]))
     envpool_trial_wins[winner] += 1
     return pools[winner]
@@ -138,7 +139,7 @@ def _envpool(task: Task, threads: int) -> Any:
 
 def _bare_step(simulator: Any, persistent: bool) -> Step:
     """`mujoco.batch` with nothing bound, stepping the physics that `simulator` steps."""
-    ours = simulator._batch
+    ours = simulator.batch
     batch = mujoco.batch.Batch(ours.model, ours.nsim, THREADS, persistent)
     batch.state[:] = ours.state
     if ours.models is not None:
@@ -162,16 +163,28 @@ def _episodes(
     num_envs: int,
     repeats: int,
 ) -> Rates:
-    random, rates = np.random.default_rng(0), {name: [] for name in steps}
-    for _ in range(repeats):
-        seconds = {name: _timed(reset) for name, reset in resets.items()}
+    """Whole episodes, whose stretches are dealt to the repeats in turn, with resets shared."""
+    random, started = np.random.default_rng(0), time.perf_counter()
+    stretches = {name: [] for name in steps}
+    reset_seconds = dict.fromkeys(steps, 0.0)
+    while not any(stretches.values()) or time.perf_counter() - started < _LEAST_SECONDS:
+        for name, reset in resets.items():
+            reset_seconds[name] += _timed(reset)
         for _ in range(EPISODE // _STRETCH):
             actions = random.uniform(-1, 1, (_STRETCH, *shape)).astype(np.float32)
             for name, step in steps.items():
-                seconds[name] += _time_steps(step, actions)
-        for name in steps:
-            rates[name].append(num_envs * EPISODE / seconds[name])
-    return rates
+                stretches[name].append(_time_steps(step, actions))
+    return {
+        name: [
+            float(
+                num_envs
+                * _STRETCH
+                / (np.mean(seconds[repeat::repeats]) + reset_seconds[name] / len(seconds))
+            )
+            for repeat in range(repeats)
+        ]
+        for name, seconds in stretches.items()
+    }
 
 
 def _windows_and_resets(

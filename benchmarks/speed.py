@@ -5,6 +5,7 @@ python -m benchmarks.speed --tasks all --chart docs/images/speed.png
 
 import argparse
 import logging
+import math
 import statistics
 import sys
 from pathlib import Path
@@ -51,7 +52,11 @@ def main() -> None:
     print(f"EnvPool has its own MuJoCo {races.envpool_mujoco_version()}.\n")
     results: Results = {}
     for task in sorted(GROUPS[arguments.tasks], key=lambda task: task not in GROUPS["core"]):
-        results[task] = {name: RACES[name](task, arguments.repeats) for name in arguments.races}
+        # Starting Shimmy's 64 processes takes longer than all else, so it runs the core tasks only.
+        names = [
+            name for name in arguments.races if name != "shimmy_async" or task in GROUPS["core"]
+        ]
+        results[task] = {name: RACES[name](task, arguments.repeats) for name in names}
         print("-".join(task), results[task], file=sys.stderr, flush=True)
 
     results = {task: results[task] for task in GROUPS[arguments.tasks]}
@@ -71,11 +76,16 @@ def summary_table(results: Results, ratios: list[Ratio]) -> str:
     groups = {name: tasks for name, tasks in GROUPS.items() if set(tasks) <= set(results)}
     rows = []
     for ratio in ratios:
-        values = {task: value(results, task, ratio) for task in results}
-        means = [statistics.geometric_mean(map(values.get, tasks)) for tasks in groups.values()]
+        values = {t: value(results, t, ratio) for t in results if ratio.race in results[t]}
+        means = [
+            f"{statistics.geometric_mean(map(values.get, tasks)):.2f}"
+            if set(tasks) <= set(values)
+            else ""
+            for tasks in groups.values()
+        ]
         worst = min(values, key=values.get)
         lowest = f"{values[worst]:.2f} ({'-'.join(worst)})"
-        rows.append([ratio.title, *(f"{mean:.2f}" for mean in means), lowest])
+        rows.append([ratio.title, *means, lowest])
     return table(
         ["", *(f"{name} ({len(tasks)})" for name, tasks in groups.items()), "lowest"], rows
     )
@@ -87,7 +97,7 @@ def task_table(results: Results, ratios: list[Ratio]) -> str:
         [
             "-".join(task),
             *(f"{round(statistics.median(result[race][who]), -2):,.0f}" for _, race, who in rates),
-            *(f"{value(results, task, ratio):.2f}" for ratio in ratios),
+            *(f"{value(results, task, r):.2f}" if r.race in result else "" for r in ratios),
         ]
         for task, result in results.items()
     ]
@@ -111,8 +121,8 @@ def draw_chart(results: Results, path: Path) -> None:
     axes = figure.subplots()
     names = ["-".join(task) for task in tasks]
     for label, race, who, marker in series:
-        if race in results[tasks[0]]:
-            axes.plot([rate(task, race, who) for task in tasks], names, marker, label=label)
+        rates = [rate(task, race, who) if race in results[task] else math.nan for task in tasks]
+        axes.plot(rates, names, marker, label=label)
     axes.set(xscale="log", xlabel="environment steps a second, 64 envs", ymargin=0.015)
     axes.tick_params(axis="y", labelsize=8)
     axes.grid(alpha=0.3)

@@ -11,6 +11,7 @@ from dmc2gym.errors import unknown_name
 
 MAX_SEED = 2**32 - 1
 MAX_SIDE = 4096  # pixels
+MAX_STACK = 1024
 MAX_ENVS = 65_536
 
 

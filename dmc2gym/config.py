@@ -48,10 +48,14 @@ class Config:
 
     @classmethod
     def from_options(cls, domain_name: str, task_name: str | None = None, **options: Any) -> Self:
+        return cls.for_task(*catalogue.resolve(domain_name, task_name), **options)
+
+    @classmethod
+    def for_task(cls, domain_name: str, task_name: str, /, **options: Any) -> Self:
+        """The names are taken as they are, so they need not be the suite's."""
         for name in options:
             if name not in OPTION_NAMES:
                 raise TypeError(unknown_name("option", name, OPTION_NAMES))
-        domain_name, task_name = catalogue.resolve(domain_name, task_name)
         given = {
             name: _check(name, value)
             for name, value in options.items()
@@ -97,8 +101,10 @@ def _check(name: str, value: Any) -> Any:
             return checks.seed(value)
         case "episode_length" | "render_mode" | "preset" if value is None:
             return None
-        case "frame_skip" | "frame_stack" | "episode_length":
+        case "frame_skip" | "episode_length":
             return checks.integer(name, value, 1)
+        case "frame_stack":
+            return checks.integer(name, value, 1, checks.MAX_STACK)
         case "height" | "width":
             return checks.side(name, value)
         case "camera_id":

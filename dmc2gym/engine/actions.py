@@ -6,9 +6,7 @@ import numpy as np
 
 from dmc2gym.arrays import Array
 from dmc2gym.config import Config
-from dmc2gym.tasks.catalogue import TaskInfo
-
-_UNLIMITED = 1e10  # the range that dm_control reports for an actuator without one
+from dmc2gym.tasks.catalogue import UNLIMITED, TaskInfo
 
 
 class ActionMap:
@@ -17,7 +15,7 @@ class ActionMap:
         self.size = low.size
         self._centre: Array | None = None
         if config.normalize_actions:
-            limited = high < _UNLIMITED
+            limited = (low > -UNLIMITED) & (high < UNLIMITED)
             centre = np.where(limited, (low + high) / 2, 0.0)
             self._half_range = np.where(limited, (high - low) / 2, 1.0)
             if centre.any() or (self._half_range != 1).any():

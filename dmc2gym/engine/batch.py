@@ -8,6 +8,7 @@ from gymnasium.vector import AutoresetMode
 from dmc2gym import checks
 from dmc2gym.arrays import ALL_ROWS, Array, Observation, Rows
 from dmc2gym.config import Config
+from dmc2gym.engine import snapshots
 from dmc2gym.engine.engine import Engine
 from dmc2gym.engine.memory import check_memory
 from dmc2gym.host import resources
@@ -48,6 +49,24 @@ class BatchEngine(Engine):
         for row, seed in enumerate(seeds):
             self.simulator.seed(row, seed)
         self.autoreset_mode = autoreset_mode
+
+    def __getstate__(self) -> dict[str, Any]:
+        simulator = self.simulator
+        return {
+            "arguments": (
+                self.config,
+                simulator.num_envs,
+                simulator.num_threads,
+                self.autoreset_mode,
+            ),
+            "snapshot": snapshots.take(self),
+            "listeners": self.listeners,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        BatchEngine.__init__(self, *state["arguments"])
+        snapshots.restore(self, snapshots.read(self, state["snapshot"]))
+        self.listeners = state["listeners"]
 
     def step_and_autoreset(self, controls: Array) -> Results:
         """Step all envs, and treat those whose episodes end as the autoreset mode says."""

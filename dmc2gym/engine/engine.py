@@ -35,6 +35,8 @@ class Listener(Protocol):
 class Engine:
     """Runs a simulator's envs. Faces read each row's latest results from its public arrays."""
 
+    is_single = False
+
     def __init__(
         self, config: Config, simulator: Simulator, num_threads: int | None = None
     ) -> None:
@@ -61,9 +63,11 @@ class Engine:
         self.terminated, self.truncated, self.diverged = np.zeros((3, num_envs), bool)
         self.started = np.zeros(num_envs, bool)
         self.steps_left = np.zeros(num_envs, np.int64)  # control steps; 0 outside an episode
+        self._final_steps = np.zeros(num_envs, np.int64)  # the lengths of episodes that have ended
         self.num_running = 0
         self._steps_to_first_end = 0  # a countdown that saves searching `steps_left` at each step
         self._num_threads, self._use_gl = num_threads, choice.wants_gl(config)
+        self.pixel_source = f"camera {config.camera_id},{'gl' if self._use_gl else 'builtin'}"
         self._renderer: Renderer | None = None
         if config.has_pixels or config.renderer == "builtin":
             self._open_renderer()  # so that a missing one is reported now
@@ -77,17 +81,35 @@ class Engine:
                 if seeds[row] is not None:
                     self.simulator.seed(row, seeds[row])
         self.simulator.reset(rows)
-        self.observations.update(rows, History.restart, self._observed_frames(rows))
+        self.observe_anew(rows)
         self.reward[rows], self.started[rows] = 0.0, True
         self.rewind(rows, 0)
+        self.announce_reset(rows)
+
+    def observe_anew(self, rows: Rows) -> None:
+        self.observations.update(rows, History.restart, self._observed_frames(rows))
+
+    def announce_reset(self, rows: Rows) -> None:
         for listener in self.listeners:
             listener.on_reset(self._list(rows))
 
-    def rewind(self, rows: Rows, elapsed_steps: int) -> None:
-        """Set the clock of started episodes, in agent steps, and reopen those that had ended."""
+    def rewind(self, rows: Rows, control_steps: int) -> None:
+        """Set the clock of started episodes, and reopen those that had ended."""
         self.terminated[rows] = self.truncated[rows] = self.diverged[rows] = False
         self.discount[rows] = 1.0
-        self._set_steps_left(rows, self._control_steps - elapsed_steps * self.config.frame_skip)
+        self.set_clock(rows, control_steps)
+
+    def set_clock(self, rows: Rows, control_steps: int | Array) -> None:
+        """Episodes that are marked as ended stay so, and those now past their length end."""
+        self._final_steps[rows] = control_steps
+        left = self._control_steps - self._final_steps[rows]
+        self.truncated[rows] |= self.started[rows] & ~self.terminated[rows] & (left <= 0)
+        running = self.started[rows] & ~self.terminated[rows] & ~self.truncated[rows]
+        self._set_steps_left(rows, left * running)
+
+    def elapsed_control_steps(self) -> Array:
+        running = self.steps_left > 0
+        return np.where(running, self._control_steps - self.steps_left, self._final_steps)
 
     def step(self, controls: Array, rows: Rows) -> None:
         """Take one agent step with `controls`, which come from `self.actions`."""
@@ -172,6 +194,7 @@ class Engine:
             self.discount[rows], self.diverged[rows] = stop.discount, stop.diverged
         self.terminated[rows] = ended & (self.discount[rows] == 0)
         self.truncated[rows] = ended & ~self.terminated[rows]
+        self._final_steps[rows] = self._control_steps - self.steps_left[rows]
         self._set_steps_left(rows, self.steps_left[rows] * ~ended)
         return ~ended
 

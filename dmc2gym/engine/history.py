@@ -13,7 +13,18 @@ class History:
         self, num_envs: int, length: int, shape: tuple[int, ...], dtype: DTypeLike
     ) -> None:
         self.frames = np.zeros((num_envs, length, *shape), dtype)
-        self._slots = [self.frames[:, index] for index in range(length)]
+        self._make_views()
+
+    def __getstate__(self) -> tuple[Array]:
+        return (self.frames,)  # copies of the views would no longer look into it
+
+    def __setstate__(self, state: tuple[Array]) -> None:
+        (self.frames,) = state
+        self._make_views()
+
+    def _make_views(self) -> None:
+        self.flat = self.frames.reshape(len(self.frames), -1)  # each env's frames in one vector
+        self._slots = list(self.frames.swapaxes(0, 1))
         self._shifts = list(zip(self._slots[:-1], self._slots[1:], strict=True))
 
     def restart(self, rows: Rows, frame: Array) -> None:

@@ -1,7 +1,6 @@
 """Refusing a request that can't fit in memory, before anything is allocated for it."""
 
 from dmc2gym.config import Config
-from dmc2gym.engine.observations import Observations
 from dmc2gym.host import resources
 from dmc2gym.tasks.catalogue import TaskInfo
 
@@ -10,8 +9,12 @@ _GIB = 2**30
 
 def check_memory(config: Config, info: TaskInfo, num_envs: int, simulator_bytes: int = 0) -> None:
     """`simulator_bytes` is what one env's simulation takes."""
-    needed = num_envs * (simulator_bytes + Observations.bytes_per_env(config, info))
-    usable = resources.usable_memory()
+    frame = config.has_state * info.observation_size * 8
+    frame += config.has_pixels * 3 * config.height * config.width
+    # Each env has a history, a returned observation and a new frame. The space's bounds are four
+    # arrays the size of an observation.
+    observations = (2 * num_envs + 4) * config.frame_stack * frame + num_envs * frame
+    needed, usable = observations + num_envs * simulator_bytes, resources.usable_memory()
     if needed > usable:
         raise ValueError(
             f"num_envs={num_envs} of {config.name} with frame_stack={config.frame_stack} needs "

@@ -10,7 +10,6 @@ from dmc2gym.config import Config
 from dmc2gym.engine import spaces
 from dmc2gym.engine.history import History
 from dmc2gym.sim.simulator import Simulator
-from dmc2gym.tasks.catalogue import TaskInfo
 
 
 class Observations:
@@ -21,7 +20,6 @@ class Observations:
         if config.has_state:
             size = simulator.info.observation_size
             self._state = History(num_envs, stack, (size,), config.dtype)
-            self._flat_state = self._state.frames.reshape(num_envs, stack * size)
         if config.has_pixels:
             size_2d = (config.height, config.width)
             shape = (3, *size_2d) if config.channels_first else (*size_2d, 3)
@@ -33,17 +31,19 @@ class Observations:
             self._leaves.append((key, slice(start, stop), stacked_shape))
             start = stop
 
-    @staticmethod
-    def bytes_per_env(config: Config, info: TaskInfo) -> int:
-        """What the history, one returned observation and one new frame take together."""
-        state = config.has_state * info.observation_size * 8
-        pixels = config.has_pixels * 3 * config.height * config.width
-        return (2 * config.frame_stack + 1) * (state + pixels)
+    def histories(self, pixel_source: str) -> dict[str, History]:
+        """By names that differ wherever frames of the same shape would."""
+        config = self._config
+        named = {
+            f"frames/state,{config.dtype}": self._state,
+            f"frames/{pixel_source}": self._pixels,
+        }
+        return {name: history for name, history in named.items() if history is not None}
 
     def update(
         self, rows: Rows, record: Callable[[History, Rows, Array], None], frames: Array | None
     ) -> None:
-        """Observe `rows`, whose pictures are `frames`. `record` is `History.restart` or `History.push`."""
+        """Observe `rows`, pictured in `frames`. `record` is `History.restart` or `History.push`."""
         if self._state is not None:
             record(self._state, rows, self._simulator.observe(rows))
         if self._pixels is not None and frames is not None:
@@ -54,16 +54,16 @@ class Observations:
     def read(self, rows: Rows) -> Observation:
         """The latest observations of `rows`, in new arrays."""
         obs_type = self._config.obs_type
+        if self._state is None:
+            assert self._pixels is not None
+            return self._join_channels(self._pixels.frames[rows])
+        flat = self._state.flat[rows]
         if obs_type == "state":
-            return self._flat_state[rows].copy()
+            return flat.copy()
         if self._pixels is not None:
-            pixels = self._join_channels(self._pixels.frames[rows])
-            if obs_type == "pixels":
-                return pixels
-            return {"pixels": pixels, "state": self._flat_state[rows].copy()}
-        flat = self._flat_state[rows]
+            return {"pixels": self._join_channels(self._pixels.frames[rows]), "state": flat.copy()}
         batch_shape = flat.shape[:-1]
-        frames = flat.reshape(*batch_shape, self._config.frame_stack, -1)
+        frames = self._state.frames[rows]
         return {
             key: frames[..., entries].copy().reshape(*batch_shape, *shape)
             for key, entries, shape in self._leaves

@@ -6,6 +6,7 @@ from typing import Any
 from dmc2gym import checks
 from dmc2gym.arrays import ONLY_ROW, Array, Rows
 from dmc2gym.config import RENDER_MODES, Config
+from dmc2gym.engine import snapshots
 from dmc2gym.engine.engine import Engine
 from dmc2gym.engine.memory import check_memory
 from dmc2gym.host import gl_backend
@@ -16,14 +17,27 @@ from dmc2gym.sim.single import SingleSimulator
 class SingleEngine(Engine):
     simulator: SingleSimulator
 
-    def __init__(self, config: Config) -> None:
-        simulator = SingleSimulator(config)
+    is_single = True
+
+    def __init__(self, config: Config, env: Any = None) -> None:
+        simulator = SingleSimulator(config, env)
         check_memory(config, simulator.info, num_envs=1)
         super().__init__(config, simulator)
         self._live_view: _LiveView | None = None
         if config.render_mode == "human":
             self._live_view = _LiveView(self)
             self.listeners.append(self._live_view)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy opens its own renderer when it needs one, and has no window."""
+        listeners = [listener for listener in self.listeners if listener is not self._live_view]
+        return vars(self) | {"_renderer": None, "_live_view": None, "listeners": listeners}
+
+    def restore(self, arrays: dict[str, Array]) -> None:
+        """Take up what `snapshots.read` gave."""
+        snapshots.restore(self, arrays)
+        if self._renderer is not None and "model/tex_data" in arrays:
+            self._renderer.check_textures()
 
     def reset(self, rows: Rows, seeds: Sequence[int | None] | None = None) -> None:
         if self._renderer is not None:
@@ -38,7 +52,7 @@ class SingleEngine(Engine):
         if mode != "human":
             return self.render(ONLY_ROW, view)
         self.check_open()
-        if self.config.render_mode != "human":  # else each step has shown itself already
+        if self._live_view not in self.listeners:  # else each step has shown itself already
             self._live_view = self._live_view or _LiveView(self)
             self._live_view.show(view.camera)
         return None

@@ -33,9 +33,8 @@ class Worker:
         """Reset every env. Steps already sent run first, so that timing can't alter the streams."""
         with self._changed:
             self.wait_until_idle()
-            self._seeds, self._failure = seeds, None
-            for queue in (self._to_restart, self._waiting, self._ready):
-                queue.take(len(queue))
+            self.resume(ready=np.zeros(0, np.intp))
+            self._seeds = seeds
             self._to_restart.add(self._engine.row_numbers)
             self._changed.notify_all()
 
@@ -60,6 +59,21 @@ class Worker:
                 lambda: not (self._num_in_hand or self._has_work()) or self._stopping
             )
         self._engine.check_open()
+
+    def ready_rows(self) -> Array:
+        """Once all that was sent is simulated: the envs that wait to be collected, in order."""
+        self.wait_until_idle()
+        if self._failure is not None:
+            raise self._failure
+        return self._ready.peek()
+
+    def resume(self, ready: Array) -> None:
+        """While idle, forget all queues and any failure, and have `ready` wait to be collected."""
+        with self._changed:
+            self._failure = None
+            for queue in (self._to_restart, self._waiting, self._ready):
+                queue.take(len(queue))
+            self._ready.add(ready)
 
     def check_process(self) -> None:
         if os.getpid() != self._pid:
@@ -132,6 +146,9 @@ class _Queue:
 
     def add(self, rows: Array) -> None:
         self._rows = np.concatenate([self._rows, rows])
+
+    def peek(self) -> Array:
+        return self._rows.copy()
 
     def take(self, at_most: int) -> Array:
         taken, self._rows = self._rows[:at_most].copy(), self._rows[at_most:]

@@ -1,5 +1,6 @@
 """What `dmc2gym.make` returns: a `DMCWrapper` behind the attributes of Gym's `TimeLimit`."""
 
+import math
 from typing import Any
 
 from dmc2gym import checks
@@ -14,7 +15,6 @@ class ClassicEnv(Forwarding):
 
     def __init__(self, config: Config) -> None:
         self.env = DMCWrapper._from_config(config)
-        self._steps: int | None = None
 
     @property
     def _max_episode_steps(self) -> int | None:
@@ -23,27 +23,26 @@ class ClassicEnv(Forwarding):
     @property
     def _elapsed_steps(self) -> int | None:
         """Steps since the last reset. Planners set it back after trying actions out."""
-        return self._steps
+        engine = self.env._engine
+        if not engine.started[ONLY_ROW]:
+            return None
+        return math.ceil(engine.elapsed_control_steps().item() / engine.config.frame_skip)
 
     @_elapsed_steps.setter
     def _elapsed_steps(self, steps: int) -> None:
-        steps = checks.integer("_elapsed_steps", steps, 0)
-        if self._steps is None or self.env._engine.closed:
-            self.env._engine.check_running(ONLY_ROW)
-        self.env._engine.rewind(ONLY_ROW, steps)
-        self._steps = steps
+        engine = self.env._engine
+        control_steps = checks.integer("_elapsed_steps", steps, 0) * engine.config.frame_skip
+        if engine.closed or not engine.started[ONLY_ROW]:
+            engine.check_running(ONLY_ROW)
+        engine.rewind(ONLY_ROW, control_steps)
 
     def reset(self, *, seed: int | None = None) -> Observation:
         """Start an episode and return its first observation."""
-        obs = self.env.reset() if seed is None else self.env.reset(seed=seed)
-        self._steps = 0
-        return obs
+        return self.env.reset() if seed is None else self.env.reset(seed=seed)
 
     def step(self, action: Any) -> tuple[Observation, float, bool, dict[str, Any]]:
         """Repeat `action` for `frame_skip` control steps; return `(obs, reward, done, info)`."""
-        result = self.env.step(action)
-        self._steps = (self._steps or 0) + 1
-        return result
+        return self.env.step(action)
 
     def __repr__(self) -> str:
         return f"<ClassicEnv{self.env!r}>"

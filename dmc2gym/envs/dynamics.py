@@ -10,8 +10,7 @@ from dmc2gym.arrays import Array
 from dmc2gym.engine.batch import BatchEngine
 from dmc2gym.errors import unknown_name
 from dmc2gym.host.libraries import mujoco
-from dmc2gym.sim import loading
-from dmc2gym.sim.row_models import model_field
+from dmc2gym.sim import loading, model_fields
 
 
 class VariableDynamics:
@@ -42,7 +41,7 @@ class VariableDynamics:
         for name, values in fields.items():
             if name not in names:
                 raise ValueError(unknown_name("floating-point model field", name, names))
-            shape = (simulator.num_envs, *model_field(simulator.model, names[name]).shape)
+            shape = (simulator.num_envs, *model_fields.read(simulator.model, names[name]).shape)
             arrays[names[name]] = _check_values(name, values, shape)
         self._wait_until_idle()
         simulator.set_model_fields(arrays, set_const)
@@ -53,11 +52,11 @@ class VariableDynamics:
 
 def _settable_fields(model: Any) -> dict[str, str]:
     """From the names that users give to those of `Batch.expand`."""
-    arrays = {name: model_field(model, name) for name in sorted(mujoco.batch.MODEL_FIELDS)}
+    arrays = {name: model_fields.read(model, name) for name in sorted(mujoco.batch.MODEL_FIELDS)}
     return {
         name.removeprefix("opt."): name
         for name, array in arrays.items()
-        if isinstance(array, np.ndarray) and array.dtype.kind == "f" and name != "bvh_aabb"
+        if array.ndim and array.dtype.kind == "f" and name != "bvh_aabb"
     }
 
 

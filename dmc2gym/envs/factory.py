@@ -1,5 +1,7 @@
-"""`make`, `make_vec` and `make_pool`. The faces are imported on use, since they load MuJoCo."""
+"""The functions that make envs. The faces are imported on use, since they load MuJoCo."""
 
+import dataclasses
+import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +11,7 @@ from dmc2gym import checks
 from dmc2gym.config import Config
 
 if TYPE_CHECKING:
+    import gymnasium
     from gymnasium.vector import VectorEnv
 
     from dmc2gym.envs.pool import Pool
@@ -107,6 +110,36 @@ def make_pool(
     from dmc2gym.envs.pool import Pool
 
     return Pool(config, num_envs, batch_size, num_threads)
+
+
+def from_dm_env(env: Any, **options: Any) -> "gymnasium.Env[Any, Any]":
+    """Put the Gymnasium API over any dm_control environment, with the options of `make`.
+
+    It may be a custom task, or one from `dm_control.manipulation` or `locomotion`. Its own time
+    limit stays in force; `episode_length` and `time_limit` can only shorten it. `reset(seed=s)`
+    reseeds its generator.
+    """
+    if not all(
+        hasattr(env, name) for name in ("physics", "task", "action_spec", "control_timestep")
+    ):
+        raise TypeError(
+            f"from_dm_env takes a dm_control environment, got {env!r}. For a task's name use make."
+        )
+    for name in ("task_kwargs", "environment_kwargs", "domain_name", "task_name"):
+        if name in options:
+            raise TypeError(f"{name} has no meaning here: the environment is already built.")
+    options = {"episode_length": None} | options
+    config = Config.for_task("custom", type(env.task).__name__, **options)
+    if config.visualize_reward:
+        if not hasattr(env.task, "visualize_reward"):
+            raise ValueError("visualize_reward=True needs a task built on the suite's base.Task.")
+        env.task.visualize_reward = True
+    own_limit = getattr(env, "_step_limit", math.inf)
+    if own_limit < (config.episode_length or math.inf):
+        config = dataclasses.replace(config, episode_length=math.ceil(own_limit))
+    from dmc2gym.envs.gymnasium_env import GymnasiumEnv
+
+    return GymnasiumEnv._over(env, config)
 
 
 def _batch_config(domain_name: str, task_name: str | None, options: dict[str, Any]) -> Config:

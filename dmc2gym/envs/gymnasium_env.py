@@ -1,7 +1,7 @@
 """The Gymnasium API over one env."""
 
 import dataclasses
-from typing import Any
+from typing import Any, Self
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
@@ -9,9 +9,10 @@ from gymnasium.envs.registration import EnvSpec
 from dmc2gym import checks
 from dmc2gym.arrays import ONLY_ROW, Observation
 from dmc2gym.config import RENDER_MODES, Config
-from dmc2gym.engine import spaces
+from dmc2gym.engine import snapshots, spaces
 from dmc2gym.engine.single import SingleEngine
 from dmc2gym.engine.spec import env_spec
+from dmc2gym.snapshot import Snapshot
 
 
 class GymnasiumEnv(gymnasium.Env[Any, Any]):
@@ -21,11 +22,22 @@ class GymnasiumEnv(gymnasium.Env[Any, Any]):
 
     def __init__(self, domain_name: str, task_name: str | None = None, **options: Any) -> None:
         config = Config.from_options(domain_name, task_name, **options)
-        engine = self._engine = SingleEngine(config)
+        self._start(SingleEngine(config))
+        self.spec = env_spec(config, self._engine.max_episode_steps)
+
+    @classmethod
+    def _over(cls, env: Any, config: Config) -> Self:
+        """Over the user's own dm_control environment, which no spec could make again."""
+        wrapper = cls.__new__(cls)
+        wrapper._start(SingleEngine(config, env))
+        wrapper.spec = None
+        return wrapper
+
+    def _start(self, engine: SingleEngine) -> None:
+        self._engine, config = engine, engine.config
         self.observation_space = spaces.observation_space(config, engine.info)
         self.action_space = spaces.action_space(config, engine.info)
         self.metadata, self.render_mode = engine.metadata(), config.render_mode
-        self.spec = env_spec(config, engine.max_episode_steps)
         super().reset(seed=config.seed)
 
     @property
@@ -77,6 +89,15 @@ class GymnasiumEnv(gymnasium.Env[Any, Any]):
             )
             return None
         return self._engine.picture(self.render_mode)
+
+    def snapshot(self) -> Snapshot:
+        """Capture the episode, the task's generator, and every edit to the model."""
+        return snapshots.take(self._engine)
+
+    def restore(self, snapshot: Snapshot) -> Observation:
+        """Go on from a snapshot of one env of this task. Return the observation there."""
+        self._engine.restore(snapshots.read(self._engine, snapshot))
+        return self._engine.observations.read(ONLY_ROW)
 
     def close(self) -> None:
         self._engine.close()

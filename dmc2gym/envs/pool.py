@@ -9,12 +9,15 @@ from gymnasium.vector import AutoresetMode
 from dmc2gym import checks
 from dmc2gym.arrays import Array
 from dmc2gym.config import Config
-from dmc2gym.engine import spaces
+from dmc2gym.engine import snapshots, spaces
 from dmc2gym.engine.batch import BatchEngine, Results
 from dmc2gym.engine.spec import env_spec
 from dmc2gym.engine.worker import Worker
 from dmc2gym.envs.dynamics import VariableDynamics
 from dmc2gym.errors import ResetNeededError
+from dmc2gym.snapshot import Snapshot
+
+_WITH_LEARNER = -1
 
 
 class Pool(VariableDynamics):
@@ -77,6 +80,44 @@ class Pool(VariableDynamics):
         controls = self._engine.actions.to_controls(actions, rows.shape)
         self._with_learner[rows] = False
         self._worker.submit(rows, controls)
+
+    def snapshot(self) -> Snapshot:
+        """Finish the steps that were sent, then capture every env and its place in the queue."""
+        self._check_usable()
+        ready, places = self._worker.ready_rows(), np.full(self.num_envs, _WITH_LEARNER)
+        places[ready] = np.arange(len(ready))
+        return snapshots.take(self._engine, {"pool_place": places})
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Go on from a snapshot of as many envs, or put one env's into all.
+
+        After a pool's snapshot, the envs that had been received wait for `send` again, and `recv`
+        delivers the rest. After any other, `recv` delivers all.
+        """
+        self._check_usable()
+        arrays = snapshots.read(self._engine, snapshot)
+        self._worker.wait_until_idle()
+        snapshots.restore(self._engine, arrays)
+        places = np.arange(self.num_envs)
+        if len(snapshot) == self.num_envs:
+            places = arrays.get("pool_place", places)
+        self._with_learner[:] = places == _WITH_LEARNER
+        self._started = bool(self._engine.started.all())
+        in_order = np.argsort(places, kind="stable")
+        self._worker.resume(ready=in_order[~self._with_learner[in_order]])
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return (
+            self._engine.config,
+            self.num_envs,
+            self.batch_size,
+            self.num_threads,
+            self.snapshot(),
+        )
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        Pool.__init__(self, *state[:-1])
+        self.restore(state[-1])
 
     def close(self) -> None:
         """Stop the threads, dropping any work that is under way."""

@@ -6,19 +6,20 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
+from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from dmc2gym import checks
 from dmc2gym.arrays import ALL_ROWS, Array, Observation
 from dmc2gym.config import ARRAY_MODES, Config
-from dmc2gym.engine import spaces
+from dmc2gym.engine import snapshots, spaces
 from dmc2gym.engine.batch import BatchEngine, NotBatchableError, Results
 from dmc2gym.engine.spec import env_spec
 from dmc2gym.envs.dynamics import VariableDynamics
 from dmc2gym.envs.factory import make_vec
-from dmc2gym.envs.gymnasium_env import GymnasiumEnv
+from dmc2gym.envs.separate_envs import SeparateEnvs
 from dmc2gym.errors import ResetNeededError
+from dmc2gym.snapshot import Snapshot
 
 
 class BatchedEnv(VariableDynamics, VectorEnv[Any, Any, Any]):
@@ -85,6 +86,15 @@ class BatchedEnv(VariableDynamics, VectorEnv[Any, Any, Any]):
         view = self._engine.view(mode=self.render_mode)
         return tuple(self._engine.render(ALL_ROWS, view))
 
+    def snapshot(self) -> Snapshot:
+        """Capture every env's episode, generator and model fields."""
+        return snapshots.take(self._engine)
+
+    def restore(self, snapshot: Snapshot) -> Observation:
+        """Go on from a snapshot of as many envs, or of one for all. Return the observations."""
+        snapshots.restore(self._engine, snapshots.read(self._engine, snapshot))
+        return self._engine.observations.read(ALL_ROWS)
+
     def close_extras(self, **kwargs: Any) -> None:
         self._engine.close()
 
@@ -112,11 +122,7 @@ def make_vector_env(
     try:
         return BatchedEnv(BatchEngine(config, num_envs, num_threads, autoreset_mode))
     except NotBatchableError:
-        makers = [
-            functools.partial(GymnasiumEnv, **vars(dataclasses.replace(config, seed=seed)))
-            for seed in checks.row_seeds(config.seed, num_envs)
-        ]
-    return SyncVectorEnv(makers, autoreset_mode=autoreset_mode)
+        return SeparateEnvs(config, num_envs, autoreset_mode)
 
 
 def from_registry(max_episode_steps: int | None = None, **options: Any) -> VectorEnv[Any, Any, Any]:

@@ -9,6 +9,8 @@ import os
 import subprocess
 import sys
 
+from dmc2gym.host import forks
+
 _HEADLESS = ("egl", "osmesa")
 _OFF = ("off", "disable", "disabled", "false", "0")
 _PROBE_SECONDS = 120
@@ -37,6 +39,7 @@ def is_named() -> bool:
 
 def working_backend() -> str:
     """The backend that `MUJOCO_GL` names, or else the first that works on this machine."""
+    forks.check_gl_is_usable()
     setting = _setting()
     if setting in _OFF:
         raise RuntimeError(f"MUJOCO_GL={setting} turns OpenGL off. Unset it to render with OpenGL.")

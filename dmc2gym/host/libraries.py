@@ -12,7 +12,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from dmc2gym.host import gl_backend
+from dmc2gym.host import gl_backend, versions
 
 _MUJOCO_GL_NAMES = {
     "GLContext": "mujoco.rendering.classic.gl_context",
@@ -67,16 +67,21 @@ def _import_dm_control_without_gl() -> None:
     vars(render)["__getattr__"] = bind_on_use
 
 
-if "mujoco" not in sys.modules:
-    _import_mujoco_without_gl()
-if "dm_control._render" not in sys.modules:
-    _import_dm_control_without_gl()
+try:
+    if "mujoco" not in sys.modules:
+        _import_mujoco_without_gl()
+    if "dm_control._render" not in sys.modules:
+        _import_dm_control_without_gl()
 
-import mujoco  # noqa: E402
-import mujoco.batch  # noqa: E402
-from dm_control import suite  # noqa: E402
-from dm_control.mujoco import wrapper  # noqa: E402
-from dm_control.rl import control  # noqa: E402
-from dm_control.utils import rewards  # noqa: E402
+    import mujoco
+    import mujoco.batch
+    from dm_control import suite
+    from dm_control.mujoco import wrapper
+    from dm_control.mujoco.wrapper.mjbindings import sizes
+    from dm_control.rl import control
+    from dm_control.utils import rewards
+except (AttributeError, ImportError) as error:
+    raise versions.misfit(error) from error
+versions.check_fields(mujoco, sizes.array_sizes)
 
 __all__ = ["control", "mujoco", "rewards", "suite", "wrapper"]

@@ -6,31 +6,26 @@ thread, and leaves the contexts of dm_control and of the user's program undistur
 
 import atexit
 import importlib
-import os
 import queue
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from dmc2gym.host import gl_backend
+from dmc2gym.host import forks, gl_backend
 
 Result = TypeVar("Result")
 
 _jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
 _start_lock = threading.Lock()
-_owner_pid: int | None = None
+_running = False
 
 
 def run(job: Callable[[], Result]) -> Result:
     """Run `job` with the process's GL context current, and return its result."""
-    if _owner_pid is None:
+    forks.check_gl_is_usable()
+    if not _running:
         _start()
-    if _owner_pid != os.getpid():
-        raise RuntimeError(
-            "OpenGL doesn't survive fork, and the parent process has already rendered. Start "
-            "workers with multiprocessing's 'spawn' or 'forkserver' method, or before rendering."
-        )
     return submit(job).result()
 
 
@@ -42,9 +37,9 @@ def submit(job: Callable[[], Result]) -> Future[Result]:
 
 
 def _start() -> None:
-    global _owner_pid
+    global _running
     with _start_lock:
-        if _owner_pid is not None:
+        if _running:
             return
         backend = importlib.import_module(f"mujoco.{gl_backend.working_backend()}")
         started: Future[None] = Future()
@@ -56,7 +51,8 @@ def _start() -> None:
         if hasattr(backend, "_terminate_display"):
             # At exit this would end the EGL display under contexts that dm_control has yet to free.
             atexit.unregister(backend._terminate_display)
-        _owner_pid = os.getpid()
+        _running = True
+        forks.note_gl_started()
 
 
 def _serve(context_class: Any, started: Future[None]) -> None:

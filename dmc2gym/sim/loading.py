@@ -2,7 +2,6 @@
 
 import contextlib
 import inspect
-import logging
 import math
 from collections.abc import Iterator, Mapping
 from types import SimpleNamespace
@@ -13,23 +12,33 @@ import numpy as np
 from dmc2gym.config import Config
 from dmc2gym.errors import unknown_name
 from dmc2gym.host.libraries import control, suite
+from dmc2gym.sim import mujoco_log
 from dmc2gym.tasks import lqr
+
+mujoco_log.install_filter()
 
 
 def load(config: Config, seed: int | None) -> Any:
     factory = suite._DOMAINS[config.domain_name].SUITE[config.task_name]
     _check_keywords("task_kwargs", config.task_kwargs, factory)
     _check_keywords("environment_kwargs", config.environment_kwargs, control.Environment)
-    with _without_deprecation_notices():
-        env = suite.load(
-            config.domain_name,
-            config.task_name,
-            task_kwargs={"random": seed, **config.task_kwargs},
-            environment_kwargs=dict(config.environment_kwargs) or None,
-            visualize_reward=config.visualize_reward,
-        )
+    env = suite.load(
+        config.domain_name,
+        config.task_name,
+        task_kwargs={"random": seed, **config.task_kwargs},
+        environment_kwargs=dict(config.environment_kwargs) or None,
+        visualize_reward=config.visualize_reward,
+    )
     env._step_limit = math.inf  # the engine ends episodes
     return env
+
+
+def generator_of(env: Any) -> np.random.RandomState:
+    """The generator that `env` draws its episodes from; a spare one if it has none."""
+    for random in (getattr(env, "random_state", None), getattr(env.task, "random", None)):
+        if isinstance(random, np.random.RandomState):
+            return random
+    return np.random.RandomState(0)
 
 
 def reseed(env: Any, random: np.random.RandomState, seed: int | None) -> None:
@@ -65,18 +74,3 @@ def _check_keywords(option: str, keywords: Mapping[str, Any], function: Any) -> 
             raise TypeError(f"time_limit is an option of its own; take it out of {option}.")
         if name not in known:
             raise TypeError(unknown_name(f"{option} key", name, known))
-
-
-@contextlib.contextmanager
-def _without_deprecation_notices() -> Iterator[None]:
-    """MuJoCo logs that dm_control's cheetah uses an old attribute, which no user can mend."""
-
-    def keep(record: logging.LogRecord) -> bool:
-        return "'settotalmass' is deprecated" not in record.getMessage()
-
-    logger = logging.getLogger("absl")
-    logger.addFilter(keep)
-    try:
-        yield
-    finally:
-        logger.removeFilter(keep)

@@ -7,12 +7,7 @@ import numpy as np
 
 from dmc2gym.arrays import Array, Rows
 from dmc2gym.host.libraries import mujoco
-
-
-def model_field(model: Any, name: str) -> Array:
-    """A writable model array by its name in `Batch.expand`, such as "opt.gravity"."""
-    owner, _, attribute = name.rpartition(".")
-    return getattr(model.opt if owner else model, attribute)
+from dmc2gym.sim import model_fields
 
 
 class ExpandedFields:
@@ -21,37 +16,46 @@ class ExpandedFields:
     def __init__(self, batch: Any, names: tuple[str, ...]) -> None:
         self._batch = batch
         self._own = {name: batch.expand(name) for name in names}
+        self._derived: dict[str, Array] = {}
+
+    @property
+    def names(self) -> list[str]:
+        """Of the fields that resets or users write."""
+        return list(self._own)
+
+    def can_hold(self, name: str) -> bool:
+        return name in mujoco.batch.MODEL_FIELDS
 
     def values(self, name: str) -> Array | None:
         """A live array of each env's value, or None while they share the model's."""
-        return self._own.get(name)
+        return self._own.get(name, self._derived.get(name))
 
     def copy_to(self, model: Any, row: int) -> None:
-        for name, values in self._own.items():
-            model_field(model, name)[:] = values[row]
+        for name, values in (self._derived | self._own).items():
+            model_fields.write(model, name, values[row])
 
     def copy_from(self, model: Any, row: int, names: tuple[str, ...]) -> None:
         for name in names:
             self._own[name][row] = getattr(model, name)
 
     def assign(self, name: str, values: Array) -> None:
-        self._own[name] = self._batch.expand(name)
-        self._own[name][:] = values
+        own = self._own[name] = self._batch.expand(name)
+        own[:] = values[:, : own.shape[1]] if name == "bvh_aabb" else values
 
     def set_const(self) -> None:
         self._batch.set_const()
-        for name in mujoco.batch.MODEL_FIELDS:
-            derived = self._batch.expanded(name)
-            if derived is not None and not name.startswith("opt.") and name != "bvh_aabb":
-                self._own.setdefault(name, derived)
-
-    def move_to(self, batch: Any) -> None:
-        for name in mujoco.batch.MODEL_FIELDS:
+        for name in mujoco.batch.MODEL_FIELDS - self._own.keys() - {"opt.disableflags"}:
             if (values := self._batch.expanded(name)) is not None:
-                batch.expand(name)[:] = values
-        self._batch, self._own = batch, {name: batch.expand(name) for name in self._own}
+                self._derived[name] = values
 
-    def set_disable_flags(self, rows: Rows, flags: int) -> None:
+    def disable(self, rows: Rows, flags: int) -> Array:
+        """Set these `mjtDisableBit`s, and return the flags as they were."""
+        all_flags = self._batch.expand("opt.disableflags")
+        before = all_flags[rows].copy()
+        all_flags[rows] |= flags
+        return before
+
+    def set_disable_flags(self, rows: Rows, flags: Array) -> None:
         self._batch.expand("opt.disableflags")[rows] = flags
 
 
@@ -59,37 +63,42 @@ class OwnModels:
     """A model for each env, where a reset writes an asset that `Batch.expand` can't divide."""
 
     def __init__(self, batch: Any, names: tuple[str, ...]) -> None:
-        self._batch, self._names = batch, set(names)
-        self._models = [copy.copy(batch.model) for _ in range(batch.nsim)]
+        self._batch, self.names = batch, list(names)
+        self._models = np.array([copy.copy(batch.model) for _ in range(batch.nsim)], object)
         batch.set_models(self._models)
 
+    def can_hold(self, name: str) -> bool:
+        return name in mujoco.batch.MODEL_FIELDS or name in self.names
+
     def values(self, name: str) -> Array | None:
-        if name not in self._names:
+        if name not in self.names:
             return None
-        return np.array([model_field(model, name) for model in self._models])
+        return np.array([model_fields.read(model, name) for model in self._models])
 
     def copy_to(self, model: Any, row: int) -> None:
-        for name in self._names:
-            model_field(model, name)[:] = model_field(self._models[row], name)
+        for name in self.names:
+            model_fields.write(model, name, model_fields.read(self._models[row], name))
 
     def copy_from(self, model: Any, row: int, names: tuple[str, ...]) -> None:
         for name in names:
             getattr(self._models[row], name)[:] = getattr(model, name)
 
     def assign(self, name: str, values: Array) -> None:
-        self._names.add(name)
+        if name not in self.names:
+            self.names.append(name)
         for model, value in zip(self._models, values, strict=True):
-            model_field(model, name)[:] = value
+            model_fields.write(model, name, value)
 
     def set_const(self) -> None:
         scratch = mujoco.MjData(self._batch.model)
         for model in self._models:
             mujoco.mj_setConst(model, scratch)
 
-    def move_to(self, batch: Any) -> None:
-        self._batch = batch
-        batch.set_models(self._models)
+    def disable(self, rows: Rows, flags: int) -> Array:
+        before = np.array([model.opt.disableflags for model in self._models[rows]])
+        self.set_disable_flags(rows, before | flags)
+        return before
 
-    def set_disable_flags(self, rows: Rows, flags: int) -> None:
-        for row in np.arange(len(self._models))[rows]:
-            self._models[row].opt.disableflags = flags
+    def set_disable_flags(self, rows: Rows, flags: Array) -> None:
+        for model, value in zip(self._models[rows], flags.tolist(), strict=True):
+            model.opt.disableflags = value

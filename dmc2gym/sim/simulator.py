@@ -35,4 +35,10 @@ class Simulator(Protocol):
     def scene(self, row: int) -> tuple[Any, Any]:
         """An `MjModel` and `MjData` that show one env, valid until the next call."""
 
+    def save(self) -> dict[str, Array]:
+        """The simulator's part of a snapshot, in new arrays."""
+
+    def load(self, arrays: dict[str, Array]) -> None:
+        """Take up what `save` gave, here or in another simulator, or else change nothing."""
+
     def close(self) -> None: ...

@@ -9,7 +9,7 @@ from dmc2gym.host.libraries import mujoco
 from dmc2gym.sim import loading
 from dmc2gym.tasks.kernel import Kernel
 
-_STATE = mujoco.mjtState.mjSTATE_INTEGRATION.value  # what a row of a `Batch` holds
+STATE = mujoco.mjtState.mjSTATE_INTEGRATION.value  # what a row of a `Batch` holds
 
 
 class Workbench:
@@ -32,11 +32,11 @@ class Workbench:
         with loading.without_terrain_upload(self.env):
             physics.reset()
             self.task.initialize_episode(physics)
-        mujoco.mj_getState(self.model, self.data, state, _STATE)
+        mujoco.mj_getState(self.model, self.data, state, STATE)
         return self._steps_put_off
 
     def show(self, state: Array) -> None:
-        mujoco.mj_setState(self.model, self.data, state, _STATE)
+        mujoco.mj_setState(self.model, self.data, state, STATE)
         if not self._visualize_reward:
             mujoco.mj_fwdKinematics(self.model, self.data)
             return

@@ -9,12 +9,16 @@ import json
 import math
 import re
 import sys
+from collections.abc import Mapping
 from importlib import resources
 from typing import Any, Self
+
+import numpy as np
 
 from dmc2gym import checks
 from dmc2gym.errors import unknown_name
 
+UNLIMITED = 1e10  # the range that dm_control reports for an actuator without one
 _ALIASES = {"cup": "ball_in_cup"}
 
 
@@ -33,10 +37,18 @@ class TaskInfo:
     def measure(cls, env: Any) -> Self:
         """Read the sizes off a dm_control environment."""
         model, actions = env.physics.model, env.action_spec()
+        if len(getattr(actions, "shape", ())) != 1 or actions.dtype.kind != "f":
+            raise TypeError(f"The env's actions must be one vector of floats, got {actions!r}.")
+
+        def bound(name: str, unlimited: float) -> list[float]:
+            values = np.broadcast_to(getattr(actions, name, unlimited), actions.shape)
+            return np.clip(values, -UNLIMITED, UNLIMITED).tolist()
+
+        specs = leaves(env.observation_spec())
         return cls(
-            observations={key: list(spec.shape) for key, spec in env.observation_spec().items()},
-            action_low=actions.minimum.tolist(),
-            action_high=actions.maximum.tolist(),
+            observations={key: list(spec.shape) for key, spec in specs.items()},
+            action_low=bound("minimum", -UNLIMITED),
+            action_high=bound("maximum", UNLIMITED),
             state_size=env.physics.get_state().size,
             cameras=[model.id2name(index, "camera") for index in range(model.ncam)],
             control_timestep=float(env.control_timestep()),
@@ -58,6 +70,19 @@ class TaskInfo:
         if camera_id not in self.cameras:
             raise ValueError(unknown_name("camera_id", camera_id, self.cameras))
         return self.cameras.index(camera_id)
+
+
+def leaves(observation: Any) -> Mapping[str, Any]:
+    """An observation or its spec as one level of keys. A user's task may nest or lack them."""
+    if not isinstance(observation, Mapping):
+        return {"observation": observation}
+    found: dict[str, Any] = {}
+    for key, value in observation.items():
+        if isinstance(value, Mapping):
+            found |= {f"{key}/{inner}": leaf for inner, leaf in leaves(value).items()}
+        else:
+            found[key] = value
+    return found
 
 
 @functools.cache

@@ -30,6 +30,12 @@ def find_kernel(env: Any) -> Kernel | None:
         return None
 
 
+def reset_writes(env: Any) -> tuple[str, ...]:
+    """The model fields that the stock task of `env`'s class writes as it loads or resets."""
+    kernel_class = _kernel_class(env)
+    return () if kernel_class is None else kernel_class.reset_writes
+
+
 class ChangeWatch:
     """Notices, in a few microseconds, whether `find_kernel` might now answer differently."""
 

@@ -8,10 +8,11 @@ import dm_env
 from dmc2gym import checks
 from dmc2gym.arrays import ONLY_ROW, Array, Observation
 from dmc2gym.config import Config
-from dmc2gym.engine import spaces
+from dmc2gym.engine import snapshots, spaces
 from dmc2gym.engine.single import SingleEngine
 from dmc2gym.engine.spec import env_spec
 from dmc2gym.sim.single import flatten_observation
+from dmc2gym.snapshot import Snapshot
 from dmc2gym.wrappers.forwarding import Forwarding
 
 
@@ -154,6 +155,15 @@ class DMCWrapper(Forwarding):
     ) -> Array | None:
         """Return a `(height, width, 3)` frame, or a depth map, or show the scene in a window."""
         return self._engine.picture(mode, height, width, camera_id)
+
+    def snapshot(self) -> Snapshot:
+        """Capture the episode, the task's generator, and every edit to the model."""
+        return snapshots.take(self._engine)
+
+    def restore(self, snapshot: Snapshot) -> Observation:
+        """Go on from a snapshot of one env of this task. Return the observation there."""
+        self._engine.restore(snapshots.read(self._engine, snapshot))
+        return self._observe()
 
     def close(self) -> None:
         """Finish any video and free the renderer."""

@@ -6,6 +6,7 @@ import secrets
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -34,6 +35,10 @@ class Recorder:
         self._first_frames: dict[int, Array] = {}
         self._files: dict[int, VideoFile] = {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The videos under way stay with the original. A copy records from its next reset."""
+        return vars(self) | {"_first_frames": {}, "_files": {}}
+
     def on_reset(self, rows: list[int]) -> None:
         chosen = []
         for row in filter(self._labels.__contains__, rows):
@@ -46,11 +51,13 @@ class Recorder:
     def on_step(self, rows: list[int]) -> None:
         recording = [row for row in rows if row in self._files or row in self._first_frames]
         for row, frame in self._frames(recording).items():
-            if row in self._first_frames:
-                self._begin_file(row)
-            video = self._files.pop(row)  # and dropped for good if the encoder has failed
-            video.write(frame)
-            self._files[row] = video
+            try:
+                if row in self._first_frames:
+                    self._begin_file(row)
+                self._files[row].write(frame)
+            except BaseException:  # a dead encoder, or Ctrl-C in the middle of a frame
+                self.finish(row)
+                raise
             if not self._engine.steps_left[row]:
                 self.finish(row)
 
@@ -78,6 +85,5 @@ class Recorder:
         name = f"{task}-{time.strftime('%Y%m%d-%H%M%S')}-{episode}-{secrets.token_hex(4)}.mp4"
         first_frame = self._first_frames.pop(row)
         view, rate = self._view, self._engine.frames_per_second
-        video = VideoFile(self._folder / name, view.height, view.width, rate)
-        video.write(first_frame)
-        self._files[row] = video
+        self._files[row] = VideoFile(self._folder / name, view.height, view.width, rate)
+        self._files[row].write(first_frame)

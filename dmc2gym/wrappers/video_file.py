@@ -32,7 +32,7 @@ class VideoFile:
         partial = path.with_name(f".{path.name}.part")
         rate = Fraction(frames_per_second).limit_denominator(10_000)
         command = [
-            *(imageio_ffmpeg.get_ffmpeg_exe(), "-loglevel", "error", "-xerror", "-n"),
+            *(imageio_ffmpeg.get_ffmpeg_exe(), "-loglevel", "error", "-n"),
             *("-f", "rawvideo", "-pix_fmt", "rgb24", "-video_size", f"{width}x{height}"),
             *("-framerate", str(rate), "-i", "pipe:0", *_FOR_BROWSERS, *_QUALITY),
             f"file:{partial}",
@@ -55,13 +55,10 @@ class VideoFile:
         )
 
     def write(self, frame: Array) -> None:
+        """If this fails, `finish` gives the encoder's own account."""
         remaining = memoryview(frame.tobytes())
-        try:
-            while remaining:
-                remaining = remaining[self._pipe.write(remaining) :]
-        except BrokenPipeError:
-            self.finish()  # raises, with the encoder's own account
-            raise
+        while remaining:
+            remaining = remaining[self._pipe.write(remaining) :]
 
     def finish(self) -> None:
         self._finish()

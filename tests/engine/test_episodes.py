@@ -145,7 +145,7 @@ def test_divergence_can_truncate_a_single_env():
         ("cartpole-balance", "qpos", np.nan),
     ],
 )
-def test_one_diverged_row_leaves_the_others_alone(task, field, value, tmp_path):
+def test_one_diverged_row_leaves_the_others_alone(task, field, value, tmp_path, caplog):
     envs, healthy = (dmc2gym.make_vec(task, num_envs=3, seed=0, frame_skip=2) for _ in range(2))
     envs.reset()
     healthy.reset()
@@ -163,7 +163,7 @@ def test_one_diverged_row_leaves_the_others_alone(task, field, value, tmp_path):
     next_start, _ = healthy.reset(options={"reset_mask": truncated})
     assert_same(envs.step(actions)[0][1], next_start[1])
     assert_same(envs.step(actions)[0][1], healthy.step(actions)[0][1])
-    assert not list(tmp_path.iterdir())
+    assert not list(tmp_path.iterdir()) and not caplog.records
 
 
 def test_a_state_that_overflows_in_the_last_substep_is_caught_in_that_step():

@@ -23,7 +23,6 @@ def test_check_env(env_id):
     check_strictly(gymnasium.make(env_id), skip_render_check=True)
 
 
-@pytest.mark.gl
 @pytest.mark.parametrize("obs_type", ["dict", "pixels", "pixels+state"])
 def test_check_env_with_rendering(obs_type, monkeypatch):
     monkeypatch.delenv("DISPLAY", raising=False)

@@ -22,9 +22,8 @@ def play(env):
     return steps
 
 
-@pytest.mark.gl
 def test_the_main_job(tmp_path):
-    env = DMC2GymEnv(EasyDict(**CARTPOLE, frame_skip=2, from_pixels=True, episode_length=20))
+    env = DMC2GymEnv(EasyDict(**CARTPOLE, frame_skip=2, from_pixels=True))
     env.enable_save_replay(replay_path="./video")
     env.seed(314, dynamic_seed=False)
     obs = env.reset()
@@ -33,7 +32,7 @@ def test_the_main_job(tmp_path):
     assert steps[-1].info["eval_episode_return"] == pytest.approx(sum(s.reward[0] for s in steps))
     assert not any("eval_episode_return" in step.info for step in steps[:-1])
     (video,) = (tmp_path / "video").iterdir()
-    assert len(decode(video)[1]) == 11
+    assert len(decode(video)[1]) == 501
 
 
 def test_the_constructor_loads_no_simulator():
@@ -124,7 +123,6 @@ def test_action_repeat_stack_and_clipping():
     assert info["eval_episode_return"] == one + two
 
 
-@pytest.mark.gl
 @pytest.mark.parametrize("channels_first", [True, False])
 def test_warp_and_scale(channels_first):
     options = CARTPOLE | {"seed": 1, "from_pixels": True, "height": 48, "width": 72}
@@ -201,7 +199,6 @@ def test_bad_cfg(cfg, error, words):
         DMC2GymEnv(cfg)
 
 
-@pytest.mark.gl
 def test_replay_from_state_observations_across_a_new_folder_and_close(tmp_path):
     env = DMC2GymEnv(CARTPOLE | {"episode_length": 2, "replay_path": "first"})
     for prepare in (lambda: None, lambda: env.enable_save_replay("second"), env.close):

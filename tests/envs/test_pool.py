@@ -17,7 +17,7 @@ from tests.support import assert_same, batch_of, run_python
         ("lqr-lqr_6_2", {}),
         ("dog-fetch", {}),
         ("quadruped-escape", {}),
-        pytest.param("reacher-easy", {"from_pixels": True, "height": 16}, marks=pytest.mark.gl),
+        ("reacher-easy", {"from_pixels": True, "height": 16}),
     ],
 )
 def test_each_env_runs_its_make_vec_episodes_whatever_the_order(task, options):

@@ -55,8 +55,8 @@ def test_against_sync_vector_env(domain, task, mode):
     "options",
     [
         {"obs_type": "dict"},
-        pytest.param({"obs_type": "pixels", "channels_first": False}, marks=pytest.mark.gl),
-        pytest.param({"obs_type": "pixels+state"}, marks=pytest.mark.gl),
+        {"obs_type": "pixels", "channels_first": False},
+        {"obs_type": "pixels+state"},
     ],
 )
 def test_other_observations_against_sync_vector_env(mode, options):
@@ -117,6 +117,27 @@ def test_a_bad_reset_changes_nothing(keywords, error, words):
 def test_bad_batches(keywords, error, words):
     with pytest.raises(error, match=words):
         dmc2gym.make_vec("cartpole", "balance", **keywords)
+
+
+def test_requests_that_exceed_a_memory_cap_are_refused_and_others_run():
+    result = run_python("""
+        import resource, dmc2gym
+        dmc2gym.make("cheetah-run")
+        resource.setrlimit(resource.RLIMIT_AS, (4 * 2**30,) * 2)
+        huge = {"from_pixels": True, "height": 4096, "width": 4096, "frame_stack": 100}
+        for make in (
+            lambda: dmc2gym.make_vec("cheetah-run", num_envs=65_536, from_pixels=True),
+            lambda: dmc2gym.make_pool("quadruped-escape", num_envs=65_536),
+            lambda: dmc2gym.make("cheetah-run", **huge),
+            lambda: dmc2gym.DMC2GymEnv({"domain_name": "cheetah-run", **huge}),
+        ):
+            try:
+                make()
+            except ValueError as error:
+                print(error)
+        assert dmc2gym.make_vec("cheetah-run", num_envs=400, num_threads=2).reset()[0].any()
+    """)
+    assert result.stdout.count("this process can have 4.0 GiB") == 4
 
 
 def test_gymnasium_make_vec_gives_the_batched_engine():

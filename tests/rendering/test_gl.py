@@ -40,6 +40,7 @@ def test_cameras_sizes_depth_and_edits():
     assert_same(env.render("rgb_array", 31, 77, "back"), physics.render(31, 77, "back"))
     assert_same(env.render(height=40, camera_id=-1), physics.render(40, 84, -1))
     assert_same(env.render(mode="depth_array"), physics.render(84, 84, 0, depth=True))
+    assert_same(env.render("segmentation_array"), physics.render(84, 84, 0, segmentation=True))
     large = env.render(height=720, width=1280)
     assert large.shape == (720, 1280, 3) and large[:, -8:].any() and large[:8].any()
     assert_same(env.render(), first)
@@ -108,7 +109,8 @@ def test_osmesa_is_used_when_egl_fails():
     )
 
 
-def test_no_usable_backend_gives_the_same_error_twice():
+def test_no_usable_library_gives_one_error_and_the_same_again(tmp_path):
+    (tmp_path / "OpenGL.py").write_text("raise ImportError('Unable to load the library')")
     result = run_python(
         """
         import dmc2gym
@@ -121,37 +123,88 @@ def test_no_usable_backend_gives_the_same_error_twice():
                 print(repr(error))
         env.step([0.0])
         """,
-        MUJOCO_GL="glfw",
+        PYTHONPATH=str(tmp_path),
     )
     first, second, third = result.stdout.splitlines()
-    assert first == second == third
-    assert "Tried:\\n  glfw: " in first and "apt-get install" in first
+    assert first == second == third and result.stderr == ""
+    assert all(words in first for words in ("egl: Import", "osmesa: Import", "apt-get install"))
 
 
-@pytest.mark.gl("egl", "osmesa")
-@pytest.mark.parametrize("backend", ["egl", "osmesa"])
-def test_threads_other_envs_fork_and_exit_without_close(backend):
+BACKENDS = [pytest.param(name, marks=pytest.mark.gl(name)) for name in ("egl", "osmesa")]
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_threads_other_envs_a_large_frame_workers_and_exit_without_close(backend):
     result = run_python(
         """
-        import concurrent.futures, gc, os, dmc2gym
-        envs = [dmc2gym.make("cartpole", "balance", from_pixels=True, renderer="gl") for _ in "abc"]
+        import concurrent.futures, gc, multiprocessing, operator, dmc2gym
+        envs = [dmc2gym.make("cartpole", "balance", from_pixels=True) for _ in "abc"]
         first, _, _ = [env.reset() for env in envs]
         with concurrent.futures.ThreadPoolExecutor() as threads:
-            assert (threads.submit(envs[0].reset, seed=1).result() == first).all()
+            threads.submit(envs[0].step, [1.0]).result()
             threads.submit(envs[1].close).result()
             threads.submit(lambda: envs.pop() and gc.collect()).result()
+        assert envs[0].render(height=720, width=1280)[:, -4:].any()
         assert (envs[0].reset(seed=1) == first).all() and first.std() > 10
+
+        for method in ("spawn", "fork"):
+            context = multiprocessing.get_context(method)
+            with concurrent.futures.ProcessPoolExecutor(1, context) as workers:
+                frame = workers.submit(operator.methodcaller("reset", seed=1), envs[0])
+                print(frame.exception() or (frame.result() == first).all())
+        """,
+        MUJOCO_GL=backend,
+    )
+    spawned, forked = result.stdout.splitlines()
+    assert spawned == "True" and "doesn't survive fork" in forked and result.stderr == ""
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_after_the_user_imported_dm_control_and_rendered(backend):
+    result = run_python(
+        """
+        import os
+        from dm_control import suite
+        import dmc2gym
+        theirs = suite.load("cartpole", "balance", {"random": 1})
+        theirs.reset()
+        frame = theirs.physics.render(84, 84, 0)
+        env = dmc2gym.make("cartpole", "balance", from_pixels=True, channels_first=False)
         if os.fork() == 0:
             try:
-                envs[0].reset()
+                print((env.reset() == frame).all(), flush=True)
             except RuntimeError as error:
                 print(error, flush=True)
             os._exit(0)
         os.wait()
+        assert (env.reset() == frame).all()
+        env.close()
+        assert (theirs.physics.render(84, 84, 0) == frame).all()
+        theirs.physics.free()
         """,
         MUJOCO_GL=backend,
     )
-    assert "spawn" in result.stdout and result.stderr == ""
+    assert result.stdout == "True\n" or "doesn't survive fork" in result.stdout
+    assert result.stderr == ""
+
+
+@pytest.mark.gl("egl")
+def test_the_egl_device_can_be_chosen():
+    result = run_python(
+        """
+        import os, dmc2gym
+        env = dmc2gym.make("cartpole", "balance", from_pixels=True)
+        try:
+            env.reset()
+        except RuntimeError as error:
+            print(error)
+        os.environ["MUJOCO_EGL_DEVICE_ID"] = "0"
+        assert env.reset().std() > 10
+        """,
+        MUJOCO_GL="egl",
+        MUJOCO_EGL_DEVICE_ID="99",
+    )
+    assert "MUJOCO_EGL_DEVICE_ID" in result.stdout and "got 99" in result.stdout
 
 
 def test_human_mode_without_a_display_says_what_to_do(monkeypatch):

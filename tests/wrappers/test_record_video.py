@@ -1,10 +1,7 @@
 import signal
-import stat
-import sys
 from pathlib import Path
 
 import gymnasium
-import imageio_ffmpeg
 import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode
@@ -13,7 +10,6 @@ import dmc2gym
 from dmc2gym.wrappers import RecordVideo
 from tests.support import assert_same, decode, psnr, run_python
 
-pytestmark = pytest.mark.gl
 SMALL = {"height": 64, "width": 96}
 
 
@@ -145,18 +141,49 @@ def test_ctrl_c_leaves_a_playable_file(tmp_path):
     assert [len(decode(path)[1]) for path in tmp_path.glob("v/*")] == [6]
 
 
-def test_a_failing_encoder_is_reported_and_earlier_videos_stay(tmp_path, monkeypatch):
+def test_ctrl_c_in_the_middle_of_a_frame_keeps_the_frames_before_it(monkeypatch):
+    env = RecordVideo(cartpole(), "videos", **SMALL)
+    play(env, 1)
+    video = env._recorder._files[0]
+
+    def interrupted(frame):
+        video._pipe.write(frame.tobytes()[:100])
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(video, "write", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        env.step([0.0])
+    assert len(decode(env.paths[0])[1]) == 2 and video._encoder.returncode == 0
+
+
+def test_a_dead_encoder_is_reported_and_earlier_videos_stay(tmp_path):
     env = RecordVideo(cartpole(), "videos", **SMALL)
     play(env)
-    ffmpeg, broken = imageio_ffmpeg.get_ffmpeg_exe(), tmp_path / "broken"
-    broken.write_text(f"#!{sys.executable}\nraise SystemExit('No space left on device')\n")
-    broken.chmod(stat.S_IRWXU)
-    monkeypatch.setenv("IMAGEIO_FFMPEG_EXE", str(broken))
-    with pytest.raises(OSError, match=r"Could not write the video.*No space left"):
-        play(env)
-    monkeypatch.setenv("IMAGEIO_FFMPEG_EXE", ffmpeg)
+    play(env, 1)
+    encoder = env._recorder._files[0]._encoder
+    encoder.kill()
+    encoder.wait()
+    with pytest.raises(OSError, match=r"Could not write the video.*status -9"):
+        env.step([0.0])
     play(env)
     assert [len(decode(path)[1]) for path in (tmp_path / "videos").iterdir()] == [4, 4]
+
+
+def test_no_room_for_a_video_is_reported_and_earlier_videos_stay(tmp_path):
+    result = run_python("""
+        import resource, dmc2gym
+        env = dmc2gym.wrappers.RecordVideo(dmc2gym.make("cup-catch", episode_length=2), "v")
+        for _ in range(2):
+            env.reset()
+            try:
+                while not env.step([1, 1])[2]:
+                    pass
+            except OSError as error:
+                print(error)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+    """)
+    assert "Could not write the video" in result.stdout and "free space" in result.stdout
+    assert [len(decode(path)[1]) for path in tmp_path.glob("v/*")] == [3]
 
 
 def test_mistakes_show_when_recording_is_enabled(tmp_path):

@@ -1,5 +1,6 @@
 """The env that builds its simulator at the first reset."""
 
+import dataclasses
 import os
 import random
 from collections import OrderedDict
@@ -14,10 +15,12 @@ from dmc2gym import checks
 from dmc2gym.arrays import Array, Observation
 from dmc2gym.config import Config
 from dmc2gym.engine import spaces
+from dmc2gym.engine.memory import check_memory
 from dmc2gym.envs.lazy.normalizers import RewardNormalizer
 from dmc2gym.envs.lazy.settings import Settings
 from dmc2gym.envs.lazy.shaping import Shaper
 from dmc2gym.errors import ResetNeededError
+from dmc2gym.snapshot import Snapshot, contents, section
 from dmc2gym.tasks import catalogue
 from dmc2gym.wrappers.video_folder import prepare_folder
 
@@ -49,6 +52,9 @@ class DMC2GymEnv:
         config, classic = settings.config, spaces.classic_spaces()
         info = _task_info(config)
         info.check_camera(config.camera_id, config.has_pixels)
+        check_memory(
+            dataclasses.replace(config, frame_stack=settings.frame_stack), info, num_envs=1
+        )
 
         inner_space = spaces.observation_space(config, info, classic)
         boxes = getattr(inner_space, "spaces", {_WHOLE: inner_space})
@@ -104,19 +110,11 @@ class DMC2GymEnv:
 
     def reset(self) -> Observation:
         """Start an episode, building the simulator if there is none, and return its observation."""
-        if self._env is None:
-            from dmc2gym.envs.classic_env import ClassicEnv
-
-            self._env = ClassicEnv(self._settings.config)
-        if self._replay_path != self._recording_to:
-            self._start_recording()
+        self._build()
         seed = self._seed
         if seed is not None and self._dynamic_seed:
             seed = (seed + 100 * int(np.random.randint(1, 1000))) % (checks.MAX_SEED + 1)
-        obs = self._env.reset(seed=seed)
-        discount, self._episode_return = self._settings.reward_discount, 0.0
-        self._reward_normalizer = None if discount is None else RewardNormalizer(discount)
-        return self._shape(obs, Shaper.first)
+        return self._begin(self._env.reset(seed=seed))
 
     def step(self, action: Any) -> Timestep:
         """Take a step. The last one's `info["eval_episode_return"]` sums the task's own rewards."""
@@ -140,6 +138,36 @@ class DMC2GymEnv:
         """From the next reset on, write each episode to an mp4 in the folder `replay_path`."""
         self._replay_path = prepare_folder("./video" if replay_path is None else replay_path)
 
+    def snapshot(self) -> Snapshot:
+        """Capture the episode, with its return, stacks and normalisers, but no global generator."""
+        if self._env is None:
+            raise ResetNeededError("The episode has not started. Call reset() first.")
+        from dmc2gym.engine import snapshots
+
+        own = {"return": np.array(self._episode_return)}
+        if self._reward_normalizer is not None:
+            normalizer = self._reward_normalizer
+            own["reward"] = np.append(normalizer.moments.save(), normalizer.discounted_return)
+        for key, shaper in self._shapers.items():
+            own |= {f"obs:{key}/{name}": array for name, array in shaper.save().items()}
+        extras = {f"shaping/{name}": array[None] for name, array in own.items()}
+        return snapshots.take(self._env.unwrapped._engine, extras)
+
+    def restore(self, snapshot: Snapshot) -> Observation:
+        """Go on from a snapshot of one env of this task. Return the observation there."""
+        arrays = contents(snapshot, self._settings.config.name, num_envs=1)
+        self._build()
+        self._begin(self._env.restore(snapshot))
+        own = {name: rows[0, ...] for name, rows in section(arrays, "shaping").items()}
+        self._episode_return = float(own.get("return", 0.0))
+        if self._reward_normalizer is not None and "reward" in own:
+            self._reward_normalizer.moments.load(own["reward"][:-1])
+            self._reward_normalizer.discounted_return = float(own["reward"][-1])
+        for key, shaper in self._shapers.items():
+            shaper.load(section(own, f"obs:{key}"))
+        current = {key: shaper.current() for key, shaper in self._shapers.items()}
+        return current.get(_WHOLE, current)
+
     def close(self) -> None:
         """Finish any video and drop the simulator. A later `reset()` builds it again."""
         env, self._env, self._recording_to = self._env, None, None
@@ -148,6 +176,19 @@ class DMC2GymEnv:
 
     def __repr__(self) -> str:
         return f"DMC2GymEnv({self._settings.config.name})"
+
+    def _build(self) -> None:
+        if self._env is None:
+            from dmc2gym.envs.classic_env import ClassicEnv
+
+            self._env = ClassicEnv(self._settings.config)
+        if self._replay_path != self._recording_to:
+            self._start_recording()
+
+    def _begin(self, obs: Any) -> Observation:
+        discount, self._episode_return = self._settings.reward_discount, 0.0
+        self._reward_normalizer = None if discount is None else RewardNormalizer(discount)
+        return self._shape(obs, Shaper.first)
 
     def _start_recording(self) -> None:
         from dmc2gym.wrappers.record_video import RecordVideo

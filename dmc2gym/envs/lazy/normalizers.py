@@ -12,10 +12,10 @@ _CLIP = 3.0  # standard deviations
 class _Moments:
     """A running mean and deviation, starting from a faint prior of mean 0 and variance 1."""
 
-    def __init__(self) -> None:
+    def __init__(self, shape: tuple[int, ...] = ()) -> None:
         self.samples = 0
-        self.mean: Array | float = 0.0
-        self._squares: Array | float = _EPSILON
+        self.mean: Array = np.zeros(shape)
+        self._squares: Array = np.full(shape, _EPSILON)
 
     def add(self, value: Array | float) -> None:
         self.samples += 1
@@ -23,17 +23,24 @@ class _Moments:
         self.mean = self.mean + offset / (self.samples + _EPSILON)
         self._squares = self._squares + offset * (value - self.mean)
 
+    def save(self) -> Array:
+        """The count, the mean and the sum of squares, each in the shape of the values."""
+        return np.array(np.broadcast_arrays(self.samples, self.mean, self._squares), np.float64)
+
+    def load(self, saved: Array) -> None:
+        self.samples, self.mean, self._squares = int(saved[0].flat[0]), saved[1], saved[2]
+
     @property
     def deviation(self) -> Array:
         return np.sqrt(self._squares / (self.samples + _EPSILON)) + _EPSILON
 
 
 class ObservationNormalizer:
-    def __init__(self) -> None:
-        self._moments = _Moments()
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.moments = _Moments(shape)
 
     def __call__(self, observation: Array) -> Array:
-        moments = self._moments
+        moments = self.moments
         moments.add(observation.astype(np.float64))
         if moments.samples <= _WARM_UP_STEPS:
             return observation
@@ -44,11 +51,11 @@ class RewardNormalizer:
     """Divides by the deviation of the discounted return."""
 
     def __init__(self, discount: float) -> None:
-        self._discount, self._return, self._moments = discount, 0.0, _Moments()
+        self._discount, self.discounted_return, self.moments = discount, 0.0, _Moments()
 
     def __call__(self, reward: float) -> float:
-        self._return = self._return * self._discount + reward
-        self._moments.add(self._return)
-        if self._moments.samples <= _WARM_UP_STEPS:
+        self.discounted_return = self.discounted_return * self._discount + reward
+        self.moments.add(self.discounted_return)
+        if self.moments.samples <= _WARM_UP_STEPS:
             return reward
-        return float(reward / self._moments.deviation)
+        return float(reward / self.moments.deviation)

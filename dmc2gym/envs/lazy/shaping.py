@@ -32,7 +32,7 @@ class Shaper:
             self._bounds = (-np.inf, np.inf)
         if is_pixels and (self._scales or settings.norm_obs):
             self._dtype = np.dtype(np.float32)
-        self._history: History | None = None
+        self._history = History(1, 1, (), self._dtype)  # until `first`, so that a new env is small
         self._normalizer: ObservationNormalizer | None = None
 
     def space(self, spaces: Any) -> Any:
@@ -44,19 +44,33 @@ class Shaper:
         self._normalizer = None
         frame = self._shape(frame)
         if self._settings.norm_obs:
-            self._normalizer = ObservationNormalizer()
-        if self._settings.frame_stack == 1:
-            return frame
+            self._normalizer = ObservationNormalizer(self._frame_shape)
         self._history = History(1, self._settings.frame_stack, self._frame_shape, self._dtype)
         self._history.restart(ONLY_ROW, frame)
-        return self._history.frames[ONLY_ROW].copy()
+        return self.current()
 
     def next(self, frame: Array) -> Array:
-        frame = self._shape(frame)
-        if self._history is None:
-            return frame
-        self._history.push(ONLY_ROW, frame)
-        return self._history.frames[ONLY_ROW].copy()
+        self._history.push(ONLY_ROW, self._shape(frame))
+        return self.current()
+
+    def current(self) -> Array:
+        frames = self._history.frames[ONLY_ROW]
+        return (frames if len(frames) > 1 else frames[0]).copy()
+
+    def save(self) -> dict[str, Array]:
+        saved = {"frames": self._history.frames[ONLY_ROW].copy()}
+        return saved | ({"moments": self._normalizer.moments.save()} if self._normalizer else {})
+
+    def load(self, saved: dict[str, Array]) -> None:
+        """Take up what `save` gave, after `first`, unless it was saved under other settings."""
+
+        def layout(arrays: dict[str, Array]) -> dict[str, Any]:
+            return {name: (array.shape, array.dtype) for name, array in arrays.items()}
+
+        if layout(saved) == layout(self.save()):
+            self._history.frames[ONLY_ROW] = saved["frames"]
+            if self._normalizer:
+                self._normalizer.moments.load(saved["moments"])
 
     def _shape(self, frame: Array) -> Array:
         if self._side:

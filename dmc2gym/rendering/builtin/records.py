@@ -45,7 +45,7 @@ class Records:
 
 
 def _memory(address: int, size: int) -> Array:
-    return np.frombuffer((ctypes.c_uint8 * size).from_address(address), np.uint8)
+    return np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(address))
 
 
 def _find(window: Array, struct: Any, name: str, field: np.dtype[Any]) -> int | None:

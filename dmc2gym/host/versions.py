@@ -1,0 +1,28 @@
+"""Telling the user when MuJoCo and dm_control don't fit each other."""
+
+from importlib import metadata
+from typing import Any
+
+_TESTED_PAIR = '"dm_control==1.0.54" "mujoco==4.2.0"'
+
+
+def misfit(symptom: object) -> ImportError:
+    return ImportError(
+        f"mujoco {_version('mujoco')} and dm_control {_version('dm_control')} don't work together "
+        f"or with dmc2gym: {symptom}. To mend it: pip install {_TESTED_PAIR}"
+    )
+
+
+def check_fields(mujoco: Any, array_sizes: dict[str, dict[str, Any]]) -> None:
+    """dm_control is built against one MuJoCo, and fails on loading a task if a field has gone."""
+    for struct, fields in ((mujoco.MjModel, "mjmodel"), (mujoco.MjData, "mjdata")):
+        for name in array_sizes[fields]:
+            if not hasattr(struct, name):
+                raise misfit(f"dm_control expects {struct.__name__}.{name}")
+
+
+def _version(package: str) -> str:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return "(not installed)"

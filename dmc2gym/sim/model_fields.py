@@ -1,0 +1,50 @@
+"""A model's numbers by name: "body_mass", "opt.gravity", "vis.map.znear"."""
+
+import functools
+import operator
+from typing import Any
+
+import numpy as np
+
+from dmc2gym.arrays import Array
+
+_STRUCTS = (
+    *("opt", "stat", "vis.global_", "vis.quality", "vis.headlight"),
+    *("vis.map", "vis.scale", "vis.rgba"),
+)
+_names_by_model_class: dict[type, list[str]] = {}
+
+
+def names(model: Any) -> list[str]:
+    """Of all its arrays, and of the numbers in its option, statistic and visual structs."""
+    if type(model) not in _names_by_model_class:
+        found = [name for name in _public(model) if isinstance(getattr(model, name), np.ndarray)]
+        for struct in _STRUCTS:
+            owner = operator.attrgetter(struct)(model)
+            numbers = (n for n in _public(owner) if not callable(getattr(owner, n)))
+            found += [f"{struct}.{name}" for name in numbers]
+        _names_by_model_class[type(model)] = found
+    return _names_by_model_class[type(model)]
+
+
+def locate(model: Any, name: str) -> tuple[Any, str]:
+    *path, attribute = name.split(".")
+    return functools.reduce(getattr, path, model), attribute
+
+
+def read(model: Any, name: str) -> Array:
+    """A live array, or for a scalar a copy without axes."""
+    return np.asarray(getattr(*locate(model, name)))
+
+
+def write(model: Any, name: str, value: Array) -> None:
+    owner, attribute = locate(model, name)
+    field = getattr(owner, attribute)
+    if isinstance(field, np.ndarray):
+        field[: len(value)] = value  # a batch holds only the first rows of bvh_aabb
+    else:
+        setattr(owner, attribute, type(field)(value))
+
+
+def _public(owner: Any) -> list[str]:
+    return [name for name in dir(owner) if not name.startswith("_")]

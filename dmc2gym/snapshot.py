@@ -1,0 +1,128 @@
+"""The state of some envs at one moment, and its file."""
+
+import json
+import operator
+import os
+import secrets
+import zipfile
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from dmc2gym.arrays import Array
+
+FORMAT, VERSION = "dmc2gym-snapshot", 1
+
+
+class Snapshot:
+    """What `env.snapshot()` returns and `env.restore()` takes. It never changes.
+
+    `len(snapshot)` is its number of envs, and `snapshot[i]` is a snapshot of env `i` alone.
+    """
+
+    def __init__(self, task: str, arrays: dict[str, Array]) -> None:
+        """Not for users. Each array has one row for each env, and now belongs to the snapshot."""
+        self._task, self._arrays = task, arrays
+        for array in arrays.values():
+            array.flags.writeable = False
+
+    def __len__(self) -> int:
+        return len(self._arrays["physics"])
+
+    def __getitem__(self, env_id: int) -> Self:
+        row = range(len(self))[operator.index(env_id)]
+        return type(self)(self._task, {name: rows[[row]] for name, rows in self._arrays.items()})
+
+    def __repr__(self) -> str:
+        return f"Snapshot({self._task}, {len(self)} env{'s' * (len(self) > 1)})"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the snapshot to `path`. A file already there is replaced whole, or not at all."""
+        path = Path(path)
+        partial = path.with_name(f".{secrets.token_hex(8)}.part")
+        header = json.dumps({"format": FORMAT, "version": VERSION, "task": self._task})
+        try:
+            with partial.open("xb") as file:
+                np.savez_compressed(file, header=np.array(header), **self._arrays)  # type: ignore[arg-type]
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        except OSError as error:
+            reason = f"Can't save the snapshot to {path}: {error.strerror}"
+            raise OSError(error.errno, reason) from error
+        finally:
+            if partial.exists():
+                partial.unlink()
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a file that `save` wrote. Nothing in it is run or unpickled."""
+        with Path(path).open("rb") as file:
+            try:
+                with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+                    arrays = {name: np.asarray(archive[name]) for name in archive.files}
+                header = json.loads(arrays.pop("header").item())
+                is_ours, version = header["format"] == FORMAT, int(header["version"])
+                is_whole = version > VERSION or _rows_agree(arrays, len(arrays["physics"]))
+                task = str(header["task"])
+            except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError):
+                is_ours = is_whole = False
+        if not (is_ours and is_whole):
+            raise ValueError(f"{path} is cut off, damaged or not a snapshot. Use another copy.")
+        if version > VERSION:
+            raise ValueError(f"{path} has snapshot format {version}. Upgrade dmc2gym to read it.")
+        return cls(task, arrays)
+
+
+def _rows_agree(arrays: dict[str, Array], count: int) -> bool:
+    return count > 0 and all(array.shape[:1] == (count,) for array in arrays.values())
+
+
+def contents(snapshot: object, task: str, num_envs: int) -> dict[str, Array]:
+    """The arrays of a snapshot that suits `num_envs` envs of `task`, with a row for each."""
+    if not isinstance(snapshot, Snapshot):
+        raise TypeError(
+            f"restore takes a snapshot, got {snapshot!r}. Read a file with dmc2gym.Snapshot.load."
+        )
+    if snapshot._task != task:
+        raise ValueError(
+            f"This snapshot is of {snapshot._task}. Restore it there, not into {task}."
+        )
+    if len(snapshot) == num_envs:
+        return dict(snapshot._arrays)
+    if len(snapshot) != 1:
+        raise ValueError(
+            f"This snapshot holds {len(snapshot)} envs, not {num_envs}. Pick one with snapshot[i]."
+        )
+    return {
+        name: np.broadcast_to(array, (num_envs, *array.shape[1:]))
+        for name, array in snapshot._arrays.items()
+    }
+
+
+def join(snapshots: Sequence[Snapshot]) -> Snapshot:
+    first = snapshots[0]
+    if any(each._arrays.keys() != first._arrays.keys() for each in snapshots):
+        raise ValueError("These envs hold different things. Take a snapshot of each by itself.")
+    arrays = {name: np.concatenate([s._arrays[name] for s in snapshots]) for name in first._arrays}
+    return Snapshot(first._task, arrays)
+
+
+def section(arrays: dict[str, Array], name: str) -> dict[str, Array]:
+    """The arrays called "name/...", by the rest of their names."""
+    prefix = f"{name}/"
+    return {key[len(prefix) :]: array for key, array in arrays.items() if key.startswith(prefix)}
+
+
+def require(arrays: dict[str, Array], name: str, shape: tuple[int, ...]) -> None:
+    """Refuse a snapshot whose array `name` doesn't hold numbers of `shape` for each env."""
+    found = arrays.get(name)
+    if found is None or found.shape[1:] != shape or found.dtype.kind not in "biuf":
+        has = "nothing" if found is None else f"shape {found.shape[1:]}"
+        raise ValueError(
+            f"This snapshot doesn't fit the env: for {name!r} it has {has}, and the env needs "
+            f"{shape}. Restore it into an env with the same task_kwargs and model."
+        )

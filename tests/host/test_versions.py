@@ -1,0 +1,31 @@
+import pytest
+
+from tests.support import run_python
+
+
+@pytest.mark.parametrize(
+    ("damage", "symptom"),
+    [
+        ("sys.modules['mujoco.batch'] = None", "mujoco.batch"),
+        (
+            "from dm_control.mujoco.wrapper.mjbindings import sizes; "
+            "sizes.array_sizes['mjmodel']['tex_rgb'] = ('ntexdata',)",
+            "dm_control expects MjModel.tex_rgb",
+        ),
+    ],
+)
+def test_a_pair_that_does_not_fit(damage, symptom):
+    result = run_python(
+        f"""
+        import sys
+        from importlib.metadata import version
+        {damage}
+        import dmc2gym
+        print(f"mujoco {{version('mujoco')}} and dm_control {{version('dm_control')}}")
+        dmc2gym.make("cup-catch")
+        """,
+        status=1,
+        MUJOCO_GL="off",
+    )
+    error = result.stderr.splitlines()[-1]
+    assert result.stdout.strip() in error and symptom in error and "pip install" in error

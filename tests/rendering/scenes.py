@@ -1,0 +1,46 @@
+"""Small models that show one feature of the renderer each."""
+
+import numpy as np
+from dm_control import mujoco
+from dm_control.rl import control
+from dm_control.suite import base
+
+import dmc2gym
+
+ASSETS = """
+<texture name="checks" type="2d" builtin="checker" rgb1=".9 .2 .1"
+  rgb2=".1 .5 .9" width="37" height="53"/>
+<texture name="cube" type="cube" builtin="checker" mark="cross" rgb1=".9 .7 .1"
+  rgb2=".2 .6 .3" width="32"/>
+<material name="checks" texture="checks" texrepeat="3 2"/>
+<material name="cube" texture="cube"/>
+<material name="mirror" texture="checks" reflectance=".5"/>
+<material name="glowing" emission=".5" specular="1" shininess=".13"/>
+<mesh name="wedge" vertex="0 0 0  .8 0 0  0 .8 0  0 0 .9  .8 .8 .2"/>
+<hfield name="hills" nrow="3" ncol="4" size=".8 .6 .5 .1"
+  elevation="0 1 0 .2  .5 .1 .9 0  1 0 .3 .6"/>
+"""
+LIGHT = '<light pos="1 -1 4" dir="-.2 .2 -1"/>'
+FLOOR = '<geom type="plane" size="2 2 .1" material="mirror"/>'
+
+
+class Still(base.Task):
+    def get_observation(self, physics):
+        return {"position": physics.position()}
+
+    def get_reward(self, physics):
+        return np.float64(0)
+
+
+def scene(body, camera='pos="0 -3 2" xyaxes="1 0 0 0 1 2"', extra="", **options):
+    xml = f"""
+    <mujoco>{extra}<asset>{ASSETS}</asset>
+      <worldbody><camera {camera}/>{body}
+        <body pos="0 0 90"><joint name="j"/><geom size=".01"/></body>
+      </worldbody>
+      <statistic extent="3" center="0 0 0"/><actuator><motor joint="j"/></actuator>
+    </mujoco>"""
+    dm_env = control.Environment(mujoco.Physics.from_xml_string(xml), Still())
+    env = dmc2gym.from_dm_env(dm_env, renderer="builtin", **{"render_mode": "rgb_array"} | options)
+    env.reset()
+    return env

@@ -1,0 +1,110 @@
+"""The built-in renderer inside the envs."""
+
+import concurrent.futures
+
+import numpy as np
+import pytest
+
+import dmc2gym
+from dmc2gym.rendering.builtin.renderer import BuiltinRenderer
+from dmc2gym.rendering.gl import GLRenderer
+from tests.host.test_libraries import GL_LIBRARIES_LOADED
+from tests.rendering.scenes import scene
+from tests.support import assert_same, run_python
+
+
+@pytest.mark.parametrize(
+    "task", ["reacher-easy", "swimmer-swimmer6", "cup-catch", "dog-fetch", "quadruped-escape"]
+)
+def test_the_same_bytes_in_a_single_env_a_batch_and_a_pool_at_any_thread_count(task):
+    options = {"preset": "drqv2", "renderer": "builtin", "height": 50, "width": 61, "camera_id": 1}
+    env = dmc2gym.make(task, seed=2, **options)
+    action = np.full(env.action_space.shape, 0.5)
+    with concurrent.futures.ThreadPoolExecutor() as elsewhere:
+        expected = [env.reset(), elsewhere.submit(env.step, action).result()[0]]
+    assert not np.array_equal(*expected)
+    for threads in (1, 3):
+        envs = dmc2gym.make_vec(task, num_envs=3, num_threads=threads, seed=0, **options)
+        assert_same([envs.reset()[0][2], envs.step([action] * 3)[0][2]], expected)
+    with dmc2gym.make_pool(task, num_envs=3, seed=0, **options) as pool:
+        pool.reset()
+        first = pool.recv()[0][2]
+        pool.send([action] * 3, [0, 1, 2])
+        assert_same([first, pool.recv()[0][2]], expected)
+
+
+def test_no_gl_library_is_loaded_and_frames_survive_fork():
+    code = """
+import os, dmc2gym
+envs = dmc2gym.make_vec("quadruped-escape", num_envs=2, num_threads=2, preset="drqv2")
+first, _ = envs.reset(seed=0)
+env = dmc2gym.wrappers.RecordVideo(dmc2gym.make("cup-catch", episode_length=2), "video")
+env.reset()
+assert [env.step([0, 0])[2] for _ in range(2)] == [False, True] and len(env.paths) == 1
+if os.fork() == 0:
+    os._exit(0 if (envs.reset(seed=0)[0] == first).all() else 1)
+assert os.wait()[1] == 0 and first.std() > 5
+assert not gl_libraries(), gl_libraries()
+"""
+    assert run_python(GL_LIBRARIES_LOADED + code).stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("variable", "option", "expected"),
+    [
+        (None, "auto", BuiltinRenderer),
+        ("off", "auto", BuiltinRenderer),
+        ("egl", "auto", GLRenderer),
+        ("osmesa", "builtin", BuiltinRenderer),
+        (None, "gl", GLRenderer),
+    ],
+)
+def test_auto_follows_mujoco_gl(variable, option, expected, monkeypatch):
+    monkeypatch.delenv("MUJOCO_GL", raising=False)
+    if variable:
+        monkeypatch.setenv("MUJOCO_GL", variable)
+    env = dmc2gym.make("cartpole", "balance", from_pixels=True, renderer=option)
+    assert type(env._engine._renderer) is expected
+
+
+def test_an_edit_to_a_few_texels_shows_by_the_next_episode():
+    env = dmc2gym.make("reacher", "easy", from_pixels=True, renderer="builtin")
+    before, model = env.reset(seed=0), env.physics.model
+    texels = model.tex_data[model.tex_adr[model.name2id("grid", "texture")] :][:270_000]
+    texels.reshape(300, 300, 3)[20:24, 20:24] = 255
+    assert not np.array_equal(env.reset(seed=0), before)
+
+
+def test_the_largest_frame():
+    env = dmc2gym.make("cartpole", "balance", renderer="builtin")
+    env.reset()
+    large = env.render(height=4096, width=4096)
+    shrunk = large.reshape(64, 64, 64, 64, 3)[:, ::4, :, ::4].mean(axis=(1, 3))
+    assert np.abs(shrunk - env.render(height=64, width=64)).mean() < 3
+
+
+FLEX = """<flexcomp name="f" type="grid" count="2 2 1" spacing=".3 .3 .3" dim="2">
+<edge equality="true"/></flexcomp>"""
+
+
+@pytest.mark.parametrize(
+    ("keywords", "words"),
+    [
+        ({"body": '<geom type="plane" size="0 0 1"/>'}, "an infinite plane"),
+        ({"body": '<geom type="mesh" mesh="wedge" rgba="1 1 1 .5"/>'}, "a transparent mesh"),
+        ({"body": '<geom size="1" material="checks"/>'}, "a 2D texture on a sphere"),
+        ({"body": '<light type="point"/>'}, "a light that is neither"),
+        ({"body": FLEX}, "a flex"),
+        ({"body": "", "camera": 'projection="orthographic"'}, "an orthographic"),
+        (
+            {
+                "body": '<geom type="box" size="1 1 1" material="shiny"/>',
+                "extra": '<asset><material name="shiny" reflectance=".3"/></asset>',
+            },
+            "a reflective box",
+        ),
+    ],
+)
+def test_what_it_cannot_draw_is_an_error_that_names_gl(keywords, words):
+    with pytest.raises(ValueError, match=f'can\'t draw {words}.*renderer="gl"'):
+        scene(**keywords).render()

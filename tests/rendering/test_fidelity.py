@@ -1,0 +1,104 @@
+"""The built-in renderer against dm_control's OpenGL frames."""
+
+import numpy as np
+import pytest
+from dm_control import suite
+
+import dmc2gym
+from benchmarks import fidelity
+from tests.rendering.scenes import FLOOR, LIGHT, scene
+from tests.support import psnr
+
+pytestmark = pytest.mark.gl
+
+
+@pytest.mark.parametrize("task", suite.ALL_TASKS, ids="-".join)
+def test_every_task_and_camera(task):
+    cameras = fidelity.measure(task)
+    assert cameras[0].psnr >= 33
+    assert min(each.psnr for each in cameras.values()) >= 29
+    # dog-fetch's camera 0 follows the ball, which is a pixel wide, so its next camera stands in.
+    bodies = cameras[1 if task == ("dog", "fetch") else 0]
+    assert bodies.body_pixels > 0 and bodies.body_error <= 6 and bodies.overlap >= 0.95
+
+
+def place(kind, size, **attributes):
+    rest = " ".join(f'{name}="{value}"' for name, value in attributes.items())
+    return f'<geom type="{kind}" size="{size}" euler="20 30 10" {rest}/>'
+
+
+FEATURES = {
+    "cube textures": "".join(
+        place(kind, size, pos=f"{x} 0 .6", material="cube")
+        for x, kind, size in [
+            (-1, "box", ".3 .2 .4"),
+            (0, "capsule", ".25 .3"),
+            (1, "ellipsoid", ".3 .4 .5"),
+        ]
+    ),
+    "transparency": place("sphere", ".6", pos="0 -.5 .7", rgba="1 0 0 .3")
+    + place("box", ".4 .4 .4", pos=".4 .3 .6", rgba="0 1 0 .6")
+    + place("cylinder", ".2 .5", pos="-.4 .5 .6"),
+    "mesh": '<geom type="mesh" mesh="wedge" pos="-.9 0 .1"/>'
+    '<geom type="mesh" mesh="wedge" pos=".3 0 .1" material="checks"/>',
+    "height field": '<geom type="hfield" hfield="hills" pos="0 0 .3" material="checks"/>',
+    "emission and gloss": place(
+        "sphere", ".7", pos="0 0 .8", material="glowing", rgba=".2 .3 .8 1"
+    ),
+    "directional light": place("box", ".4 .3 .2", pos="0 0 1")
+    + '<light type="directional" pos="0 0 3" dir="1 .5 -1" diffuse=".1 .6 .1"/>',
+    "attenuated light": '<light pos="-1 0 1" dir=".4 0 -1" attenuation=".2 .3 .6" cutoff="70" '
+    'exponent="2.5" castshadow="false" ambient=".1 0 0"/>',
+    "plane from behind": '<geom type="plane" size="1 .7 .1" pos="0 0 .8" '
+    'zaxis="0 1 0" rgba="1 1 0 1"/>',
+}
+
+
+@pytest.mark.parametrize("feature", FEATURES)
+def test_a_feature_is_drawn_as_opengl_draws_it(feature):
+    size = {"height": 120, "width": 160}
+    env, without = scene(LIGHT + FLOOR + FEATURES[feature], **size), scene(LIGHT + FLOOR, **size)
+    expected = env.physics.render(120, 160, 0)
+    assert psnr(env.render(), expected) > max(32, psnr(without.render(), expected) + 8)
+    env.physics.free()
+
+
+def repaint(model):
+    model.mat_rgba["self"] = 0.2, 0.9, 0.3, 1
+
+
+def resize(model):
+    model.geom_size["torso", 0] *= 2.5
+
+
+def relight(model):
+    model.light_diffuse[:], model.light_dir[:] = (1, 0.1, 0.1), (0.3, 0.3, -1)
+
+
+def retexture(model):
+    model.tex_data[:] = 255 - model.tex_data[:]
+
+
+@pytest.mark.parametrize("edit", [repaint, resize, relight, retexture])
+def test_edits_to_the_model_are_followed(edit):
+    env = dmc2gym.make("walker", "walk", renderer="builtin")
+    env.reset()
+    before = [env.render() for _ in range(3)][-1]  # by now the background is being reused
+    edit(env.physics.named.model)
+    env.physics.forward()
+    expected = env.physics.render(84, 84, 0)
+    assert psnr(env.render(), expected) > max(35, psnr(before, expected) + 5)
+    env.physics.free()
+
+
+def test_depth_a_wide_frame_and_reward_colours():
+    env = dmc2gym.make("cartpole", "balance", renderer="builtin", visualize_reward=True)
+    env.reset()
+    env.step([0.0])
+    assert psnr(env.render(height=99, width=301), env.physics.render(99, 301, 0)) > 35
+    depth, expected = (
+        env.render("depth_array", 200, 200),
+        env.physics.render(200, 200, 0, depth=True),
+    )
+    assert depth.dtype == np.float32 and np.mean(np.abs(depth / expected - 1) < 0.02) > 0.97
+    env.physics.free()

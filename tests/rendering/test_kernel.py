@@ -1,0 +1,178 @@
+"""The C++ kernel at its edges. scripts/check_builds.sh also runs this under the sanitizers."""
+
+import numpy as np
+import pytest
+
+import dmc2gym
+from dmc2gym.host.libraries import mujoco
+from dmc2gym.rendering.builtin import _kernel
+from dmc2gym.rendering.builtin.renderer import _Gatherer
+from dmc2gym.rendering.view import View
+from tests.rendering.scenes import FLOOR, LIGHT, scene
+from tests.support import assert_same
+
+MODES = ("rgb_array", "depth_array", "segmentation_array")
+PRIMITIVES = "".join(
+    f'<geom type="{kind}" size=".2 .3 .4" pos="{x} 0 .5" rgba="1 1 1 {alpha}" material="cube"/>'
+    for x, kind, alpha in zip(
+        np.linspace(-1, 1, 5),
+        ("sphere", "capsule", "ellipsoid", "cylinder", "box"),
+        (1, 1, 0.5, 1, 0.5),
+        strict=True,
+    )
+)
+TRIANGLES = '<geom type="mesh" mesh="wedge" material="checks"/><geom type="hfield" hfield="hills"/>'
+
+
+def draw(kernel_scene, view, threads=1, instruction_set=None, backdrops=None):
+    frames = view.empty_frames(1)
+    instruction_set = instruction_set or _kernel.instruction_sets()[0]
+    _kernel.draw([kernel_scene], frames, backdrops or _kernel.Backdrops(), threads, instruction_set)
+    return frames[0]
+
+
+def gather(env, camera=0):
+    return _Gatherer(env.physics.model.ptr).gather(env.physics.data.ptr, camera)
+
+
+def test_the_kernels_codes_are_mujocos():
+    shapes = ("PLANE", "SPHERE", "CAPSULE", "ELLIPSOID", "CYLINDER", "BOX")
+    assert [getattr(mujoco.mjtGeom, f"mjGEOM_{name}").value for name in shapes] == [
+        0,
+        2,
+        3,
+        4,
+        5,
+        6,
+    ]
+    lights = mujoco.mjtLightType
+    assert (lights.mjLIGHT_SPOT.value, lights.mjLIGHT_DIRECTIONAL.value) == (0, 1)
+    assert mujoco.mjtCatBit.mjCAT_DECOR.value == 4
+
+
+@pytest.mark.parametrize("size", [(1, 1), (1, 130), (97, 1), (3, 5), (193, 67)])
+def test_odd_sizes_give_the_same_bytes_on_any_instruction_set_and_thread_count(size):
+    kernel_scene = gather(scene(LIGHT + FLOOR + PRIMITIVES + TRIANGLES))
+    for view in [*(View(*size, 0, mode) for mode in MODES), View(*size, 0, planar=True)]:
+        expected = draw(kernel_scene, view._replace(planar=False), instruction_set="portable")
+        assert_same(draw(kernel_scene, view, threads=3), expected)
+        assert expected.any()
+
+
+@pytest.mark.parametrize(
+    "task", ["reacher-easy", "finger-turn_easy", "walker-walk", "manipulator-insert_peg", "dog-run"]
+)
+def test_a_reused_background_changes_no_byte(task):
+    env = dmc2gym.make(task, frame_skip=15)
+    env.reset()
+    gatherer = _Gatherer(env.physics.model.ptr)
+    for camera in range(-1, env.physics.model.ncam):
+        backdrops, view = _kernel.Backdrops(), View(45, 58, camera, planar=camera == 0)
+        for _ in range(1 if task == "dog-run" else 8):
+            env.step(env.action_space.sample())
+            kernel_scene = gatherer.gather(env.physics.data.ptr, camera)
+            fresh = draw(kernel_scene, view, instruction_set="portable")
+            assert_same(draw(kernel_scene, view, backdrops=backdrops), fresh)
+
+
+@pytest.mark.parametrize("kind", ["sphere", "capsule", "ellipsoid", "cylinder", "box"])
+def test_a_geom_around_the_camera_or_without_size_or_pose_is_not_seen(kind):
+    unlit = '<geom type="plane" size="2 2 .1"/>'
+    empty = scene(unlit).render()
+    assert_same(
+        scene(unlit + f'<geom type="{kind}" size=".5 .5 .5" pos="0 -3 2"/>').render(), empty
+    )
+    for array, value in (("size", 0), ("size", -1), ("xpos", np.nan), ("xmat", np.inf)):
+        env = scene(unlit + f'<geom type="{kind}" size=".5 .5 .5" pos="0 0 1"/>')
+        assert not np.array_equal(env.render(), empty)
+        getattr(env.physics.model if array == "size" else env.physics.data, f"geom_{array}")[1] = (
+            value
+        )
+        assert_same(env.render(), empty)
+
+
+@pytest.mark.parametrize("triangles", ["", TRIANGLES])
+def test_wild_numbers_anywhere_still_give_a_repeatable_frame(triangles):
+    env = scene(LIGHT + FLOOR + PRIMITIVES + triangles)
+    model, data = env.physics.model.ptr, env.physics.data.ptr
+    arrays = [data.geom_xpos, data.geom_xmat, data.cam_xpos, data.cam_xmat, data.light_xpos]
+    arrays += [data.light_xdir, model.light_cutoff, model.light_exponent, model.light_attenuation]
+    arrays += [model.cam_fovy, model.mat_texrepeat, model.mat_shininess, model.mesh_vert]
+    arrays += [
+        model.hfield_data,
+        model.geom_size[1:],
+        model.geom_size[0, 2:],
+        model.geom_rgba[:, :3],
+    ]
+    random, gatherer, backdrops = np.random.default_rng(0), _Gatherer(model), _kernel.Backdrops()
+    for array in arrays:
+        for value in (np.nan, np.inf, -1e30, 1e-30, 0):
+            original = array.copy()
+            array[random.random(array.shape) < 0.5] = value
+            kernel_scene = gatherer.gather(data, 0)
+            for mode in MODES:
+                frames = [
+                    draw(kernel_scene, View(13, 18, 0, mode), backdrops=backdrops) for _ in "ab"
+                ]
+                assert frames[0].shape[:2] == (13, 18)
+                assert_same(
+                    draw(kernel_scene, View(13, 18, 0, mode), backdrops=backdrops), frames[1]
+                )
+            array[:] = original
+
+
+VERTICES, FACES = np.zeros((3, 3), np.float32), np.array([[0, 1, 2]], np.int32)
+SETTINGS = _kernel.Settings(-1, True, 0, 1, 1)
+
+
+def empty_scene(geoms=None, eyes=2, settings=SETTINGS):
+    geoms = np.zeros(0, _kernel.GEOM) if geoms is None else geoms
+    lights, eyes = np.zeros(0, _kernel.LIGHT), np.zeros(eyes, _kernel.CAMERA)
+    return _kernel.Scene(geoms, lights, eyes, [], [], settings)
+
+
+def draw_into(frames, scenes=None, threads=1, instruction_set="portable"):
+    _kernel.draw(scenes or [empty_scene()], frames, _kernel.Backdrops(), threads, instruction_set)
+
+
+def read_only(array):
+    array.flags.writeable = False
+    return array
+
+
+FRAMES = np.zeros((1, 4, 6, 3), np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (
+            lambda: _kernel.Mesh(0, VERTICES.astype(float), FACES),
+            "vertices must have dtype float32",
+        ),
+        (lambda: _kernel.Mesh(0, VERTICES.ravel(), FACES), r"vertices must have shape \(n, 3\)"),
+        (lambda: _kernel.Mesh(0, VERTICES.T, FACES), "contiguous"),
+        (lambda: _kernel.Mesh(0, VERTICES, FACES + 1), "index out of range"),
+        (lambda: _kernel.Mesh(0, VERTICES, FACES - 1), "index out of range"),
+        (lambda: _kernel.Mesh(0, VERTICES, FACES, (VERTICES[:2], FACES)), "index out of range"),
+        (lambda: _kernel.Mesh(0, VERTICES, FACES, None, (VERTICES, FACES)), "texcoords must have"),
+        (lambda: _kernel.Texture(np.zeros((1, 2, 2, 4), np.uint8), False), "must have shape"),
+        (lambda: _kernel.Texture(np.zeros((5, 2, 2, 3), np.uint8), True), "six square faces"),
+        (lambda: _kernel.Texture(np.zeros((1, 0, 2, 3), np.uint8), False), "one image"),
+        (lambda: empty_scene(np.zeros(3)), "geoms must have dtype"),
+        (lambda: empty_scene(np.zeros(1, _kernel.GEOM)), "texture 0 is missing"),
+        (lambda: empty_scene(settings=_kernel.Settings(2, True, 0, 1, 1)), "texture 2 is missing"),
+        (lambda: empty_scene(eyes=1), r"eyes must have shape \(2\)"),
+        (lambda: draw_into(np.zeros((2, 4, 6, 3), np.uint8)), "frames must have shape"),
+        (lambda: draw_into(np.zeros((1, 4, 6))), "frames must have dtype float32"),
+        (lambda: draw_into(FRAMES[:, ::2]), "contiguous"),
+        (lambda: draw_into(np.zeros((1, 4097, 1, 3), np.uint8)), "from 1 to 4096"),
+        (lambda: draw_into(read_only(FRAMES.copy())), "not writeable"),
+        (lambda: draw_into(FRAMES, [None]), "None"),
+        (lambda: draw_into(FRAMES, threads=0), "threads"),
+        (lambda: draw_into(FRAMES, instruction_set="mmx"), "can't run the kernel mmx"),
+    ],
+)
+def test_bad_arrays_are_refused_at_the_boundary(call, words):
+    with pytest.raises((TypeError, ValueError), match=words):
+        call()

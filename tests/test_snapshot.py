@@ -1,0 +1,80 @@
+"""Snapshot files."""
+
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import dmc2gym
+from dmc2gym import Snapshot
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+@pytest.fixture
+def saved():
+    env = dmc2gym.make("walker", "walk")
+    env.reset()
+    env.snapshot().save("walker")
+    return Path("walker")
+
+
+def test_format_1_opens_whole():
+    """The file is what a release wrote. Never write it again; add another for a new format."""
+    env = dmc2gym.make("reacher", "easy", frame_stack=2, episode_length=8, dtype="float64")
+    expected = json.loads((FIXTURES / "snapshot-1.json").read_text())
+    assert (
+        env.restore(Snapshot.load(FIXTURES / "snapshot-1.npz")).tolist() == expected["observation"]
+    )
+    assert env._elapsed_steps == 5 and env.physics.model.body_mass[1] == 0.25
+    steps = [env.step([0.5, -0.5]) for _ in range(3)]
+    assert [step[2] for step in steps] == [False, False, True]
+    # Another machine's or version's physics may differ in the last digits.
+    np.testing.assert_allclose(steps[-1][0], expected["last"], atol=1e-6)
+    np.testing.assert_allclose(env.reset(), expected["next_first"], atol=1e-6)
+
+
+def test_a_walker_is_small_and_holds_no_pickle(saved):
+    assert saved.stat().st_size <= 20_000
+    with np.load(saved, allow_pickle=False) as archive:
+        assert json.loads(archive["header"].item())["version"] == 1
+        assert all(archive[name].dtype != object for name in archive)
+
+
+def test_a_cut_off_or_damaged_file_is_refused(saved):
+    whole = saved.read_bytes()
+    middle = whole.index(b"random_key") + 500
+    flipped = whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :]
+    for content in [
+        *(whole[:size] for size in range(0, len(whole), 97)),
+        whole[:-1],
+        flipped,
+        b"text",
+    ]:
+        saved.write_bytes(content)
+        with pytest.raises(ValueError, match="cut off, damaged or not a snapshot"):
+            Snapshot.load(saved)
+
+
+def test_a_foreign_archive_and_a_later_format_are_refused():
+    np.savez("foreign.npz", physics=np.array([{"a": 1}], object))
+    with pytest.raises(ValueError, match="not a snapshot"):
+        Snapshot.load("foreign.npz")
+    np.savez(
+        "later.npz", header=json.dumps({"format": "dmc2gym-snapshot", "version": 2, "task": ""})
+    )
+    with pytest.raises(ValueError, match=r"format 2\. Upgrade dmc2gym"):
+        Snapshot.load("later.npz")
+
+
+def test_a_failed_save_keeps_the_earlier_file(saved, monkeypatch):
+    def disk_full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    before, snapshot = saved.read_bytes(), dmc2gym.make("cup-catch").snapshot()
+    monkeypatch.setattr(os, "fsync", disk_full)
+    with pytest.raises(OSError, match="Can't save the snapshot to walker: No space"):
+        snapshot.save(saved)
+    assert list(Path().iterdir()) == [saved] and saved.read_bytes() == before
