@@ -8,7 +8,7 @@ BUILD_INPUTS := setup.cfg setup.py pyproject.toml $(wildcard dmc2gym/rendering/b
 demo: $(VENV)/.installed-core
 	$(VENV)/bin/python examples/demo.py
 
-test: $(VENV)/.installed-test
+test: $(VENV)/.installed-dev
 	$(VENV)/bin/python -m pytest -n auto --maxprocesses 4
 
 # The same tests on the oldest NumPy and Gymnasium that the package supports.
@@ -16,15 +16,15 @@ test-oldest:
 	$(MAKE) test VENV=$(OLDEST_VENV) PINS="numpy==1.26.* gymnasium==1.2.2"
 
 # An install with no compiler, and the renderer under the sanitizers.
-test-builds: $(VENV)/.installed-test
+test-builds: $(VENV)/.installed-dev
 	scripts/check_builds.sh $(VENV)/bin/python
 
-lint: $(VENV)/.installed-lint
+lint: $(VENV)/.installed-dev
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 
-format: $(VENV)/.installed-lint
+format: $(VENV)/.installed-dev
 	$(VENV)/bin/ruff check --fix-only .
 	$(VENV)/bin/ruff format .
 

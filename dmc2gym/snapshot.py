@@ -4,8 +4,6 @@ import json
 import operator
 import os
 import secrets
-import zipfile
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
@@ -68,7 +66,7 @@ class Snapshot:
                 is_ours, version = header["format"] == FORMAT, int(header["version"])
                 is_whole = version > VERSION or _rows_agree(arrays, len(arrays["physics"]))
                 task = str(header["task"])
-            except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError):
+            except Exception:  # zipfile, zlib, NumPy and json each have several kinds for this
                 is_ours = is_whole = False
         if not (is_ours and is_whole):
             raise ValueError(f"{path} is cut off, damaged or not a snapshot. Use another copy.")

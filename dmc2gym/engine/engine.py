@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from dmc2gym import checks
-from dmc2gym.arrays import Array, Rows
+from dmc2gym.arrays import ALL_ROWS, Array, Rows
 from dmc2gym.config import Config
 from dmc2gym.engine.actions import ActionMap
 from dmc2gym.engine.history import History
@@ -53,9 +53,7 @@ class Engine:
         self.seconds_per_step = self.info.control_timestep * config.frame_skip
         rate = round(1 / self.seconds_per_step, 9)
         self.frames_per_second = int(rate) if rate.is_integer() else rate
-        control_steps = config.control_steps(self.info.control_timestep)
-        self.max_episode_steps = control_steps and math.ceil(control_steps / config.frame_skip)
-        self._control_steps = min(control_steps or _ENDLESS, _ENDLESS)
+        self._control_steps = _capped(config.control_steps(self.info.control_timestep))
 
         num_envs = simulator.num_envs
         self.row_numbers = np.arange(num_envs)
@@ -106,6 +104,19 @@ class Engine:
         self.truncated[rows] |= self.started[rows] & ~self.terminated[rows] & (left <= 0)
         running = self.started[rows] & ~self.terminated[rows] & ~self.truncated[rows]
         self._set_steps_left(rows, left * running)
+
+    @property
+    def max_episode_steps(self) -> int | None:
+        """In agent steps; None if episodes never end."""
+        if self._control_steps == _ENDLESS:
+            return None
+        return math.ceil(self._control_steps / self.config.frame_skip)
+
+    def set_length(self, control_steps: int) -> None:
+        """Change the length of episodes, the current ones too."""
+        elapsed = self.elapsed_control_steps()
+        self._control_steps = _capped(control_steps)
+        self.set_clock(ALL_ROWS, elapsed)
 
     def elapsed_control_steps(self) -> Array:
         running = self.steps_left > 0
@@ -228,3 +239,7 @@ class Engine:
 
     def _list(self, rows: Rows) -> list[int]:
         return [rows] if isinstance(rows, int) else self.row_numbers[rows].tolist()
+
+
+def _capped(control_steps: int | None) -> int:
+    return min(control_steps or _ENDLESS, _ENDLESS)

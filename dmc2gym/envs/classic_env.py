@@ -20,6 +20,11 @@ class ClassicEnv(Forwarding):
     def _max_episode_steps(self) -> int | None:
         return self.env._engine.max_episode_steps
 
+    @_max_episode_steps.setter
+    def _max_episode_steps(self, steps: int) -> None:
+        engine = self.env._engine
+        engine.set_length(checks.integer("_max_episode_steps", steps, 1) * engine.config.frame_skip)
+
     @property
     def _elapsed_steps(self) -> int | None:
         """Steps since the last reset. Planners set it back after trying actions out."""

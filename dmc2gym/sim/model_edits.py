@@ -1,5 +1,7 @@
 """What has been written into a model since it was loaded."""
 
+import itertools
+import operator
 import zlib
 from collections.abc import Callable
 from typing import Any
@@ -69,12 +71,12 @@ class ModelEdits:
         self._known_edits = (fields.keys() & self._large.keys()) - to_undo
 
     def _read_small(self) -> list[Any]:
-        arrays = [array.tobytes() for array in self._arrays.values()]
-        return arrays + [getattr(owner, attribute) for owner, attribute in self._scalars.values()]
+        arrays = list(map(np.ndarray.tobytes, self._arrays.values()))
+        return arrays + list(itertools.starmap(getattr, self._scalars.values()))
 
     def _edited_small(self) -> list[str]:
-        pairs = zip(self._loaded.items(), self._read_small(), strict=True)
-        return [name for (name, loaded), current in pairs if loaded != current]
+        differences = map(operator.ne, self._loaded.values(), self._read_small())
+        return list(itertools.compress(self._loaded, differences))
 
 
 def _sample(array: Array) -> bytes:

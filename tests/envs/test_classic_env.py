@@ -80,6 +80,15 @@ def test_a_planner_can_roll_ahead_and_set_the_clock_back():
     assert [done for _, _, done in ahead] == [False, True]
 
 
+def test_old_code_can_assign_the_episodes_length():
+    env = dmc2gym.make("cartpole", "balance", frame_skip=2, episode_length=4)
+    env.reset()
+    env.step([0.0])
+    env._max_episode_steps = 4
+    assert [env.step([0.0])[2] for _ in range(3)] == [False, False, True]
+    assert env._elapsed_steps == env._max_episode_steps == 4
+
+
 def test_dmc_wrapper_can_be_built_and_subclassed():
     class PositionsOnly(DMCWrapper):
         def _get_obs(self, time_step):
