@@ -4,7 +4,9 @@ python -m benchmarks.endurance
 """
 
 import argparse
+import concurrent.futures
 import gc
+import multiprocessing
 import statistics
 import subprocess
 import sys
@@ -82,8 +84,17 @@ def recording(folder: Path) -> Callable[[int], None]:
     return run
 
 
-def soak(run: Callable[[int], None], total: int) -> list[str]:
-    readings = []
+SOAKS = {
+    "state steps": (lambda folder: stepping("reacher-easy", 256), 10_000_000),
+    "pixel steps": (lambda folder: stepping("cartpole-swingup", 16, from_pixels=True), 500_000),
+    "make and close cycles": (lambda folder: cycling, 500),
+    "videos": (recording, 200),
+}
+
+
+def soak(name: str, folder: Path) -> list[str]:
+    start, total = SOAKS[name]
+    run, readings = start(folder), []
     for _ in range(STAGES):
         run(total // STAGES)
         gc.collect()
@@ -91,6 +102,7 @@ def soak(run: Callable[[int], None], total: int) -> list[str]:
         readings.append([resident_bytes(), *counts])
     first, last = readings[0], readings[-1]
     return [
+        f"{total:,} {name}",
         f"{100 * (last[0] / first[0] - 1):+.1f}%",
         *(f"{after - before:+d}" for before, after in zip(first[1:], last[1:], strict=True)),
     ]
@@ -109,15 +121,9 @@ def main() -> None:
         print(
             f"An oversized batch is refused in {float(refusal.stdout):.2f} s under a 4 GiB cap.\n"
         )
-        soaks = {
-            "state steps": (lambda: stepping("reacher-easy", 256), 10_000_000),
-            "pixel steps": (lambda: stepping("cartpole-swingup", 16, from_pixels=True), 500_000),
-            "make and close cycles": (lambda: cycling, 500),
-            "videos": (lambda: recording(folder), 200),
-        }
-        rows = [
-            [f"{total:,} {name}", *soak(start(), total)] for name, (start, total) in soaks.items()
-        ]
+        spawn = multiprocessing.get_context("spawn")
+        with concurrent.futures.ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as fresh:
+            rows = [fresh.submit(soak, name, folder).result() for name in SOAKS]
     print(table(["after the first tenth of", "resident memory", "threads", "open files"], rows))
 
 

@@ -10,16 +10,6 @@ import numpy as np
 import pytest
 from dm_control import suite
 
-CORE_TASKS = [
-    ("ball_in_cup", "catch"),
-    ("cartpole", "balance"),
-    ("cartpole", "swingup"),
-    ("cheetah", "run"),
-    ("finger", "spin"),
-    ("point_mass", "easy"),
-    ("reacher", "easy"),
-    ("walker", "walk"),
-]
 EXACT = {"dtype": "float64", "normalize_actions": False}
 
 

@@ -14,6 +14,7 @@ from dmc2gym.engine.actions import ActionMap
 from dmc2gym.engine.history import History
 from dmc2gym.engine.observations import Observations
 from dmc2gym.errors import ResetNeededError
+from dmc2gym.host import resources
 from dmc2gym.host.libraries import control
 from dmc2gym.rendering import choice
 from dmc2gym.rendering.view import Renderer, View
@@ -191,6 +192,7 @@ class Engine:
             if self._renderer is not None:
                 self._renderer.close()
             self.simulator.close()
+            resources.release_free_memory()
 
     def _open_renderer(self) -> Renderer:
         if self._renderer is None:

@@ -1,5 +1,6 @@
 """The CPUs and memory that this process may use, a container's limits included."""
 
+import ctypes
 import math
 import os
 import sys
@@ -40,6 +41,12 @@ def address_space_limit() -> float:
 
     limit, _ = resource.getrlimit(resource.RLIMIT_AS)
     return math.inf if limit == resource.RLIM_INFINITY else limit
+
+
+def release_free_memory() -> None:
+    """glibc keeps the freed blocks of models and textures: hundreds of megabytes, after a while."""
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        libc.malloc_trim(0)
 
 
 def _cgroup_folders(controller: str) -> Iterator[Path]:

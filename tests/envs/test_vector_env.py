@@ -7,7 +7,8 @@ import pytest
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 import dmc2gym
-from tests.support import CORE_TASKS, assert_same, for_tasks, run_python
+from benchmarks.report import CORE
+from tests.support import assert_same, for_tasks, run_python
 
 
 def pair(domain, task, mode, **options):
@@ -44,7 +45,7 @@ def compare(ours, theirs, steps):
     assert ends >= 4
 
 
-@for_tasks(CORE_TASKS)
+@for_tasks(CORE)
 @pytest.mark.parametrize("mode", AutoresetMode)
 def test_against_sync_vector_env(domain, task, mode):
     compare(*pair(domain, task, mode, frame_skip=3, episode_length=14), steps=20)

@@ -5,13 +5,14 @@ import pytest
 from dm_control import suite
 
 import dmc2gym
-from tests.support import CORE_TASKS, assert_same, for_tasks, oracle, random_controls, run_python
+from benchmarks.report import CORE
+from tests.support import assert_same, for_tasks, oracle, random_controls, run_python
 
 pytestmark = pytest.mark.gl
 GL = {"renderer": "gl", "normalize_actions": False}
 
 
-@for_tasks([*CORE_TASKS[2:], ("swimmer", "swimmer6"), ("quadruped", "escape")])
+@for_tasks([*CORE[2:], ("swimmer", "swimmer6"), ("quadruped", "escape")])
 def test_pixel_observations(domain, task):
     reference = oracle(domain, task, seed=3)
     env = dmc2gym.make(domain, task, seed=3, from_pixels=True, frame_skip=2, **GL)

@@ -47,7 +47,6 @@ def test_the_kernels_codes_are_mujocos():
     ]
     lights = mujoco.mjtLightType
     assert (lights.mjLIGHT_SPOT.value, lights.mjLIGHT_DIRECTIONAL.value) == (0, 1)
-    assert mujoco.mjtCatBit.mjCAT_DECOR.value == 4
 
 
 @pytest.mark.parametrize("size", [(1, 1), (1, 130), (97, 1), (3, 5), (193, 67)])

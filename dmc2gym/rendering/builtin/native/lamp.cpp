@@ -43,9 +43,7 @@ void Lamp::prepare(const Light& light, const Settings& settings, const Projectio
   casters_bounds = {};
   std::vector<const Object*> meshes;
   for (const Object& object : objects) {
-    if (!object.drawable || !object.geom->castshadow || object.geom->category == kDecoration) {
-      continue;
-    }
+    if (!object.drawable || !object.geom->castshadow) continue;
     if (object.mesh) {
       meshes.push_back(&object);
       continue;

@@ -143,7 +143,7 @@ void draw(const std::vector<std::shared_ptr<HeldScene>>& held, py::array frames,
 
 PYBIND11_MODULE(_kernel, module) {
   using namespace py::literals;
-  PYBIND11_NUMPY_DTYPE(Geom, type, dataid, objtype, objid, category, texid, texuniform, size, pos,
+  PYBIND11_NUMPY_DTYPE(Geom, type, dataid, objtype, objid, texid, texuniform, size, pos,
                        mat, rgba, texrepeat, emission, specular, shininess, reflectance, castshadow);
   PYBIND11_NUMPY_DTYPE(Light, type, pos, dir, attenuation, ambient, diffuse, specular, cutoff,
                        exponent, castshadow);

@@ -13,11 +13,10 @@ namespace dmc2gym {
 
 enum Shape { kPlane = 0, kSphere = 2, kCapsule, kEllipsoid, kCylinder, kBox, kTriangles = -1 };
 enum LightType { kSpot = 0, kDirectional = 1 };
-constexpr int kDecoration = 4;  // the category of geoms that cast no shadow
-constexpr int kMaxLights = 8;   // as in OpenGL
+constexpr int kMaxLights = 8;  // as in OpenGL
 
 struct Geom {
-  int32_t type, dataid, objtype, objid, category, texid, texuniform;
+  int32_t type, dataid, objtype, objid, texid, texuniform;
   float size[3], pos[3], mat[9], rgba[4], texrepeat[2];
   float emission, specular, shininess, reflectance;
   uint8_t castshadow;
