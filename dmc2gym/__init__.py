@@ -1,27 +1,36 @@
 """The DeepMind Control Suite for Gym, Gymnasium and DI-engine: exact episodes, batched.
 
-The public names are those in `__all__`, here and in `dmc2gym.wrappers`. Importing the package loads
-neither MuJoCo nor OpenGL.
+The public names are those in `__all__`, here and in `dmc2gym.wrappers`, `dmc2gym.experiment` and
+the modules of `dmc2gym.integrations`. Importing the package loads neither MuJoCo nor OpenGL.
 """
 
-from dmc2gym import wrappers
+from dmc2gym import experiment, wrappers
 from dmc2gym.envs import registration as _registration
-from dmc2gym.envs.factory import from_dm_env, make, make_pool, make_vec
+from dmc2gym.envs.factory import from_dm_env, make, make_multiagent, make_pool, make_vec
 from dmc2gym.envs.lazy.env import DMC2GymEnv
+from dmc2gym.experiment.evaluation import evaluate
 from dmc2gym.host import forks as _forks  # noqa: F401 - watches forks from here on
 from dmc2gym.snapshot import Snapshot
 from dmc2gym.tasks.catalogue import list_tasks
+from dmc2gym.version import VERSION as __version__  # noqa: F401
 
-__version__ = "1.0.0.dev0"
 __all__ = [
     "DMC2GymEnv",
     "Snapshot",
+    "evaluate",
+    "experiment",
     "from_dm_env",
     "list_tasks",
     "make",
+    "make_multiagent",
     "make_pool",
     "make_vec",
     "wrappers",
 ]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
 
 _registration.register_all()

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from dmc2gym.arrays import Array
 from dmc2gym.errors import unknown_name
 
 MAX_SEED = 2**32 - 1
 MAX_SIDE = 4096  # pixels
 MAX_STACK = 1024
 MAX_ENVS = 65_536
+MAX_ENCODERS = 16  # envs recorded at once without being chosen one by one
 
 
 def integer(name: str, value: object, low: int, high: int | None = None) -> int:
@@ -25,8 +27,12 @@ def integer(name: str, value: object, low: int, high: int | None = None) -> int:
     return number
 
 
+def given_seed(value: object) -> int:
+    return integer("seed", value, 0, MAX_SEED)
+
+
 def seed(value: object) -> int | None:
-    return None if value is None else integer("seed", value, 0, MAX_SEED)
+    return None if value is None else given_seed(value)
 
 
 def row_seeds(value: Any, num_envs: int) -> list[int | None]:
@@ -42,6 +48,21 @@ def row_seeds(value: Any, num_envs: int) -> list[int | None]:
         return [None] * num_envs
     first = integer(f"seed (env i of {num_envs} gets seed + i)", value, 0, MAX_SEED - num_envs + 1)
     return list(range(first, first + num_envs))
+
+
+def env_ids(value: Any, num_envs: int) -> Array:
+    """The numbers of some envs of a batch, each at most once."""
+    rows = np.asarray(value)
+    if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
+        raise TypeError(f"env_id must be a 1-D array of integers, got {value!r}.")
+    unknown = rows[(rows < 0) | (rows >= num_envs)]
+    if unknown.size:
+        raise ValueError(f"env_id {unknown[0]} is unknown; ids run to {num_envs - 1}.")
+    in_order = np.sort(rows)
+    repeated = in_order[1:][in_order[1:] == in_order[:-1]]
+    if repeated.size:
+        raise ValueError(f"env_id {repeated[0]} is given twice. Name each env once.")
+    return rows.astype(np.intp)
 
 
 def side(name: str, value: object) -> int:

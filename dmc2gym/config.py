@@ -1,6 +1,7 @@
 """One frozen, validated description of an env, whichever way it was asked for."""
 
 import dataclasses
+import json
 import math
 from collections.abc import Mapping
 from typing import Any, Self
@@ -83,6 +84,17 @@ class Config:
     @property
     def has_state(self) -> bool:
         return self.obs_type != "pixels"
+
+    def options(self) -> dict[str, Any]:
+        """All that decides an episode but its seed, for storing as JSON."""
+        options = {k: v for k, v in vars(self).items() if k not in ("seed", "render_mode")}
+        options["time_limit"] = None if math.isinf(self.time_limit) else self.time_limit
+        try:
+            return json.loads(json.dumps(options, allow_nan=False))
+        except (TypeError, ValueError) as error:
+            raise TypeError(
+                f"task_kwargs and environment_kwargs must hold plain values to be stored: {error}"
+            ) from error
 
     def control_steps(self, control_timestep: float) -> int | None:
         """An episode's length before `frame_skip`; None if it never ends."""

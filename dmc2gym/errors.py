@@ -2,12 +2,17 @@
 
 import difflib
 from collections.abc import Iterable
+from typing import Self
 
 import gymnasium
 
 
 class ResetNeededError(gymnasium.error.ResetNeeded, ValueError):
     """An env was used outside an episode."""
+
+    @classmethod
+    def because_episode(cls, state: str = "has not started") -> Self:
+        return cls(f"The episode {state}. Call reset() first.")
 
 
 def unknown_name(kind: str, name: object, known: Iterable[str]) -> str:

@@ -1,18 +1,15 @@
 """The state of some envs at one moment, and its file."""
 
-import json
 import operator
-import os
-import secrets
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from dmc2gym.arrays import Array
+from dmc2gym.files import Format, PathLike
 
-FORMAT, VERSION = "dmc2gym-snapshot", 1
+FORMAT = Format("snapshot", 1)
 
 
 class Snapshot:
@@ -37,46 +34,23 @@ class Snapshot:
     def __repr__(self) -> str:
         return f"Snapshot({self._task}, {len(self)} env{'s' * (len(self) > 1)})"
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: PathLike) -> None:
         """Write the snapshot to `path`. A file already there is replaced whole, or not at all."""
-        path = Path(path)
-        partial = path.with_name(f".{secrets.token_hex(8)}.part")
-        header = json.dumps({"format": FORMAT, "version": VERSION, "task": self._task})
-        try:
-            with partial.open("xb") as file:
-                np.savez_compressed(file, header=np.array(header), **self._arrays)  # type: ignore[arg-type]
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-        except OSError as error:
-            reason = f"Can't save the snapshot to {path}: {error.strerror}"
-            raise OSError(error.errno, reason) from error
-        finally:
-            if partial.exists():
-                partial.unlink()
+        FORMAT.save_arrays(path, {"task": self._task}, self._arrays)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
+    def load(cls, path: PathLike) -> Self:
         """Read a file that `save` wrote. Nothing in it is run or unpickled."""
-        with Path(path).open("rb") as file:
-            try:
-                with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-                    arrays = {name: np.asarray(archive[name]) for name in archive.files}
-                header = json.loads(arrays.pop("header").item())
-                is_ours, version = header["format"] == FORMAT, int(header["version"])
-                is_whole = version > VERSION or _rows_agree(arrays, len(arrays["physics"]))
-                task = str(header["task"])
-            except Exception:  # zipfile, zlib, NumPy and json each have several kinds for this
-                is_ours = is_whole = False
-        if not (is_ours and is_whole):
-            raise ValueError(f"{path} is cut off, damaged or not a snapshot. Use another copy.")
-        if version > VERSION:
-            raise ValueError(f"{path} has snapshot format {version}. Upgrade dmc2gym to read it.")
-        return cls(task, arrays)
-
-
-def _rows_agree(arrays: dict[str, Array], count: int) -> bool:
-    return count > 0 and all(array.shape[:1] == (count,) for array in arrays.values())
+        header, arrays = FORMAT.load_arrays(path)
+        counts = {array.shape[:1] for array in arrays.values()}
+        if (
+            "task" not in header
+            or "physics" not in arrays
+            or len(counts) > 1
+            or counts & {(), (0,)}
+        ):
+            raise FORMAT.damaged(path)
+        return cls(str(header["task"]), arrays)
 
 
 def contents(snapshot: object, task: str, num_envs: int) -> dict[str, Array]:

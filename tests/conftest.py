@@ -1,9 +1,13 @@
+import copy
+import functools
 import os
 import shutil
 
 import pytest
 
-from dmc2gym.host import gl_backend, libraries  # noqa: F401 - dm_control, for the oracle, bound lazily
+from dmc2gym.host import gl_backend, libraries  # before the oracle, so that its GL binds lazily
+
+collect_ignore = ["frameworks"]  # they need the environments of `make test-frameworks`
 
 
 def pytest_configure(config):
@@ -29,6 +33,26 @@ def pytest_runtest_setup(item):
 
 def _missing(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _models_compile_once():
+    """Compiling the suite's textures for each env would take a good part of the tests' time."""
+    core = libraries.wrapper.core
+    compile_model = core._get_model_ptr_from_xml
+
+    @functools.lru_cache(maxsize=32)
+    def compiled(xml_string, assets):
+        return compile_model(xml_string=xml_string, assets=dict(assets))
+
+    def copy_of_compiled(xml_path=None, xml_string=None, assets=None):
+        if xml_string is None:
+            return compile_model(xml_path, xml_string, assets)
+        return copy.copy(compiled(xml_string, tuple((assets or {}).items())))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(core, "_get_model_ptr_from_xml", copy_of_compiled)
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -1,15 +1,19 @@
 """dm_control as the oracle, and other things that many tests need."""
 
 import os
+import re
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
+from unittest import mock
 
 import imageio_ffmpeg
 import numpy as np
 import pytest
 from dm_control import suite
 
+ROOT = Path(__file__).parents[1]
 EXACT = {"dtype": "float64", "normalize_actions": False}
 
 
@@ -93,3 +97,16 @@ def decode(path):
 def psnr(first, second):
     error = np.mean((first.astype(float) - second) ** 2)
     return 10 * np.log10(255**2 / max(error, 1e-12))
+
+
+def code_blocks(page, language):
+    return re.findall(f"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+def run_page(page, language="python"):
+    """Run a page's blocks of one kind in turn, and return their variables."""
+    names = {}
+    with mock.patch.dict(os.environ):
+        for block in code_blocks(page, language):
+            exec(compile(block, page.name, "exec"), names)
+    return names

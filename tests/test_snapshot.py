@@ -75,6 +75,6 @@ def test_a_failed_save_keeps_the_earlier_file(saved, monkeypatch):
 
     before, snapshot = saved.read_bytes(), dmc2gym.make("cup-catch").snapshot()
     monkeypatch.setattr(os, "fsync", disk_full)
-    with pytest.raises(OSError, match="Can't save the snapshot to walker: No space"):
+    with pytest.raises(OSError, match=r"Can't save the snapshot to .*walker: No space"):
         snapshot.save(saved)
     assert list(Path().iterdir()) == [saved] and saved.read_bytes() == before

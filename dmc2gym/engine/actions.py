@@ -26,35 +26,35 @@ class ActionMap:
 
     def to_controls(self, action: Any, batch_shape: tuple[int, ...] = ()) -> Array:
         """Check, clip and map an action or a batch of them. The result may be `action` itself."""
-        is_plain = type(action) is np.ndarray and action.dtype.kind == "f"
-        values = action if is_plain else _to_array(action)
-        if values.shape != (*batch_shape, self.size):
-            raise ValueError(
-                f"The action has shape {values.shape}; give shape {(*batch_shape, self.size)}."
-            )
+        values = as_array(action, (*batch_shape, self.size), "action")
         # argmax stops at a NaN, so this one quick test clears the usual action of every fault.
         sizes = abs(values)
         if sizes.size and not sizes.item(sizes.argmax()) <= self._surely_inside:
-            values = self._clip(values)
+            check_finite(values, "action")
+            values = np.minimum(np.maximum(values, self.low), self.high)
         return values if self._centre is None else self._centre + self._half_range * values
 
-    def _clip(self, values: Array) -> Array:
-        if np.count_nonzero(np.isfinite(values)) < values.size:
-            index = np.argwhere(~np.isfinite(values))[0].tolist()
-            raise ValueError(
-                f"action{index} is {values[*index]}; actions must be finite. "
-                "Check the policy's output."
-            )
-        return np.minimum(np.maximum(values, self.low), self.high)
+
+def as_array(action: Any, shape: tuple[int, ...], name: str) -> Array:
+    """An array of floats in `shape`, which may be `action` itself."""
+    if type(action) is not np.ndarray or action.dtype.kind != "f":
+        try:
+            values = np.asarray(action.detach() if hasattr(action, "detach") else action)
+        except (TypeError, ValueError) as error:
+            raise TypeError(
+                f"The {name} must be an array, a list or a CPU tensor of numbers: {error}"
+            ) from error
+        if values.dtype.kind not in "fiu":
+            raise TypeError(f"The {name} must hold real numbers, got {action!r}.")
+        action = values.astype(np.float64)
+    if action.shape != shape:
+        raise ValueError(f"The {name} has shape {action.shape}; give shape {shape}.")
+    return action
 
 
-def _to_array(action: Any) -> Array:
-    try:
-        values = np.asarray(action.detach() if hasattr(action, "detach") else action)
-    except (TypeError, ValueError) as error:
-        raise TypeError(
-            f"The action must be an array, a list or a CPU tensor of numbers: {error}"
-        ) from error
-    if values.dtype.kind not in "fiu":
-        raise TypeError(f"The action must hold real numbers, got {action!r}.")
-    return values.astype(np.float64)
+def check_finite(values: Array, name: str) -> None:
+    if np.count_nonzero(np.isfinite(values)) < values.size:
+        index = np.argwhere(~np.isfinite(values))[0].tolist()
+        raise ValueError(
+            f"{name}{index} is {values[*index]}; actions must be finite. Check the policy's output."
+        )

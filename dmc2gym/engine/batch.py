@@ -80,14 +80,14 @@ class BatchEngine(Engine):
 
     def reset_or_step(self, controls: Array, rows: Rows) -> None:
         """Next-step autoreset: a row whose episode has ended ignores its action and starts anew."""
-        ended = self.terminated[rows] | self.truncated[rows]
-        if not np.count_nonzero(ended):
+        if self.num_running == len(self.reward):
             self.step(controls, rows)
             return
-        numbers = self.row_numbers[rows]
+        ended, numbers = self.terminated[rows] | self.truncated[rows], self.row_numbers[rows]
         if not ended.all():
-            self.step(controls[~ended], numbers[~ended])
-        self.reset(numbers[ended])
+            self.step(controls[~ended], numbers[~ended] if ended.any() else rows)
+        if ended.any():
+            self.reset(numbers[ended])
 
     def results(self, rows: Rows) -> Results:
         return (

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Protocol
 
+import gymnasium
 import numpy as np
 
 from dmc2gym import checks
@@ -17,6 +18,7 @@ from dmc2gym.errors import ResetNeededError
 from dmc2gym.host import resources
 from dmc2gym.host.libraries import control
 from dmc2gym.rendering import choice
+from dmc2gym.rendering.gl import GLRenderer
 from dmc2gym.rendering.view import Renderer, View
 from dmc2gym.sim.simulator import Simulator, Stop
 
@@ -64,9 +66,9 @@ class Engine:
         self.steps_left = np.zeros(num_envs, np.int64)  # control steps; 0 outside an episode
         self._final_steps = np.zeros(num_envs, np.int64)  # the lengths of episodes that have ended
         self.num_running = 0
-        self._steps_to_first_end = 0  # a countdown that saves searching `steps_left` at each step
+        # No episode times out sooner, so `steps_left` need not be searched at each step.
+        self._steps_to_first_end = 0
         self._num_threads, self._use_gl = num_threads, choice.wants_gl(config)
-        self.pixel_source = f"camera {config.camera_id},{'gl' if self._use_gl else 'builtin'}"
         self._renderer: Renderer | None = None
         if config.has_pixels or config.renderer == "builtin":
             self._open_renderer()  # so that a missing one is reported now
@@ -147,6 +149,15 @@ class Engine:
         else:
             self._finish_step(rows)
 
+    @property
+    def renderer_name(self) -> str:
+        """What "auto" has come to."""
+        return "gl" if self._use_gl or isinstance(self._renderer, GLRenderer) else "builtin"
+
+    @property
+    def pixel_source(self) -> str:
+        return f"camera {self.config.camera_id},{self.renderer_name}"
+
     def check_open(self) -> None:
         if self.closed:
             raise ValueError("This env is closed. Make a new one.")
@@ -155,9 +166,22 @@ class Engine:
         self.check_open()
         idle = [row for row in self._list(rows) if not self.steps_left[row]]
         if idle:
-            which = "" if len(self.steps_left) == 1 else f" in envs {idle[:8]}"
+            which = "" if len(self.steps_left) == 1 else f"in envs {idle[:8]} "
             state = "is over" if self.started[idle[0]] else "has not started"
-            raise ResetNeededError(f"The episode{which} {state}. Call reset() first.")
+            raise ResetNeededError.because_episode(which + state)
+
+    def check_started(self, rows: Rows) -> None:
+        self.check_open()
+        if not self.started[rows].all():
+            raise ResetNeededError.because_episode()
+
+    def can_render(self) -> bool:
+        """Whether there is a `render_mode`. If not, warn, as Gymnasium's envs do."""
+        if self.config.render_mode is None:
+            gymnasium.logger.warn(
+                "render() needs a render_mode, such as 'rgb_array', given to make."
+            )
+        return self.config.render_mode is not None
 
     def view(
         self,

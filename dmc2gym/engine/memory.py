@@ -14,10 +14,17 @@ def check_memory(config: Config, info: TaskInfo, num_envs: int, simulator_bytes:
     # Each env has a history, a returned observation and a new frame. The space's bounds are four
     # arrays the size of an observation.
     observations = (2 * num_envs + 4) * config.frame_stack * frame + num_envs * frame
-    needed, usable = observations + num_envs * simulator_bytes, resources.usable_memory()
+    require(
+        observations + num_envs * simulator_bytes,
+        f"num_envs={num_envs} of {config.name} with frame_stack={config.frame_stack}",
+        "Lower num_envs, frame_stack, height or width.",
+    )
+
+
+def require(needed: int, request: str, way_out: str) -> None:
+    usable = resources.usable_memory()
     if needed > usable:
         raise ValueError(
-            f"num_envs={num_envs} of {config.name} with frame_stack={config.frame_stack} needs "
-            f"about {needed / _GIB:.1f} GiB, and this process can have {usable / _GIB:.1f} GiB. "
-            "Lower num_envs, frame_stack, height or width."
+            f"{request} needs about {needed / _GIB:.1f} GiB, and this process can have "
+            f"{usable / _GIB:.1f} GiB. {way_out}"
         )

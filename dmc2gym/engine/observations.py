@@ -36,7 +36,7 @@ class Observations:
         config = self._config
         named = {
             f"frames/state,{config.dtype}": self._state,
-            f"frames/{pixel_source}": self._pixels,
+            f"frames/{pixel_source}{'' if config.channels_first else ',last'}": self._pixels,
         }
         return {name: history for name, history in named.items() if history is not None}
 

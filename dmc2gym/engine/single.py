@@ -44,7 +44,11 @@ class SingleEngine(Engine):
             self._renderer.check_textures()  # the user can reach this env's model
         super().reset(rows, seeds)
 
-    def picture(self, mode: str, *view_options: Any) -> Array | None:
+    def single_info(self) -> dict[str, Any]:
+        """The info of the Gymnasium and PettingZoo faces, after a reset or a step alike."""
+        return {"discount": self.discount.item(), "diverged": self.diverged.item()}
+
+    def picture(self, mode: str | None, *view_options: Any) -> Array | None:
         """Render in one of `RENDER_MODES`, with the arguments of `Engine.view`."""
         view = self.view(*view_options)._replace(
             mode=checks.choice("render mode", mode, RENDER_MODES)

@@ -6,6 +6,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from dmc2gym.config import Config
 
+# Stored Minari datasets name these, so they have to stay importable.
 ENTRY_POINT = "dmc2gym.envs.gymnasium_env:GymnasiumEnv"
 VECTOR_ENTRY_POINT = "dmc2gym.envs.vector_env:from_registry"
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from gymnasium.vector import AutoresetMode
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import gymnasium
     from gymnasium.vector import VectorEnv
 
+    from dmc2gym.envs.multiagent.env import TeamEnv
     from dmc2gym.envs.pool import Pool
 
 
@@ -82,11 +83,26 @@ def make_vec(
     defaults to the CPUs that the process may use, and never changes a result. `options` are those
     of `make`.
     """
-    config = _batch_config(domain_name, task_name, options)
+    config = batch_config(domain_name, task_name, options)
     num_envs = checks.integer("num_envs", num_envs, 1, checks.MAX_ENVS)
     from dmc2gym.envs.vector_env import make_vector_env
 
     return make_vector_env(config, num_envs, num_threads, _autoreset_mode(autoreset_mode))
+
+
+def make_vec_for(
+    autoreset_mode: str,
+    domain_name: str,
+    task_name: str | None,
+    num_envs: int,
+    options: Mapping[str, Any],
+) -> "VectorEnv[Any, Any, Any]":
+    """`make_vec` with a user's options, for code of ours that relies on one autoreset mode."""
+    if "autoreset_mode" in options:
+        raise TypeError(
+            "autoreset_mode can't be chosen here, where resets are seen to. Leave it out."
+        )
+    return make_vec(domain_name, task_name, num_envs, autoreset_mode=autoreset_mode, **options)
 
 
 def make_pool(
@@ -103,13 +119,43 @@ def make_pool(
     The learner takes `batch_size` envs at a time (all, by default) with `recv`, and answers with
     `send`. Each env runs the episodes that it would in `make_vec`. `options` are those of `make`.
     """
-    config = _batch_config(domain_name, task_name, options)
+    config = batch_config(domain_name, task_name, options)
     num_envs = checks.integer("num_envs", num_envs, 1, checks.MAX_ENVS)
     batch_size = num_envs if batch_size is None else batch_size
     batch_size = checks.integer("batch_size (at most num_envs)", batch_size, 1, num_envs)
     from dmc2gym.envs.pool import Pool
 
     return Pool(config, num_envs, batch_size, num_threads)
+
+
+def make_multiagent(
+    domain_name: str,
+    task_name: str | None = None,
+    agents: str | Mapping[str, Sequence[str]] = "joints",
+    *,
+    local_depth: int | None = None,
+    **options: Any,
+) -> "TeamEnv":
+    """Divide a task's body among cooperating agents, as a PettingZoo `ParallelEnv`.
+
+    Args:
+        agents: "joints" for an agent on each actuator, "limbs" for one on each unbranched stretch
+            of the body, or a mapping from each agent's name to the names of its actuators.
+        local_depth: None gives each agent the whole observation. A number gives it the positions
+            and velocities of its own joints, and of those on bodies up to that many links away.
+        options: Those of `make`.
+    """
+    config = Config.from_options(domain_name, task_name, **options)
+    if local_depth is not None:
+        local_depth = checks.integer("local_depth", local_depth, 0)
+        if config.obs_type != "state":
+            raise ValueError(
+                f"local_depth gives views of the joints, not of obs_type={config.obs_type!r}. "
+                "Give only one of them."
+            )
+    from dmc2gym.envs.multiagent.env import TeamEnv
+
+    return TeamEnv(config, agents, local_depth)
 
 
 def from_dm_env(env: Any, **options: Any) -> "gymnasium.Env[Any, Any]":
@@ -142,7 +188,7 @@ def from_dm_env(env: Any, **options: Any) -> "gymnasium.Env[Any, Any]":
     return GymnasiumEnv._over(env, config)
 
 
-def _batch_config(domain_name: str, task_name: str | None, options: dict[str, Any]) -> Config:
+def batch_config(domain_name: str, task_name: str | None, options: dict[str, Any]) -> Config:
     config = Config.from_options(domain_name, task_name, **{"on_divergence": "truncate"} | options)
     if config.render_mode == "human":
         raise ValueError("render_mode='human' shows a single env. For a batch use 'rgb_array'.")

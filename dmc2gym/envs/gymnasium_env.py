@@ -42,6 +42,7 @@ class GymnasiumEnv(gymnasium.Env[Any, Any]):
 
     @property
     def spec(self) -> EnvSpec | None:
+        """What `gymnasium.make` needs to make this env again."""
         return self._spec
 
     @spec.setter
@@ -66,12 +67,14 @@ class GymnasiumEnv(gymnasium.Env[Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
+        """Start an episode. Without a `seed`, it goes on with the last seed's stream."""
         seed = checks.seed(seed)
         self._engine.reset(ONLY_ROW, [seed])
         super().reset(seed=seed)
-        return self._engine.observations.read(ONLY_ROW), {"discount": 1.0, "diverged": False}
+        return self._engine.observations.read(ONLY_ROW), self._engine.single_info()
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        """Repeat `action` for `frame_skip` control steps, and sum their rewards."""
         engine = self._engine
         engine.step(engine.actions.to_controls(action), ONLY_ROW)
         return (
@@ -79,16 +82,12 @@ class GymnasiumEnv(gymnasium.Env[Any, Any]):
             engine.reward.item(),
             engine.terminated.item(),
             engine.truncated.item(),
-            {"discount": engine.discount.item(), "diverged": engine.diverged.item()},
+            engine.single_info(),
         )
 
     def render(self) -> Any:
-        if self.render_mode is None:
-            gymnasium.logger.warn(
-                "render() needs a render_mode, such as 'rgb_array', given to make."
-            )
-            return None
-        return self._engine.picture(self.render_mode)
+        """Draw the scene in the `render_mode` that the env was made with."""
+        return self._engine.picture(self.render_mode) if self._engine.can_render() else None
 
     def snapshot(self) -> Snapshot:
         """Capture the episode, the task's generator, and every edit to the model."""
@@ -100,4 +99,5 @@ class GymnasiumEnv(gymnasium.Env[Any, Any]):
         return self._engine.observations.read(ONLY_ROW)
 
     def close(self) -> None:
+        """Finish any video and free the renderer."""
         self._engine.close()

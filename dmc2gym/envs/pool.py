@@ -143,22 +143,10 @@ class Pool(VariableDynamics):
     def _check_started(self) -> None:
         self._check_usable()
         if not self._started:
-            raise ResetNeededError("The episodes have not started. Call reset() first.")
+            raise ResetNeededError.because_episode()
 
     def _check_env_id(self, env_id: Any) -> Array:
-        rows = np.asarray(env_id)
-        if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
-            raise TypeError(
-                f"env_id must be a 1-D array of integers, as recv gives, got {env_id!r}."
-            )
-        unknown = rows[(rows < 0) | (rows >= self.num_envs)]
-        if unknown.size:
-            raise ValueError(f"env_id {unknown[0]} is unknown; ids run to {self.num_envs - 1}.")
-        rows = rows.astype(np.intp)
-        in_order = np.sort(rows)
-        repeated = in_order[1:][in_order[1:] == in_order[:-1]]
-        if repeated.size:
-            raise ValueError(f"env_id {repeated[0]} is given twice. Send one action for each env.")
+        rows = checks.env_ids(env_id, self.num_envs)
         early = rows[~self._with_learner[rows]]
         if early.size:
             raise ValueError(

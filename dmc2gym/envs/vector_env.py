@@ -44,11 +44,12 @@ class BatchedEnv(VariableDynamics, VectorEnv[Any, Any, Any]):
 
     @functools.cached_property
     def observation_space(self) -> gymnasium.Space[Any]:  # type: ignore[override]
-        # Built on demand: its bounds take four times the memory of a batch of frames.
+        """Built on demand: its bounds take four times the memory of a batch of frames."""
         return batch_space(self.single_observation_space, self.num_envs)
 
     @property
     def spec(self) -> Any:
+        """What `gymnasium.make_vec` needs to make these envs again."""
         return self._spec
 
     @spec.setter
@@ -72,18 +73,16 @@ class BatchedEnv(VariableDynamics, VectorEnv[Any, Any, Any]):
         return engine.observations.read(ALL_ROWS), engine.infos(ALL_ROWS, mask)
 
     def step(self, actions: Any) -> Results:
+        """Step every env, and treat those whose episodes end as `autoreset_mode` says."""
         engine = self._engine
         return engine.step_and_autoreset(engine.actions.to_controls(actions, (self.num_envs,)))
 
     def render(self) -> Any:
         """A tuple with one frame for each env."""
-        if self.render_mode is None:
-            gymnasium.logger.warn(
-                "render() needs a render_mode, such as 'rgb_array', given to make."
-            )
+        if not self._engine.can_render():
             return None
-        self._check_started(ALL_ROWS)
-        view = self._engine.view(mode=self.render_mode)
+        self._engine.check_started(ALL_ROWS)
+        view = self._engine.view(mode=str(self.render_mode))
         return tuple(self._engine.render(ALL_ROWS, view))
 
     def snapshot(self) -> Snapshot:
@@ -96,6 +95,7 @@ class BatchedEnv(VariableDynamics, VectorEnv[Any, Any, Any]):
         return self._engine.observations.read(ALL_ROWS)
 
     def close_extras(self, **kwargs: Any) -> None:
+        """What `close` calls: finish any videos and stop the threads."""
         self._engine.close()
 
     def _check_mask(self, mask: Any) -> Array | None:
@@ -108,12 +108,11 @@ class BatchedEnv(VariableDynamics, VectorEnv[Any, Any, Any]):
             raise ValueError(f"reset_mask has shape {mask.shape}; give shape ({self.num_envs},).")
         if not mask.any():
             raise ValueError("reset_mask selects no env. Reset only when mask.any().")
-        self._check_started(~mask)
+        if not self._engine.started[~mask].all():
+            raise ResetNeededError(
+                "reset_mask leaves envs unstarted. Call reset() on all envs first."
+            )
         return mask
-
-    def _check_started(self, rows: Any) -> None:
-        if not self._engine.started[rows].all():
-            raise ResetNeededError("The episodes have not started. Call reset() on all envs first.")
 
 
 def make_vector_env(

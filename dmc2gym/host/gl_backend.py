@@ -8,6 +8,7 @@ import functools
 import os
 import subprocess
 import sys
+from typing import NamedTuple
 
 from dmc2gym.host import forks
 
@@ -22,8 +23,26 @@ context = importlib.import_module("mujoco." + sys.argv[1]).GLContext(16, 16)
 context.make_current()
 model = mujoco.MjModel.from_xml_string("<mujoco/>")
 mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_100)
+from OpenGL import GL
+print(GL.glGetString(GL.GL_RENDERER).decode(), flush=True)
 os._exit(0)
 """
+_SOFTWARE = ("llvmpipe", "softpipe", "swrast", "swiftshader")
+
+MENDS = {  # on Debian or Ubuntu
+    "egl": "apt-get install libegl1 libopengl0 libgl1-mesa-dri",
+    "osmesa": "apt-get install libosmesa6",
+    "glfw": "apt-get install libgl1 libglx-mesa0 libgl1-mesa-dri",
+}
+
+
+class Probe(NamedTuple):
+    renderer: str = ""  # the driver's name for what draws
+    failure: str | None = None
+
+    @property
+    def is_software(self) -> bool:
+        return any(name in self.renderer.lower() for name in _SOFTWARE)
 
 
 def has_display() -> bool:
@@ -45,16 +64,24 @@ def working_backend() -> str:
         raise RuntimeError(f"MUJOCO_GL={setting} turns OpenGL off. Unset it to render with OpenGL.")
     failures = []
     for backend in _candidates(setting):
-        failure = _probe(backend, os.environ.get("MUJOCO_EGL_DEVICE_ID"))
+        failure = probe(backend).failure
         if failure is None:
             return backend
         failures.append(f"\n  {backend}: {failure}")
     advice = f"Unset MUJOCO_GL={setting} to try the other backends. " if setting else ""
     raise RuntimeError(
         f"No OpenGL backend works here. Tried:{''.join(failures)}\n{advice}"
-        "On Debian or Ubuntu: apt-get install libegl1 libopengl0 libgl1-mesa-dri (EGL), "
-        "or apt-get install libosmesa6 (OSMesa)."
+        f"On Debian or Ubuntu: {MENDS['egl']} (EGL), or {MENDS['osmesa']} (OSMesa)."
     )
+
+
+def backends_of_this_system() -> list[str]:
+    """In the order of preference."""
+    return {"linux": ["egl", "glfw", "osmesa"], "darwin": ["cgl"]}.get(sys.platform, ["glfw"])
+
+
+def probe(backend: str) -> Probe:
+    return _probe(backend, *map(os.environ.get, ("MUJOCO_EGL_DEVICE_ID", "DISPLAY")))
 
 
 def _setting() -> str:
@@ -68,22 +95,20 @@ def _candidates(setting: str) -> list[str]:
         raise RuntimeError(
             f"MUJOCO_GL={setting} is no backend. Use egl, osmesa or glfw, or unset it."
         )
-    if sys.platform == "darwin":
-        return ["cgl"]
     if sys.platform != "linux":
-        return ["glfw"]
+        return backends_of_this_system()
     platform = os.environ.get("PYOPENGL_PLATFORM", "").lower()
     if platform in _HEADLESS:
         return [platform]
     if not has_display():
         return list(_HEADLESS)
     # Once imported, PyOpenGL is tied to the windowing platform.
-    return ["glfw"] if "OpenGL.platform" in sys.modules else ["egl", "glfw", "osmesa"]
+    return ["glfw"] if "OpenGL.platform" in sys.modules else backends_of_this_system()
 
 
 @functools.cache
-def _probe(backend: str, egl_device: str | None) -> str | None:
-    """Why `backend` fails, or None if it works. `egl_device` only keys the cache."""
+def _probe(backend: str, *variables: str | None) -> Probe:
+    """`variables` only key the cache."""
     try:
         result = subprocess.run(
             [sys.executable, "-c", _PROBE, backend, *map(str, sys.path)],
@@ -96,8 +121,8 @@ def _probe(backend: str, egl_device: str | None) -> str | None:
             check=False,
         )
     except subprocess.TimeoutExpired:
-        return f"no answer in {_PROBE_SECONDS} s"
+        return Probe(failure=f"no answer in {_PROBE_SECONDS} s")
     if result.returncode == 0:
-        return None
+        return Probe(renderer=result.stdout.strip().rpartition("\n")[2])
     lines = result.stderr.strip().splitlines()
-    return lines[-1] if lines else f"exit status {result.returncode}"
+    return Probe(failure=lines[-1] if lines else f"exit status {result.returncode}")

@@ -3,13 +3,13 @@
 from importlib import metadata
 from typing import Any
 
-_TESTED_PAIR = '"dm_control==1.0.54" "mujoco==4.2.0"'
+MEND = 'pip install "dm_control==1.0.54" "mujoco==4.2.0"'
 
 
 def misfit(symptom: object) -> ImportError:
     return ImportError(
-        f"mujoco {_version('mujoco')} and dm_control {_version('dm_control')} don't work together "
-        f"or with dmc2gym: {symptom}. To mend it: pip install {_TESTED_PAIR}"
+        f"mujoco {installed('mujoco')} and dm_control {installed('dm_control')} don't work "
+        f"together or with dmc2gym: {symptom}. To mend it: {MEND}"
     )
 
 
@@ -21,7 +21,7 @@ def check_fields(mujoco: Any, array_sizes: dict[str, dict[str, Any]]) -> None:
                 raise misfit(f"dm_control expects {struct.__name__}.{name}")
 
 
-def _version(package: str) -> str:
+def installed(package: str) -> str:
     try:
         return metadata.version(package)
     except metadata.PackageNotFoundError:

@@ -4,12 +4,13 @@ import warnings
 
 from dmc2gym.config import Config
 from dmc2gym.host import gl_backend
+from dmc2gym.rendering import builtin
 from dmc2gym.rendering.gl import GLRenderer
 from dmc2gym.rendering.view import Renderer
 
 _NOT_BUILT = (
-    "dmc2gym's built-in renderer was not compiled when the package was installed ({}). Install a "
-    "C++17 compiler (on Debian or Ubuntu: apt-get install g++ python3-dev) and reinstall dmc2gym"
+    "dmc2gym's built-in renderer was not compiled when the package was installed ({}). To mend "
+    f"it: {builtin.MEND}"
 )
 
 

@@ -97,6 +97,7 @@ class DMCWrapper(Forwarding):
 
     @property
     def observation_space(self) -> Any:
+        """The space of the observations. A subclass may assign its own."""
         return self._observation_space
 
     @observation_space.setter
@@ -105,6 +106,7 @@ class DMCWrapper(Forwarding):
 
     @property
     def unwrapped(self) -> Self:
+        """This object."""
         return self
 
     @property

@@ -1,6 +1,5 @@
-"""`RecordVideo`, for classic, Gymnasium and vector envs."""
+"""`RecordVideo`, for classic, Gymnasium, vector and multi-agent envs."""
 
-import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -11,18 +10,16 @@ from gymnasium.vector import SyncVectorEnv, VectorEnv, VectorWrapper
 from dmc2gym import checks
 from dmc2gym.arrays import ONLY_ROW
 from dmc2gym.engine.engine import Engine
+from dmc2gym.files import PathLike, prepare_folder
 from dmc2gym.wrappers.forwarding import Forwarding
 from dmc2gym.wrappers.recorder import Recorder
-from dmc2gym.wrappers.video_folder import prepare_folder
-
-_MAX_UNCHOSEN_ENVS = 16  # each recorded env runs an encoder
 
 
 class RecordVideo(gymnasium.utils.RecordConstructorArgs):
     """Write each episode of a dmc2gym env to an mp4 in `folder`, at the simulated speed.
 
-    The result has the API of `env`, whether classic, Gymnasium or vector. `env` needs no
-    `render_mode`. Recording starts at the next reset.
+    The result has the API of `env`, whether classic, Gymnasium, vector or PettingZoo. `env` needs
+    no `render_mode`. Recording starts at the next reset.
 
     Args:
         env: A dmc2gym env, wrapped or not.
@@ -43,12 +40,14 @@ class RecordVideo(gymnasium.utils.RecordConstructorArgs):
             return super().__new__(VectorRecordVideo)
         if isinstance(env, gymnasium.Env):
             return super().__new__(GymnasiumRecordVideo)
+        if hasattr(env, "possible_agents"):
+            return super().__new__(_parallel_class())
         return super().__new__(ClassicRecordVideo)
 
     def __init__(
         self,
         env: Any,
-        folder: str | os.PathLike[str],
+        folder: PathLike,
         *,
         height: int = 480,
         width: int = 640,
@@ -64,7 +63,7 @@ class RecordVideo(gymnasium.utils.RecordConstructorArgs):
                 "episode_trigger must be a function of the episode's number, such as "
                 f"lambda n: n % 10 == 0, got {episode_trigger!r}."
             )
-        path = prepare_folder(folder)
+        path = prepare_folder(folder, "videos")
         super().__init__(
             folder=str(path),
             height=height,
@@ -124,6 +123,12 @@ class VectorRecordVideo(RecordVideo, VectorWrapper):
         return self.metadata["autoreset_mode"]
 
 
+def _parallel_class() -> type[RecordVideo]:
+    from dmc2gym.wrappers.record_parallel_video import ParallelRecordVideo
+
+    return ParallelRecordVideo
+
+
 def _sources(env: Any) -> list[tuple[Engine, int]]:
     """The engine and row behind each env of `env`."""
     inner = getattr(env, "unwrapped", env)
@@ -141,7 +146,7 @@ def _sources(env: Any) -> list[tuple[Engine, int]]:
 
 def _choose(env_ids: Iterable[int] | None, num_envs: int) -> list[int]:
     if env_ids is None:
-        if num_envs > _MAX_UNCHOSEN_ENVS:
+        if num_envs > checks.MAX_ENCODERS:
             raise ValueError(
                 f"Recording all {num_envs} envs would run as many encoders. Choose some with "
                 "env_ids, such as env_ids=[0]."

@@ -1,7 +1,6 @@
 """The env that builds its simulator at the first reset."""
 
 import dataclasses
-import os
 import random
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
@@ -12,7 +11,7 @@ import numpy as np
 from easydict import EasyDict
 
 from dmc2gym import checks
-from dmc2gym.arrays import Array, Observation
+from dmc2gym.arrays import WHOLE, Array, Observation, from_leaves, leaves
 from dmc2gym.config import Config
 from dmc2gym.engine import spaces
 from dmc2gym.engine.memory import check_memory
@@ -20,11 +19,9 @@ from dmc2gym.envs.lazy.normalizers import RewardNormalizer
 from dmc2gym.envs.lazy.settings import Settings
 from dmc2gym.envs.lazy.shaping import Shaper
 from dmc2gym.errors import ResetNeededError
+from dmc2gym.files import PathLike, prepare_folder
 from dmc2gym.snapshot import Snapshot, contents, section
 from dmc2gym.tasks import catalogue
-from dmc2gym.wrappers.video_folder import prepare_folder
-
-_WHOLE = ""  # the key of an observation that is not a dict
 
 
 class Timestep(NamedTuple):
@@ -57,10 +54,10 @@ class DMC2GymEnv:
         )
 
         inner_space = spaces.observation_space(config, info, classic)
-        boxes = getattr(inner_space, "spaces", {_WHOLE: inner_space})
-        self._shapers = {key: Shaper(settings, box) for key, box in boxes.items()}
+        boxes = leaves(inner_space)
+        self._shapers = {key: Shaper(settings, key, box) for key, box in boxes.items()}
         shaped = OrderedDict((key, each.space(classic)) for key, each in self._shapers.items())
-        self._observation_space = shaped[_WHOLE] if _WHOLE in shaped else classic.Dict(shaped)
+        self._observation_space = shaped[WHOLE] if WHOLE in shaped else classic.Dict(shaped)
         self._action_space = spaces.action_space(config, info, classic)
         self._action_space.seed(config.seed)
         self._state_space = spaces.unbounded_box((info.state_size,), config.dtype, classic)
@@ -102,7 +99,7 @@ class DMC2GymEnv:
         A reset seeds the task with `seed + 100 * np.random.randint(1, 1000)`, or with `seed` alone
         when `dynamic_seed` is off.
         """
-        seed = checks.integer("seed", seed, 0, checks.MAX_SEED)
+        seed = checks.given_seed(seed)
         self._seed, self._dynamic_seed = seed, checks.flag("dynamic_seed", dynamic_seed)
         random.seed(seed)
         np.random.seed(seed)
@@ -119,7 +116,7 @@ class DMC2GymEnv:
     def step(self, action: Any) -> Timestep:
         """Take a step. The last one's `info["eval_episode_return"]` sums the task's own rewards."""
         if self._env is None:
-            raise ResetNeededError("The episode has not started. Call reset() first.")
+            raise ResetNeededError.because_episode()
         obs, reward, done, info = self._env.step(action)
         self._episode_return += reward
         if done:
@@ -134,14 +131,16 @@ class DMC2GymEnv:
         """Draw a float32 action from the action space."""
         return self._action_space.sample().astype(np.float32)
 
-    def enable_save_replay(self, replay_path: str | os.PathLike[str] | None = "./video") -> None:
+    def enable_save_replay(self, replay_path: PathLike | None = "./video") -> None:
         """From the next reset on, write each episode to an mp4 in the folder `replay_path`."""
-        self._replay_path = prepare_folder("./video" if replay_path is None else replay_path)
+        self._replay_path = prepare_folder(
+            "./video" if replay_path is None else replay_path, "videos"
+        )
 
     def snapshot(self) -> Snapshot:
         """Capture the episode, with its return, stacks and normalisers, but no global generator."""
         if self._env is None:
-            raise ResetNeededError("The episode has not started. Call reset() first.")
+            raise ResetNeededError.because_episode()
         from dmc2gym.engine import snapshots
 
         own = {"return": np.array(self._episode_return)}
@@ -165,8 +164,7 @@ class DMC2GymEnv:
             self._reward_normalizer.discounted_return = float(own["reward"][-1])
         for key, shaper in self._shapers.items():
             shaper.load(section(own, f"obs:{key}"))
-        current = {key: shaper.current() for key, shaper in self._shapers.items()}
-        return current.get(_WHOLE, current)
+        return from_leaves({key: shaper.current() for key, shaper in self._shapers.items()})
 
     def close(self) -> None:
         """Finish any video and drop the simulator. A later `reset()` builds it again."""
@@ -199,8 +197,8 @@ class DMC2GymEnv:
         self._env, self._recording_to = RecordVideo(self._env, self._replay_path), self._replay_path
 
     def _shape(self, obs: Any, method: Callable[[Shaper, Array], Array]) -> Observation:
-        if _WHOLE in self._shapers:
-            return method(self._shapers[_WHOLE], obs)
+        if WHOLE in self._shapers:
+            return method(self._shapers[WHOLE], obs)
         return {key: method(shaper, obs[key]) for key, shaper in self._shapers.items()}
 
 

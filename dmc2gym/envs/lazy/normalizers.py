@@ -1,4 +1,6 @@
-"""`norm_obs` and `norm_reward`, with DI-engine's numbers: statistics of the current episode."""
+"""`norm_obs` and `norm_reward`, with DI-engine's numbers."""
+
+from typing import Any
 
 import numpy as np
 
@@ -36,6 +38,8 @@ class _Moments:
 
 
 class ObservationNormalizer:
+    """By the statistics of the current episode."""
+
     def __init__(self, shape: tuple[int, ...]) -> None:
         self.moments = _Moments(shape)
 
@@ -44,7 +48,38 @@ class ObservationNormalizer:
         moments.add(observation.astype(np.float64))
         if moments.samples <= _WARM_UP_STEPS:
             return observation
-        return np.clip((observation - moments.mean) / moments.deviation, -_CLIP, _CLIP)
+        return _standardize(observation, moments.mean, moments.deviation)
+
+
+class FrozenNormalizer:
+    """By statistics that were given, such as a dataset's, from the first observation on."""
+
+    def __init__(self, mean: Any, std: Any, shape: tuple[int, ...]) -> None:
+        self._mean, deviation = _fit("mean", mean, shape), _fit("std", std, shape)
+        if (deviation < 0).any():
+            raise ValueError("norm_obs.std must not be negative.")
+        self._deviation = deviation + _EPSILON
+
+    def __call__(self, observation: Array) -> Array:
+        return _standardize(observation, self._mean, self._deviation)
+
+
+def _standardize(observation: Array, mean: Array, deviation: Array) -> Array:
+    return np.clip((observation - mean) / deviation, -_CLIP, _CLIP)
+
+
+def _fit(name: str, values: Any, shape: tuple[int, ...]) -> Array:
+    try:
+        array = np.array(values, np.float64)
+        np.broadcast_to(array, shape)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"norm_obs.{name} must be numbers that fit an observation of shape {shape}. Take the "
+            "statistics of a dataset with this env's task and obs_type."
+        ) from error
+    if not np.isfinite(array).all():
+        raise ValueError(f"norm_obs.{name} holds NaN or infinity; give finite values.")
+    return array
 
 
 class RewardNormalizer:

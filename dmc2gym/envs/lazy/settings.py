@@ -30,6 +30,7 @@ class Settings:
     scale: bool
     clip_rewards: bool
     norm_obs: bool
+    statistics: tuple[Any, Any] | None  # the mean and std that freeze norm_obs
     reward_discount: float | None  # of the return that normalises rewards, if they are normalised
 
     @classmethod
@@ -50,6 +51,7 @@ class Settings:
             scale=checks.flag("scale", cfg.get("scale", False)),
             clip_rewards=checks.flag("clip_rewards", cfg.get("clip_rewards", False)),
             norm_obs=_uses_norm(cfg, "norm_obs"),
+            statistics=_statistics(cfg["norm_obs"]) if _uses_norm(cfg, "norm_obs") else None,
             reward_discount=_reward_discount(cfg) if _uses_norm(cfg, "norm_reward") else None,
         )
         if (warp or settings.scale) and not config.has_pixels:
@@ -63,6 +65,12 @@ def _uses_norm(cfg: Mapping[str, Any], key: str) -> bool:
     if not isinstance(value, Mapping):
         raise TypeError(f"{key} must be a dict such as {{'use_norm': True}}, got {value!r}.")
     return checks.flag(f"{key}.use_norm", value.get("use_norm", False))
+
+
+def _statistics(norm_obs: Mapping[str, Any]) -> tuple[Any, Any] | None:
+    if ("mean" in norm_obs) != ("std" in norm_obs):
+        raise ValueError("norm_obs has only one of 'mean' and 'std'. Give both, or neither.")
+    return (norm_obs["mean"], norm_obs["std"]) if "mean" in norm_obs else None
 
 
 def _reward_discount(cfg: Mapping[str, Any]) -> float:

@@ -1,22 +1,23 @@
 """What DI-engine's keys do to one array of an observation: warp, scale, normalise, stack."""
 
 import functools
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from dmc2gym.arrays import ONLY_ROW, Array
 from dmc2gym.engine.history import History
-from dmc2gym.envs.lazy.normalizers import ObservationNormalizer
+from dmc2gym.envs.lazy.normalizers import FrozenNormalizer, ObservationNormalizer
 from dmc2gym.envs.lazy.settings import Settings
 
 _LUMA = np.array([0.299, 0.587, 0.114])  # ITU-R BT.601
 
 
 class Shaper:
-    """Shapes the arrays of `box`, a space of the inner env. Pixels are those in uint8."""
+    """Shapes the arrays of `box`, the inner env's space for `key`. Pixels are those in uint8."""
 
-    def __init__(self, settings: Settings, box: Any) -> None:
+    def __init__(self, settings: Settings, key: str, box: Any) -> None:
         is_pixels = box.dtype == np.uint8
         self._settings = settings
         self._side = settings.resize if is_pixels else None
@@ -34,6 +35,13 @@ class Shaper:
             self._dtype = np.dtype(np.float32)
         self._history = History(1, 1, (), self._dtype)  # until `first`, so that a new env is small
         self._normalizer: ObservationNormalizer | None = None
+        self._frozen: FrozenNormalizer | None = None
+        if settings.statistics is not None:
+            mean, std = (
+                each.get(key, each) if isinstance(each, Mapping) else each
+                for each in settings.statistics
+            )
+            self._frozen = FrozenNormalizer(mean, std, self._frame_shape)
 
     def space(self, spaces: Any) -> Any:
         stack = self._settings.frame_stack
@@ -43,7 +51,7 @@ class Shaper:
     def first(self, frame: Array) -> Array:
         self._normalizer = None
         frame = self._shape(frame)
-        if self._settings.norm_obs:
+        if self._settings.norm_obs and self._frozen is None:
             self._normalizer = ObservationNormalizer(self._frame_shape)
         self._history = History(1, self._settings.frame_stack, self._frame_shape, self._dtype)
         self._history.restart(ONLY_ROW, frame)
@@ -77,7 +85,9 @@ class Shaper:
             planes = frame if self._settings.config.channels_first else np.rint(frame @ _LUMA)
             down, across = (_area_weights(size, self._side) for size in planes.shape[-2:])
             frame = np.rint(down @ planes @ across.T)
-        if self._scales:
+        if self._frozen is not None:  # its statistics are of unscaled pixels
+            frame = self._frozen(frame)
+        elif self._scales:
             frame = frame / 255
         if self._normalizer is not None:
             frame = self._normalizer(frame)

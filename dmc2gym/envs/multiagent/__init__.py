@@ -1,0 +1,1 @@
+"""One body, divided among cooperating agents."""

@@ -1,0 +1,35 @@
+"""From env to experiment: a loop that you step, evaluation, and datasets."""
+
+from dmc2gym.experiment.collection import collect, collect_all
+from dmc2gym.experiment.curves import plot
+from dmc2gym.experiment.datasets.dataset import Dataset
+from dmc2gym.experiment.datasets.episodes import Episode
+from dmc2gym.experiment.evaluation import Evaluation, evaluate, evaluate_all
+from dmc2gym.experiment.loop.core import Loop
+from dmc2gym.experiment.loop.evaluating import Evaluating
+from dmc2gym.experiment.loop.logging import Logging
+from dmc2gym.experiment.loop.recording import Recording
+from dmc2gym.experiment.loop.state import LoopConfig, LoopState
+from dmc2gym.experiment.transition import Transition
+
+__all__ = [
+    "Dataset",
+    "Episode",
+    "Evaluating",
+    "Evaluation",
+    "Logging",
+    "Loop",
+    "LoopConfig",
+    "LoopState",
+    "Recording",
+    "Transition",
+    "collect",
+    "collect_all",
+    "evaluate",
+    "evaluate_all",
+    "plot",
+]
+
+
+def __dir__() -> list[str]:
+    return __all__

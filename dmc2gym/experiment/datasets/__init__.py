@@ -1,0 +1,1 @@
+"""Episodes on disk, as Parquet or for Minari, under one manifest."""

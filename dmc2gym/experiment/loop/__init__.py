@@ -1,0 +1,1 @@
+"""The training loop that its user steps, and what wraps it."""

@@ -1,0 +1,3 @@
+"""The release's number."""
+
+VERSION = "1.0.0.dev0"

@@ -1,0 +1,238 @@
+import json
+import signal
+from pathlib import Path
+
+import duckdb
+import minari
+import numpy as np
+import pandas as pd
+import pytest
+
+import dmc2gym
+from dmc2gym.experiment import Dataset, Loop, LoopConfig, Recording, collect, collect_all
+from tests.experiment.support import SHORT, TASK, Learner, assert_same_datasets, reach
+from tests.support import ROOT, assert_close, assert_same, flat, oracle, run_python
+
+PIXELS = {"height": 32, "width": 32}
+BOTH = pytest.mark.parametrize("format", ["parquet", "minari"])
+
+
+def collect_some(policy="random", path="data-v0", episodes=3, **options):
+    return collect(policy, *TASK, path=path, episodes=episodes, **SHORT | options)
+
+
+def test_an_episode_is_dm_controls():
+    dataset = collect_some(reach, dtype="float64", frame_skip=1)
+    episode = dataset[-1]
+    reference = oracle(*TASK, episode.seed)
+    steps = [reference.reset(), *map(reference.step, episode.actions)]
+    assert_close(episode.observations, [flat(step) for step in steps])
+    assert_close(episode.rewards, [step.reward for step in steps[1:]])
+    assert episode.action_probabilities is None and np.abs(episode.actions).max() <= 1
+    assert (len(dataset), dataset.total_steps, len(episode)) == (3, 30, 10)
+    assert_same(dmc2gym.make(**dataset.options).reset(seed=episode.seed), episode.observations[0])
+    assert dataset.versions["mujoco"] == __import__("mujoco").__version__
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"obs_type": "dict", "frame_stack": 2},
+        {"from_pixels": True, "channels_first": False, **PIXELS},
+        {"obs_type": "pixels+state", "frame_stack": 2, **PIXELS},
+    ],
+    ids=["dict", "pixels", "both"],
+)
+def test_the_formats_hold_the_same_episodes_which_replay(options):
+    parquet = collect_some(path="parquet", episodes=2, **options)
+    assert_same_datasets(collect_some(format="minari", episodes=2, **options), parquet)
+    parquet.verify()
+
+
+def test_pandas_and_duckdb_read_the_timeline():
+    dataset = collect_some(batch_size=2)
+    table = pd.read_parquet("data-v0")
+    assert list(table.columns[:10]) == [
+        *("mdp_id", "sequence_number", "state_features", "action", "action_probability", "reward"),
+        *("next_state_features", "next_action", "terminal", "time_out"),
+    ]
+    for episode, (_, rows) in zip(dataset, table.groupby("mdp_id", sort=False), strict=True):
+        assert rows.sequence_number.tolist() == list(range(5))
+        assert_same(np.stack(rows.state_features), episode.observations[:-1])
+        assert_same(np.stack(rows.next_state_features), episode.observations[1:])
+        assert_same(np.stack(rows.next_action[:-1]), episode.actions[1:])
+        assert rows.next_action.iloc[-1] is None
+        assert rows.time_out.tolist() == [False] * 4 + [True] and not rows.terminal.any()
+    assert (table.action_probability == 0.25).all()  # uniform over a square of side 2
+
+    query = "SELECT count(DISTINCT mdp_id), count(*), max(action[2]) FROM 'data-v0/*.parquet'"
+    assert duckdb.sql(query).fetchall() == [(3, 15, max(e.actions[:, 1].max() for e in dataset))]
+
+
+def test_minari_loads_it_and_recovers_the_env(monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", "root")
+    options = {"obs_type": "pixels+state", **PIXELS}
+    collect_some(path="root/dmc/reacher-v0", format="minari", batch_size=2, **options)
+    assert list(minari.list_local_datasets()) == ["dmc/reacher-v0"]
+    loaded = minari.load_dataset("dmc/reacher-v0")
+    assert (loaded.total_episodes, loaded.total_steps) == (3, 15)
+    env, episode = loaded.recover_environment(), loaded[2]
+    assert env.observation_space == loaded.observation_space
+    (metadata,) = loaded.storage.get_episode_metadata([2])
+    env.reset(seed=metadata["seed"])
+    for step, action in enumerate(episode.actions):
+        obs, *outcome, _ = env.step(action)
+        assert_same(obs, {key: leaf[step + 1] for key, leaf in episode.observations.items()})
+        assert outcome == [episode.rewards[step], episode.terminations[step], step == 4]
+    assert episode.truncations[-1] and episode.infos["action_probability"][1] == 0.25
+
+
+@BOTH
+def test_a_true_end_is_terminal(format):
+    def damp(obs):
+        return -(obs[:, :1] + 3 * obs[:, 2:3])
+
+    options = {"frame_skip": 10, "episode_length": 40_000, "format": format}
+    dataset = collect(damp, "lqr-lqr_2_1", path="data-v0", episodes=2, **options)
+    assert all(episode.terminated for episode in dataset) and len(dataset[0]) != len(dataset[1])
+    dataset.verify([0])
+
+
+@pytest.mark.parametrize(
+    ("column", "message"),
+    [("reward", "reward of step 2"), ("action", "observation after step 2"), ("seed", "first obs")],
+)
+def test_verify_finds_a_changed_value(column, message):
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    collect_some(episodes=1)
+    (path,) = Path("data-v0").glob("*.parquet")
+    table = pq.read_table(path)
+    rows = table.to_pylist()
+    row = rows[0 if column == "seed" else 2]
+    row[column] = [0.5, 0.5] if column == "action" else row[column] + 1
+    pq.write_table(pa.Table.from_pylist(rows, table.schema), path)
+    with pytest.raises(ValueError, match=f"Episode 0 .* the {message}"):
+        Dataset("data-v0").verify()
+
+
+def test_the_env_normalises_by_a_datasets_frozen_statistics():
+    options = {"obs_type": "pixels+state", "frame_stack": 2, **PIXELS}
+    dataset = collect_some(**options)
+    states = np.concatenate([episode.observations["state"][:, 6:] for episode in dataset])
+    pixels = np.concatenate([episode.observations["pixels"][:, 3:] for episode in dataset])
+    mean, std = dataset.statistics["mean"], dataset.statistics["std"]
+    assert_close(mean["state"], states.mean(0, np.float64))
+    assert_close(std["state"], states.std(0, np.float64))
+    assert_close(np.ravel(std["pixels"]), pixels.std((0, 2, 3)))
+
+    env = dmc2gym.DMC2GymEnv(
+        dataset.options | {"norm_obs": {"use_norm": True, **dataset.statistics}}
+    )
+    env.seed(dataset[0].seed, dynamic_seed=False)
+    for _ in range(2):  # nothing is learned from the first time
+        seen = [env.reset(), *(env.step(action).obs for action in dataset[0].actions)]
+        for key, raw in (("state", states[:6]), ("pixels", pixels[:6])):
+            expected = ((raw - mean[key]) / (np.array(std[key]) + 1e-4)).clip(-3, 3)
+            np.testing.assert_allclose([obs[key][-1] for obs in seen], expected, atol=1e-5)
+    with pytest.raises(ValueError, match=r"fit an observation of shape \(5,\)"):
+        norm_obs = {"use_norm": True, "mean": mean["state"], "std": std["state"]}
+        dmc2gym.DMC2GymEnv({"domain_name": "cartpole-balance", "norm_obs": norm_obs})
+
+
+@pytest.mark.parametrize(
+    ("format", "moment"),
+    [("parquet", "os.fsync"), ("minari", "pathlib.Path.rename")],
+    ids=["parquet, in a file", "minari, between two episodes"],
+)
+def test_kill_9_loses_no_finished_episode_and_a_rerun_adds_the_rest(format, moment):
+    code = f"""
+        import os, pathlib, signal
+        from tests.experiment.support import SHORT, TASK
+        from dmc2gym.experiment import collect
+
+        original, calls = {moment}, []
+        def fatal(*arguments):
+            calls.append(arguments)
+            if len(calls) == 4:
+                os.kill(os.getpid(), signal.SIGKILL)
+            return original(*arguments)
+        {moment} = fatal
+        options = dict(SHORT, episodes=7, batch_size=2, format={format!r})
+        collect("random", *TASK, path="data-v0", **options)
+    """
+    run_python(code, status=-signal.SIGKILL, PYTHONPATH=str(ROOT))
+    survivors = Dataset("data-v0")
+    assert len(survivors) == (4 if format == "parquet" else 3) and survivors.statistics
+    survivors.verify()
+
+    resumed = collect_some(episodes=7, batch_size=2, format=format)
+    assert_same_datasets(resumed, collect_some(path="whole-v0", episodes=7, format=format))
+    assert not list(Path("data-v0").rglob("*.part"))
+    if format == "parquet":
+        assert len(pd.read_parquet("data-v0")) == 35
+    else:
+        assert minari.MinariDataset("data-v0/data").total_steps == 35
+
+
+@BOTH
+def test_a_dataset_is_never_overwritten_unasked(format):
+    collect_some(format=format)
+    Path("data-v0/notes.txt").write_text("mine")
+    other_format = "minari" if format == "parquet" else "parquet"
+    for change, message in [
+        ({"seed": 1}, "seed 0, not 1"),
+        ({"policy": reach}, "policy 'random', not"),
+        ({"format": other_format}, f"format '{format}'"),
+    ]:
+        with pytest.raises(FileExistsError, match=message):
+            collect_some(**{"format": format} | change)
+    assert len(Dataset("data-v0")) == 3
+
+    replaced = collect_some(episodes=1, format=other_format, overwrite=True)
+    assert (len(replaced), replaced.format) == (1, other_format)
+    assert Path("data-v0/notes.txt").read_text() == "mine"
+    assert Path("data-v0/data").exists() != any(Path("data-v0").glob("*.parquet"))
+
+
+def test_a_folder_of_other_things_is_never_used():
+    Path("data-v0").mkdir()
+    Path("data-v0/part-0.parquet").write_text("mine")
+    with pytest.raises(FileExistsError, match="never overwritten"):
+        collect_some(overwrite=True)
+    with pytest.raises(FileNotFoundError, match="not a dataset"):
+        Dataset("data-v0")
+    with pytest.raises(ValueError, match="such as 'walker-random-v0'"):
+        collect_some(path="unversioned", format="minari")
+    with pytest.raises(ValueError, match="GiB"):
+        collect_some(path="huge", episode_length=10**13)
+    assert [path.name for path in Path().iterdir()] == ["data-v0"]
+
+
+def test_two_runs_cannot_write_to_one_dataset():
+    config = LoopConfig(*TASK, total_steps=100, options=SHORT)
+    with Recording(Loop(config, Learner()), "data") as first:
+        first.step()
+        with pytest.raises(FileExistsError, match="Another run is writing"):
+            Recording(Loop(config, Learner()), "data", overwrite=True).step()
+
+
+def test_damaged_and_newer_datasets_say_so():
+    collect_some(episodes=1)
+    (part,) = Path("data-v0").glob("*.parquet")
+    part.write_bytes(part.read_bytes()[:-20])
+    with pytest.raises(ValueError, match=f"{part.name} is cut off"):
+        Dataset("data-v0")
+    path = Path("data-v0/_dmc2gym.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"version": 2}))
+    with pytest.raises(ValueError, match="Upgrade dmc2gym"):
+        Dataset("data-v0")
+
+
+def test_many_tasks_and_seeds_get_a_folder_each():
+    datasets = collect_all("random", [TASK], [0, 1], folder="all", episodes=2, **SHORT)
+    assert [each.path.name for each in datasets.values()] == [
+        f"reacher-easy-seed{seed}-v0" for seed in (0, 1)
+    ]
+    assert_same_datasets(datasets["reacher-easy", 1], collect_some(episodes=2, seed=1))

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+import torch
+from torchrl.collectors import Collector
+from torchrl.envs import check_env_specs
+
+import dmc2gym
+from dmc2gym.integrations import torchrl
+from tests.frameworks.support import printed_returns, run_example, single_episode
+from tests.support import assert_same
+
+TASK = ("reacher", "easy")
+
+
+@pytest.mark.parametrize(
+    ("obs_type", "keys"),
+    [
+        ("state", {"observation"}),
+        ("pixels", {"pixels"}),
+        ("dict", {"position", "to_target", "velocity"}),
+        ("pixels+state", {"pixels", "state"}),
+    ],
+)
+def test_the_specs_are_true(obs_type, keys):
+    envs = torchrl.make_vec(*TASK, 2, obs_type=obs_type, height=8, width=8)
+    check_env_specs(envs)
+    assert set(envs.observation_spec.keys()) == keys
+
+
+def test_the_collector_gives_each_envs_true_episode():
+    envs = torchrl.make_vec(*TASK, 3, episode_length=10, seed=5)
+    (batch,) = Collector(envs, frames_per_batch=75, total_frames=75)
+    for env_id in range(3):
+        episode = batch[env_id, :10]
+        obs, rewards = single_episode(TASK, 5 + env_id, episode["action"])
+        assert_same(episode["observation"].numpy(), obs[:-1])
+        assert_same(episode["next", "observation"].numpy(), obs[1:])
+        assert_same(episode["next", "reward"].numpy().ravel(), rewards.astype(np.float32))
+    assert batch["next", "truncated"][0].ravel().nonzero().ravel().tolist() == [9, 19]
+    assert not batch["next", "terminated"].any()
+    assert batch["collector", "traj_ids"].unique().numel() == 9
+
+
+def test_seeding_and_partial_resets():
+    envs = torchrl.make_vec(*TASK, 2)
+    envs.set_seed(3)
+    first = envs.reset()
+    assert_same(first["observation"][1].numpy(), dmc2gym.make(*TASK, seed=4).reset())
+    again = envs.reset(first.clone().set("_reset", torch.tensor([[False], [True]])))
+    assert (again["observation"] == first["observation"]).all(1).tolist() == [True, False]
+
+
+def test_envs_take_tensors_that_track_gradients():
+    action = torch.full((2,), 0.5, requires_grad=True)
+    assert_same(single_episode(TASK, 0, [action]), single_episode(TASK, 0, [[0.5, 0.5]]))
+
+
+def test_the_example_trains(capsys):
+    names = run_example("torchrl_ppo.py", 16_000)
+    assert names["batch"]["next", "truncated"][:, -1].all()
+    assert names["network"][1].state_independent_scale.item() != 0
+    assert printed_returns(capsys)[0] > 100
