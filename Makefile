@@ -1,42 +1,87 @@
+SHELL := bash
 PYTHON ?= python3
 VENV ?= .venv
-OLDEST_VENV := .venv-oldest
+BIN := $(VENV)/bin
 BUILD_INPUTS := setup.cfg setup.py pyproject.toml $(wildcard dmc2gym/rendering/builtin/native/*)
+FRAMEWORK_ENVS := ding torch ray tensorforce
+FRAMEWORK_TESTS := $(FRAMEWORK_ENVS:%=test-env-%)
+FRAMEWORK_PYTEST = -m pytest -q --disable-warnings -p no:cacheprovider
 
-.PHONY: demo test test-oldest test-builds lint format bench clean
+# uv compiles nothing as it installs, so Python must be free to cache what it imports.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test test-frameworks $(FRAMEWORK_TESTS) test-builds test-installs test-docker
+.PHONY: lint format bench clean
 
 demo: $(VENV)/.installed-core
-	$(VENV)/bin/python examples/demo.py
+	$(BIN)/dmc2gym rollout walker-walk --frame-skip 2 --video video
 
 test: $(VENV)/.installed-dev
-	$(VENV)/bin/python -m pytest -n auto --maxprocesses 4
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 
-# The same tests on the oldest NumPy and Gymnasium that the package supports.
-test-oldest:
-	$(MAKE) test VENV=$(OLDEST_VENV) PINS="numpy==1.26.* gymnasium==1.2.2"
+test-frameworks: $(FRAMEWORK_TESTS)
+
+test-env-torch: .venvs/torch/.installed
+	GYM_VERSION=0.26 $(<D)/bin/python $(FRAMEWORK_PYTEST) \
+		tests/frameworks/test_{sb3,tianshou,torchrl,ppo_example,old_gym,rltools}.py
+
+# The core tests run here too, on NumPy 1.26 and Gymnasium 1.2.2. Left out are those that use
+# Minari, which needs NumPy 2, and those that spend their time in OpenGL.
+test-env-ding: .venvs/ding/.installed
+	GYM_VERSION=0.25 $(<D)/bin/python $(FRAMEWORK_PYTEST) tests/frameworks/test_{ding,old_gym}.py
+	$(<D)/bin/python $(FRAMEWORK_PYTEST) --ignore=tests/{cli,test_examples.py} \
+		--ignore=tests/experiment/test_{datasets,stored_formats}.py \
+		--ignore=tests/rendering/test_{gl,fidelity}.py
+
+test-env-ray: .venvs/ray/.installed
+	$(<D)/bin/python scripts/local_ray.py $(FRAMEWORK_PYTEST) \
+		tests/frameworks/test_{rllib,ray_workers}.py
+
+test-env-tensorforce: .venvs/tensorforce/.installed
+	GYM_VERSION=0.21 $(<D)/bin/python $(FRAMEWORK_PYTEST) \
+		tests/frameworks/test_{tensorforce,old_gym}.py
 
 # An install with no compiler, and the renderer under the sanitizers.
 test-builds: $(VENV)/.installed-dev
-	scripts/check_builds.sh $(VENV)/bin/python
+	scripts/check_builds.sh $(BIN)/python
+
+test-installs: $(VENV)/.installed-dev
+	scripts/check_installs.sh $(BIN)/python
+
+test-docker: $(VENV)/.installed-dev
+	docker/check_image.sh $(BIN)/python
 
 lint: $(VENV)/.installed-dev
-	$(VENV)/bin/ruff check .
-	$(VENV)/bin/ruff format --check .
-	$(VENV)/bin/mypy
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 format: $(VENV)/.installed-dev
-	$(VENV)/bin/ruff check --fix-only .
-	$(VENV)/bin/ruff format .
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
 
 bench: $(VENV)/.installed-bench
-	$(VENV)/bin/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.speed
 
 clean:
-	rm -rf $(VENV) $(OLDEST_VENV) build dist *.egg-info
+	rm -rf $(VENV) .venvs build dist *.egg-info
 
-$(VENV)/bin/python:
+# uv installs, because it is quick and can leave out what a dependency wrongly demands.
+$(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet uv
 
-$(VENV)/.installed-%: $(BUILD_INPUTS) | $(VENV)/bin/python
-	$(VENV)/bin/python -m pip install --quiet -e '.$(if $(filter core,$*),,[$*])' $(foreach pin,$(PINS),'$(pin)')
+INSTALL = $(BIN)/uv pip install --quiet --python $(VENV) --overrides scripts/overrides.txt
+
+$(VENV)/.installed-core: $(BUILD_INPUTS) | $(BIN)/uv
+	$(INSTALL) --reinstall-package dmc2gym --editable .
+	touch $@
+
+$(VENV)/.installed-%: $(VENV)/.installed-core
+	$(INSTALL) --requirements setup.cfg --extra $*
+	touch $@
+
+.venvs/%/.installed: setup.cfg scripts/framework_env.sh | $(VENV)/.installed-core
+	scripts/framework_env.sh $(BIN)/python $*
 	touch $@

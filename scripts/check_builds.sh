@@ -12,7 +12,7 @@ install_copy() {
   mkdir "$work/$1-source"
   tar --create --exclude='*.so' --exclude=__pycache__ dmc2gym setup.* pyproject.toml MANIFEST.in \
     README.md LICENSE | tar --extract --directory "$work/$1-source"
-  "$python" -m pip install --quiet --no-deps --target "$work/$1" "$work/$1-source"
+  "$python" -m pip install --quiet --no-compile --no-deps --target "$work/$1" "$work/$1-source"
   cp -r tests pyproject.toml "$work/$1"
 }
 

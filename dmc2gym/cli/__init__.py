@@ -1,0 +1,1 @@
+"""The `dmc2gym` command, with a module for each subcommand."""
