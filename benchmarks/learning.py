@@ -88,10 +88,7 @@ def draw(curves: dict[str, Curve], picture: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         paths = {label: Path(folder, str(index)) for index, label in enumerate(curves)}
         for label, curve in curves.items():
-            writer = logs.Writer(paths[label], 0)
-            for steps, value in curve:
-                writer.write(steps, {"return": value})
-            writer.close()
+            logs.Writer(paths[label], [logs.Row(n, "return", value) for n, value in curve]).close()
         plot(paths, picture, metric="return")
 
 

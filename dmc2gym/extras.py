@@ -1,7 +1,11 @@
 """Importing what only an extra installs."""
 
 import contextlib
+import sys
 from collections.abc import Iterator
+
+# To end advice with, wherever pip would try to build dm_control's labmaze.
+WITHOUT_LABMAZE = " (but on this Python, follow docs/install.md)" * (sys.version_info >= (3, 13))
 
 
 @contextlib.contextmanager
@@ -12,6 +16,6 @@ def needs(extra: str, purpose: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
             f"{purpose} needs the package {error.name!r}. In a clone of dmc2gym, run: "
-            f'pip install ".[{extra}]"',
+            f'pip install ".[{extra}]"{WITHOUT_LABMAZE}',
             name=error.name,
         ) from error

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import secrets
+import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +16,7 @@ from dmc2gym.arrays import Array
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
-PARTIAL_SUFFIX = ".part"
+_SCRATCH = ".dmc2gym-{}.part"  # hidden, and never the name of a file of the user's
 
 
 def as_path(value: object, name: str) -> Path:
@@ -36,10 +37,23 @@ def prepare_folder(folder: object, contents: str) -> Path:
     return path
 
 
+def scratch_path(folder: Path) -> Path:
+    return folder / _SCRATCH.format(secrets.token_hex(8))
+
+
+def remove_scratch(folder: Path) -> None:
+    """Also what a killed process left. Only for a folder that nobody else is writing to."""
+    for path in folder.glob(_SCRATCH.format("*")):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+
+
 @contextlib.contextmanager
 def replacing(path: Path, contents: str) -> Iterator[IO[bytes]]:
     """A file that takes the name `path` once it is whole. Until then, any old one stays."""
-    partial = path.with_name(f".{secrets.token_hex(8)}{PARTIAL_SUFFIX}")
+    partial = scratch_path(path.parent)
     try:
         with partial.open("xb") as file:
             yield file

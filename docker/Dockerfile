@@ -7,7 +7,7 @@ FROM ${BASE} AS build
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
         ca-certificates g++ python3-dev python3-venv
-ARG EXTRAS=onnx,parquet
+ARG EXTRAS=onnx,parquet,plot
 COPY setup.cfg setup.py pyproject.toml MANIFEST.in README.md LICENSE /source/
 COPY dmc2gym /source/dmc2gym
 # Behind a proxy with its own certificates, give them as the secret "certificates". The extension

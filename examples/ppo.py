@@ -20,7 +20,7 @@ CHECKPOINT = FOLDER / "checkpoint.npz"
 CONFIG = LoopConfig(
     "cartpole",
     "balance",
-    total_steps=int(sys.argv[1]) if sys.argv[1:] else 600_000,
+    total_steps=int(sys.argv[1]) if sys.argv[1:] else 500_000,
     num_envs=64,
     options={"frame_skip": 4},
 )

@@ -9,7 +9,7 @@ from ray.rllib.algorithms.ppo import PPOConfig
 
 from dmc2gym.integrations.rllib import MultiAgentEnv
 
-STEPS = int(sys.argv[1]) if sys.argv[1:] else 500_000
+STEPS = int(sys.argv[1]) if sys.argv[1:] else 400_000
 FRAME_SKIP = 4
 OPTIONS = {"domain_name": "cheetah-run", "agents": "limbs", "frame_skip": FRAME_SKIP}
 

@@ -7,7 +7,7 @@ import sys
 
 from ray.rllib.algorithms.ppo import PPOConfig
 
-STEPS = int(sys.argv[1]) if sys.argv[1:] else 500_000
+STEPS = int(sys.argv[1]) if sys.argv[1:] else 400_000
 FRAME_SKIP = 4
 
 algorithm = (

@@ -8,7 +8,7 @@ from rltools import PPO
 
 import dmc2gym
 
-STEPS = int(sys.argv[1]) if sys.argv[1:] else 400_000
+STEPS = int(sys.argv[1]) if sys.argv[1:] else 250_000
 FRAME_SKIP, NUM_ENVS, STEPS_PER_ENV = 4, 8, 256
 
 

@@ -8,7 +8,7 @@ from stable_baselines3.common.evaluation import evaluate_policy
 
 from dmc2gym.integrations import sb3
 
-STEPS = int(sys.argv[1]) if sys.argv[1:] else 500_000
+STEPS = int(sys.argv[1]) if sys.argv[1:] else 320_000
 FRAME_SKIP = 4
 
 torch.set_num_threads(1)  # the networks are too small to gain from more

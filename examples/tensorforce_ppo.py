@@ -1,4 +1,4 @@
-"""Tensorforce's PPO on cartpole-balance. An argument sets the environment steps."""
+"""Tensorforce's PPO on cartpole-balance, over a batch. An argument sets the environment steps."""
 
 import sys
 
@@ -12,28 +12,30 @@ from tensorforce import Agent  # noqa: E402
 
 from dmc2gym.integrations.tensorforce import Environment  # noqa: E402
 
-STEPS = int(sys.argv[1]) if sys.argv[1:] else 200_000
-FRAME_SKIP = 4
+STEPS = int(sys.argv[1]) if sys.argv[1:] else 400_000
+FRAME_SKIP, NUM_ENVS = 4, 8
 
 env = Environment("cartpole", "balance", frame_skip=FRAME_SKIP, seed=0)
 agent = Agent.create(
     "ppo",
     environment=env,
-    batch_size=2,
-    learning_rate=5e-4,
+    parallel_interactions=NUM_ENVS,
+    batch_size=NUM_ENVS,
+    multi_step=40,
     discount=0.95,
+    advantage_processing="batch_normalization",
     baseline="auto",
-    baseline_optimizer={"optimizer": "adam", "learning_rate": 3e-3, "multi_step": 20},
-    predict_terminal_values=True,
+    baseline_optimizer={"optimizer": "adam", "learning_rate": 5e-3, "multi_step": 60},
     config={"seed": 0},
 )
 
 steps = 0
 while steps < STEPS:
-    state, terminal, episode_return = env.reset(), 0, 0.0
-    while not terminal:
-        state, terminal, reward = env.execute(agent.act(state))
-        agent.observe(terminal=terminal, reward=reward)
-        episode_return += reward
-        steps += FRAME_SKIP
-    print(f"{steps} steps: return {episode_return:.0f}")
+    (running, states), total = env.reset(num_parallel=NUM_ENVS), 0.0
+    while len(running):
+        stepped = running
+        running, states, terminal, reward = env.execute(agent.act(states, parallel=stepped))
+        agent.observe(terminal=terminal, reward=reward, parallel=stepped)
+        total += reward.sum()
+        steps += len(stepped) * FRAME_SKIP
+    print(f"{steps} steps: return {total / NUM_ENVS:.0f}")

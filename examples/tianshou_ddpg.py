@@ -14,7 +14,7 @@ from tianshou.utils.torch_utils import policy_within_training_step
 
 from dmc2gym.integrations import tianshou
 
-STEPS = int(sys.argv[1]) if sys.argv[1:] else 160_000
+STEPS = int(sys.argv[1]) if sys.argv[1:] else 120_000
 FRAME_SKIP, NUM_ENVS = 4, 8
 
 torch.manual_seed(0)

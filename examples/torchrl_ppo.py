@@ -11,7 +11,7 @@ from torchrl.objectives.value import GAE
 
 from dmc2gym.integrations import torchrl
 
-STEPS = int(sys.argv[1]) if sys.argv[1:] else 640_000
+STEPS = int(sys.argv[1]) if sys.argv[1:] else 400_000
 FRAME_SKIP, NUM_ENVS, EPISODE = 4, 16, 250
 
 torch.manual_seed(0)

@@ -25,7 +25,8 @@ case $2 in
     ;;
   ding) # also the oldest NumPy and Gymnasium that the package supports
     override setuptools==66.1.1 # DI-engine's cap, which is below PyTorch's floor
-    install_with_torch "${ours[@]}" --extra={ding,onnx,parquet} onnx 'numpy==1.26.*' gymnasium==1.2.2
+    install_with_torch "${ours[@]}" --extra={ding,onnx,parquet} onnx \
+      'numpy==1.26.*' gymnasium==1.2.2 'pyarrow==17.*' # the newest pyarrow needs NumPy 2
     ;;
   ray)
     # Ray is held to the version whose start-up scripts/local_ray.py keeps on this machine.

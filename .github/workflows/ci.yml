@@ -26,6 +26,12 @@ jobs:
         env:
           PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
 
+  docker:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - run: make test-docker
+
   wheels:
     strategy:
       fail-fast: false
@@ -42,7 +48,7 @@ jobs:
 
   image:
     if: startsWith(github.ref, 'refs/tags/v')
-    needs: test
+    needs: [test, docker]
     runs-on: ubuntu-24.04
     permissions:
       contents: read

@@ -23,8 +23,8 @@ Step = Callable[[], int]  # takes a step with random actions, and returns how ma
 
 
 @click.command("bench")
-@click.argument("task", default="walker-walk")
-@click.option("--num-envs", default=64, help="The size of the batch.")
+@click.argument("task", type=flags.task, default="walker-walk")
+@click.option("--num-envs", type=click.IntRange(2), default=64, help="The size of the batch.")
 @click.option(
     "--seconds", type=click.FloatRange(0, min_open=True), default=2.0, help="For each figure."
 )
@@ -60,11 +60,11 @@ def command(task: str, num_envs: int, seconds: float, as_json: bool) -> None:
         output.show_json({"task": "-".join(pair), "gl_renderer": gl_renderer, "rates": results})
         return
     rows = [[each["obs_type"], each["num_envs"], *_compared(each)] for each in results]
-    click.echo(f"{'-'.join(pair)}: steps a second, with random actions and {_SIDE}-pixel frames")
+    output.show(f"{'-'.join(pair)}: steps a second, with random actions and {_SIDE}-pixel frames")
     output.show_table(
         ("observing", "envs", "dmc2gym", "one dm_control env", "ratio"), rows, "<>>>>"
     )
-    click.echo(f"dm_control draws with {gl_renderer or 'OpenGL, which does not work here'}.")
+    output.show(f"dm_control draws with {gl_renderer or 'OpenGL, which does not work here'}.")
 
 
 def _compared(result: dict[str, Any]) -> list[str]:

@@ -12,7 +12,7 @@ from dmc2gym.experiment.datasets.stores import FORMATS
 
 
 @click.command("collect")
-@click.argument("task")
+@click.argument("task", type=flags.task)
 @click.argument("folder", type=flags.folder)
 @flags.policy
 @click.option("--episodes", type=int, required=True, help="How many the dataset should have.")
@@ -35,4 +35,4 @@ def command(
         output.show_json(where | {"episodes": len(dataset), "steps": dataset.total_steps})
         return
     verified = ", all of which replay exactly" if verify else ""
-    click.echo(f"{dataset.path}: {dataset.total_steps} steps in {len(dataset)} episodes{verified}")
+    output.show(f"{dataset.path}: {dataset.total_steps} steps in {len(dataset)} episodes{verified}")

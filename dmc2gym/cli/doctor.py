@@ -49,11 +49,11 @@ def command(context: click.Context, as_json: bool) -> None:
     if as_json:
         output.show_json({"versions": installed, "checks": [each._asdict() for each in findings]})
     else:
-        click.echo(", ".join(f"{name} {version}" for name, version in installed.items()))
+        output.show(", ".join(f"{name} {version}" for name, version in installed.items()))
         for each in findings:
-            click.echo(f"{each.status:<6}  {each.name}: {each.detail}")
+            output.show(f"{each.status:<6}  {each.name}: {each.detail}")
             if each.mend:
-                click.echo(f"{'':<6}  To mend it: {each.mend}")
+                output.show(f"{'':<6}  To mend it: {each.mend}")
     context.exit(any(each.status == "failed" for each in findings))
 
 

@@ -10,7 +10,7 @@ from dmc2gym.experiment import evaluate_all
 
 
 @click.command("evaluate")
-@click.argument("tasks", metavar="TASK...", nargs=-1, required=True)
+@click.argument("tasks", metavar="TASK...", type=flags.task, nargs=-1, required=True)
 @flags.policy
 @click.option("--episodes", default=10, help="For each task and seed.")
 @click.option(

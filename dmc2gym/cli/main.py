@@ -57,8 +57,8 @@ def main(arguments: list[str] | None = None) -> None:
 
 def _explain(error: Exception) -> str:
     place = traceback.extract_tb(error.__traceback__)[-1]
-    if isinstance(error, OSError) and error.strerror and error.filename is None:
-        return error.strerror
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror if error.filename is None else f"{error.filename}: {error.strerror}"
     if isinstance(error, _FOR_USERS) and Path(place.filename).is_relative_to(_PACKAGE):
         return str(error)
     # Most likely from the user's policy, where the message alone would say too little.

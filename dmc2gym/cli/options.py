@@ -12,7 +12,9 @@ from typing import Any
 import click
 
 from dmc2gym import config, presets
+from dmc2gym.cli import output
 from dmc2gym.errors import unknown_name
+from dmc2gym.tasks import catalogue
 
 Command = Callable[..., None]
 
@@ -37,11 +39,18 @@ batch_size = click.option("--batch-size", type=int, help="The most episodes play
 folder = click.Path(path_type=Path)
 
 
+def task(text: str) -> str:
+    """Check a TASK as soon as it is read, so that "cartpole balance" gets the right advice."""
+    if names := [f"{domain}-{name}" for domain, name in catalogue.list_tasks() if domain == text]:
+        raise click.UsageError(f"Write the task as one word, one of: {', '.join(names)}.")
+    return text
+
+
 def policy(command: Command) -> Command:
     return click.option(
         "--policy",
         default="random",
-        callback=lambda context, parameter, text: _load_policy(text),
+        callback=lambda context, parameter, text: _load_policy(context, text),
         help="'random', an ONNX file, or module:function, which maps a batch of observations to a "
         "batch of actions.",
     )(command)
@@ -62,7 +71,7 @@ def env(command: Command) -> Command:
         "--option",
         multiple=True,
         metavar="NAME=VALUE",
-        help="Any other option of dmc2gym.make_vec, with its value in JSON. May be repeated.",
+        help="Any other option of dmc2gym.make, with its value in JSON. May be repeated.",
     )(gathered)
     for name, settings in reversed(_ENV_FLAGS.items()):
         decorated = click.option(f"--{name.replace('_', '-')}", **settings)(decorated)
@@ -74,7 +83,7 @@ def _parse_option(text: str) -> tuple[str, Any]:
     if not equals:
         raise click.UsageError(f"--option takes NAME=VALUE, such as dtype=float64, got {text!r}.")
     name = name.replace("-", "_")
-    known = [each for each in (*config.OPTION_NAMES, "num_threads") if each not in _NOT_OPTIONS]
+    known = [each for each in config.OPTION_NAMES if each not in _NOT_OPTIONS]
     if name not in known:
         raise click.UsageError(unknown_name("option", name, known))
     try:
@@ -83,14 +92,20 @@ def _parse_option(text: str) -> tuple[str, Any]:
         return name, value
 
 
-def _load_policy(text: str) -> Any:
+def _load_policy(context: click.Context, text: str) -> Any:
+    if script := re.search(r"(\w+)\.py(?::(.*))?$", text):
+        raise click.UsageError(
+            f"Write the policy as module:function, such as {script[1]}:{script[2] or 'act'}, and "
+            "run the command in the module's folder."
+        )
     if not _FUNCTION.fullmatch(text) or Path(text).exists():
         return text
-    sys.path.append(str(Path.cwd()))  # last, so that it shadows nothing
+    context.with_resource(output.for_results_only(context))
+    sys.path.insert(0, str(Path.cwd()))  # as `python -m` does
     try:
         function = pkgutil.resolve_name(text)
     except (AttributeError, ImportError, ValueError) as error:
         raise click.UsageError(f"Can't load the policy {text}: {error}.") from error
-    if not callable(function):
+    if not callable(function) or isinstance(function, type):
         raise click.UsageError(f"The policy {text} must be a function, got {function!r}.")
     return function

@@ -23,4 +23,4 @@ def command(
     if as_json:
         output.show_json({"path": str(image.absolute())})
     else:
-        click.echo(image.absolute())
+        output.show(image.absolute())

@@ -11,7 +11,7 @@ from dmc2gym.experiment import evaluate
 
 
 @click.command("rollout")
-@click.argument("task")
+@click.argument("task", type=flags.task)
 @flags.policy
 @click.option("--episodes", default=1, help="How many to play.")
 @flags.seed
@@ -34,7 +34,7 @@ def command(
     videos = [None if video is None else str(result.videos[n]) for n in range(episodes)]
     columns = (result.seeds.tolist(), result.lengths.tolist(), result.returns.tolist(), videos)
     played = [
-        dict(zip(("seed", "steps", "return", "video"), row, strict=True))
+        dict(zip(("episode_seed", "steps", "return", "video"), row, strict=True))
         for row in zip(*columns, strict=True)
     ]
     if as_json:
@@ -42,4 +42,4 @@ def command(
         return
     for number, each in enumerate(played):
         recorded = f", video {each['video']}" if each["video"] else ""
-        click.echo(f"Episode {number}: return {each['return']:.1f}{recorded}")
+        output.show(f"Episode {number}: return {each['return']:.1f}{recorded}")

@@ -19,7 +19,7 @@ from dmc2gym.host import gl_backend
 
 
 @click.command("view")
-@click.argument("task")
+@click.argument("task", type=flags.task)
 @flags.policy
 @click.option("--episodes", type=click.IntRange(1), help="Close after this many.")
 @flags.seed
@@ -38,9 +38,9 @@ def command(
             episode_return = _play(env, viewer, policy, chosen[number])
             if episode_return is None:
                 break
-            played.append({"seed": chosen[number], "return": episode_return})
+            played.append({"episode_seed": chosen[number], "return": episode_return})
             if not as_json:
-                click.echo(f"Episode {number}: return {episode_return:.1f}")
+                output.show(f"Episode {number}: return {episode_return:.1f}")
     if as_json:
         output.show_json(played)
 

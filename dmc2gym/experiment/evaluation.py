@@ -27,12 +27,14 @@ class Evaluation:
 
     Attributes:
         returns, lengths, seeds: Arrays with an entry for each episode. Lengths are in agent steps.
+        diverged: For each episode, whether it was cut short because the physics blew up.
         videos: The files that were written, in the order of their episodes.
     """
 
     returns: Array
     lengths: Array
     seeds: Array
+    diverged: Array
     videos: tuple[Path, ...]
 
     @property
@@ -125,7 +127,7 @@ def evaluate_all(
 
 def _play(job: Job, folder: Path | None = None, num_videos: int = 0) -> Iterator[Evaluation]:
     count = len(job.numbers)
-    returns, lengths = np.zeros(count), np.zeros(count, int)
+    returns, lengths, diverged = np.zeros(count), np.zeros(count, int), np.zeros(count, bool)
     recorders = []
     with contextlib.closing(job.make_envs()) as envs:
         for row, number in enumerate(job.numbers):
@@ -134,8 +136,10 @@ def _play(job: Job, folder: Path | None = None, num_videos: int = 0) -> Iterator
         for rows, transition in job.play(envs, np.float64):
             returns[rows] += transition.reward
             lengths[rows] += 1
+            diverged[rows] = transition.diverged
     videos = tuple(path for recorder in recorders for path in recorder.paths)
-    yield Evaluation(returns, lengths, np.array([job.seeds[n] for n in job.numbers]), videos)
+    seeds = np.array([job.seeds[number] for number in job.numbers])
+    yield Evaluation(returns, lengths, seeds, diverged, videos)
 
 
 def _evaluate(
@@ -160,6 +164,7 @@ def _evaluate(
             np.concatenate([part.returns for part in own]),
             np.concatenate([part.lengths for part in own]),
             np.concatenate([part.seeds for part in own]),
+            np.concatenate([part.diverged for part in own]),
             tuple(path for part in own for path in part.videos),
         )
         for run, own in parts.items()

@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Iterable, Mapping
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,17 +19,17 @@ class Row(NamedTuple):
 
 
 class Writer:
-    """Continues the log at `path` after `env_steps`. What came later was lost with its run."""
+    """Starts the log at `path` anew, with `rows`. `checksum` is of all that it then holds."""
 
-    def __init__(self, path: Path, env_steps: int) -> None:
-        old = read(path) if env_steps and path.exists() else []
+    def __init__(self, path: Path, rows: Sequence[Row] = ()) -> None:
         with files.replacing(path, "log") as file:
-            file.write(_lines([Row._fields, *(row for row in old if row.env_steps <= env_steps)]))
-        self._file = path.open("ab", buffering=0)
+            file.write(_lines([Row._fields, *rows]))
+        self._file, self.checksum = path.open("ab", buffering=0), checksum(rows)
 
     def write(self, env_steps: int, metrics: Mapping[str, float]) -> None:
-        # In one call, so that a killed run leaves no half line.
-        self._file.write(_lines((env_steps, name, value) for name, value in metrics.items()))
+        lines = _lines((env_steps, name, value) for name, value in metrics.items())
+        self._file.write(lines)  # in one call, so that a killed run leaves no half line
+        self.checksum = zlib.crc32(lines, self.checksum)
 
     def close(self) -> None:
         self._file.close()
@@ -49,6 +50,10 @@ def read(path: Path) -> list[Row]:
                 "or use the original log."
             ) from error
     return rows
+
+
+def checksum(rows: Iterable[Row]) -> int:
+    return zlib.crc32(_lines(rows))
 
 
 def _lines(rows: Iterable[Iterable[object]]) -> bytes:

@@ -1,5 +1,6 @@
 """What may stand as a policy, and what a policy may answer."""
 
+import functools
 import os
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -32,6 +33,8 @@ def describe(policy: Any) -> str:
     """A name that tells most policies apart, and is the same in every run."""
     if isinstance(policy, str | OnnxPolicy):
         return str(policy)
+    if isinstance(policy, functools.partial):
+        return describe(policy.func)
     named = policy if hasattr(policy, "__qualname__") else type(policy)
     return f"{named.__module__}:{named.__qualname__}"
 
@@ -40,8 +43,9 @@ def start(policy: Any, seeds: Sequence[int], action_space: Any) -> Callable[[Obs
     """Ready a resolved policy for a batch of episodes."""
     if isinstance(policy, str):
         return _Uniform(seeds, action_space)
-    if hasattr(policy, "start_episodes"):
-        policy.start_episodes(list(seeds))
+    owner = getattr(policy, "__self__", policy)
+    if hasattr(owner, "start_episodes"):
+        owner.start_episodes(list(seeds))
     return policy
 
 

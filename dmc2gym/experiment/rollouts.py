@@ -64,6 +64,7 @@ class Job:
                     outcome.obs,
                     outcome.terminated,
                     outcome.truncated,
+                    outcome.diverged,
                     None if probability is None else probability[rows],
                 ),
             )

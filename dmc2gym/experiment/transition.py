@@ -12,6 +12,7 @@ class Transition(NamedTuple):
         next_obs: Where the action led. At an episode's end, that is its true last observation.
         terminated: The episode ended by its own rules, so the future is worth nothing.
         truncated: It was cut off, so a value estimate should stand in for the future.
+        diverged: It was cut off because the physics blew up. `next_obs` then repeats `obs`.
         action_probability: What the policy gave beside its actions, or None.
     """
 
@@ -21,4 +22,5 @@ class Transition(NamedTuple):
     next_obs: Observation
     terminated: Array
     truncated: Array
+    diverged: Array
     action_probability: Array | None

@@ -18,6 +18,10 @@ _PROBE_SECONDS = 120
 _PROBE = """
 import importlib, os, sys
 sys.path[:] = sys.argv[2:]
+def fail(kind, error, trace):  # leaves at once, since a broken context fails again as it is freed
+    print(kind.__name__, error, sep=": ", file=sys.stderr, flush=True)
+    os._exit(1)
+sys.excepthook = fail
 import mujoco
 context = importlib.import_module("mujoco." + sys.argv[1]).GLContext(16, 16)
 context.make_current()

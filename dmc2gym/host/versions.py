@@ -3,7 +3,9 @@
 from importlib import metadata
 from typing import Any
 
-MEND = 'pip install "dm_control==1.0.54" "mujoco==4.2.0"'
+from dmc2gym import extras
+
+MEND = 'pip install "dm_control==1.0.54" "mujoco==4.2.0"' + extras.WITHOUT_LABMAZE
 
 
 def misfit(symptom: object) -> ImportError:

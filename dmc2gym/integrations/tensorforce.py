@@ -22,18 +22,19 @@ except ModuleNotFoundError as error:
 __all__ = ["Environment", "MultiAgentEnvironment"]
 
 _TIME_OUT = 2  # in Tensorforce's `terminal`, where 1 is a true end
+_DEFAULTS: dict[str, Any] = {"channels_first": False}  # as its convolutions assume
 
 
 class Environment(tensorforce.Environment):
-    """A suite task with the options of `dmc2gym.make_vec`.
+    """A suite task with the options of `dmc2gym.make_vec`, but with channels last by default.
 
     It is vectorizable: after `reset(num_parallel=n)` it runs `n` episodes as one batch.
     """
 
     def __init__(self, domain_name: str, task_name: str | None = None, **options: Any) -> None:
         super().__init__()
-        self._task, self._options = (domain_name, task_name), options
-        self._envs = SelectiveEnvs(*self._task, 1, options)
+        self._task, self._options = (domain_name, task_name), _DEFAULTS | options
+        self._envs = SelectiveEnvs(*self._task, 1, self._options)
         self._running: Array = np.arange(0)
         self._is_parallel = False
 
@@ -88,7 +89,7 @@ class MultiAgentEnvironment(tensorforce.Environment):
 
     def __init__(self, domain_name: str, task_name: str | None = None, **options: Any) -> None:
         super().__init__()
-        self._env = make_multiagent(domain_name, task_name, **options)
+        self._env = make_multiagent(domain_name, task_name, **_DEFAULTS | options)
 
     def states(self) -> dict[str, Any]:
         """Each agent's specification of its observations."""

@@ -80,6 +80,15 @@ def test_a_function_as_the_policy_gets_the_observations_asked_for(command):
         main(["--traceback", "rollout", "cartpole-balance", "--policy", "my_policy:act"])
 
 
+def test_what_a_policy_prints_stays_out_of_the_json():
+    Path("test.py").write_text("print('loading')\ndef act(obs):\n print('hm')\n return obs[:, :1]")
+    result = in_a_new_process(
+        "rollout", "cartpole-balance", "--policy", "test:act", "--json", *SHORT
+    )
+    assert json.loads(result.stdout)[0]["episode_seed"] >= 2**31
+    assert result.stderr.split() == ["loading", "hm", "hm", "hm"]
+
+
 def test_evaluate_takes_an_onnx_file_and_many_tasks_and_seeds(command):
     write_linear_onnx("policy.onnx", np.ones((5, 1)))
     arguments = ["evaluate", "cartpole-balance", "cartpole-swingup", "--policy", "policy.onnx"]
@@ -134,6 +143,8 @@ def test_bench_does_without_opengl(command, monkeypatch):
         (["rollout", "walker-walk", "--policy", "math:pi"], 2, "must be a function"),
         (["rollout", "walker-walk", "--policy", "a.onnx"], 1, "There is no file"),
         (["rollout", "walker-walk", "--video", f"{__file__}/x"], 1, "Error: Can't write videos"),
+        (["rollout", "walker-walk", "--policy", "./mine.py:go"], 2, "such as mine:go"),
+        (["rollout", "cartpole", "balance"], 2, "one word, one of: cartpole-balance"),
         (["rolout"], 2, "No such command"),
     ],
 )

@@ -1,9 +1,9 @@
 import copy
+import sys
 
 import numpy as np
 import pytest
 from dm_control import manipulation
-from dm_control.locomotion.examples import basic_rodent_2020
 from dm_control.rl import control
 from dm_control.suite import cartpole
 from dm_control.suite.wrappers import action_scale
@@ -74,6 +74,12 @@ def test_a_suite_env_keeps_its_own_time_limit(wrap):
     assert_close(steps[-1][1], [reference.step([0.5]).reward for _ in range(5)][-1])
 
 
+def load_rodent(seed):
+    from dm_control.locomotion.examples import basic_rodent_2020
+
+    return basic_rodent_2020.rodent_run_gaps(np.random.RandomState(seed))
+
+
 @pytest.mark.parametrize(
     "load",
     [
@@ -81,9 +87,12 @@ def test_a_suite_env_keeps_its_own_time_limit(wrap):
             lambda seed: manipulation.load("reach_site_features", seed), id="manipulation"
         ),
         pytest.param(
-            lambda seed: basic_rodent_2020.rodent_run_gaps(np.random.RandomState(seed)),
+            load_rodent,
             id="locomotion",
-            marks=pytest.mark.gl,  # the rodent's own eyes render through dm_control
+            marks=[
+                pytest.mark.gl,  # the rodent's own eyes render through dm_control
+                pytest.mark.skipif(sys.version_info >= (3, 13), reason="it needs labmaze"),
+            ],
         ),
     ],
 )

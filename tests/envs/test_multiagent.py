@@ -158,6 +158,7 @@ def test_it_records_video():
         ({"agents": {"a": ["shoulder", "wrists"]}}, "Did you mean 'wrist'"),
         ({"agents": {"a": ["shoulder", "wrist"], "b": []}}, "'b' has no actuator"),
         ({"agents": {0: ["shoulder", "wrist"]}}, "must be a string"),
+        ({"agents": {"a": {"shoulder", "wrist"}}}, "a list of actuators"),
         ({"agents": "limb"}, "Did you mean 'limbs'"),
         ({"agents": 2}, "or a mapping"),
         ({"local_depth": -1}, "local_depth must be"),

@@ -1,3 +1,4 @@
+import functools
 import json
 import signal
 from pathlib import Path
@@ -98,6 +99,27 @@ def test_a_true_end_is_terminal(format):
     dataset.verify([0])
 
 
+@BOTH
+def test_a_divergence_is_marked(format):
+    def kick_the_first(obs):
+        return np.copysign([[1e10], [0.0]], obs[:, 2:3])
+
+    options = {"episodes": 2, "episode_length": 200, "normalize_actions": False}
+    with pytest.warns(RuntimeWarning, match="diverged"):
+        dataset = collect(kick_the_first, "lqr-lqr_2_1", path="data-v0", format=format, **options)
+        result = dmc2gym.evaluate(kick_the_first, "lqr-lqr_2_1", **options)
+    assert [each.diverged for each in dataset] == result.diverged.tolist() == [True, False]
+    assert not dataset[0].terminated and len(dataset[0]) < 200
+
+
+def test_two_policies_datasets_can_be_joined():
+    ids = [
+        set(pd.read_parquet(collect_some(p, f"{n}").path).mdp_id)
+        for n, p in enumerate(["random", reach])
+    ]
+    assert len(ids[0] | ids[1]) == 6
+
+
 @pytest.mark.parametrize(
     ("column", "message"),
     [("reward", "reward of step 2"), ("action", "observation after step 2"), ("seed", "first obs")],
@@ -183,7 +205,7 @@ def test_a_dataset_is_never_overwritten_unasked(format):
     other_format = "minari" if format == "parquet" else "parquet"
     for change, message in [
         ({"seed": 1}, "seed 0, not 1"),
-        ({"policy": reach}, "policy 'random', not"),
+        ({"policy": functools.partial(reach)}, "policy 'random', not '.*:reach'"),
         ({"format": other_format}, f"format '{format}'"),
     ]:
         with pytest.raises(FileExistsError, match=message):

@@ -72,23 +72,23 @@ def test_episodes_that_end_early_stop_counting_and_keep_their_rows():
         def start_episodes(self, seeds):
             self.seeds, self.batch_sizes = seeds, set()
 
-        def __call__(self, obs):
+        def act(self, obs):
             self.batch_sizes.add(len(obs))
             return -(obs[:, :1] + 3 * obs[:, 2:3]), None
 
     policy = Stateful()
-    result = dmc2gym.evaluate(policy, "lqr", "lqr_2_1", 3, frame_skip=10, episode_length=40_000)
+    result = dmc2gym.evaluate(policy.act, "lqr", "lqr_2_1", 3, frame_skip=10, episode_length=40_000)
     assert policy.seeds == result.seeds.tolist() and policy.batch_sizes == {3}
     assert len(set(result.lengths)) > 1 and result.lengths.min() < 4000
     alone = dmc2gym.evaluate(
-        policy, "lqr-lqr_2_1", episodes=1, frame_skip=10, episode_length=40_000
+        policy.act, "lqr-lqr_2_1", episodes=1, frame_skip=10, episode_length=40_000
     )
     assert alone.returns[0] == result.returns[0]
 
 
 def test_the_statistics_are_scipys():
     returns = np.random.default_rng(0).gamma(2, 100, 41)
-    result = Evaluation(returns, np.ones(41), np.arange(41), ())
+    result = Evaluation(returns, np.ones(41), np.arange(41), np.zeros(41, bool), ())
     assert result.iqm == pytest.approx(stats.trim_mean(returns, 0.25))
     for interval, statistic in [
         (result.interval, np.mean),

@@ -184,6 +184,46 @@ def test_recording_that_starts_late_leaves_out_the_episodes_under_way():
     Dataset("data").verify([0])
 
 
+def test_recording_that_starts_late_is_no_resumed_run():
+    def record_late(**options):
+        loop = Loop(CONFIG, Learner())
+        run(loop, until=60)
+        run(Recording(loop, "data", **options))
+
+    run(Recording(Loop(CONFIG, Learner()), "data"))
+    with pytest.raises(FileExistsError):
+        record_late()
+    record_late(overwrite=True)
+    assert len(Dataset("data")) == 3
+
+
+def test_a_resumed_run_refuses_another_runs_log():
+    with Logging(Loop(CONFIG, Learner()), "first") as loop:
+        run(loop, until=30)
+        loop.save("new/checkpoint")
+    run(Logging(Loop(dataclasses.replace(CONFIG, seed=1), Learner()), "second"))
+    before, loop = Path("second/log.csv").read_text(), Logging(Loop(CONFIG, Learner()), "second")
+    loop.load("new/checkpoint")
+    with pytest.raises(FileExistsError, match="another run's log"):
+        loop.step()
+    assert Path("second/log.csv").read_text() == before
+
+
+def test_episodes_that_a_resumed_run_plays_differently_are_kept_too():
+    inner = Loop(CONFIG, Learner())
+    loop = Recording(inner, "data")
+    run(loop, until=72)
+    inner.save("checkpoint")  # any layer saves them all
+    run(loop)
+    for _ in range(2):  # with an agent that starts afresh, so alike both times
+        inner = Loop(CONFIG, Learner())
+        inner.load("checkpoint")
+        run(Recording(inner, "data", overwrite=True))
+    dataset = Dataset("data")
+    assert [each.number for each in dataset] == [*range(9), *(2**32 + n for n in (6, 7, 8))]
+    dataset.verify(-1)
+
+
 def test_bad_agents_and_a_closed_loop():
     with pytest.raises(TypeError, match="needs act"):
         Loop(CONFIG, reach)
@@ -191,6 +231,11 @@ def test_bad_agents_and_a_closed_loop():
     loop = Loop(CONFIG, agent)
     agent.observe = lambda transition: {"loss": [1, 2]}
     with pytest.raises(TypeError, match="'loss' must be one number"):
+        loop.step()
+    with pytest.raises(ValueError, match="was interrupted"):
+        loop.save("checkpoint")
+    agent.observe = lambda transition: 0.5
+    with pytest.raises(TypeError, match="None or a dict"):
         loop.step()
     with pytest.raises(TypeError, match="must be bytes"):
         loop.save("checkpoint", {})

@@ -10,6 +10,7 @@ import torch
 from ding import entry
 from ding.envs import BaseEnv, BaseEnvTimestep, create_env_manager, get_vec_env_setting
 from ding.envs.env_manager import get_env_manager_cls
+from ding.utils import render
 from easydict import EasyDict
 
 import dmc2gym
@@ -32,6 +33,7 @@ def test_the_registry_gives_our_env_as_a_base_env():
     env = kind(cfg=collectors[0])
     env.reset()
     assert type(env.step(env.random_action())) is BaseEnvTimestep
+    assert render(env).shape == (84, 84, 3)
 
 
 @pytest.mark.parametrize("options", [{}, PIXELS], ids=["state", "pixels"])

@@ -10,7 +10,7 @@ TASK = ("cartpole", "balance")
 @pytest.fixture(scope="module")
 def example():
     """It also mends Keras, which must happen before Tensorforce is imported."""
-    return run_example("tensorforce_ppo.py", 2000)
+    return run_example("tensorforce_ppo.py", 1)
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def weights(agent):
 
 
 def test_the_examples_agent_trains(example):
-    assert example["terminal"] == 2 and example["agent"].timesteps == 500
+    assert example["terminal"].tolist() == [2] * 8 and example["agent"].timesteps == 2000
     assert example["agent"].updates == 1
 
 
@@ -38,6 +38,11 @@ def test_an_episode_is_the_single_envs(adapter):
         assert_same(env.execute(action), (obs[step + 1], 2 * (step == 4), float(rewards[step])))
     with pytest.raises(ValueError, match=r"Call reset\(\)"):
         env.execute(actions[0])
+
+
+def test_pixels_have_their_channels_last(adapter):
+    env = adapter.Environment(*TASK, from_pixels=True, height=8, width=9)
+    assert env.states()["shape"] == env.reset().shape == (8, 9, 3)
 
 
 def test_its_runner_trains_on_a_batch(adapter):

@@ -1,6 +1,6 @@
 """From the `agents` option to each agent's actuators."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 from dmc2gym import checks
@@ -28,6 +28,8 @@ def _from_mapping(agents: Mapping[Any, Any], names: list[str]) -> dict[str, list
     for agent, given in agents.items():
         if not isinstance(agent, str) or agent == "__all__":
             raise TypeError(f"An agent's name must be a string but not '__all__', got {agent!r}.")
+        if isinstance(given, Set):
+            raise TypeError(f"Give {agent!r} a list of actuators, since its order is the action's.")
         actuators = (
             list(given) if isinstance(given, Iterable) and type(given) is not str else [given]
         )

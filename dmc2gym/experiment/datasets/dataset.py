@@ -69,12 +69,13 @@ class Dataset:
             return self._manifest["statistics"]
         return statistics.measure(self, self._manifest["options"])  # its writer is at work, or died
 
-    def verify(self, indices: Iterable[int] | None = None) -> None:
+    def verify(self, indices: int | Iterable[int] | None = None) -> None:
         """Replay some episodes, or all, from their seeds and actions.
 
         Raises `ValueError` at the first observation, reward or ending that is not as stored.
         """
-        indices = list(range(len(self)) if indices is None else indices)
+        indices = range(len(self)) if indices is None else indices
+        indices = list(indices) if isinstance(indices, Iterable) else [indices]
         config = Config.from_options(**self._manifest["options"])
         with (
             contextlib.closing(SelectiveEnvs.from_config(config, 1, num_threads=1)) as env,

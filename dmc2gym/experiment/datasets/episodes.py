@@ -26,6 +26,7 @@ class Episode:
         observations: One more than the steps, from the first to the true last.
         actions: As the env took them, clipped to the action space.
         terminated: Whether it ended by its own rules. If not, it was cut off.
+        diverged: Whether it was cut off because the physics blew up.
         action_probabilities: The policy's for each step, or None if it gave none.
     """
 
@@ -35,6 +36,7 @@ class Episode:
     actions: Array
     rewards: Array
     terminated: bool
+    diverged: bool
     action_probabilities: Array | None
 
     def __len__(self) -> int:
@@ -93,7 +95,8 @@ class EpisodeBuffer:
         )
         self._actions = np.zeros((*steps, *self._space.shape), self._space.dtype)
         self._rewards, self._probabilities = np.zeros(steps), np.zeros(steps)
-        self._terminated, self._lengths = np.zeros(num_envs, bool), np.zeros(num_envs, int)
+        self._terminated, self._diverged = np.zeros((2, num_envs), bool)
+        self._lengths = np.zeros(num_envs, int)
         self.is_whole = np.zeros(num_envs, bool)  # whether each was followed from its start
 
     def begin(self, rows: Any, obs: Observation) -> None:
@@ -108,7 +111,8 @@ class EpisodeBuffer:
             transition.reward,
         )
         self._probabilities[rows, steps] = np.nan if probability is None else probability
-        self._terminated[rows], self._lengths[rows] = transition.terminated, steps + 1
+        self._terminated[rows], self._diverged[rows] = transition.terminated, transition.diverged
+        self._lengths[rows] = steps + 1
 
     def episodes(self, rows: Array, numbers: Array, seeds: EpisodeSeeds) -> list[Episode]:
         """They look into the buffer, so they hold only until their rows begin again."""
@@ -125,6 +129,7 @@ class EpisodeBuffer:
             np.clip(self._actions[row, :length], self._space.low, self._space.high),
             self._rewards[row, :length],
             bool(self._terminated[row]),
+            bool(self._diverged[row]),
             None if np.isnan(probabilities).all() else probabilities,
         )
 
@@ -144,7 +149,6 @@ class EpisodeBuffer:
             "actions": self._actions,
             "rewards": self._rewards,
             "probabilities": self._probabilities,
-            "terminated": self._terminated,
             "lengths": self._lengths,
             "is_whole": self.is_whole,
         }

@@ -33,7 +33,7 @@ _NUMBER, _PROBABILITY = "dmc2gym_episode", "action_probability"
 class MinariStore:
     def __init__(self, folder: Path, manifest: manifests.Manifest) -> None:
         self._folder, self._data, self._manifest = folder, folder / _DATA, manifest
-        self._scratch = folder / f".{_DATA}{files.PARTIAL_SUFFIX}"
+        self._scratch = files.scratch_path(folder)
         self.lengths: dict[int, int] = {}
         self._ids: dict[int, int] = {}  # Minari's, which count episodes in the order they ended
         self._bytes = 0
@@ -64,12 +64,14 @@ class MinariStore:
             "algorithm_name": self._manifest["policy"],
         }
         self._data.mkdir(exist_ok=True)
+        files.remove_scratch(self._data)
         self._publish()
 
     def write(self, episodes: list[Episode]) -> None:
         scratch, ids = self._new_scratch(), range(len(self._ids), len(self._ids) + len(episodes))
         scratch.update_episodes(map(_for_minari, ids, episodes))
-        scratch.update_episode_metadata([{_NUMBER: each.number} for each in episodes], ids)
+        ours = [{_NUMBER: each.number, "diverged": each.diverged} for each in episodes]
+        scratch.update_episode_metadata(ours, ids)
         for index in ids:
             (self._scratch / str(index)).rename(self._data / str(index))
             self._enter_next()
@@ -89,6 +91,7 @@ class MinariStore:
             stored["actions"],
             stored["rewards"],
             bool(stored["terminations"][-1]),
+            metadata["diverged"],
             None if probabilities is None else probabilities[1:],
         )
 

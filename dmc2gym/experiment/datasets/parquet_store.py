@@ -2,6 +2,7 @@
 
 import json
 import math
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -54,7 +55,7 @@ class ParquetStore:
         footer = self._manifest | {"lengths": [[each.number, len(each)] for each in episodes]}
         schema = self._table(episodes[0]).schema.with_metadata({_FOOTER_KEY: json.dumps(footer)})
         # Floats hardly compress, and have no use for dictionaries or statistics.
-        plain = ["mdp_id", "episode", "seed", "terminal", "time_out"]
+        plain = ["mdp_id", "episode", "seed", "terminal", "time_out", "diverged"]
         compression = "zstd" if _PIXELS in schema.names else "snappy"
         with (
             files.replacing(path, "episodes") as file,
@@ -86,6 +87,7 @@ class ParquetStore:
             _matrix(table["action"]).copy(),
             np.array(table["reward"]),
             table["terminal"][-1].as_py(),
+            table["diverged"][-1].as_py(),
             None if probabilities.null_count == len(table) else np.array(probabilities),
         )
 
@@ -96,7 +98,9 @@ class ParquetStore:
     def _table(self, episode: Episode) -> Any:
         steps, options = len(episode), self._manifest["options"]
         is_last = np.arange(steps) == steps - 1
-        mdp_id = f"{options['domain_name']}-{options['task_name']}:{episode.seed}"
+        # Datasets of two policies may share their seeds, and are often joined.
+        digest = zlib.crc32(episode.actions.tobytes())
+        mdp_id = f"{options['domain_name']}-{options['task_name']}:{episode.seed}:{digest:08x}"
         observed, leaves = {}, arrays.leaves(episode.observations)
         for column in dict.fromkeys(self._columns.values()):
             own = [leaves[key] for key, each in self._columns.items() if each == column]
@@ -118,6 +122,7 @@ class ParquetStore:
                 "next_action": pa.concat_arrays([actions[1:], pa.nulls(1, actions.type)]),
                 "terminal": is_last & episode.terminated,
                 "time_out": is_last & (not episode.terminated),
+                "diverged": is_last & episode.diverged,
                 "episode": np.full(steps, episode.number, np.int64),
                 "seed": np.full(steps, episode.seed, np.int64),
             }

@@ -1,16 +1,19 @@
 """Starting, continuing and finishing a dataset, whatever its format."""
 
 import contextlib
-import shutil
+import dataclasses
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from dmc2gym import checks, extras, files
 from dmc2gym.experiment.datasets import manifest, statistics, stores
 from dmc2gym.experiment.datasets.episodes import Episode, Layout
 
 _LOCK = ".lock"
+_NEXT_ATTEMPT = 2**32
 
 
 class Writer:
@@ -23,11 +26,12 @@ class Writer:
         self._kind = stores.kind(storage)
         self._kind.check_place(path)
         self._manifest = manifest.describe(storage, layout, source)
-        self.overwrite = checks.flag("overwrite", overwrite)
+        self._overwrite = checks.flag("overwrite", overwrite)
         self._check_existing()
 
     @contextlib.contextmanager
-    def opened(self) -> Iterator[None]:
+    def opened(self, keeps_its_own: bool = False) -> Iterator[None]:
+        """With `keeps_its_own`, a dataset that this run can continue is never overwritten."""
         with extras.needs("parquet", "Writing a dataset"):
             import filelock
 
@@ -40,7 +44,7 @@ class Writer:
                 f"Another run is writing to {self.path}. Wait for it, or choose another folder."
             ) from error
         try:
-            self._start()
+            self._start(keeps_its_own)
             yield
             self._summarize()
         finally:
@@ -60,6 +64,14 @@ class Writer:
             self._store.write(new)
         return len(new)
 
+    def told_apart(self, episode: Episode) -> Episode:
+        """Under another number, if its own is taken by an episode with other actions."""
+        while not self.missing([episode.number]):
+            if np.array_equal(self._store.read(episode.number).actions, episode.actions):
+                break
+            episode = dataclasses.replace(episode, number=episode.number + _NEXT_ATTEMPT)
+        return episode
+
     def _check_existing(self) -> manifest.Manifest | None:
         if not (self.path / manifest.NAME).exists():
             if self.path.is_file() or any(p.name[0] != "." for p in self.path.glob("*")):
@@ -70,27 +82,24 @@ class Writer:
             return None
         old = manifest.read(self.path)
         differences = manifest.differences(old, self._manifest)
-        if differences and not self.overwrite:
+        if differences and not self._overwrite:
             raise FileExistsError(
                 f"{self.path} holds a dataset with {'; '.join(differences)}. Choose another "
                 "folder, or ask to overwrite it."
             )
         return old
 
-    def _start(self) -> None:
+    def _start(self, keeps_its_own: bool) -> None:
         old = self._check_existing()  # again, now that nobody else can change it
-        leftovers = list(self.path.glob(f".*{files.PARTIAL_SUFFIX}"))
-        if old is not None and self.overwrite:
+        is_own = old is not None and not manifest.differences(old, self._manifest)
+        if old is not None and self._overwrite and not (is_own and keeps_its_own):
             manifest.write(self.path, _without_summary(old))
             for path in list(stores.kind(old["storage"]).contents(self.path)):
-                # Renamed first, so that a folder is never seen half deleted.
-                leftovers.append(
-                    path.rename(path.with_name(f".old-{path.name}{files.PARTIAL_SUFFIX}"))
-                )
-        for path in leftovers:
-            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+                path.rename(files.scratch_path(self.path))  # so that none is seen half deleted
+            old = None
+        files.remove_scratch(self.path)
         self._summarized = None
-        if old is None or self.overwrite:
+        if old is None:
             manifest.write(self.path, self._manifest)
         else:
             self._manifest, self._summarized = _without_summary(old), old.get("episodes")

@@ -9,7 +9,7 @@ from dmc2gym import arrays, snapshot
 from dmc2gym.arrays import Array, Observation
 from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.experiment import policies
-from dmc2gym.experiment.loop.interface import CHECKPOINT, AnyLoop
+from dmc2gym.experiment.loop.interface import CHECKPOINT, AnyLoop, LoopWrapper
 from dmc2gym.experiment.loop.state import LoopConfig, LoopState
 from dmc2gym.experiment.seeds import EpisodeSeeds
 from dmc2gym.experiment.transition import Transition
@@ -51,22 +51,27 @@ class Loop(AnyLoop):
         self._seeds, self._witnesses = EpisodeSeeds(config.seed), list[Witness]()
         self._steps_at_once = count * self._envs.engine.config.frame_skip
         self._action_form = self.envs.action_space.shape, self.envs.action_space.dtype
-        self._has_stepped = False
+        self._has_stepped = self._is_mid_step = False
+        self._wrappers: list[LoopWrapper] = []
+        self._just_loaded: dict[str, Array] = {}  # for wrappers that are added after `load`
         obs = self._envs.reset(seeds=[self._seeds[number] for number in range(count)])
         self.state = LoopState(obs, np.arange(count), np.zeros(count), np.zeros(count, int))
 
-    def step(self) -> bool:
-        """Take one step in every env, and return whether the run is finished."""
-        if self.finished:
-            return True
-        self._check_open()
+    def close(self) -> None:
+        """Free the envs."""
+        self._envs.close()
+
+    def _advance(self) -> None:
         state, obs = self.state, self.state.obs
         answer = self._agent.act(arrays.copy(obs))
         action, probability = policies.read_answer(answer, *self._action_form)
-        next_obs, reward, terminated, truncated, _ = self._envs.step(action)
-        transition = Transition(obs, action, reward, next_obs, terminated, truncated, probability)
+        next_obs, reward, terminated, truncated, diverged = self._envs.step(action)
+        transition = Transition(
+            obs, action, reward, next_obs, terminated, truncated, diverged, probability
+        )
 
-        self._has_stepped, state.obs, state.metrics = True, arrays.copy(next_obs), {}
+        self._has_stepped, self._just_loaded = True, {}
+        state.obs, state.metrics = arrays.copy(next_obs), {}
         state.agent_steps += len(reward)
         state.env_steps += self._steps_at_once
         state.episode_returns += reward
@@ -80,11 +85,10 @@ class Loop(AnyLoop):
         figures = self._agent.observe(transition)
         if isinstance(figures, Mapping):
             state._report(figures)
-        return self.finished
-
-    def close(self) -> None:
-        """Free the envs."""
-        self._envs.close()
+        elif figures is not None:
+            raise TypeError(
+                f"observe must return None or a dict such as {{'loss': 0.5}}, got {figures!r}."
+            )
 
     def _check_open(self) -> None:
         if self._envs.engine.closed:
@@ -116,6 +120,11 @@ class Loop(AnyLoop):
 
     def _save(self) -> tuple[dict[str, Any], dict[str, Array]]:
         self._check_open()
+        if self._is_mid_step:
+            raise ValueError(
+                "The last step was interrupted, so a checkpoint would hold half of it. Save "
+                "between steps, and resume from the last such checkpoint."
+            )
         header = {"run": self._identity()} | {name: getattr(self.state, name) for name in _TOTALS}
         saved = {f"envs/{name}": each for name, each in self.envs.snapshot()._arrays.items()}
         return header, saved | {name: getattr(self.state, name) for name in _BY_ENV}
@@ -123,7 +132,10 @@ class Loop(AnyLoop):
     def _load(self, header: dict[str, Any], saved: dict[str, Array], path: PathLike) -> None:
         if self._has_stepped:
             raise ValueError("This loop has already stepped. Load the checkpoint into a new one.")
-        if not (header.keys() >= {"run", *_TOTALS} and saved.keys() >= {"envs/physics", *_BY_ENV}):
+        if not (
+            header.keys() >= {"run", *_TOTALS}
+            and saved.keys() >= {"agent", "envs/physics", *_BY_ENV}
+        ):
             raise CHECKPOINT.damaged(path)
         here = self._identity()
         for name, value in header["run"].items():
@@ -136,3 +148,4 @@ class Loop(AnyLoop):
         self.state.obs = self.envs.restore(snapshot.Snapshot(task, snapshot.section(saved, "envs")))
         vars(self.state).update({name: header[name] for name in _TOTALS})
         vars(self.state).update({name: saved[name] for name in _BY_ENV})
+        self._just_loaded = saved

@@ -22,6 +22,8 @@ class Evaluating(LoopWrapper):
         evaluation: The newest `Evaluation` that this object made, or None.
     """
 
+    _name = "evaluating"
+
     def __init__(
         self,
         loop: AnyLoop,
@@ -33,7 +35,7 @@ class Evaluating(LoopWrapper):
         video_folder: PathLike | None = None,
     ) -> None:
         super().__init__(loop)
-        if any(isinstance(layer, Logging) for layer in loop._layers()):
+        if any(isinstance(layer, Logging) for layer in self._core._wrappers):
             raise TypeError("Logging would miss these results. Wrap Logging around Evaluating.")
         self._every = checks.integer("every", every, 1)
         config = self.config
@@ -51,6 +53,7 @@ class Evaluating(LoopWrapper):
                 video_folder=prepare_folder(video_folder, "videos"), num_videos=1
             )
         self.evaluation: Evaluation | None = None
+        self._join()
 
     def _after_step(self) -> None:
         if self.state.env_steps % self._every < self._core._steps_at_once or self.finished:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from dmc2gym import files, snapshot
 from dmc2gym.arrays import Array
 from dmc2gym.experiment.loop.state import LoopConfig, LoopState
 from dmc2gym.files import Format, PathLike
@@ -21,13 +22,15 @@ class AnyLoop(abc.ABC):
     envs: Any
     _core: "Loop"
 
-    @abc.abstractmethod
     def step(self) -> bool:
         """Take one step in every env, and return whether the run is finished."""
-
-    @abc.abstractmethod
-    def close(self) -> None:
-        """Finish any files and free the envs."""
+        if not self.finished:
+            core = self._core
+            core._check_open()
+            core._is_mid_step = True
+            self._advance()
+            core._is_mid_step = False
+        return self.finished
 
     @property
     def finished(self) -> bool:
@@ -45,16 +48,22 @@ class AnyLoop(abc.ABC):
             )
         header, arrays = self._core._save()
         arrays["agent"] = np.frombuffer(agent_state, np.uint8)
-        CHECKPOINT.save_arrays(path, header, arrays | self._save_own())
+        for wrapper in self._core._wrappers:
+            arrays |= {f"{wrapper._section}/{k}": each for k, each in wrapper._save_own().items()}
+        files.prepare_folder(files.as_path(path, "checkpoint's file").parent, "checkpoints")
+        CHECKPOINT.save_arrays(path, header, arrays)
 
     def load(self, path: PathLike) -> bytes:
         """Before the first step, go on from a checkpoint. Return the `agent_state` in it."""
         header, arrays = CHECKPOINT.load_arrays(path)
-        if "agent" not in arrays:
-            raise CHECKPOINT.damaged(path)
         self._core._load(header, arrays, path)
-        self._load_own(arrays)
+        for wrapper in self._core._wrappers:
+            wrapper._catch_up()
         return arrays["agent"].tobytes()
+
+    @abc.abstractmethod
+    def close(self) -> None:
+        """Finish any files and free the envs."""
 
     def __enter__(self) -> Self:
         return self
@@ -62,18 +71,14 @@ class AnyLoop(abc.ABC):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _save_own(self) -> dict[str, Array]:
-        return {}
-
-    def _load_own(self, arrays: dict[str, Array]) -> None:  # noqa: B027 - most have nothing
-        pass
-
-    def _layers(self) -> list["AnyLoop"]:
-        return [self]
+    @abc.abstractmethod
+    def _advance(self) -> None: ...
 
 
 class LoopWrapper(AnyLoop):
     """Shares the `config`, `state` and `envs` of the loop inside it."""
+
+    _name: str  # of its section in a checkpoint
 
     def __init__(self, loop: AnyLoop) -> None:
         if not isinstance(loop, AnyLoop):
@@ -81,22 +86,30 @@ class LoopWrapper(AnyLoop):
         self._inner, self._core = loop, loop._core
         self.config, self.state, self.envs = loop.config, loop.state, loop.envs
 
-    def step(self) -> bool:
-        """Take one step in every env, and return whether the run is finished."""
-        if self.finished:
-            return True
-        self._core._check_open()
-        self._before_step()
-        finished = self._inner.step()
-        self._after_step()
-        return finished
-
     def close(self) -> None:
         """Finish any files and free the envs."""
         try:
             self._finish()
         finally:
             self._inner.close()
+
+    def _join(self) -> None:
+        """A constructor's last deed. From here on, checkpoints include this wrapper."""
+        wrappers = self._core._wrappers
+        earlier = sum(each._name == self._name for each in wrappers)
+        self._section = f"{self._name}{earlier or ''}"
+        wrappers.append(self)
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        self._load_own(snapshot.section(self._core._just_loaded, self._section))
+
+    def _advance(self) -> None:
+        self._before_step()
+        self._inner._advance()
+        self._after_step()
+        if self.finished:
+            self._finish()
 
     def _before_step(self) -> None:
         pass
@@ -108,10 +121,7 @@ class LoopWrapper(AnyLoop):
         """It may be called more than once."""
 
     def _save_own(self) -> dict[str, Array]:
-        return self._inner._save_own()
+        return {}
 
-    def _load_own(self, arrays: dict[str, Array]) -> None:
-        self._inner._load_own(arrays)
-
-    def _layers(self) -> list[AnyLoop]:
-        return [*self._inner._layers(), self]
+    def _load_own(self, saved: dict[str, Array]) -> None:
+        """`saved` is empty unless the run has just loaded a checkpoint that had this wrapper."""

@@ -4,39 +4,37 @@ import contextlib
 
 import numpy as np
 
-from dmc2gym import arrays, snapshot
+from dmc2gym import arrays
 from dmc2gym.arrays import Array, Observation
-from dmc2gym.experiment import policies
 from dmc2gym.experiment.datasets.episodes import EpisodeBuffer, Layout
 from dmc2gym.experiment.datasets.writer import Writer
 from dmc2gym.experiment.loop.interface import AnyLoop, LoopWrapper
 from dmc2gym.experiment.transition import Transition
 from dmc2gym.files import PathLike, as_path
 
-_SECTION = "recording"
-
 
 class Recording(LoopWrapper):
     """Writes each episode to the dataset in the folder `path` as it ends.
 
-    A run that goes on from a checkpoint continues the dataset, and stores no episode twice. A new
-    run refuses a dataset that has episodes, unless `overwrite` is true. `format` is "parquet" or
-    "minari".
+    A run that goes on from a checkpoint continues its dataset, and stores no episode twice. Any
+    other run refuses a dataset that has episodes, unless `overwrite` is true. `format` is "parquet"
+    or "minari".
     """
+
+    _name = "recording"
 
     def __init__(
         self, loop: AnyLoop, path: PathLike, *, format: str = "parquet", overwrite: bool = False
     ) -> None:
         super().__init__(loop)
-        core, count = self._core, self.config.num_envs
-        layout = Layout.of_envs(core._envs)
+        count, layout = self.config.num_envs, Layout.of_envs(self._core._envs)
         layout.check_memory(count)
-        source = {"seed": self.config.seed, "policy": policies.describe(core._agent.act)}
+        source = {"seed": self.config.seed, "policy": "a loop's agent"}
         self._writer = Writer(as_path(path, "dataset's folder"), format, layout, source, overwrite)
         self._buffer, self._rows = EpisodeBuffer(layout, count), np.arange(count)
         self._open: contextlib.ExitStack | None = None
-        self._follow_new_episodes()
-        core._witnesses.append(self)
+        self._core._witnesses.append(self)
+        self._join()
 
     def _on_begin(self, rows: Array, obs: Observation) -> None:
         self._buffer.begin(rows, obs)
@@ -48,45 +46,35 @@ class Recording(LoopWrapper):
         if np.count_nonzero(ended):
             self._before_step()  # in case the loop inside was stepped directly
             rows = np.flatnonzero(ended & buffer.is_whole)
-            self._writer.add(
-                buffer.episodes(rows, self.state.episode_numbers[rows], self._core._seeds)
-            )
+            episodes = buffer.episodes(rows, self.state.episode_numbers[rows], self._core._seeds)
+            self._writer.add(list(map(self._writer.told_apart, episodes)))
 
     def _before_step(self) -> None:
         if self._open is not None:
             return
-        writer, is_new_run = self._writer, not self.state.env_steps
-        writer.overwrite &= is_new_run
+        writer = self._writer
         with contextlib.ExitStack() as stack:
-            stack.enter_context(writer.opened())
-            if is_new_run and writer.num_episodes:
+            stack.enter_context(writer.opened(keeps_its_own=self._is_resumed))
+            if writer.num_episodes and not self._is_resumed:
                 raise FileExistsError(
                     f"{writer.path} already has episodes. Load the checkpoint of the run that "
                     "wrote them, choose another folder, or give overwrite=True."
                 )
             self._open = stack.pop_all()
 
-    def _after_step(self) -> None:
-        if self.finished:
-            self._finish()
-
     def _finish(self) -> None:
         if self._open is not None:
             self._open.close()
 
     def _save_own(self) -> dict[str, Array]:
-        own = {f"{_SECTION}/{name}": array for name, array in self._buffer.save().items()}
-        return super()._save_own() | own
+        return self._buffer.save()
 
-    def _load_own(self, arrays: dict[str, Array]) -> None:
-        super()._load_own(arrays)
-        if own := snapshot.section(arrays, _SECTION):
-            self._buffer.load(own)
-        else:
-            self._follow_new_episodes()
-
-    def _follow_new_episodes(self) -> None:
-        """Episodes that are under way began unseen, so they are left out."""
+    def _load_own(self, saved: dict[str, Array]) -> None:
+        self._is_resumed = bool(saved)
+        if saved:
+            self._buffer.load(saved)
+            return
+        # Episodes that are under way began unseen, so they are left out.
         rows = np.flatnonzero(self.state.episode_lengths == 0)
         self._buffer.is_whole[:] = False
         self._buffer.begin(rows, arrays.take(self.state.obs, rows))
