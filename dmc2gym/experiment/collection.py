@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import gc
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -103,9 +104,12 @@ def _collect(
         total = sum(writers[job.run].missing(job.numbers) for job in jobs)
         bar = stack.enter_context(progress.bar("Collecting", total, "episodes"))
         results = stack.enter_context(contextlib.closing(workers.results(_play, jobs, ray_workers)))
-        for job, ended in results:
-            bar.update(writers[job.run].add(ended))
-            del ended  # or else two batches would be in memory
+        for job, groups in results:
+            for count in map(writers[job.run].add, groups):
+                bar.update(count)
+            # Or else batches would pile up, since dm_control's objects refer to each other.
+            del groups
+            gc.collect()
     return {run: Dataset(writer.path) for run, writer in writers.items()}
 
 

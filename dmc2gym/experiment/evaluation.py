@@ -156,8 +156,8 @@ def _evaluate(
         progress.bar("Evaluating", sum(len(run.numbers) for run in runs), "episodes") as bar,
         contextlib.closing(workers.results(play, jobs, ray_workers)) as results,
     ):
-        for job, part in results:
-            parts[job.run].append(part)
+        for job, done in results:
+            parts[job.run] += done
             bar.update(len(job.numbers))
     return {
         run: Evaluation(

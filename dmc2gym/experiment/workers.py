@@ -27,10 +27,11 @@ def check(ray_workers: object) -> int | None:
 
 def results(
     work: Callable[[Job], Iterable[Result]], jobs: Iterable[Job], ray_workers: int | None
-) -> Generator[tuple[Job, Result], None, None]:
-    """Each result that `work` yields, with its job."""
+) -> Generator[tuple[Job, Iterable[Result]], None, None]:
+    """Each job, with what `work` yields for it."""
     if ray_workers is None:
-        yield from ((job, result) for job in jobs for result in work(job))
+        for job in jobs:
+            yield job, work(job)
         return
     import ray
 
@@ -46,10 +47,9 @@ def results(
     try:
         start(ray_workers)
         while under_way:
-            job, done = under_way[0][0], ray.get(under_way[0][1])
-            under_way.popleft()
+            ray.wait([under_way[0][1]])
             start(1)
-            yield from ((job, result) for result in done)
+            yield under_way[0][0], ray.get(under_way.popleft()[1])
     finally:
         for _, future in under_way:
             ray.cancel(future)

@@ -65,9 +65,7 @@ class BatchSimulator:
         batch.bind("sensordata")
         row_models = OwnModels if own_models else ExpandedFields
         self.row_models = row_models(batch, self._kernel.reset_writes)
-        self.const_inputs: dict[
-            str, Array
-        ] = {}  # the fields as they were when `set_const` last ran
+        self.const_inputs: dict[str, Array] = {}  # the fields when `set_const` last ran
         self._bind_fields()
 
     def seed(self, row: int, seed: int | None) -> None:
