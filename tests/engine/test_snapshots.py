@@ -245,3 +245,11 @@ def test_a_snapshot_that_does_not_fit_leaves_the_env_unchanged():
         with pytest.raises(error, match=words):
             env.restore(snapshot)
     assert_same(play(env), play(twin))
+
+
+def test_frames_of_the_other_layout_are_drawn_anew_even_if_their_shape_fits():
+    options = {"from_pixels": True, "height": 3, "width": 3}
+    first = dmc2gym.make("walker", "walk", **options)
+    last = dmc2gym.make("walker", "walk", channels_first=False, **options)
+    obs = first.reset()
+    assert_same(last.restore(first.snapshot()), obs.transpose(1, 2, 0))
