@@ -74,8 +74,9 @@ def run_python(code, *, prefix=(), status=0, **variables):
     """Run `code` in a new interpreter on a headless machine with no graphics variable set."""
     unset = ("MUJOCO_GL", "PYOPENGL_PLATFORM", "DISPLAY", "WAYLAND_DISPLAY")
     environment = {name: value for name, value in os.environ.items() if name not in unset}
+    forking_on_purpose = "-Wignore:This process:DeprecationWarning"  # Python 3.12 warns of threads
     result = subprocess.run(
-        [*prefix, sys.executable, "-c", textwrap.dedent(code)],
+        [*prefix, sys.executable, forking_on_purpose, "-c", textwrap.dedent(code)],
         env=environment | variables,
         capture_output=True,
         text=True,

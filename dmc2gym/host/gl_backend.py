@@ -85,7 +85,8 @@ def backends_of_this_system() -> list[str]:
 
 
 def probe(backend: str) -> Probe:
-    return _probe(backend, *map(os.environ.get, ("MUJOCO_EGL_DEVICE_ID", "DISPLAY")))
+    platform = os.environ.get("PYOPENGL_PLATFORM", backend)  # a backend sets it to its own name
+    return _probe(backend, platform, *map(os.environ.get, ("MUJOCO_EGL_DEVICE_ID", "DISPLAY")))
 
 
 def _setting() -> str:

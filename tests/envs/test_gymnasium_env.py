@@ -14,6 +14,7 @@ IDS = [f"dmc2gym/{domain}-{task}-v0" for domain, task in dmc2gym.list_tasks()]
 def check_strictly(env, **keywords):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
+        warnings.filterwarnings("ignore", "Setting the shape", module="dm_control")  # NumPy 2.5
         warnings.filterwarnings("ignore", ".*Box observation space m.* value is -?infinity")
         check_env(env, **keywords)
 
