@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from dmc2gym.arrays import Array
-from dmc2gym.files import Format, PathLike
+from dmc2gym.common.arrays import Array
+from dmc2gym.common.files import Format, PathLike
 
 FORMAT = Format("snapshot", 1)
 

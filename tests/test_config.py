@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import dmc2gym
-from dmc2gym.config import Config
+from dmc2gym.options.config import Config
 
 WAYS_IN = {
     "make": dmc2gym.make,

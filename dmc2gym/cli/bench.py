@@ -14,7 +14,7 @@ from dmc2gym.cli import output
 from dmc2gym.envs.factory import make, make_vec
 from dmc2gym.experiment import progress
 from dmc2gym.host import gl_backend
-from dmc2gym.tasks import catalogue
+from dmc2gym.tasks import registry
 
 _TURNS = 5  # contenders alternate, so that a change in the machine's load hits all alike
 _SIDE = 84
@@ -31,7 +31,7 @@ Step = Callable[[], int]  # takes a step with random actions, and returns how ma
 @flags.as_json
 def command(task: str, num_envs: int, seconds: float, as_json: bool) -> None:
     """Measure steps a second on TASK, beside dm_control's."""
-    pair = catalogue.resolve(task, None)
+    pair = registry.resolve(task, None)
     gl_renderer = None
     with contextlib.ExitStack() as stack:
         steps: dict[tuple[str, int | None], Step] = {}  # None is dm_control

@@ -12,10 +12,10 @@ import numpy as np
 
 from dmc2gym.cli import options as flags
 from dmc2gym.cli import output
+from dmc2gym.common.version import VERSION
 from dmc2gym.envs.factory import make
 from dmc2gym.host import gl_backend, versions
 from dmc2gym.rendering import builtin
-from dmc2gym.version import VERSION
 
 _LIBRARIES = ("dm_control", "mujoco", "gymnasium", "numpy")
 
@@ -81,7 +81,7 @@ def _renderer() -> str:
 def _encoder() -> str:
     import imageio_ffmpeg
 
-    from dmc2gym.wrappers.video_file import VideoFile
+    from dmc2gym.video.video_file import VideoFile
 
     with tempfile.TemporaryDirectory() as folder:
         video = VideoFile(Path(folder, "trial.mp4"), 16, 16, 30)

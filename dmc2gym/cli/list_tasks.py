@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from dmc2gym.cli import options, output
-from dmc2gym.tasks import catalogue
+from dmc2gym.tasks import registry
 
 
 @click.command("list")
@@ -41,6 +41,6 @@ def describe_tasks() -> list[dict[str, Any]]:
             "control_hz": round(1 / info.control_timestep, 9),
             "cameras": info.cameras,
         }
-        for domain, task in catalogue.list_tasks()
-        if (info := catalogue.lookup(domain, task))
+        for domain, task in registry.list_tasks()
+        if (info := registry.find(domain, task).sizes)
     ]

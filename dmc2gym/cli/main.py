@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from dmc2gym.cli import bench, collect, doctor, evaluate, list_tasks, plot, rollout, view
-from dmc2gym.version import VERSION
+from dmc2gym.common.version import VERSION
 
 _FOR_USERS = (ValueError, TypeError, OSError, ImportError, RuntimeError)  # their text says it all
 _PACKAGE = Path(__file__).parents[1]

@@ -11,10 +11,10 @@ from typing import Any
 
 import click
 
-from dmc2gym import config, presets
 from dmc2gym.cli import output
-from dmc2gym.errors import unknown_name
-from dmc2gym.tasks import catalogue
+from dmc2gym.common.errors import unknown_name
+from dmc2gym.options import config, presets
+from dmc2gym.tasks import registry
 
 Command = Callable[..., None]
 
@@ -41,7 +41,7 @@ folder = click.Path(path_type=Path)
 
 def task(text: str) -> str:
     """Check a TASK as soon as it is read, so that "cartpole balance" gets the right advice."""
-    if names := [f"{domain}-{name}" for domain, name in catalogue.list_tasks() if domain == text]:
+    if names := [f"{domain}-{name}" for domain, name in registry.list_tasks() if domain == text]:
         raise click.UsageError(f"Write the task as one word, one of: {', '.join(names)}.")
     return text
 

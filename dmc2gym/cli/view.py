@@ -10,9 +10,9 @@ from typing import Any
 import click
 import numpy as np
 
-from dmc2gym import arrays
 from dmc2gym.cli import options as flags
 from dmc2gym.cli import output
+from dmc2gym.common import arrays
 from dmc2gym.envs.factory import make
 from dmc2gym.experiment import policies, seeds
 from dmc2gym.host import gl_backend

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from dmc2gym.arrays import Array
-from dmc2gym.config import Config
-from dmc2gym.tasks.catalogue import UNLIMITED, TaskInfo
+from dmc2gym.common.arrays import Array
+from dmc2gym.options.config import Config
+from dmc2gym.tasks.sizes import UNLIMITED, Sizes
 
 
 class ActionMap:
-    def __init__(self, config: Config, info: TaskInfo) -> None:
+    def __init__(self, config: Config, info: Sizes) -> None:
         low, high = np.array(info.action_low), np.array(info.action_high)
         self.size = low.size
         self._centre: Array | None = None

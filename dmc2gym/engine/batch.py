@@ -5,17 +5,17 @@ from typing import Any, TypeAlias
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
-from dmc2gym import checks
-from dmc2gym.arrays import ALL_ROWS, Array, Observation, Rows
-from dmc2gym.config import Config
+from dmc2gym.common import checks
+from dmc2gym.common.arrays import ALL_ROWS, Array, Observation, Rows
 from dmc2gym.engine import snapshots
 from dmc2gym.engine.engine import Engine
 from dmc2gym.engine.memory import check_memory
 from dmc2gym.host import resources
+from dmc2gym.options.config import Config
 from dmc2gym.sim import loading
 from dmc2gym.sim.batch import BatchSimulator
 from dmc2gym.tasks import stock
-from dmc2gym.tasks.catalogue import TaskInfo
+from dmc2gym.tasks.sizes import Sizes
 
 Results: TypeAlias = tuple[Observation, Array, Array, Array, dict[str, Any]]
 
@@ -37,7 +37,7 @@ class BatchEngine(Engine):
         num_threads = checks.integer("num_threads", num_threads, 1, _MAX_THREADS)
         seeds = checks.row_seeds(config.seed, num_envs)
         env = loading.load(config, config.seed)
-        kernel, info = stock.find_kernel(env), TaskInfo.measure(env)
+        kernel, info = stock.find_kernel(env), Sizes.measure(env)
         if kernel is None:
             check_memory(config, info, num_envs, env.physics.model.nbuffer)
             raise NotBatchableError(

@@ -8,15 +8,15 @@ from typing import Protocol
 import gymnasium
 import numpy as np
 
-from dmc2gym import checks
-from dmc2gym.arrays import ALL_ROWS, Array, Rows
-from dmc2gym.config import Config
+from dmc2gym.common import checks
+from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
+from dmc2gym.common.errors import ResetNeededError
 from dmc2gym.engine.actions import ActionMap
 from dmc2gym.engine.history import History
 from dmc2gym.engine.observations import Observations
-from dmc2gym.errors import ResetNeededError
 from dmc2gym.host import resources
 from dmc2gym.host.libraries import control
+from dmc2gym.options.config import Config
 from dmc2gym.rendering import choice
 from dmc2gym.rendering.gl import GLRenderer
 from dmc2gym.rendering.view import Renderer, View

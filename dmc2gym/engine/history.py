@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from dmc2gym.arrays import Array, Rows
+from dmc2gym.common.arrays import Array, Rows
 
 
 class History:

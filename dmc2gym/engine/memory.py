@@ -1,13 +1,13 @@
 """Refusing a request that can't fit in memory, before anything is allocated for it."""
 
-from dmc2gym.config import Config
 from dmc2gym.host import resources
-from dmc2gym.tasks.catalogue import TaskInfo
+from dmc2gym.options.config import Config
+from dmc2gym.tasks.sizes import Sizes
 
 _GIB = 2**30
 
 
-def check_memory(config: Config, info: TaskInfo, num_envs: int, simulator_bytes: int = 0) -> None:
+def check_memory(config: Config, info: Sizes, num_envs: int, simulator_bytes: int = 0) -> None:
     """`simulator_bytes` is what one env's simulation takes."""
     frame = config.has_state * info.observation_size * 8
     frame += config.has_pixels * 3 * config.height * config.width

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dmc2gym.arrays import Array, Observation, Rows
-from dmc2gym.config import Config
+from dmc2gym.common.arrays import Array, Observation, Rows
 from dmc2gym.engine import spaces
 from dmc2gym.engine.history import History
+from dmc2gym.options.config import Config
 from dmc2gym.sim.simulator import Simulator
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from dmc2gym import checks
-from dmc2gym.arrays import ONLY_ROW, Array, Rows
-from dmc2gym.config import RENDER_MODES, Config
+from dmc2gym.common import checks
+from dmc2gym.common.arrays import ONLY_ROW, Array, Rows
 from dmc2gym.engine import snapshots
 from dmc2gym.engine.engine import Engine
 from dmc2gym.engine.memory import check_memory
 from dmc2gym.host import gl_backend
+from dmc2gym.options.config import RENDER_MODES, Config
 from dmc2gym.rendering.window import Window
 from dmc2gym.sim.single import SingleSimulator
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dmc2gym import snapshot
-from dmc2gym.arrays import ALL_ROWS, ONLY_ROW, Array, Rows
+from dmc2gym.common.arrays import ALL_ROWS, ONLY_ROW, Array, Rows
 from dmc2gym.engine.engine import Engine
 from dmc2gym.snapshot import Snapshot
 

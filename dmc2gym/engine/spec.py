@@ -4,7 +4,7 @@ import dataclasses
 
 from gymnasium.envs.registration import EnvSpec
 
-from dmc2gym.config import Config
+from dmc2gym.options.config import Config
 
 # Stored Minari datasets name these, so they have to stay importable.
 ENTRY_POINT = "dmc2gym.envs.gymnasium_env:GymnasiumEnv"

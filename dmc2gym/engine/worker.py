@@ -5,7 +5,7 @@ import threading
 
 import numpy as np
 
-from dmc2gym.arrays import Array, Rows
+from dmc2gym.common.arrays import Array, Rows
 from dmc2gym.engine.batch import BatchEngine
 
 

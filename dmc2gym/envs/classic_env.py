@@ -3,11 +3,11 @@
 import math
 from typing import Any
 
-from dmc2gym import checks
-from dmc2gym.arrays import ONLY_ROW, Observation
-from dmc2gym.config import Config
-from dmc2gym.wrappers.dmc_wrapper import DMCWrapper
-from dmc2gym.wrappers.forwarding import Forwarding
+from dmc2gym.common import checks
+from dmc2gym.common.arrays import ONLY_ROW, Observation
+from dmc2gym.common.forwarding import Forwarding
+from dmc2gym.envs.dmc_wrapper import DMCWrapper
+from dmc2gym.options.config import Config
 
 
 class ClassicEnv(Forwarding):

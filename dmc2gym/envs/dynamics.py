@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from dmc2gym import checks
-from dmc2gym.arrays import Array
+from dmc2gym.common import checks
+from dmc2gym.common.arrays import Array
+from dmc2gym.common.errors import unknown_name
 from dmc2gym.engine.batch import BatchEngine
-from dmc2gym.errors import unknown_name
 from dmc2gym.host.libraries import mujoco
 from dmc2gym.sim import loading, model_fields
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from gymnasium.vector import AutoresetMode
 
-from dmc2gym import checks
-from dmc2gym.config import Config
+from dmc2gym.common import checks
+from dmc2gym.options.config import Config
 
 if TYPE_CHECKING:
     import gymnasium

@@ -6,12 +6,12 @@ from typing import Any, Self
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
-from dmc2gym import checks
-from dmc2gym.arrays import ONLY_ROW, Observation
-from dmc2gym.config import RENDER_MODES, Config
+from dmc2gym.common import checks
+from dmc2gym.common.arrays import ONLY_ROW, Observation
 from dmc2gym.engine import snapshots, spaces
 from dmc2gym.engine.single import SingleEngine
 from dmc2gym.engine.spec import env_spec
+from dmc2gym.options.config import RENDER_MODES, Config
 from dmc2gym.snapshot import Snapshot
 
 

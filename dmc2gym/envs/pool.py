@@ -6,15 +6,15 @@ from typing import Any, Self
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
-from dmc2gym import checks
-from dmc2gym.arrays import Array
-from dmc2gym.config import Config
+from dmc2gym.common import checks
+from dmc2gym.common.arrays import Array
+from dmc2gym.common.errors import ResetNeededError
 from dmc2gym.engine import snapshots, spaces
 from dmc2gym.engine.batch import BatchEngine, Results
 from dmc2gym.engine.spec import env_spec
 from dmc2gym.engine.worker import Worker
 from dmc2gym.envs.dynamics import VariableDynamics
-from dmc2gym.errors import ResetNeededError
+from dmc2gym.options.config import Config
 from dmc2gym.snapshot import Snapshot
 
 _WITH_LEARNER = -1

@@ -3,7 +3,7 @@
 import gymnasium
 
 from dmc2gym.engine.spec import ENTRY_POINT, VECTOR_ENTRY_POINT, env_id
-from dmc2gym.tasks.catalogue import list_tasks
+from dmc2gym.tasks.registry import list_tasks
 
 
 def register_all() -> None:

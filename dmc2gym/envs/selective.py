@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from dmc2gym import arrays, checks
-from dmc2gym.arrays import ALL_ROWS, ONLY_ROW, Array, Observation, Rows
-from dmc2gym.config import Config
+from dmc2gym.common import arrays, checks
+from dmc2gym.common.arrays import ALL_ROWS, ONLY_ROW, Array, Observation, Rows
 from dmc2gym.envs import factory
+from dmc2gym.options.config import Config
 
 if TYPE_CHECKING:
     from dmc2gym.engine.engine import Engine
@@ -36,6 +36,16 @@ class SelectiveEnvs:
         self._singles = [env._engine for env in getattr(self.batch, "envs", ())]
         self.engine: Engine = self._singles[0] if self._singles else batch._engine
         self._all = np.arange(self.num_envs)
+        self.config = self.engine.config
+        self.max_episode_steps = self.engine.max_episode_steps
+
+    @property
+    def closed(self) -> bool:
+        return self.engine.closed
+
+    @property
+    def renderer_name(self) -> str:
+        return self.engine.renderer_name
 
     @classmethod
     def from_config(cls, config: Config, num_envs: int, num_threads: int | None) -> Self:

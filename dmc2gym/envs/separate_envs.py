@@ -8,10 +8,11 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from gymnasium.vector.utils import concatenate, create_empty_array
 
-from dmc2gym import checks, snapshot
-from dmc2gym.arrays import Observation
-from dmc2gym.config import Config
+from dmc2gym import snapshot
+from dmc2gym.common import checks
+from dmc2gym.common.arrays import Observation
 from dmc2gym.envs.gymnasium_env import GymnasiumEnv
+from dmc2gym.options.config import Config
 from dmc2gym.snapshot import Snapshot
 
 

@@ -9,16 +9,16 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from dmc2gym import checks
-from dmc2gym.arrays import ALL_ROWS, Array, Observation
-from dmc2gym.config import ARRAY_MODES, Config
+from dmc2gym.common import checks
+from dmc2gym.common.arrays import ALL_ROWS, Array, Observation
+from dmc2gym.common.errors import ResetNeededError
 from dmc2gym.engine import snapshots, spaces
 from dmc2gym.engine.batch import BatchEngine, NotBatchableError, Results
 from dmc2gym.engine.spec import env_spec
 from dmc2gym.envs.dynamics import VariableDynamics
 from dmc2gym.envs.factory import make_vec
 from dmc2gym.envs.separate_envs import SeparateEnvs
-from dmc2gym.errors import ResetNeededError
+from dmc2gym.options.config import ARRAY_MODES, Config
 from dmc2gym.snapshot import Snapshot
 
 

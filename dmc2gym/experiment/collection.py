@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from dmc2gym.common.files import PathLike, as_path
 from dmc2gym.experiment import policies, progress, rollouts, workers
 from dmc2gym.experiment.datasets.dataset import Dataset
 from dmc2gym.experiment.datasets.episodes import Episode, EpisodeBuffer, Layout
@@ -14,7 +15,6 @@ from dmc2gym.experiment.datasets.writer import Writer
 from dmc2gym.experiment.policies import Policy
 from dmc2gym.experiment.rollouts import Job
 from dmc2gym.experiment.seeds import for_training
-from dmc2gym.files import PathLike, as_path
 
 _DEFAULT_BATCH_BYTES = 2**28
 

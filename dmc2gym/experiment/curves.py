@@ -6,11 +6,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dmc2gym import extras, files
-from dmc2gym.arrays import Array
-from dmc2gym.errors import unknown_name
+from dmc2gym.common import extras, files
+from dmc2gym.common.arrays import Array
+from dmc2gym.common.errors import unknown_name
+from dmc2gym.common.files import PathLike
 from dmc2gym.experiment import logs
-from dmc2gym.files import PathLike
 
 Runs: TypeAlias = PathLike | Iterable[PathLike]
 

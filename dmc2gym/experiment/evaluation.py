@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from dmc2gym import checks, wrappers
-from dmc2gym.arrays import Array
+from dmc2gym import wrappers
+from dmc2gym.common import checks
+from dmc2gym.common.arrays import Array
+from dmc2gym.common.files import PathLike, prepare_folder
 from dmc2gym.experiment import progress, rollouts, workers
 from dmc2gym.experiment.policies import Policy
 from dmc2gym.experiment.rollouts import Job
 from dmc2gym.experiment.seeds import for_evaluation
-from dmc2gym.files import PathLike, prepare_folder
 
 _RESAMPLES = 2000
 _AT_ONCE = 100  # resamples, which bounds the memory

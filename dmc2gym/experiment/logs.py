@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from dmc2gym import files
+from dmc2gym.common import files
 
 NAME = "log.csv"
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from dmc2gym import arrays, extras
-from dmc2gym.arrays import Array, Observation
+from dmc2gym.common import arrays, extras
+from dmc2gym.common.arrays import Array, Observation
 
 _TYPES = {"tensor(float)": "float32", "tensor(double)": "float64", "tensor(float16)": "float16"}
 _PROBABILITY = "action_probability"

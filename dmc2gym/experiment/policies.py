@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dmc2gym.arrays import Array, Observation
+from dmc2gym.common.arrays import Array, Observation
+from dmc2gym.common.files import PathLike, as_path
 from dmc2gym.engine.actions import as_array
 from dmc2gym.experiment.onnx_policy import OnnxPolicy
-from dmc2gym.files import PathLike, as_path
 
 Policy: TypeAlias = Callable[[Any], Any] | PathLike
 

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from dmc2gym import arrays, checks
-from dmc2gym.arrays import Array
-from dmc2gym.config import Config
+from dmc2gym.common import arrays, checks
+from dmc2gym.common.arrays import Array
 from dmc2gym.envs import factory
 from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.experiment import policies
 from dmc2gym.experiment.seeds import EpisodeSeeds
 from dmc2gym.experiment.transition import Transition
-from dmc2gym.tasks import catalogue
+from dmc2gym.options.config import Config
+from dmc2gym.tasks import registry
 
 DEFAULT_BATCH_SIZE = 64
 
@@ -120,4 +120,4 @@ def check_batch_size(batch_size: object, default: int) -> int:
 
 def _resolve_task(task: Any) -> tuple[str, str]:
     is_pair = isinstance(task, tuple | list) and len(task) == 2
-    return catalogue.resolve(*task) if is_pair else catalogue.resolve(task, None)
+    return registry.resolve(*task) if is_pair else registry.resolve(task, None)

@@ -8,7 +8,7 @@ import dataclasses
 import functools
 import hashlib
 
-from dmc2gym import checks
+from dmc2gym.common import checks
 
 _HALF = (checks.MAX_SEED + 1) // 2
 

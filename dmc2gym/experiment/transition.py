@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from dmc2gym.arrays import Array, Observation
+from dmc2gym.common.arrays import Array, Observation
 
 
 class Transition(NamedTuple):

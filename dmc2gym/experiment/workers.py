@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Callable, Generator, Iterable
 from typing import Any, TypeVar
 
-from dmc2gym import checks, extras
+from dmc2gym.common import checks, extras
 from dmc2gym.experiment.rollouts import Job
 
 Result = TypeVar("Result")

@@ -76,12 +76,24 @@ try:
     import mujoco
     import mujoco.batch
     from dm_control import suite
-    from dm_control.mujoco import wrapper
+    from dm_control.mujoco import Physics, wrapper
     from dm_control.mujoco.wrapper.mjbindings import sizes
     from dm_control.rl import control
+    from dm_control.rl.control import Environment
     from dm_control.utils import rewards
+    from mujoco import MjData, MjModel
 except (AttributeError, ImportError) as error:
     raise versions.misfit(error) from error
 versions.check_fields(mujoco, sizes.array_sizes)
 
-__all__ = ["control", "mujoco", "rewards", "suite", "wrapper"]
+__all__ = [
+    "Environment",
+    "MjData",
+    "MjModel",
+    "Physics",
+    "control",
+    "mujoco",
+    "rewards",
+    "suite",
+    "wrapper",
+]

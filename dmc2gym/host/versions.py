@@ -3,7 +3,7 @@
 from importlib import metadata
 from typing import Any
 
-from dmc2gym import extras
+from dmc2gym.common import extras
 
 MEND = 'pip install "dm_control==1.0.54" "mujoco==4.2.0"' + extras.WITHOUT_LABMAZE
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from easydict import EasyDict
 
-from dmc2gym import extras
+from dmc2gym.common import extras
 from dmc2gym.envs.lazy import env as lazy
 
 with extras.needs("ding", "The DI-engine adapter"):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from dmc2gym import checks, extras
+from dmc2gym.common import checks, extras
 from dmc2gym.envs.factory import make_multiagent
 
 with extras.needs("rllib", "The RLlib adapter"):

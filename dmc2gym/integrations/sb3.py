@@ -6,8 +6,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from dmc2gym import checks, extras
-from dmc2gym.arrays import Array, Observation
+from dmc2gym.common import checks, extras
+from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.envs import factory
 
 with extras.needs("sb3", "The Stable-Baselines3 adapter"):

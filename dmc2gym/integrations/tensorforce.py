@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from dmc2gym.arrays import Array, take
+from dmc2gym.common.arrays import Array, take
+from dmc2gym.common.errors import ResetNeededError
 from dmc2gym.envs.factory import make_multiagent
 from dmc2gym.envs.selective import SelectiveEnvs
-from dmc2gym.errors import ResetNeededError
 
 try:
     import tensorforce
@@ -48,7 +48,7 @@ class Environment(tensorforce.Environment):
 
     def max_episode_timesteps(self) -> int | None:
         """An episode's length after `frame_skip`."""
-        return self._envs.engine.max_episode_steps
+        return self._envs.max_episode_steps
 
     def is_vectorizable(self) -> bool:
         """True."""

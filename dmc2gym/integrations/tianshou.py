@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from dmc2gym import arrays, checks, extras
-from dmc2gym.arrays import Array, Observation
+from dmc2gym.common import arrays, checks, extras
+from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.envs.selective import SelectiveEnvs
 
 with extras.needs("tianshou", "The Tianshou adapter"):

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from dmc2gym import checks, extras
-from dmc2gym.arrays import Observation
+from dmc2gym.common import checks, extras
+from dmc2gym.common.arrays import Observation
 from dmc2gym.envs import factory
 
 with extras.needs("torchrl", "The TorchRL adapter"):

@@ -2,8 +2,8 @@
 
 import warnings
 
-from dmc2gym.config import Config
 from dmc2gym.host import gl_backend
+from dmc2gym.options.config import Config
 from dmc2gym.rendering import builtin
 from dmc2gym.rendering.gl import GLRenderer
 from dmc2gym.rendering.view import Renderer

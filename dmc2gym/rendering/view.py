@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from dmc2gym.arrays import Array
+from dmc2gym.common.arrays import Array
 from dmc2gym.sim.simulator import Simulator
 
 _PIXELS = {

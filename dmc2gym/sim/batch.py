@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dmc2gym import snapshot
-from dmc2gym.arrays import ALL_ROWS, Array, Rows
+from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
 from dmc2gym.host import forks, resources
 from dmc2gym.host.libraries import mujoco
 from dmc2gym.sim import batch_state, loading
@@ -15,8 +15,8 @@ from dmc2gym.sim.model_edits import ModelEdits
 from dmc2gym.sim.row_models import ExpandedFields, OwnModels
 from dmc2gym.sim.simulator import Stop
 from dmc2gym.sim.workbench import Workbench
-from dmc2gym.tasks.catalogue import TaskInfo
-from dmc2gym.tasks.kernel import Fields, Kernel, Value
+from dmc2gym.tasks.batched import BatchedTask, Fields, Value
+from dmc2gym.tasks.sizes import Sizes
 
 _POSITIONS_AND_VELOCITIES = mujoco.mjtStage.mjSTAGE_VEL.value
 _NO_ACTUATION = mujoco.mjtDisableBit.mjDSBL_ACTUATION.value
@@ -28,8 +28,8 @@ _GENERATOR_BYTES = 4096
 class BatchSimulator:
     """Takes over `env`, a freshly loaded dm_control environment whose kernel is `kernel`."""
 
-    def __init__(self, env: Any, kernel: Kernel, num_envs: int, num_threads: int) -> None:
-        self.num_envs, self.info = num_envs, TaskInfo.measure(env)
+    def __init__(self, env: Any, kernel: BatchedTask, num_envs: int, num_threads: int) -> None:
+        self.num_envs, self.info = num_envs, Sizes.measure(env)
         self._kernel, self._substeps = kernel, env._n_sub_steps
         self._workbench = Workbench(env, kernel)
         self.model, self.task = self._workbench.model, env.task
@@ -45,7 +45,7 @@ class BatchSimulator:
         self.start_new_batch()
 
     @staticmethod
-    def bytes_per_env(env: Any, kernel: Kernel) -> int:
+    def bytes_per_env(env: Any, kernel: BatchedTask) -> int:
         """A generous estimate, leaving out the bounded cost of a persistent batch."""
         small_model = kernel.model_without_textures()
         own_model = 0 if small_model is None else small_model.nbuffer

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from dmc2gym import snapshot
-from dmc2gym.arrays import Array
+from dmc2gym.common.arrays import Array
 from dmc2gym.sim import generators
 from dmc2gym.sim.single_state import check_against
 

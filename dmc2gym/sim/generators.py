@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dmc2gym import snapshot
-from dmc2gym.arrays import Array
+from dmc2gym.common.arrays import Array
 
 _KEY_WORDS = 624  # of the Mersenne Twister
 

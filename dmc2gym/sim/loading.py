@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from dmc2gym.config import Config
-from dmc2gym.errors import unknown_name
+from dmc2gym.common.errors import unknown_name
 from dmc2gym.host.libraries import control, suite
+from dmc2gym.options.config import Config
 from dmc2gym.sim import mujoco_log
-from dmc2gym.tasks import lqr
+from dmc2gym.tasks.suite import lqr
 
 mujoco_log.install_filter()
 

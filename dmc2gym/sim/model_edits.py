@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dmc2gym.arrays import Array
+from dmc2gym.common.arrays import Array
 from dmc2gym.sim import model_fields
 
 _LARGE = 256 * 1024  # bytes; textures and meshes, of which no copy is kept

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dmc2gym.arrays import Array, Rows
+from dmc2gym.common.arrays import Array, Rows
 from dmc2gym.host.libraries import mujoco
 from dmc2gym.sim import model_fields
 

@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple, Protocol
 
-from dmc2gym.arrays import Array, Rows
-from dmc2gym.tasks.catalogue import TaskInfo
-from dmc2gym.tasks.kernel import Value
+from dmc2gym.common.arrays import Array, Rows
+from dmc2gym.tasks.batched import Value
+from dmc2gym.tasks.sizes import Sizes
 
 
 class Stop(NamedTuple):
@@ -19,7 +19,7 @@ class Simulator(Protocol):
     """Physics and task for `num_envs` envs. It knows nothing of frame skip or episode length."""
 
     num_envs: int
-    info: TaskInfo
+    info: Sizes
 
     def seed(self, row: int, seed: int | None) -> None:
         """Restart an env's random stream, as if its task had just been loaded with `seed`."""

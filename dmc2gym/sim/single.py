@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 
 from dmc2gym import snapshot
-from dmc2gym.arrays import Array, Rows
-from dmc2gym.config import Config
+from dmc2gym.common.arrays import Array, Rows
 from dmc2gym.host.libraries import control, mujoco
+from dmc2gym.options.config import Config
 from dmc2gym.sim import loading
 from dmc2gym.sim.model_edits import ModelEdits
 from dmc2gym.sim.simulator import Stop
 from dmc2gym.sim.single_state import SingleState
-from dmc2gym.tasks import catalogue, stock
-from dmc2gym.tasks.kernel import Fields, Value
+from dmc2gym.tasks import registry, stock
+from dmc2gym.tasks.batched import Fields, Value
+from dmc2gym.tasks.sizes import Sizes, named_leaves
 
 _RK4 = mujoco.mjtIntegrator.mjINT_RK4.value
 _DIVERGED = Stop(ended=True, discount=1.0, diverged=True)
@@ -33,14 +34,14 @@ class SingleSimulator:
         self._users_model = None if env is None else copy.copy(env.physics.model.ptr)
         self._loading_draws = False
         # Edits can be told from defaults only in a model that loads the same every time.
-        self.saves_whole_model = catalogue.lookup(config.domain_name, config.task_name) is None
+        self.saves_whole_model = registry.find(config.domain_name, config.task_name).sizes is None
         if env is None and self.saves_whole_model:
             # A user's own domain may draw from the seed while it loads. Then only loading it again
             # gives a new seed's episode.
             after_loading = loading.generator_of(loading.load(config, 0)).random_sample()
             self._loading_draws = after_loading != np.random.RandomState(0).random_sample()
         self.adopt(loading.load(config, config.seed) if env is None else env)
-        self.info = catalogue.TaskInfo.measure(self.env)
+        self.info = Sizes.measure(self.env)
         self._observation = np.zeros(self.info.observation_size)  # dm_control's latest
         if env is not None and config.seed is not None:
             self.seed(0, config.seed)
@@ -186,4 +187,4 @@ class SingleSimulator:
 
 def flatten_observation(observation: Any) -> Array:
     """Join the values of a dm_control observation into one vector, in its key order."""
-    return np.concatenate([np.ravel(leaf) for leaf in catalogue.leaves(observation).values()])
+    return np.concatenate([np.ravel(leaf) for leaf in named_leaves(observation).values()])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dmc2gym import snapshot
-from dmc2gym.arrays import Array
+from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import mujoco, wrapper
 from dmc2gym.sim import generators, loading, model_fields
 from dmc2gym.sim.model_edits import ModelEdits

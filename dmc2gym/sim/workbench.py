@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from dmc2gym.arrays import Array
+from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import mujoco
 from dmc2gym.sim import loading
-from dmc2gym.tasks.kernel import Kernel
+from dmc2gym.tasks.batched import BatchedTask
 
 STATE = mujoco.mjtState.mjSTATE_INTEGRATION.value  # what a row of a `Batch` holds
 
@@ -15,7 +15,7 @@ STATE = mujoco.mjtState.mjSTATE_INTEGRATION.value  # what a row of a `Batch` hol
 class Workbench:
     """Runs dm_control's own `initialize_episode`, on physics that skips what it doesn't need."""
 
-    def __init__(self, env: Any, kernel: Kernel) -> None:
+    def __init__(self, env: Any, kernel: BatchedTask) -> None:
         self.env, self.task = env, env.task
         self.model, self.data = env.physics.model.ptr, env.physics.data.ptr
         self._visualize_reward, self.task.visualize_reward = self.task.visualize_reward, False

@@ -1,1 +1,1 @@
-"""The suite's tasks: a catalogue of their names and sizes, and one kernel module a domain."""
+"""What a task is, the registry of tasks, and a folder for each collection of them."""

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from dmc2gym.tasks.kernel import Value
+from dmc2gym.tasks.batched import Value
 
 _AT_MARGIN = 0.1  # what dm_control's reward shapes are worth one margin from their target
 _ONE, _ONES = np.float64(1), np.array(1.0)  # NumPy converts a Python float anew at each use

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from dmc2gym.host.libraries import control, rewards, suite
-from dmc2gym.tasks.kernel import Kernel
+from dmc2gym.tasks.batched import BatchedTask
 
 _DM_CONTROL_FOLDER = str(Path(suite.__file__).parent.parent)
 
 
-def find_kernel(env: Any) -> Kernel | None:
+def find_kernel(env: Any) -> BatchedTask | None:
     """The kernel of `env`'s task, or None if anything that it replaces was changed."""
     kernel_class = _kernel_class(env)
     if kernel_class is None or not env.physics.legacy_step:
@@ -64,7 +64,7 @@ class ChangeWatch:
             return True
 
 
-def _kernel_class(env: Any) -> type[Kernel] | None:
+def _kernel_class(env: Any) -> type[BatchedTask] | None:
     """Each task class has a kernel of the same name, in the module named after its domain."""
     task_class = type(env.task)
     package, _, domain = task_class.__module__.rpartition(".")
@@ -73,7 +73,7 @@ def _kernel_class(env: Any) -> type[Kernel] | None:
     if type(env.physics) is not getattr(sys.modules[task_class.__module__], "Physics", None):
         return None
     try:
-        module = importlib.import_module(f"{__package__}.{domain.lower()}")
+        module = importlib.import_module(f"{__package__}.suite.{domain.lower()}")
     except ModuleNotFoundError:
         return None
     return getattr(module, task_class.__name__, None)

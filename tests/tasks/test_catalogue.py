@@ -1,21 +1,17 @@
 """What we hold to be true of dm_control. A release that changes any of it must fail here."""
 
 import copy
-import hashlib
-import json
-from pathlib import Path
 
-import dm_control
 import numpy as np
 import pytest
 from dm_control import suite
 
 import dmc2gym
 from dmc2gym.sim import loading
-from dmc2gym.tasks import catalogue, stock
+from dmc2gym.tasks import registry, stock
+from dmc2gym.tasks.sizes import Sizes
+from dmc2gym.tasks.suite import review
 from tests.support import oracle
-
-DIGESTS = json.loads(Path(__file__).with_name("reviewed_sources.json").read_text())
 
 
 def test_the_catalogue_lists_the_suite():
@@ -25,7 +21,7 @@ def test_the_catalogue_lists_the_suite():
 @pytest.mark.parametrize(("domain", "task"), suite.ALL_TASKS)
 def test_sizes_and_what_a_reset_writes(domain, task):
     env = oracle(domain, task, seed=0)
-    assert catalogue.lookup(domain, task) == catalogue.TaskInfo.measure(env)
+    assert registry.find(domain, task).sizes == Sizes.measure(env)
 
     model, kernel = env.physics.model.ptr, stock.find_kernel(env)
     before = copy.copy(model)
@@ -38,16 +34,11 @@ def test_sizes_and_what_a_reset_writes(domain, task):
     assert written <= set(kernel.reset_writes)
 
 
-@pytest.mark.parametrize("path", DIGESTS)
-def test_the_sources_that_the_kernels_follow_are_unchanged(path):
-    lines = (Path(dm_control.__file__).parent / path).read_text().splitlines()
-    code = [line.rstrip() for line in lines if line.strip() and not line.lstrip().startswith("#")]
-    digest = hashlib.sha256("\n".join(code).encode()).hexdigest()[:16]
-    assert digest == DIGESTS[path], "read the change, mend the kernel, then store the new digest"
-
-
-def test_every_domain_has_a_digest():
-    assert {f"suite/{domain}.py" for domain, _ in suite.ALL_TASKS} <= set(DIGESTS)
+@pytest.mark.parametrize("path", review.read_catalogue()["reviewed"])
+def test_the_installed_sources_are_the_reviewed_ones(path):
+    """Both digests, so that each version of Python is shown to outline the code alike."""
+    advice = "read the change, fix the batched form, then run scripts/update_catalogue.py"
+    assert review.digests(path) == review.read_catalogue()["reviewed"][path], advice
 
 
 @pytest.mark.parametrize(
@@ -63,9 +54,9 @@ def test_every_domain_has_a_digest():
     ],
 )
 def test_loose_names(domain, task, expected):
-    assert catalogue.resolve(domain, task) == expected
+    assert registry.resolve(domain, task) == expected
 
 
 def test_every_task_resolves_from_one_string():
     for pair in dmc2gym.list_tasks():
-        assert catalogue.resolve("_".join(pair), None) == pair
+        assert registry.resolve("_".join(pair), None) == pair

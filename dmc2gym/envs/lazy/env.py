@@ -10,18 +10,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from easydict import EasyDict
 
-from dmc2gym import checks
-from dmc2gym.arrays import WHOLE, Array, Observation, from_leaves, leaves
-from dmc2gym.config import Config
+from dmc2gym.common import checks
+from dmc2gym.common.arrays import WHOLE, Array, Observation, from_leaves, leaves
+from dmc2gym.common.errors import ResetNeededError
+from dmc2gym.common.files import PathLike, prepare_folder
 from dmc2gym.engine import spaces
 from dmc2gym.engine.memory import check_memory
 from dmc2gym.envs.lazy.normalizers import RewardNormalizer
 from dmc2gym.envs.lazy.settings import Settings
 from dmc2gym.envs.lazy.shaping import Shaper
-from dmc2gym.errors import ResetNeededError
-from dmc2gym.files import PathLike, prepare_folder
+from dmc2gym.options.config import Config
 from dmc2gym.snapshot import Snapshot, contents, section
-from dmc2gym.tasks import catalogue
+from dmc2gym.tasks import registry
+from dmc2gym.tasks.sizes import Sizes
 
 
 class Timestep(NamedTuple):
@@ -189,7 +190,7 @@ class DMC2GymEnv:
         return self._shape(obs, Shaper.first)
 
     def _start_recording(self) -> None:
-        from dmc2gym.wrappers.record_video import RecordVideo
+        from dmc2gym.video.record_video import RecordVideo
 
         if self._recording_to is not None:
             self._env = self._env._stop_recording()
@@ -202,14 +203,14 @@ class DMC2GymEnv:
         return {key: method(shaper, obs[key]) for key, shaper in self._shapers.items()}
 
 
-def _task_info(config: Config) -> catalogue.TaskInfo:
-    info = catalogue.lookup(config.domain_name, config.task_name)
+def _task_info(config: Config) -> Sizes:
+    info = registry.find(config.domain_name, config.task_name).sizes
     if info is not None and not config.task_kwargs and not config.environment_kwargs:
         return info
     # The catalogue can't know these sizes, so the task is loaded once to be measured.
     from dmc2gym.sim import loading
 
-    return catalogue.TaskInfo.measure(loading.load(config, config.seed))
+    return Sizes.measure(loading.load(config, config.seed))
 
 
 def _reward_bounds(settings: Settings) -> tuple[float, float]:

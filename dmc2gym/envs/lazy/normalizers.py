@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from dmc2gym.arrays import Array
+from dmc2gym.common.arrays import Array
 
 _WARM_UP_STEPS = 30  # values pass unchanged until there are more samples than this
 _EPSILON = 1e-4

@@ -6,8 +6,8 @@ import warnings
 from collections.abc import Mapping
 from typing import Any, Self
 
-from dmc2gym import checks
-from dmc2gym.config import OPTION_NAMES, Config
+from dmc2gym.common import checks
+from dmc2gym.options.config import OPTION_NAMES, Config
 
 _OWN_KEYS = (
     *("action_repeat", "warp_frame", "resize", "scale", "clip_rewards"),

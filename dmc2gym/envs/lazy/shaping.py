@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dmc2gym.arrays import ONLY_ROW, Array
+from dmc2gym.common.arrays import ONLY_ROW, Array
 from dmc2gym.engine.history import History
 from dmc2gym.envs.lazy.normalizers import FrozenNormalizer, ObservationNormalizer
 from dmc2gym.envs.lazy.settings import Settings

@@ -7,14 +7,14 @@ from typing import Any, TypeAlias
 import gymnasium
 import numpy as np
 
-from dmc2gym import checks, extras
-from dmc2gym.arrays import ONLY_ROW, Array, Observation, Rows
-from dmc2gym.config import Config
+from dmc2gym.common import checks, extras
+from dmc2gym.common.arrays import ONLY_ROW, Array, Observation, Rows
 from dmc2gym.engine import actions as action_rules
 from dmc2gym.engine import snapshots, spaces
 from dmc2gym.engine.history import History
 from dmc2gym.engine.single import SingleEngine
 from dmc2gym.envs.multiagent import anatomy, teams
+from dmc2gym.options.config import Config
 from dmc2gym.snapshot import Snapshot
 
 with extras.needs("multiagent", "make_multiagent"):

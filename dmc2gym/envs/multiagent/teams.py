@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
-from dmc2gym import checks
+from dmc2gym.common import checks
+from dmc2gym.common.errors import unknown_name
 from dmc2gym.envs.multiagent import anatomy
-from dmc2gym.errors import unknown_name
 
 
 def divide(model: Any, agents: object) -> dict[str, list[int]]:

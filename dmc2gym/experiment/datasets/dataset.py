@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from dmc2gym import arrays
-from dmc2gym.config import Config
+from dmc2gym.common import arrays
+from dmc2gym.common.files import PathLike, as_path
 from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.experiment import progress
 from dmc2gym.experiment.datasets import manifest, statistics, stores
 from dmc2gym.experiment.datasets.episodes import Episode
-from dmc2gym.files import PathLike, as_path
 from dmc2gym.host import versions
+from dmc2gym.options.config import Config
 
 
 class Dataset:

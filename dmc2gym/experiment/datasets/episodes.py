@@ -6,14 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from dmc2gym import arrays
-from dmc2gym.arrays import Array, Observation
-from dmc2gym.config import Config
+from dmc2gym.common import arrays
+from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.engine import memory
 from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.experiment.rollouts import check_episodes_end
 from dmc2gym.experiment.seeds import EpisodeSeeds
 from dmc2gym.experiment.transition import Transition
+from dmc2gym.options.config import Config
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -60,14 +60,14 @@ class Layout:
 
     @classmethod
     def of_envs(cls, envs: SelectiveEnvs) -> Self:
-        engine, batch = envs.engine, envs.batch
-        check_episodes_end(engine.config)
-        assert engine.max_episode_steps is not None
+        batch = envs.batch
+        check_episodes_end(envs.config)
+        assert envs.max_episode_steps is not None
         # "auto" depends on the machine, and a replay has to draw as this one does.
-        renderer = engine.renderer_name if engine.config.has_pixels else "auto"
-        config = dataclasses.replace(engine.config, renderer=renderer)
+        renderer = envs.renderer_name if envs.config.has_pixels else "auto"
+        config = dataclasses.replace(envs.config, renderer=renderer)
         spaces = batch.single_observation_space, batch.single_action_space
-        return cls(config, *spaces, engine.max_episode_steps)
+        return cls(config, *spaces, envs.max_episode_steps)
 
     @property
     def episode_bytes(self) -> int:

@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from dmc2gym import arrays, files
+from dmc2gym.common import arrays, files
+from dmc2gym.common.version import VERSION
 from dmc2gym.experiment.datasets.episodes import Layout
 from dmc2gym.host import versions
-from dmc2gym.version import VERSION
 
 Manifest: TypeAlias = dict[str, Any]
 

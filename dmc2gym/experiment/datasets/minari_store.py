@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from dmc2gym import arrays, extras, files
+from dmc2gym.common import arrays, extras, files
 from dmc2gym.engine.spec import env_spec
 from dmc2gym.experiment.datasets import manifest as manifests
 from dmc2gym.experiment.datasets.episodes import Episode, Layout

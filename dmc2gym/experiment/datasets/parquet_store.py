@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from dmc2gym import arrays, extras, files
-from dmc2gym.arrays import Array
+from dmc2gym.common import arrays, extras, files
+from dmc2gym.common.arrays import Array
 from dmc2gym.experiment.datasets import manifest as manifests
 from dmc2gym.experiment.datasets.episodes import Episode, Layout
 

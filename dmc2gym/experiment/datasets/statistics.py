@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from dmc2gym import arrays
-from dmc2gym.arrays import Array
+from dmc2gym.common import arrays
+from dmc2gym.common.arrays import Array
 from dmc2gym.experiment.datasets.episodes import Episode
 
 _VALUES_AT_ONCE = 2**20  # bounds the memory that pixels take as floats

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Protocol
 
-from dmc2gym import checks
+from dmc2gym.common import checks
 from dmc2gym.experiment.datasets.episodes import Episode, Layout
 from dmc2gym.experiment.datasets.manifest import Manifest
 

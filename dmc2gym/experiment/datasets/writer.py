@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dmc2gym import checks, extras, files
+from dmc2gym.common import checks, extras, files
 from dmc2gym.experiment.datasets import manifest, statistics, stores
 from dmc2gym.experiment.datasets.episodes import Episode, Layout
 

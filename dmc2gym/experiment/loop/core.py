@@ -5,15 +5,16 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from dmc2gym import arrays, snapshot
-from dmc2gym.arrays import Array, Observation
+from dmc2gym import snapshot
+from dmc2gym.common import arrays
+from dmc2gym.common.arrays import Array, Observation
+from dmc2gym.common.files import PathLike
 from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.experiment import policies
 from dmc2gym.experiment.loop.interface import CHECKPOINT, AnyLoop, LoopWrapper
 from dmc2gym.experiment.loop.state import LoopConfig, LoopState
 from dmc2gym.experiment.seeds import EpisodeSeeds
 from dmc2gym.experiment.transition import Transition
-from dmc2gym.files import PathLike
 
 _BY_ENV = ("episode_numbers", "episode_returns", "episode_lengths")
 _TOTALS = ("env_steps", "agent_steps", "episodes", "metrics", "latest")
@@ -49,7 +50,7 @@ class Loop(AnyLoop):
         self._envs = SelectiveEnvs(config.domain_name, config.task_name, count, config.options)
         self.envs = self._envs.batch
         self._seeds, self._witnesses = EpisodeSeeds(config.seed), list[Witness]()
-        self._steps_at_once = count * self._envs.engine.config.frame_skip
+        self._steps_at_once = count * self._envs.config.frame_skip
         self._action_form = self.envs.action_space.shape, self.envs.action_space.dtype
         self._has_stepped = self._is_mid_step = False
         self._wrappers: list[LoopWrapper] = []
@@ -91,7 +92,7 @@ class Loop(AnyLoop):
             )
 
     def _check_open(self) -> None:
-        if self._envs.engine.closed:
+        if self._envs.closed:
             raise ValueError("This loop is closed. Make a new one, and load a checkpoint into it.")
 
     def _begin_again(self, rows: Array) -> None:
@@ -116,7 +117,7 @@ class Loop(AnyLoop):
         return {
             "num_envs": config.num_envs,
             "seed": config.seed,
-        } | self._envs.engine.config.options()
+        } | self._envs.config.options()
 
     def _save(self) -> tuple[dict[str, Any], dict[str, Array]]:
         self._check_open()
@@ -144,7 +145,7 @@ class Loop(AnyLoop):
                     f"{path} is of a run with {name}={value!r}, not {here.get(name)!r}. Give the "
                     "loop that run's config; only total_steps and num_threads may change."
                 )
-        task = self._envs.engine.config.name
+        task = self._envs.config.name
         self.state.obs = self.envs.restore(snapshot.Snapshot(task, snapshot.section(saved, "envs")))
         vars(self.state).update({name: header[name] for name in _TOTALS})
         vars(self.state).update({name: saved[name] for name in _BY_ENV})

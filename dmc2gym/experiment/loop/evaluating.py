@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from dmc2gym import checks
+from dmc2gym.common import checks
+from dmc2gym.common.files import PathLike, prepare_folder
 from dmc2gym.experiment import policies, rollouts
 from dmc2gym.experiment.evaluation import Evaluation, evaluate
 from dmc2gym.experiment.loop.interface import AnyLoop, LoopWrapper
 from dmc2gym.experiment.loop.logging import Logging
 from dmc2gym.experiment.policies import Policy
-from dmc2gym.files import PathLike, prepare_folder
 
 
 class Evaluating(LoopWrapper):
@@ -47,7 +47,7 @@ class Evaluating(LoopWrapper):
             "seed": checks.given_seed(seed),
             **config.options,
         }
-        rollouts.check_episodes_end(self._core._envs.engine.config)
+        rollouts.check_episodes_end(self._core._envs.config)
         if video_folder is not None:
             self._arguments.update(
                 video_folder=prepare_folder(video_folder, "videos"), num_videos=1

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from dmc2gym import files, snapshot
-from dmc2gym.arrays import Array
+from dmc2gym import snapshot
+from dmc2gym.common import files
+from dmc2gym.common.arrays import Array
+from dmc2gym.common.files import Format, PathLike
 from dmc2gym.experiment.loop.state import LoopConfig, LoopState
-from dmc2gym.files import Format, PathLike
 
 if TYPE_CHECKING:
     from dmc2gym.experiment.loop.core import Loop

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from dmc2gym import checks, extras
-from dmc2gym.arrays import Array
+from dmc2gym.common import checks, extras
+from dmc2gym.common.arrays import Array
+from dmc2gym.common.files import PathLike, prepare_folder
 from dmc2gym.experiment import logs, progress
 from dmc2gym.experiment.loop.interface import AnyLoop, LoopWrapper
-from dmc2gym.files import PathLike, prepare_folder
 
 _ON_THE_BAR = ("episode_return", "eval_mean")
 

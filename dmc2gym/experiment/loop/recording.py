@@ -4,13 +4,13 @@ import contextlib
 
 import numpy as np
 
-from dmc2gym import arrays
-from dmc2gym.arrays import Array, Observation
+from dmc2gym.common import arrays
+from dmc2gym.common.arrays import Array, Observation
+from dmc2gym.common.files import PathLike, as_path
 from dmc2gym.experiment.datasets.episodes import EpisodeBuffer, Layout
 from dmc2gym.experiment.datasets.writer import Writer
 from dmc2gym.experiment.loop.interface import AnyLoop, LoopWrapper
 from dmc2gym.experiment.transition import Transition
-from dmc2gym.files import PathLike, as_path
 
 
 class Recording(LoopWrapper):

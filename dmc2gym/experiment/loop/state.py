@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any
 
-from dmc2gym import checks
-from dmc2gym.arrays import Array, Observation
+from dmc2gym.common import checks
+from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.envs import factory
 
 

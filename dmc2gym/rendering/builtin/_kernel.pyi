@@ -2,7 +2,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dmc2gym.arrays import Array
+from dmc2gym.common.arrays import Array
 
 GEOM: np.dtype[Any]
 LIGHT: np.dtype[Any]

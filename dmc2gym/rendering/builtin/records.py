@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dmc2gym.arrays import Array
+from dmc2gym.common.arrays import Array
 
 # Every byte of these is nonzero, so writing one shows exactly where a field lies.
 _MARKERS = {"i": 0x01010101, "u": 1, "f": 1.1}

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dmc2gym.arrays import Array
+from dmc2gym.common.arrays import Array
 from dmc2gym.host import resources
 from dmc2gym.host.libraries import mujoco
 from dmc2gym.rendering.builtin import _kernel, meshes, textures

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dmc2gym.arrays import Array
+from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import mujoco
 from dmc2gym.rendering.builtin import _kernel
 

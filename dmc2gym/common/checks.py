@@ -1,0 +1,94 @@
+"""Checks on single values that users give. Each returns the value in its plain Python type."""
+
+import math
+import numbers
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from dmc2gym.common.arrays import Array
+from dmc2gym.common.errors import unknown_name
+
+MAX_SEED = 2**32 - 1
+MAX_SIDE = 4096  # pixels
+MAX_STACK = 1024
+MAX_ENVS = 65_536
+MAX_ENCODERS = 16  # envs recorded at once without being chosen one by one
+
+
+def integer(name: str, value: object, low: int, high: int | None = None) -> int:
+    wanted = f"an integer of at least {low}" if high is None else f"an integer from {low} to {high}"
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} must be {wanted}, got {value!r}.")
+    number = int(value)
+    if number < low or (high is not None and number > high):
+        raise ValueError(f"{name} must be {wanted}, got {number}.")
+    return number
+
+
+def given_seed(value: object) -> int:
+    return integer("seed", value, 0, MAX_SEED)
+
+
+def seed(value: object) -> int | None:
+    return None if value is None else given_seed(value)
+
+
+def row_seeds(value: Any, num_envs: int) -> list[int | None]:
+    """One seed for each env of a batch: `value + i` for a number, or a sequence as it is."""
+    if isinstance(value, list | tuple | range) or np.ndim(value) == 1:
+        seeds = [seed(item) for item in value]
+        if len(seeds) != num_envs:
+            raise ValueError(
+                f"seed has {len(seeds)} entries; give one for each of {num_envs} envs."
+            )
+        return seeds
+    if value is None:
+        return [None] * num_envs
+    first = integer(f"seed (env i of {num_envs} gets seed + i)", value, 0, MAX_SEED - num_envs + 1)
+    return list(range(first, first + num_envs))
+
+
+def env_ids(value: Any, num_envs: int) -> Array:
+    """The numbers of some envs of a batch, each at most once."""
+    rows = np.asarray(value)
+    if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
+        raise TypeError(f"env_id must be a 1-D array of integers, got {value!r}.")
+    unknown = rows[(rows < 0) | (rows >= num_envs)]
+    if unknown.size:
+        raise ValueError(f"env_id {unknown[0]} is unknown; ids run to {num_envs - 1}.")
+    in_order = np.sort(rows)
+    repeated = in_order[1:][in_order[1:] == in_order[:-1]]
+    if repeated.size:
+        raise ValueError(f"env_id {repeated[0]} is given twice. Name each env once.")
+    return rows.astype(np.intp)
+
+
+def side(name: str, value: object) -> int:
+    return integer(name, value, 1, MAX_SIDE)
+
+
+def flag(name: str, value: object) -> bool:
+    if isinstance(value, numbers.Integral | np.bool_) and value in (0, 1):
+        return bool(value)
+    raise TypeError(f"{name} must be True or False, got {value!r}.")
+
+
+def choice(name: str, value: object, choices: Sequence[str]) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}.")
+    if value not in choices:
+        raise ValueError(unknown_name(name, value, choices))
+    return value
+
+
+def seconds(name: str, value: object) -> float:
+    """A positive duration; None stands for no limit."""
+    if value is None:
+        return math.inf
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number of seconds or None, got {value!r}.")
+    if not float(value) > 0:
+        raise ValueError(f"{name} must be above 0 seconds, got {value!r}.")
+    return float(value)

@@ -1,0 +1,263 @@
+"""An env's options: their types as users give them, and the checked `Config` that they become.
+
+A new option gets a key in `KeywordOptions`, and a field with its default and check in `Config`.
+"""
+
+import dataclasses
+import json
+import math
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, Literal, Self, TypeAlias, TypedDict, TypeVar, get_args
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from dmc2gym.common import checks
+from dmc2gym.common.errors import unknown_name
+from dmc2gym.options.presets import Preset, preset_options
+from dmc2gym.tasks import registry
+
+ObsType: TypeAlias = Literal["state", "dict", "pixels", "pixels+state"]
+RendererName: TypeAlias = Literal["auto", "builtin", "gl"]
+ArrayMode: TypeAlias = Literal["rgb_array", "depth_array", "segmentation_array"]
+RenderMode: TypeAlias = Literal[ArrayMode, "human"]
+OnDivergence: TypeAlias = Literal["raise", "truncate"]
+
+OBS_TYPES: tuple[str, ...] = get_args(ObsType)
+RENDERERS: tuple[str, ...] = get_args(RendererName)
+ARRAY_MODES: tuple[str, ...] = get_args(ArrayMode)
+RENDER_MODES: tuple[str, ...] = get_args(RenderMode)
+
+
+class KeywordOptions(TypedDict, total=False):
+    """The options that every maker takes by keyword alone."""
+
+    preset: Preset | None
+    obs_type: ObsType
+    dtype: DTypeLike
+    frame_stack: int
+    normalize_actions: bool
+    renderer: RendererName
+    render_mode: RenderMode | None
+    on_divergence: OnDivergence
+
+
+# A `**options` type may not repeat a function's named parameters. So each maker below has the
+# options that its signature leaves out.
+
+
+class MakeOptions(KeywordOptions, total=False):
+    """The options that `make` doesn't name."""
+
+    task_kwargs: Mapping[str, Any] | None
+
+
+class _EpisodeLimits(TypedDict, total=False):
+    episode_length: int | None
+    time_limit: float | None
+
+
+class WrapperOptions(KeywordOptions, _EpisodeLimits, total=False):
+    """The options that `DMCWrapper` doesn't name."""
+
+    seed: int | None
+
+
+class UnseededOptions(MakeOptions, _EpisodeLimits, total=False):
+    """Every option but `seed`."""
+
+    visualize_reward: bool
+    from_pixels: bool | None
+    height: int | None
+    width: int | None
+    camera_id: int | str | None
+    frame_skip: int | None
+    channels_first: bool | None
+    environment_kwargs: Mapping[str, Any] | None
+
+
+class Options(UnseededOptions, total=False):
+    """Every option of an env."""
+
+    seed: int | None
+
+
+class BatchOptions(Options, total=False):
+    """Every option of a batch of envs."""
+
+    num_threads: int | None
+
+
+class RunOptions(UnseededOptions, total=False):
+    """The options of a batch whose episodes are seeded one by one, as in `evaluate`."""
+
+    num_threads: int | None
+
+
+Default = TypeVar("Default")
+Check: TypeAlias = Callable[[str, object], object]  # from an option's name and value to the value
+
+
+def _option(default: Default, check: Check) -> Default:
+    return dataclasses.field(default=default, metadata={"check": check})
+
+
+def _one_of(choices: object) -> Check:
+    return partial(checks.choice, choices=get_args(choices))
+
+
+def _or_none(check: Check) -> Check:
+    return lambda name, value: None if value is None else check(name, value)
+
+
+def _camera(name: str, value: object) -> int | str:
+    return value if isinstance(value, str) else checks.integer(name, value, -1)
+
+
+def _float_type(name: str, value: object) -> str:
+    try:
+        dtype = "" if value is None else np.dtype(value).name  # type: ignore[call-overload]
+    except TypeError:
+        dtype = ""
+    if dtype not in ("float32", "float64"):
+        raise ValueError(f"{name} must be float32 or float64, got {value!r}.")
+    return dtype
+
+
+def _keywords(name: str, value: object) -> dict[str, Any]:
+    if value is not None and not isinstance(value, Mapping):
+        raise TypeError(f"{name} must be a dict or None, got {value!r}.")
+    return dict(value or {})
+
+
+_positive = partial(checks.integer, low=1)
+
+
+@dataclasses.dataclass(frozen=True)
+class Config:
+    """An env's task and options. Build it with `from_options`, which checks them."""
+
+    domain_name: str
+    task_name: str
+    seed: int | None = _option(None, lambda name, value: checks.seed(value))
+    obs_type: str = _option("state", _one_of(ObsType))
+    dtype: str = _option("float32", _float_type)
+    height: int = _option(84, checks.side)
+    width: int = _option(84, checks.side)
+    camera_id: int | str = _option(0, _camera)
+    channels_first: bool = _option(True, checks.flag)
+    frame_skip: int = _option(1, _positive)
+    frame_stack: int = _option(1, partial(_positive, high=checks.MAX_STACK))
+    episode_length: int | None = _option(1000, _or_none(_positive))
+    time_limit: float = _option(math.inf, checks.seconds)
+    normalize_actions: bool = _option(True, checks.flag)
+    visualize_reward: bool = _option(False, checks.flag)
+    renderer: str = _option("auto", _one_of(RendererName))
+    render_mode: str | None = _option(None, _or_none(_one_of(RenderMode)))
+    on_divergence: str = _option("raise", _one_of(OnDivergence))
+    environment_kwargs: Mapping[str, Any] = dataclasses.field(
+        default_factory=dict, metadata={"check": _keywords}
+    )
+    task_kwargs: Mapping[str, Any] = dataclasses.field(
+        default_factory=dict, metadata={"check": _keywords}
+    )
+
+    @classmethod
+    def from_options(
+        cls, domain_name: str, task_name: str | None = None, **options: object
+    ) -> Self:
+        """Check a user's options, and look up a task whose name may be spelt loosely."""
+        return cls.for_task(*registry.resolve(domain_name, task_name), **options)
+
+    @classmethod
+    def for_task(cls, domain_name: str, task_name: str, /, **options: object) -> Self:
+        """Check a user's options. The names are taken as they are, and need not be registered."""
+        for name in options:
+            if name not in OPTION_NAMES:
+                raise TypeError(unknown_name("option", name, OPTION_NAMES))
+        given: dict[str, Any] = {
+            name: _CHECKS[name](name, value)
+            for name, value in options.items()
+            if value is not None or name not in _LEFT_TO_PRESET
+        }
+        _merge_from_pixels(given)
+        _merge_task_kwargs(given)
+        preset: dict[str, Any] = preset_options(given.pop("preset", None), domain_name)
+        config = cls(domain_name, task_name, **preset | given)
+        if config.visualize_reward and config.has_pixels:
+            raise ValueError(
+                "visualize_reward=True would leak the reward into pixel observations. "
+                "Turn it off, or use state observations."
+            )
+        return config
+
+    @property
+    def name(self) -> str:
+        return f"{self.domain_name}-{self.task_name}"
+
+    @property
+    def has_pixels(self) -> bool:
+        return self.obs_type in ("pixels", "pixels+state")
+
+    @property
+    def has_state(self) -> bool:
+        return self.obs_type != "pixels"
+
+    def options(self) -> dict[str, Any]:
+        """All that decides an episode but its seed, for storing as JSON."""
+        options = dict(vars(self))
+        del options["seed"], options["render_mode"]
+        if math.isinf(self.time_limit):
+            options["time_limit"] = None
+        try:
+            return json.loads(json.dumps(options, allow_nan=False))
+        except (TypeError, ValueError) as error:
+            raise TypeError(
+                f"task_kwargs and environment_kwargs must hold plain values to be stored: {error}"
+            ) from error
+
+    def control_steps(self, control_timestep: float) -> int | None:
+        """An episode's length before `frame_skip`; None if it never ends."""
+        if math.isinf(self.time_limit):
+            return self.episode_length
+        timed = math.ceil(self.time_limit / control_timestep)
+        return timed if self.episode_length is None else min(timed, self.episode_length)
+
+
+_CHECKS: dict[str, Check] = {
+    **{
+        field.name: field.metadata["check"]
+        for field in dataclasses.fields(Config)
+        if field.metadata
+    },
+    # These two only stand for other options, so a Config doesn't keep them.
+    "from_pixels": checks.flag,
+    "preset": _or_none(_one_of(Preset)),
+}
+OPTION_NAMES = ("domain_name", "task_name", *_CHECKS)
+
+# For these, None stands for the preset's value or else the default.
+_LEFT_TO_PRESET = ("from_pixels", "height", "width", "camera_id", "frame_skip", "channels_first")
+
+
+def _merge_from_pixels(given: dict[str, Any]) -> None:
+    if "from_pixels" not in given:
+        return
+    from_pixels = given.pop("from_pixels")
+    obs_type = given.setdefault("obs_type", "pixels" if from_pixels else "state")
+    if from_pixels and "pixels" not in obs_type:
+        raise ValueError(f"from_pixels=True contradicts obs_type={obs_type!r}. Give only one.")
+
+
+def _merge_task_kwargs(given: dict[str, Any]) -> None:
+    """Move dm_control's own spellings of our options out of `task_kwargs`."""
+    task_kwargs = given.get("task_kwargs", {})
+    if "time_limit" in task_kwargs:
+        limit = checks.seconds("task_kwargs['time_limit']", task_kwargs.pop("time_limit"))
+        given["time_limit"] = min(limit, given.get("time_limit", math.inf))
+    if "environment_kwargs" in task_kwargs:
+        inner = _keywords("environment_kwargs", task_kwargs.pop("environment_kwargs"))
+        given["environment_kwargs"] = given.get("environment_kwargs") or inner
+    if "random" in task_kwargs and not isinstance(task_kwargs["random"], np.random.RandomState):
+        given["seed"] = checks.seed(task_kwargs.pop("random"))

@@ -1,0 +1,114 @@
+"""The `Task` of each name in dm_control's suite, known without loading a simulator.
+
+`catalogue.json` is written by `scripts/update_catalogue.py`, and a test holds it to dm_control.
+"""
+
+import dataclasses
+import functools
+import importlib
+import inspect
+import math
+import sys
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+from dmc2gym.common.errors import unknown_name
+from dmc2gym.tasks.sizes import Sizes
+from dmc2gym.tasks.suite import review
+from dmc2gym.tasks.task import Task
+
+if TYPE_CHECKING:
+    from dmc2gym.host.libraries import Environment
+
+_SUITE = "dm_control.suite"
+
+
+@functools.cache
+def stock_tasks() -> dict[tuple[str, str], Task]:
+    """The tasks as dm_control released them, by domain and name."""
+    tasks = {}
+    for entry in review.read_catalogue()["tasks"]:
+        domain, name = entry["domain"], entry["task"]
+        tasks[domain, name] = Task(
+            domain,
+            name,
+            load=functools.partial(_load, domain, name),
+            is_stock=True,
+            sizes=Sizes(**entry["sizes"]),
+            reward_range=(-math.inf if domain == "lqr" else 0.0, 1.0),  # lqr's cost has no bound
+            batched=_batched_path(domain, entry["class"]),
+        )
+    return tasks
+
+
+def added_names() -> list[tuple[str, str]]:
+    """The tasks that a program, or a fork of dm_control, has put into the suite."""
+    # Only a fork can have added to a suite that was never imported.
+    if review.may_list_other_tasks():
+        importlib.import_module("dmc2gym.host.libraries")
+    domains = getattr(sys.modules.get(_SUITE), "_DOMAINS", {})
+    pairs = [(domain, task) for domain, module in domains.items() for task in module.SUITE]
+    return [pair for pair in pairs if pair not in stock_tasks()]
+
+
+def current_task(domain_name: str, task_name: str) -> Task:
+    """The stock task of this name, unless the suite now holds something else under it."""
+    stock = stock_tasks().get((domain_name, task_name))
+    if stock is None or review.changed_code(domain_name) or _is_patched(domain_name, task_name):
+        return Task(domain_name, task_name, functools.partial(_load, domain_name, task_name))
+    if review.has_changed_model(domain_name):
+        return dataclasses.replace(stock, sizes=None)
+    return stock
+
+
+def batched_path_for(task_class: type) -> str | None:
+    """The batched form of the stock class that `task_class` is, or else derives from."""
+    known = {task.batched for task in stock_tasks().values()}
+    for base in task_class.__mro__:
+        package, _, domain = base.__module__.rpartition(".")
+        path = _batched_path(domain, base.__name__)
+        if package == _SUITE and path in known:
+            return path
+    return None
+
+
+def _batched_path(domain_name: str, class_name: str) -> str:
+    """A batched form has the name of its dm_control class, in the module named after its domain."""
+    return f"{__package__}.{domain_name.lower()}:{class_name}"
+
+
+def _is_patched(domain_name: str, task_name: str) -> bool:
+    if _SUITE not in sys.modules:
+        return False
+    from dmc2gym.tasks.suite import patches
+
+    return patches.is_entry_patched(domain_name, task_name)
+
+
+def _load(
+    domain_name: str,
+    task_name: str,
+    task_kwargs: dict[str, object],
+    environment_kwargs: dict[str, object],
+    visualize_reward: bool,
+) -> "Environment":
+    from dmc2gym.host.libraries import Environment, suite
+
+    _check_keywords("task_kwargs", task_kwargs, suite._DOMAINS[domain_name].SUITE[task_name])
+    _check_keywords("environment_kwargs", environment_kwargs, Environment)
+    return suite.load(
+        domain_name, task_name, task_kwargs, environment_kwargs or None, visualize_reward
+    )
+
+
+def _check_keywords(option: str, keywords: Iterable[str], function: Callable[..., object]) -> None:
+    """Refuse a key of the option `option` that `function` doesn't take."""
+    parameters = inspect.signature(function).parameters
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        return
+    known = [name for name in parameters if name not in ("physics", "task", "time_limit")]
+    for name in keywords:
+        if name == "time_limit":
+            raise TypeError(f"time_limit is an option of its own; take it out of {option}.")
+        if name not in known:
+            raise TypeError(unknown_name(f"{option} key", name, known))
