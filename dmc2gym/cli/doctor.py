@@ -39,8 +39,8 @@ def command(context: click.Context, as_json: bool) -> None:
     with ThreadPoolExecutor() as threads:
         gl_findings = threads.map(_opengl, gl_backend.backends_of_this_system())
         findings = [
-            _check("simulator", _simulator, versions.MEND),
-            _check("built-in renderer", _renderer, builtin.MEND),
+            _check("simulator", _simulator, versions.FIX),
+            _check("built-in renderer", _renderer, builtin.FIX),
             _check("video encoder", _encoder, "pip install --force-reinstall imageio-ffmpeg"),
             *gl_findings,
         ]
@@ -99,7 +99,7 @@ def _opengl(backend: str) -> Finding:
     result = gl_backend.probe(backend)
     if result.failure:
         return Finding(
-            name, "note", f"unavailable ({result.failure})", gl_backend.MENDS.get(backend)
+            name, "note", f"unavailable ({result.failure})", gl_backend.FIXES.get(backend)
         )
     if backend == "egl" and result.is_software:
         return Finding(

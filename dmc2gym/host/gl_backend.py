@@ -33,7 +33,7 @@ os._exit(0)
 """
 _SOFTWARE = ("llvmpipe", "softpipe", "swrast", "swiftshader")
 
-MENDS = {  # on Debian or Ubuntu
+FIXES = {  # on Debian or Ubuntu
     "egl": "apt-get install libegl1 libopengl0 libgl1-mesa-dri",
     "osmesa": "apt-get install libosmesa6",
     "glfw": "apt-get install libgl1 libglx-mesa0 libgl1-mesa-dri",
@@ -75,7 +75,7 @@ def working_backend() -> str:
     advice = f"Unset MUJOCO_GL={setting} to try the other backends. " if setting else ""
     raise RuntimeError(
         f"No OpenGL backend works here. Tried:{''.join(failures)}\n{advice}"
-        f"On Debian or Ubuntu: {MENDS['egl']} (EGL), or {MENDS['osmesa']} (OSMesa)."
+        f"On Debian or Ubuntu: {FIXES['egl']} (EGL), or {FIXES['osmesa']} (OSMesa)."
     )
 
 

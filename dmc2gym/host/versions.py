@@ -5,13 +5,13 @@ from typing import Any
 
 from dmc2gym.common import extras
 
-MEND = 'pip install "dm_control==1.0.54" "mujoco==4.2.0"' + extras.WITHOUT_LABMAZE
+FIX = 'pip install "dm_control==1.0.54" "mujoco==4.2.0"' + extras.WITHOUT_LABMAZE
 
 
 def misfit(symptom: object) -> ImportError:
     return ImportError(
         f"mujoco {installed('mujoco')} and dm_control {installed('dm_control')} don't work "
-        f"together or with dmc2gym: {symptom}. To mend it: {MEND}"
+        f"together or with dmc2gym: {symptom}. To mend it: {FIX}"
     )
 
 

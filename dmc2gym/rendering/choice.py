@@ -10,7 +10,7 @@ from dmc2gym.rendering.view import Renderer
 
 _NOT_BUILT = (
     "dmc2gym's built-in renderer was not compiled when the package was installed ({}). To mend "
-    f"it: {builtin.MEND}"
+    f"it: {builtin.FIX}"
 )
 
 

@@ -49,6 +49,8 @@ class BatchedTask:
     reset_attributes: ClassVar[dict[str, tuple[int, ...]]] = {}
     # Whether it steps the physics. Otherwise it needs only poses and contacts.
     reset_steps: ClassVar[bool] = False
+    # Whether it uploads a new terrain to OpenGL, which opens a context if there is none.
+    reset_uploads_terrain: ClassVar[bool] = False
 
     def __init__(self, task: Any, model: Any) -> None:
         raise NotImplementedError
@@ -63,6 +65,10 @@ class BatchedTask:
     def terminated(self, s: Fields) -> Value | None:
         """Where the episode ends with a discount of 0; None for a task that has no end state."""
         return None
+
+    @staticmethod
+    def redraw_model(model: Any, random: np.random.RandomState) -> None:
+        """Write into `model` what loading the task would draw from `random`. Most draw nothing."""
 
     def model_without_textures(self) -> Any | None:
         """A small twin of the model, for a task whose reset writes assets that envs can't share."""

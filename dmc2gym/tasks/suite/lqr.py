@@ -11,7 +11,7 @@ from dmc2gym.tasks.batched import BatchedTask, Fields, Value
 
 
 class LQRLevel(BatchedTask):
-    reset_writes = ("dof_damping", "jnt_stiffness")  # by `draw_springs`
+    reset_writes = ("dof_damping", "jnt_stiffness")  # by `redraw_model`
 
     def __init__(self, task: Any, model: Any) -> None:
         self._control_cost, self._rest_norm = task.control_cost_coef, task._TERMINAL_TOL
@@ -26,11 +26,14 @@ class LQRLevel(BatchedTask):
     def terminated(self, s: Fields) -> Value:
         return np.sqrt(maths.total(s.qpos * s.qpos + s.qvel * s.qvel)) < self._rest_norm
 
+    @staticmethod
+    def redraw_model(model: Any, random: np.random.RandomState) -> None:
+        """Give `model` the springs that dm_control would draw while loading the task."""
+        xml, _ = suite.lqr.get_model_and_assets(model.njnt, model.nu, random)
+        for element in ElementTree.fromstring(xml).iterfind("worldbody//joint"):
+            joint = model.joint(element.attrib["name"])
+            model.jnt_stiffness[joint.id] = float(element.attrib["stiffness"])
+            model.dof_damping[joint.dofadr[0]] = float(element.attrib["damping"])
 
-def draw_springs(model: Any, random: np.random.RandomState) -> None:
-    """Give `model` the springs that dm_control would draw from `random` while loading the task."""
-    xml, _ = suite.lqr.get_model_and_assets(model.njnt, model.nu, random)
-    for element in ElementTree.fromstring(xml).iterfind("worldbody//joint"):
-        joint = model.joint(element.attrib["name"])
-        model.jnt_stiffness[joint.id] = float(element.attrib["stiffness"])
-        model.dof_damping[joint.dofadr[0]] = float(element.attrib["damping"])
+
+draw_springs = LQRLevel.redraw_model

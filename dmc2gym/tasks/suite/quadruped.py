@@ -59,6 +59,7 @@ class Move(_Quadruped):
 
 class Escape(_Quadruped):
     reset_writes = ("hfield_data",)
+    reset_uploads_terrain = True
 
     def __init__(self, task: Any, model: Any) -> None:
         super().__init__(task, model)
