@@ -7,8 +7,9 @@ the modules of `dmc2gym.integrations`. Importing the package loads neither MuJoC
 from dmc2gym import experiment, wrappers
 from dmc2gym.common.version import VERSION as __version__  # noqa: F401
 from dmc2gym.envs import registration as _registration
-from dmc2gym.envs.factory import from_dm_env, make, make_multiagent, make_pool, make_vec
+from dmc2gym.envs.factory import from_dm_env, make_multiagent, make_pool, make_vec
 from dmc2gym.envs.lazy.env import DMC2GymEnv
+from dmc2gym.envs.make import make
 from dmc2gym.experiment.evaluation import evaluate
 from dmc2gym.host import forks as _forks  # noqa: F401 - watches forks from here on
 from dmc2gym.snapshot import Snapshot

@@ -10,17 +10,32 @@ from dmc2gym.common.arrays import Array
 from dmc2gym.common.files import Format, PathLike
 
 FORMAT = Format("snapshot", 1)
+POOL_PLACE = "pool_place"  # the array with each env's place in a pool's queue
 
 
 class Snapshot:
     """What `env.snapshot()` returns and `env.restore()` takes. It never changes.
 
-    `len(snapshot)` is its number of envs, and `snapshot[i]` is a snapshot of env `i` alone.
+    `len(snapshot)` is its number of envs, and `snapshot[i]` is a snapshot of env `i` alone. Get
+    one from an env or from `Snapshot.load`, not from the constructor.
+
+    Example:
+        ```python
+        import dmc2gym
+
+        envs = dmc2gym.make_vec("cartpole", "swingup", num_envs=4)
+        envs.reset(seed=0)
+        envs.snapshot()[2].save("third.npz")
+
+        env = dmc2gym.make("cartpole", "swingup")
+        obs = env.restore(dmc2gym.Snapshot.load("third.npz"))
+        ```
     """
 
     def __init__(self, task: str, arrays: dict[str, Array]) -> None:
-        """Not for users. Each array has one row for each env, and now belongs to the snapshot."""
-        self._task, self._arrays = task, arrays
+        # Each array has one row for each env, and from now on belongs to the snapshot.
+        self._task = task
+        self._arrays = arrays
         for array in arrays.values():
             array.flags.writeable = False
 
@@ -28,27 +43,39 @@ class Snapshot:
         return len(self._arrays["physics"])
 
     def __getitem__(self, env_id: int) -> Self:
-        row = range(len(self))[operator.index(env_id)]
-        return type(self)(self._task, {name: rows[[row]] for name, rows in self._arrays.items()})
+        row = range(len(self))[operator.index(env_id)]  # negative numbers count from the end
+        return type(self)(self._task, take_row(self._arrays, row))
 
     def __repr__(self) -> str:
-        return f"Snapshot({self._task}, {len(self)} env{'s' * (len(self) > 1)})"
+        count = "1 env" if len(self) == 1 else f"{len(self)} envs"
+        return f"Snapshot({self._task}, {count})"
 
     def save(self, path: PathLike) -> None:
-        """Write the snapshot to `path`. A file already there is replaced whole, or not at all."""
+        """Write the snapshot to a file. One that is already there is replaced whole, or not at all.
+
+        Args:
+            path: The file's name, usually ending in `.npz`.
+        """
         FORMAT.save_arrays(path, {"task": self._task}, self._arrays)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        """Read a file that `save` wrote. Nothing in it is run or unpickled."""
+        """Read a file that `save` wrote. Nothing in it is run or unpickled.
+
+        Args:
+            path: The file's name.
+
+        Returns:
+            The snapshot, for `restore`.
+
+        Raises:
+            ValueError: The file is cut off, damaged, or of a later release's format.
+        """
         header, arrays = FORMAT.load_arrays(path)
-        counts = {array.shape[:1] for array in arrays.values()}
-        if (
-            "task" not in header
-            or "physics" not in arrays
-            or len(counts) > 1
-            or counts & {(), (0,)}
-        ):
+        if "task" not in header or "physics" not in arrays:
+            raise FORMAT.damaged(path)
+        row_counts = {len(array) if array.ndim else 0 for array in arrays.values()}
+        if len(row_counts) > 1 or 0 in row_counts:
             raise FORMAT.damaged(path)
         return cls(str(header["task"]), arrays)
 
@@ -72,15 +99,31 @@ def contents(snapshot: object, task: str, num_envs: int) -> dict[str, Array]:
     return {
         name: np.broadcast_to(array, (num_envs, *array.shape[1:]))
         for name, array in snapshot._arrays.items()
+        if name != POOL_PLACE  # which the envs can't all take
     }
 
 
-def join(snapshots: Sequence[Snapshot]) -> Snapshot:
-    first = snapshots[0]
-    if any(each._arrays.keys() != first._arrays.keys() for each in snapshots):
-        raise ValueError("These envs hold different things. Take a snapshot of each by itself.")
-    arrays = {name: np.concatenate([s._arrays[name] for s in snapshots]) for name in first._arrays}
-    return Snapshot(first._task, arrays)
+def take_row(arrays: dict[str, Array], row: int) -> dict[str, Array]:
+    """Copies of one env's arrays, each with a leading axis of length 1."""
+    return {name: rows[[row]] for name, rows in arrays.items()}
+
+
+def join_rows(rows: Sequence[dict[str, Array]]) -> dict[str, Array]:
+    """The inverse of `take_row`."""
+    first, *others = ({(name, array.shape) for name, array in each.items()} for each in rows)
+    for other in others:
+        if other != first:
+            name, _ = min(other ^ first)
+            raise ValueError(
+                f"Only some of these envs have {name!r}, or they have it in different shapes, so "
+                "one snapshot can't hold them all. Set each attribute of the task in every reset."
+            )
+    return {name: np.concatenate([each[name] for each in rows]) for name in rows[0]}
+
+
+def as_section(name: str, arrays: dict[str, Array]) -> dict[str, Array]:
+    """Copies of `arrays`, called "name/..."."""
+    return {f"{name}/{key}": np.array(array) for key, array in arrays.items()}
 
 
 def section(arrays: dict[str, Array], name: str) -> dict[str, Array]:

@@ -62,7 +62,7 @@ def assert_same(actual, expected):
 
 def batch_of(envs):
     """The `mujoco.batch.Batch` under a vector env or a pool."""
-    return envs._engine.simulator.batch
+    return envs._engine.simulator.state.batch
 
 
 def batch_state(envs, row):

@@ -23,7 +23,7 @@ def test_a_whole_episode_and_the_start_of_the_next(domain, task):
     reference = oracle(domain, task, seed=8)
     env = dmc2gym.make(domain, task, api="gymnasium", **EXACT)
     envs = dmc2gym.make_vec(domain, task, num_envs=2, num_threads=1, **EXACT)
-    assert env._engine.simulator._kernel is not None
+    assert env._engine.simulator.is_batched
     assert isinstance(envs, BatchedEnv)
 
     def compare(time_step, obs, batch_obs):

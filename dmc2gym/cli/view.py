@@ -13,7 +13,8 @@ import numpy as np
 from dmc2gym.cli import options as flags
 from dmc2gym.cli import output
 from dmc2gym.common import arrays
-from dmc2gym.envs.factory import make
+from dmc2gym.engine.base_env import engine_of
+from dmc2gym.envs.make import make
 from dmc2gym.experiment import policies, seeds
 from dmc2gym.host import gl_backend
 
@@ -32,7 +33,7 @@ def command(
     policy, chosen = policies.resolve(policy), seeds.for_evaluation(seed)
     env = make(task, api="gymnasium", **options)
     played = []
-    camera = env._engine.view().camera if "camera_id" in options else -1  # which the mouse moves
+    camera = engine_of(env).cameras.view().camera if "camera_id" in options else -1
     with contextlib.closing(env), _viewer(env.physics, camera) as viewer:
         for number in itertools.islice(itertools.count(), episodes):
             episode_return = _play(env, viewer, policy, chosen[number])

@@ -1,53 +1,64 @@
 """Array types that the layers share, and batches of observations that may be dicts."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from types import EllipsisType
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 Observation: TypeAlias = Array | dict[str, Array]
+# The same, as users get it. They know from their options which of the two it is, and a plain union
+# would make them say so at each use.
+UserObservation: TypeAlias = Array | Any
 
-# Some rows of a batch, as a NumPy index: a slice, sorted row numbers, or the plain 0 of a single
-# env. Indexing with 0 drops the batch axis, so code written for a batch serves one env at the
-# speed of scalars.
-Rows: TypeAlias = int | slice | Array
+# Some envs of a batch: a slice, or their numbers, which must rise if they are to be simulated.
+# Whatever is indexed with it, or returned for it, has a leading axis with an entry for each.
+Rows: TypeAlias = slice | Array
 ALL_ROWS = slice(None)
-ONLY_ROW = 0
+
+Seeds: TypeAlias = int | Sequence[int | None] | Array | None  # of a batch, as users give them
+
+Index: TypeAlias = int | Rows | tuple[int | Rows | EllipsisType, ...]  # as NumPy takes it
+Leaf = TypeVar("Leaf")
 
 WHOLE = ""  # the key of an observation that is not a dict
 
 
-def leaves(obs: Any) -> dict[str, Any]:
+def leaves(obs: object) -> dict[str, Any]:
     """An observation, or its space, as a dict in every case."""
     return dict(obs) if isinstance(obs, Mapping) else {WHOLE: obs}
 
 
-def from_leaves(parts: dict[str, Any]) -> Any:
+def from_leaves(parts: dict[str, Leaf]) -> Leaf | dict[str, Leaf]:
+    """The inverse of `leaves`."""
     return parts.get(WHOLE, parts)
 
 
-def take(obs: Observation, rows: Any) -> Observation:
+def take(obs: Observation, index: Index) -> Observation:
     """Index a batch of observations."""
-    return from_leaves({key: leaf[rows] for key, leaf in leaves(obs).items()})
+    if isinstance(obs, dict):
+        return {key: leaf[index] for key, leaf in obs.items()}
+    return obs[index]
 
 
 def copy(obs: Observation) -> Observation:
-    return {key: leaf.copy() for key, leaf in obs.items()} if type(obs) is dict else obs.copy()
+    if isinstance(obs, dict):
+        return {key: leaf.copy() for key, leaf in obs.items()}
+    return obs.copy()
 
 
-def put(obs: Observation, rows: Any, values: Observation) -> None:
+def put(obs: Observation, index: Index, values: Observation) -> None:
     """Assign to some rows of a batch of observations."""
     for leaf, new in zip(leaves(obs).values(), leaves(values).values(), strict=True):
-        leaf[rows] = new
+        leaf[index] = new
 
 
-def stack(observations: Sequence[Any]) -> Any:
+def stack(observations: Sequence[Observation]) -> Observation:
     """Make a batch of single observations."""
-    if isinstance(observations[0], dict):
-        return {key: np.stack([obs[key] for obs in observations]) for key in observations[0]}
-    return np.stack(observations)
+    parts = [leaves(obs) for obs in observations]
+    return from_leaves({key: np.stack([each[key] for each in parts]) for key in parts[0]})
 
 
 def length(obs: Observation) -> int:

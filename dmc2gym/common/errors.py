@@ -1,6 +1,9 @@
 """Errors, and the wording that they share."""
 
 import difflib
+import sys
+import traceback
+import warnings
 from collections.abc import Iterable
 from typing import Self
 
@@ -13,6 +16,16 @@ class ResetNeededError(gymnasium.error.ResetNeeded, ValueError):
     @classmethod
     def because_episode(cls, state: str = "has not started") -> Self:
         return cls(f"The episode {state}. Call reset() first.")
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the line of the user's code that called into the package."""
+    level = 1
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        if not frame.f_globals.get("__name__", "").startswith("dmc2gym."):
+            break
+        level += 1
+    warnings.warn(message, category, stacklevel=level)
 
 
 def unknown_name(kind: str, name: object, known: Iterable[str]) -> str:

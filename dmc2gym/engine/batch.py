@@ -1,4 +1,4 @@
-"""The engine of a batch, with Gymnasium's autoreset modes and its layout of infos."""
+"""The engine of a vector env or a pool, with Gymnasium's autoreset modes and layout of infos."""
 
 from typing import Any, TypeAlias
 
@@ -6,124 +6,117 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from dmc2gym.common import checks
-from dmc2gym.common.arrays import ALL_ROWS, Array, Observation, Rows
-from dmc2gym.engine import snapshots
-from dmc2gym.engine.engine import Engine
+from dmc2gym.common.arrays import ALL_ROWS, Array, Rows, UserObservation
+from dmc2gym.engine.engine import Engine, Step
 from dmc2gym.engine.memory import check_memory
 from dmc2gym.host import resources
 from dmc2gym.options.config import Config
-from dmc2gym.sim import loading
-from dmc2gym.sim.batch import BatchSimulator
-from dmc2gym.tasks import stock
+from dmc2gym.sim import choice
+from dmc2gym.sim.simulator import VectorSimulator
 from dmc2gym.tasks.sizes import Sizes
 
-Results: TypeAlias = tuple[Observation, Array, Array, Array, dict[str, Any]]
+# Gymnasium's observations, rewards, terminated, truncated and infos.
+Results: TypeAlias = tuple[UserObservation, Array, Array, Array, dict[str, Any]]
 
 _MAX_THREADS = 1024
 
 
-class NotBatchableError(ValueError):
-    """The task has to run through dm_control's own methods."""
-
-
 class BatchEngine(Engine):
-    simulator: BatchSimulator
+    """Runs `num_envs` envs, on the batch simulator if the task allows and else the serial one."""
+
+    simulator: VectorSimulator
 
     def __init__(
         self, config: Config, num_envs: int, num_threads: int | None, autoreset_mode: AutoresetMode
     ) -> None:
+        num_envs = checks.integer("num_envs", num_envs, 1, checks.MAX_ENVS)
         if num_threads is None:
             num_threads = resources.usable_cpus()
         num_threads = checks.integer("num_threads", num_threads, 1, _MAX_THREADS)
-        seeds = checks.row_seeds(config.seed, num_envs)
-        env = loading.load(config, config.seed)
-        kernel, info = stock.find_kernel(env), Sizes.measure(env)
-        if kernel is None:
-            check_memory(config, info, num_envs, env.physics.model.nbuffer)
-            raise NotBatchableError(
-                f"{config.name} is not a stock task with dm_control's default stepping, so it "
-                "can't run on the batched engine. make_vec runs it as separate envs."
-            )
-        check_memory(config, info, num_envs, BatchSimulator.bytes_per_env(env, kernel))
-        super().__init__(config, BatchSimulator(env, kernel, num_envs, num_threads), num_threads)
-        for row, seed in enumerate(seeds):
-            self.simulator.seed(row, seed)
+
+        def check_fits(sizes: Sizes, bytes_per_env: int) -> None:
+            check_memory(config, sizes, num_envs, bytes_per_env)
+
+        simulator = choice.make_vector_simulator(config, num_envs, num_threads, check_fits)
+        super().__init__(config, simulator, num_threads)
         self.autoreset_mode = autoreset_mode
 
     def __getstate__(self) -> dict[str, Any]:
-        simulator = self.simulator
-        return {
-            "arguments": (
-                self.config,
-                simulator.num_envs,
-                simulator.num_threads,
-                self.autoreset_mode,
-            ),
-            "snapshot": snapshots.take(self),
-            "listeners": self.listeners,
-        }
+        self.check_open()
+        if not self.simulator.is_batched:
+            return vars(self)
+        # MuJoCo's batch can't be pickled, so a copy is made anew and restored.
+        arguments = (self.config, self.num_envs, self.simulator.num_threads, self.autoreset_mode)
+        return {"arguments": arguments, "arrays": self.save(), "listeners": self.listeners}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        if "arguments" not in state:
+            vars(self).update(state)
+            return
         BatchEngine.__init__(self, *state["arguments"])
-        snapshots.restore(self, snapshots.read(self, state["snapshot"]))
+        self.load(state["arrays"])
         self.listeners = state["listeners"]
 
     def step_and_autoreset(self, controls: Array) -> Results:
         """Step all envs, and treat those whose episodes end as the autoreset mode says."""
         if self.autoreset_mode is AutoresetMode.NEXT_STEP:
-            self.reset_or_step(controls, ALL_ROWS)
-        else:
-            self.step(controls, ALL_ROWS)
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and self.num_running < len(self.reward):
-            return self._reset_ended()
+            self.reset_or_advance(controls, ALL_ROWS)
+            return self.results(ALL_ROWS)
+        self.advance(controls, ALL_ROWS)
+        any_ended = self.clock.num_running < self.num_envs
+        if any_ended and self.autoreset_mode is AutoresetMode.SAME_STEP:
+            return self._reset_ended(self.latest(ALL_ROWS))
         return self.results(ALL_ROWS)
 
-    def reset_or_step(self, controls: Array, rows: Rows) -> None:
+    def reset_or_advance(self, controls: Array, rows: Rows) -> None:
         """Next-step autoreset: a row whose episode has ended ignores its action and starts anew."""
-        if self.num_running == len(self.reward):
-            self.step(controls, rows)
+        clock = self.clock
+        if clock.num_running == self.num_envs:
+            self.advance(controls, rows)
             return
-        ended, numbers = self.terminated[rows] | self.truncated[rows], self.row_numbers[rows]
+        ended = clock.terminated[rows] | clock.truncated[rows]
+        if not ended.any():
+            self.advance(controls, rows)
+            return
+        numbers = self._row_numbers[rows]
         if not ended.all():
-            self.step(controls[~ended], numbers[~ended] if ended.any() else rows)
-        if ended.any():
-            self.reset(numbers[ended])
+            self.advance(controls[~ended], numbers[~ended])
+        self.reset(numbers[ended])
 
     def results(self, rows: Rows) -> Results:
-        return (
-            self.observations.read(rows),
-            self.reward[rows].copy(),
-            self.terminated[rows].copy(),
-            self.truncated[rows].copy(),
-            self.infos(rows),
-        )
+        """`latest`, in Gymnasium's layout."""
+        obs, rewards, terminated, truncated, discount, diverged = self.latest(rows)
+        infos = _infos(discount, diverged, self.clock.started[rows])
+        return obs, rewards, terminated, truncated, infos
 
-    def infos(self, rows: Rows, mask: Array | None = None) -> dict[str, Any]:
-        """The infos of `rows`, left at zero outside `mask`."""
-        discount, diverged = self.discount[rows].copy(), self.diverged[rows].copy()
-        if mask is None:
-            mask = self.started[rows]
-        else:
-            discount[~mask], diverged[~mask] = 0.0, False
-        return {
-            "discount": discount,
-            "_discount": mask.copy(),
-            "diverged": diverged,
-            "_diverged": mask.copy(),
-        }
+    def infos(self, mask: Array) -> dict[str, Any]:
+        """The infos of all envs, left at zero outside `mask`."""
+        return _infos(self.clock.discount * mask, self.clock.diverged & mask, mask)
 
-    def _reset_ended(self) -> Results:
+    def _reset_ended(self, step: Step) -> Results:
         """Same-step autoreset: the last observations and infos move under "final_" keys."""
-        ended = self.terminated | self.truncated
-        outcome = self.reward.copy(), self.terminated.copy(), self.truncated.copy()
-        final_obs = np.full(len(ended), None, object)
-        for row in np.flatnonzero(ended).tolist():
-            final_obs[row] = self.observations.read(row)
-        info = {
+        ended = step.terminated | step.truncated
+        ended_rows = np.flatnonzero(ended)
+        final_obs = np.full(self.num_envs, None, object)
+        for row in ended_rows.tolist():
+            final_obs[row] = self.observations.read_one(row)
+        final = {
             "final_obs": final_obs,
             "_final_obs": ended,
-            "final_info": self.infos(ALL_ROWS, ended),
+            "final_info": self.infos(ended),
             "_final_info": ended.copy(),
         }
-        self.reset(np.flatnonzero(ended))
-        return self.observations.read(ALL_ROWS), *outcome, info | self.infos(ALL_ROWS)
+        self.reset(ended_rows)
+        obs = self.observations.read(ALL_ROWS)
+        infos = final | self.infos(self.clock.started)
+        return obs, step.reward, step.terminated, step.truncated, infos
+
+
+def _infos(discount: Array, diverged: Array, mask: Array) -> dict[str, Any]:
+    """In Gymnasium, the key "_name" says which envs have the info "name"."""
+    return {
+        "discount": discount,
+        "_discount": mask.copy(),
+        "diverged": diverged,
+        "_diverged": mask.copy(),
+    }

@@ -1,13 +1,20 @@
 """The last few frames of something, for each env of a batch."""
 
+import itertools
+
 import numpy as np
 from numpy.typing import DTypeLike
 
-from dmc2gym.common.arrays import Array, Rows
+from dmc2gym.common.arrays import Array, Index
 
 
 class History:
-    """`frames[row]` holds `length` frames, oldest first."""
+    """A frame stack for each env.
+
+    Attributes:
+        frames: Of shape `(num_envs, length, *shape)`, oldest first.
+        flat: The same memory, with each env's frames in one vector.
+    """
 
     def __init__(
         self, num_envs: int, length: int, shape: tuple[int, ...], dtype: DTypeLike
@@ -22,17 +29,18 @@ class History:
         (self.frames,) = state
         self._make_views()
 
-    def _make_views(self) -> None:
-        self.flat = self.frames.reshape(len(self.frames), -1)  # each env's frames in one vector
-        self._slots = list(self.frames.swapaxes(0, 1))
-        self._shifts = list(zip(self._slots[:-1], self._slots[1:], strict=True))
-
-    def restart(self, rows: Rows, frame: Array) -> None:
+    def restart(self, envs: Index, frame: Array) -> None:
         """Begin an episode, whose first frame stands in for those before it."""
         for slot in self._slots:
-            slot[rows] = frame
+            slot[envs] = frame
 
-    def push(self, rows: Rows, frame: Array) -> None:
+    def push(self, envs: Index, frame: Array) -> None:
+        """Add the newest frame and drop the oldest."""
         for older, newer in self._shifts:
-            older[rows] = newer[rows]
-        self._slots[-1][rows] = frame
+            older[envs] = newer[envs]
+        self._slots[-1][envs] = frame
+
+    def _make_views(self) -> None:
+        self.flat = self.frames.reshape(len(self.frames), -1)
+        self._slots = list(self.frames.swapaxes(0, 1))
+        self._shifts = list(itertools.pairwise(self._slots))

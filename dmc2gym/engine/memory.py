@@ -7,10 +7,13 @@ from dmc2gym.tasks.sizes import Sizes
 _GIB = 2**30
 
 
-def check_memory(config: Config, info: Sizes, num_envs: int, simulator_bytes: int = 0) -> None:
+def check_memory(config: Config, sizes: Sizes, num_envs: int, simulator_bytes: int = 0) -> None:
     """`simulator_bytes` is what one env's simulation takes."""
-    frame = config.has_state * info.observation_size * 8
-    frame += config.has_pixels * 3 * config.height * config.width
+    frame = 0  # bytes
+    if config.has_state:
+        frame += 8 * sizes.observation_size
+    if config.has_pixels:
+        frame += 3 * config.height * config.width
     # Each env has a history, a returned observation and a new frame. The space's bounds are four
     # arrays the size of an observation.
     observations = (2 * num_envs + 4) * config.frame_stack * frame + num_envs * frame
@@ -22,6 +25,7 @@ def check_memory(config: Config, info: Sizes, num_envs: int, simulator_bytes: in
 
 
 def require(needed: int, request: str, way_out: str) -> None:
+    """Refuse `request`, which takes `needed` bytes, if the process can't have so many."""
     usable = resources.usable_memory()
     if needed > usable:
         raise ValueError(

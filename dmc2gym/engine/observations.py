@@ -1,76 +1,139 @@
 """Each env's current observation, in the form that its options ask for."""
 
 import math
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from dmc2gym.common.arrays import Array, Observation, Rows
+from dmc2gym.common.arrays import ALL_ROWS, Array, Index, Observation, Rows
 from dmc2gym.engine import spaces
+from dmc2gym.engine.cameras import Cameras
 from dmc2gym.engine.history import History
 from dmc2gym.options.config import Config
 from dmc2gym.sim.simulator import Simulator
+from dmc2gym.tasks.sizes import Sizes
+
+
+class _Leaf(NamedTuple):
+    """One key of a dict observation."""
+
+    key: str
+    entries: slice  # of the flat state
+    stacked_shape: tuple[int, ...]
 
 
 class Observations:
-    def __init__(self, config: Config, simulator: Simulator) -> None:
-        self._config, self._simulator = config, simulator
-        num_envs, stack = simulator.num_envs, config.frame_stack
-        self._state = self._pixels = None
+    """Keeps the stacked states and pixels of each env."""
+
+    def __init__(self, config: Config, simulator: Simulator, cameras: Cameras) -> None:
+        self._config = config
+        self._simulator = simulator
+        self._cameras = cameras
+        self._leaves = _leaves(config, simulator.sizes)
+        self._state = None
+        self._pixels = None
         if config.has_state:
-            size = simulator.info.observation_size
-            self._state = History(num_envs, stack, (size,), config.dtype)
+            shape: tuple[int, ...] = (simulator.sizes.observation_size,)
+            self._state = History(simulator.num_envs, config.frame_stack, shape, config.dtype)
         if config.has_pixels:
-            size_2d = (config.height, config.width)
-            shape = (3, *size_2d) if config.channels_first else (*size_2d, 3)
-            self._pixels = History(num_envs, stack, shape, np.uint8)
-        self._leaves = []
-        start = 0
-        for key, stacked_shape in spaces.leaf_shapes(config, simulator.info).items():
-            stop = start + math.prod(stacked_shape) // stack
-            self._leaves.append((key, slice(start, stop), stacked_shape))
-            start = stop
+            size = (config.height, config.width)
+            shape = (3, *size) if config.channels_first else (*size, 3)
+            self._pixels = History(simulator.num_envs, config.frame_stack, shape, np.uint8)
+            self._view = cameras.view()._replace(planar=config.channels_first)
 
-    def histories(self, pixel_source: str) -> dict[str, History]:
-        """By names that differ wherever frames of the same shape would."""
-        config = self._config
-        named = {
-            f"frames/state,{config.dtype}": self._state,
-            f"frames/{pixel_source}{'' if config.channels_first else ',last'}": self._pixels,
-        }
-        return {name: history for name, history in named.items() if history is not None}
-
-    def update(
-        self, rows: Rows, record: Callable[[History, Rows, Array], None], frames: Array | None
-    ) -> None:
-        """Observe `rows`, pictured in `frames`. `record` is `History.restart` or `History.push`."""
+    def restart(self, rows: Rows) -> None:
+        """Fill the stacks of `rows` with what they show now."""
         if self._state is not None:
-            record(self._state, rows, self._simulator.observe(rows))
-        if self._pixels is not None and frames is not None:
-            if self._config.channels_first:
-                frames = frames.swapaxes(-1, -2).swapaxes(-2, -3)
-            record(self._pixels, rows, frames)
+            self._state.restart(rows, self._simulator.observe(rows))
+        if self._pixels is not None:
+            self._pixels.restart(rows, self._draw(rows))
+
+    def push(self, rows: Rows) -> None:
+        """Add what `rows` show now to their stacks."""
+        if self._state is not None:
+            self._state.push(rows, self._simulator.observe(rows))
+        if self._pixels is not None:
+            self._pixels.push(rows, self._draw(rows))
+
+    def push_one(self, state: Array | None) -> None:
+        """`push` for a single env, given its flat state if that is observed."""
+        if self._state is not None and state is not None:
+            self._state.push(0, state)
+        if self._pixels is not None:
+            self._pixels.push(ALL_ROWS, self._draw(ALL_ROWS))
 
     def read(self, rows: Rows) -> Observation:
         """The latest observations of `rows`, in new arrays."""
-        obs_type = self._config.obs_type
-        if self._state is None:
-            assert self._pixels is not None
-            return self._join_channels(self._pixels.frames[rows])
-        flat = self._state.flat[rows]
-        if obs_type == "state":
-            return flat.copy()
+        return self._read(rows)
+
+    def read_one(self, row: int = 0) -> Observation:
+        """The latest observation of one env, without a batch axis."""
+        if self._state is not None and self._config.obs_type == "state":
+            return self._state.flat[row].copy()
+        return self._read(row)
+
+    def save(self) -> dict[str, Array]:
+        return {name: history.frames.copy() for name, history in self._histories().items()}
+
+    def load(self, arrays: dict[str, Array]) -> None:
+        """Take up saved stacks, once the simulator has taken up its own part."""
+        histories = self._histories()
+        kept = {
+            name: history
+            for name, history in histories.items()
+            if name in arrays and arrays[name].shape == history.frames.shape
+        }
+        # An env that observes otherwise than the saved one starts its stacks afresh.
+        if len(kept) < len(histories) and arrays["started"].any():
+            self.restart(ALL_ROWS)
+        for name, history in kept.items():
+            history.frames[:] = arrays[name]
+
+    def _histories(self) -> dict[str, History]:
+        """By their names in a snapshot, which differ wherever frames of the same shape would."""
+        config = self._config
+        histories = {}
+        if self._state is not None:
+            histories[f"frames/state,{config.dtype}"] = self._state
         if self._pixels is not None:
-            return {"pixels": self._join_channels(self._pixels.frames[rows]), "state": flat.copy()}
-        batch_shape = flat.shape[:-1]
-        frames = self._state.frames[rows]
+            source = f"camera {config.camera_id},{self._cameras.renderer_name}"
+            layout = "" if config.channels_first else ",last"
+            histories[f"frames/{source}{layout}"] = self._pixels
+        return histories
+
+    def _draw(self, rows: Rows) -> Array:
+        frames = self._cameras.render(rows, self._view)
+        return frames.transpose(0, 3, 1, 2) if self._config.channels_first else frames
+
+    def _read(self, envs: Index) -> Observation:
+        if self._state is None:
+            return self._read_pixels(envs)
+        if self._config.obs_type == "state":
+            return self._state.flat[envs].copy()
+        if self._pixels is not None:
+            return {"pixels": self._read_pixels(envs), "state": self._state.flat[envs].copy()}
+        frames = self._state.frames[envs]
+        batch_shape = frames.shape[:-2]
         return {
             key: frames[..., entries].copy().reshape(*batch_shape, *shape)
             for key, entries, shape in self._leaves
         }
 
-    def _join_channels(self, frames: Array) -> Array:
+    def _read_pixels(self, envs: Index) -> Array:
+        """Join each stack along its channel axis."""
+        assert self._pixels is not None
+        frames = self._pixels.frames[envs]
         batch_shape = frames.shape[:-4]
         if not self._config.channels_first:
             frames = np.moveaxis(frames, -4, -2)
         return frames.copy().reshape(*batch_shape, *spaces.pixel_shape(self._config))
+
+
+def _leaves(config: Config, sizes: Sizes) -> list[_Leaf]:
+    leaves = []
+    start = 0
+    for key, stacked_shape in spaces.leaf_shapes(config, sizes).items():
+        stop = start + math.prod(stacked_shape) // config.frame_stack
+        leaves.append(_Leaf(key, slice(start, stop), stacked_shape))
+        start = stop
+    return leaves

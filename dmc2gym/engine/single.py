@@ -1,67 +1,112 @@
-"""The engine of a single env, under the classic and the Gymnasium faces alike."""
+"""The engine of a single env, which works on numbers where the general one works on arrays."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
+
+from numpy.typing import ArrayLike
 
 from dmc2gym.common import checks
-from dmc2gym.common.arrays import ONLY_ROW, Array, Rows
-from dmc2gym.engine import snapshots
+from dmc2gym.common.arrays import ALL_ROWS, Array, Observation
 from dmc2gym.engine.engine import Engine
+from dmc2gym.engine.live_view import LiveView
 from dmc2gym.engine.memory import check_memory
 from dmc2gym.host import gl_backend
+from dmc2gym.host.libraries import Environment
 from dmc2gym.options.config import RENDER_MODES, Config
-from dmc2gym.rendering.window import Window
+from dmc2gym.sim.simulator import DIVERGED
 from dmc2gym.sim.single import SingleSimulator
+
+# The fields of a `Step`, for one env. A plain tuple is several times quicker to build.
+SingleStep: TypeAlias = tuple[Observation, float, bool, bool, float, bool]
 
 
 class SingleEngine(Engine):
+    """Runs `env`, or else the task that `config` names."""
+
     simulator: SingleSimulator
 
-    is_single = True
-
-    def __init__(self, config: Config, env: Any = None) -> None:
+    def __init__(self, config: Config, env: Environment | None = None) -> None:
         simulator = SingleSimulator(config, env)
-        check_memory(config, simulator.info, num_envs=1)
+        check_memory(config, simulator.sizes, num_envs=1)
         super().__init__(config, simulator)
-        self._live_view: _LiveView | None = None
+        self._observes_state = config.has_state
+        self._live_view: LiveView | None = None
         if config.render_mode == "human":
-            self._live_view = _LiveView(self)
+            self._live_view = LiveView(self)
             self.listeners.append(self._live_view)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy opens its own renderer when it needs one, and has no window."""
+        """A copy has no window."""
         listeners = [listener for listener in self.listeners if listener is not self._live_view]
-        return vars(self) | {"_renderer": None, "_live_view": None, "listeners": listeners}
+        return vars(self) | {"_live_view": None, "listeners": listeners}
 
-    def restore(self, arrays: dict[str, Array]) -> None:
-        """Take up what `snapshots.read` gave."""
-        snapshots.restore(self, arrays)
-        if self._renderer is not None and "model/tex_data" in arrays:
-            self._renderer.check_textures()
+    def reset_one(self, seed: object) -> Observation:
+        """Start an episode, with a seed as the user gave it, and return its observation."""
+        self.reset(ALL_ROWS, [checks.seed(seed)])
+        return self.observations.read_one()
 
-    def reset(self, rows: Rows, seeds: Sequence[int | None] | None = None) -> None:
-        if self._renderer is not None:
-            self._renderer.check_textures()  # the user can reach this env's model
-        super().reset(rows, seeds)
+    def step_one(self, action: ArrayLike) -> SingleStep:
+        """`Engine.step` without the batch axis, on an action as the user gave it."""
+        controls = self.actions.to_controls(action)
+        clock = self.clock
+        simulator = self.simulator
+        if not clock.num_running:
+            self.check_running(ALL_ROWS)
+        try:
+            reward = 0.0
+            for _ in range(self.config.frame_skip):
+                gained, stop = simulator.advance_one(controls)
+                reward += float(gained)
+                if not clock.tick_one(stop):
+                    break
+            self._rewards[0] = reward
+            if stop is not DIVERGED:
+                state = simulator.observe_one() if self._observes_state else None
+                self.observations.push_one(state)
+        except BaseException:
+            clock.abort(ALL_ROWS)
+            raise
 
-    def single_info(self) -> dict[str, Any]:
-        """The info of the Gymnasium and PettingZoo faces, after a reset or a step alike."""
-        return {"discount": self.discount.item(), "diverged": self.diverged.item()}
+        if stop is DIVERGED:
+            self._report_divergence(ALL_ROWS)
+        else:
+            for listener in self.listeners:
+                listener.on_step([0])
+        if clock.num_running:
+            return self.observations.read_one(), reward, False, False, 1.0, False
+        return self.latest_one()
 
-    def picture(self, mode: str | None, *view_options: Any) -> Array | None:
-        """Render in one of `RENDER_MODES`, with the arguments of `Engine.view`."""
-        view = self.view(*view_options)._replace(
-            mode=checks.choice("render mode", mode, RENDER_MODES)
+    def latest_one(self) -> SingleStep:
+        """What the last step or reset gave."""
+        clock = self.clock
+        return (
+            self.observations.read_one(),
+            self._rewards.item(),
+            clock.terminated.item(),
+            clock.truncated.item(),
+            clock.discount.item(),
+            clock.diverged.item(),
         )
-        if mode != "human":
-            return self.render(ONLY_ROW, view)
+
+    def picture(
+        self,
+        mode: str | None,
+        height: int | None = None,
+        width: int | None = None,
+        camera_id: int | str | None = None,
+    ) -> Array | None:
+        """Render in one of `RENDER_MODES`. What is left out is as in the observations."""
+        mode = checks.choice("render mode", mode, RENDER_MODES)
+        view = self.cameras.view(height, width, camera_id, mode)
         self.check_open()
+        if mode != "human":
+            return self.cameras.render(ALL_ROWS, view)[0]
         if self._live_view not in self.listeners:  # else each step has shown itself already
-            self._live_view = self._live_view or _LiveView(self)
+            self._live_view = self._live_view or LiveView(self)
             self._live_view.show(view.camera)
         return None
 
     def metadata(self) -> dict[str, Any]:
+        """Gymnasium's `metadata`."""
         modes = [mode for mode in RENDER_MODES if mode != "human" or gl_backend.has_display()]
         return {"render_modes": modes, "render_fps": self.frames_per_second}
 
@@ -69,20 +114,3 @@ class SingleEngine(Engine):
         if self._live_view is not None:
             self._live_view.close()
         super().close()
-
-
-class _LiveView:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._window = Window(engine.config.name, engine.seconds_per_step)
-
-    def show(self, camera: int) -> None:
-        self._window.show(*self._engine.simulator.scene(ONLY_ROW), camera)
-
-    def on_step(self, rows: list[int]) -> None:
-        self.show(self._engine.view().camera)
-
-    on_reset = on_step
-
-    def close(self) -> None:
-        self._window.close()

@@ -2,59 +2,67 @@
 
 import sys
 from collections import OrderedDict
-from typing import Any
+from types import ModuleType
+from typing import Any, TypeAlias
 
 import gymnasium
 import numpy as np
+from gymnasium.spaces import Box
+from numpy.typing import DTypeLike
 
 from dmc2gym.engine.actions import ActionMap
 from dmc2gym.options.config import Config
-from dmc2gym.tasks import registry
 from dmc2gym.tasks.sizes import Sizes
+from dmc2gym.tasks.task import Task
+
+Space: TypeAlias = gymnasium.Space[Any]
 
 
-def classic_spaces() -> Any:
+def classic_spaces() -> ModuleType:
     """The spaces module for old Gym code, which checks their class: `gym`'s, if it is in use."""
     return getattr(sys.modules.get("gym"), "spaces", gymnasium.spaces)
 
 
 def pixel_shape(config: Config) -> tuple[int, ...]:
-    channels, size = 3 * config.frame_stack, (config.height, config.width)
+    """Of a pixel observation, whose frames are stacked along the channel axis."""
+    channels = 3 * config.frame_stack
+    size = (config.height, config.width)
     return (channels, *size) if config.channels_first else (*size, channels)
 
 
-def leaf_shapes(config: Config, info: Sizes) -> dict[str, tuple[int, ...]]:
+def leaf_shapes(config: Config, sizes: Sizes) -> dict[str, tuple[int, ...]]:
     """The shapes of a dict observation: at least 1-D, and stacked along the first axis."""
-    shapes = {key: shape or [1] for key, shape in info.observations.items()}
+    shapes = {key: shape or [1] for key, shape in sizes.observations.items()}
     return {key: (config.frame_stack * shape[0], *shape[1:]) for key, shape in shapes.items()}
 
 
-def unbounded_box(shape: tuple[int, ...], dtype: Any, spaces: Any) -> Any:
+def unbounded_box(
+    shape: tuple[int, ...], dtype: DTypeLike, spaces: ModuleType = gymnasium.spaces
+) -> Box:
     return spaces.Box(-np.inf, np.inf, shape, np.dtype(dtype))
 
 
-def observation_space(config: Config, info: Sizes, spaces: Any = gymnasium.spaces) -> Any:
+def observation_space(config: Config, sizes: Sizes, spaces: ModuleType = gymnasium.spaces) -> Space:
     if config.obs_type == "dict":
-        shapes = leaf_shapes(config, info).items()
+        shapes = leaf_shapes(config, sizes).items()
         parts = {key: unbounded_box(shape, config.dtype, spaces) for key, shape in shapes}
         return spaces.Dict(OrderedDict(parts))  # a plain dict would be sorted
     parts = {}
     if config.has_pixels:
         parts["pixels"] = spaces.Box(0, 255, pixel_shape(config), np.uint8)
     if config.has_state:
-        size = config.frame_stack * info.observation_size
+        size = config.frame_stack * sizes.observation_size
         parts["state"] = unbounded_box((size,), config.dtype, spaces)
     return parts[config.obs_type] if len(parts) == 1 else spaces.Dict(parts)
 
 
-def action_space(config: Config, info: Sizes, spaces: Any = gymnasium.spaces) -> Any:
-    actions = ActionMap(config, info)
+def action_space(config: Config, sizes: Sizes, spaces: ModuleType = gymnasium.spaces) -> Box:
+    actions = ActionMap(config, sizes)
     dtype = np.float32 if config.normalize_actions else np.float64
     return spaces.Box(actions.low.astype(dtype), actions.high.astype(dtype), dtype=dtype)
 
 
-def reward_range(config: Config) -> tuple[float, float]:
-    """Each control step earns from 0 to 1, except that lqr's cost has no bound."""
-    if registry.find(config.domain_name, config.task_name).sizes is None:
-        return -np.inf, np.inf
-    return -np.inf if config.domain_name == "lqr" else 0.0, float(config.frame_skip)
+def reward_range(config: Config, task: Task) -> tuple[float, float]:
+    """Of an agent step. The suite's rewards start at 0, so a shortened last step is within it."""
+    low, high = task.reward_range
+    return low * config.frame_skip, high * config.frame_skip

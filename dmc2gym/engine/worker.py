@@ -16,11 +16,13 @@ class Worker:
     """
 
     def __init__(self, engine: BatchEngine, chunk_size: int) -> None:
-        self._engine, self._chunk_size = engine, chunk_size
-        num_envs = engine.simulator.num_envs
-        self._controls = np.zeros((num_envs, engine.actions.size))
+        self._engine = engine
+        self._chunk_size = chunk_size
+        self._controls = np.zeros((engine.num_envs, engine.actions.size))
         self._seeds: list[int | None] = []
-        self._to_restart, self._waiting, self._ready = _Queue(), _Queue(), _Queue()
+        self._to_restart = _Queue()
+        self._waiting = _Queue()
+        self._ready = _Queue()
         self._num_in_hand = 0
         self._failure: Exception | None = None
         self._stopping = False
@@ -35,7 +37,7 @@ class Worker:
             self.wait_until_idle()
             self.resume(ready=np.zeros(0, np.intp))
             self._seeds = seeds
-            self._to_restart.add(self._engine.row_numbers)
+            self._to_restart.add(np.arange(self._engine.num_envs))
             self._changed.notify_all()
 
     def submit(self, rows: Array, controls: Array) -> None:
@@ -117,12 +119,13 @@ class Worker:
             queue = self._to_restart if restarting else self._waiting
             rows = queue.take(self._chunk_size)
             self._num_in_hand = len(rows)
-        failure, in_order = None, _as_index(np.sort(rows))
+        failure = None
+        in_order = _as_index(np.sort(rows))
         try:
             if restarting:
                 self._engine.reset(in_order, self._seeds)
             else:
-                self._engine.reset_or_step(self._controls[in_order], in_order)
+                self._engine.reset_or_advance(self._controls[in_order], in_order)
         except Exception as error:
             failure = error
         with self._changed:
@@ -151,11 +154,13 @@ class _Queue:
         return self._rows.copy()
 
     def take(self, at_most: int) -> Array:
-        taken, self._rows = self._rows[:at_most].copy(), self._rows[at_most:]
+        taken = self._rows[:at_most].copy()
+        self._rows = self._rows[at_most:]
         return taken
 
 
 def _as_index(sorted_rows: Array) -> Rows:
     """A slice where the rows are consecutive, as they usually are, since slicing copies nothing."""
-    first, stop = int(sorted_rows[0]), int(sorted_rows[-1]) + 1
+    first = int(sorted_rows[0])
+    stop = int(sorted_rows[-1]) + 1
     return slice(first, stop) if stop - first == len(sorted_rows) else sorted_rows

@@ -1,1 +1,1 @@
-"""The faces: classic Gym, Gymnasium, vector and DI-engine's, each thin over the engine."""
+"""The env classes, and the functions that make them. Each translates one API to the engine's."""

@@ -1,34 +1,74 @@
 """The classic Gym API over one env."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import dm_env
+from numpy.typing import ArrayLike
 
 from dmc2gym.common import checks
-from dmc2gym.common.arrays import ONLY_ROW, Array, Observation
+from dmc2gym.common.arrays import Array, UserObservation
 from dmc2gym.common.forwarding import Forwarding
-from dmc2gym.engine import snapshots, spaces
+from dmc2gym.engine import spaces
+from dmc2gym.engine.base_env import BaseEnv
 from dmc2gym.engine.single import SingleEngine
+from dmc2gym.engine.spaces import Space
 from dmc2gym.engine.spec import env_spec
-from dmc2gym.options.config import Config
-from dmc2gym.sim.single import flatten_observation
-from dmc2gym.snapshot import Snapshot
+from dmc2gym.host.libraries import Environment
+from dmc2gym.options.config import Config, RenderMode, WrapperOptions
+from dmc2gym.tasks.sizes import flatten_observation
 
 
-def _flatten_obs(obs: Mapping[str, Any]) -> Array:
-    """Join the values of a dm_control observation into one vector, in its key order."""
+def _flatten_obs(obs: Mapping[str, ArrayLike]) -> Array:
+    """Join the values of a dm_control observation into one vector, in its key order.
+
+    Args:
+        obs: Arrays or numbers by name.
+
+    Returns:
+        A vector with an entry for each of their numbers.
+
+    Example:
+        ```python
+        from dmc2gym.wrappers import _flatten_obs
+
+        assert _flatten_obs({"position": [1.0, 2.0], "height": 3.0}).tolist() == [1, 2, 3]
+        ```
+    """
     return flatten_observation(obs)
 
 
-class DMCWrapper(Forwarding):
-    """A suite task with the classic Gym API. `dmc2gym.make(...).env` is one.
+class DMCWrapper(BaseEnv[UserObservation], Forwarding):
+    """A task with the classic Gym API, to be built directly or subclassed.
 
-    `_env` is the dm_control environment, and unknown attributes are looked up on it. The seed is
-    `task_kwargs["random"]`. Further keywords are the options of `dmc2gym.make`. A subclass may
-    override `_get_obs(time_step)` to return observations of its own.
+    `dmc2gym.make(...).env` is one. Its `_env` is the dm_control environment, on which unknown
+    attributes such as `physics` and `task` are looked up. A subclass may override
+    `_get_obs(time_step)` to return observations of its own.
+
+    It takes the options of `dmc2gym.make`, in the order of the 2022 class of this name. The seed
+    is `task_kwargs["random"]`.
+
+    Attributes:
+        action_space: A box of [-1, 1], unless `normalize_actions` is off.
+        state_space: The space of `current_state`.
+        reward_range: The least and the most that one step can earn.
+
+    Example:
+        ```python
+        from dmc2gym.wrappers import DMCWrapper
+
+
+        class VelocitiesOnly(DMCWrapper):
+            def _get_obs(self, time_step):
+                return time_step.observation["velocity"]
+
+
+        env = VelocitiesOnly("cartpole", "swingup", task_kwargs={"random": 1})
+        assert env.reset().shape == (2,)
+        ```
     """
 
+    _engine: SingleEngine
     _forward_to = "_env"
 
     def __init__(
@@ -44,7 +84,7 @@ class DMCWrapper(Forwarding):
         frame_skip: int | None = None,
         environment_kwargs: Mapping[str, Any] | None = None,
         channels_first: bool | None = None,
-        **options: Any,
+        **options: Unpack[WrapperOptions],
     ) -> None:
         config = Config.from_options(
             domain_name,
@@ -69,39 +109,47 @@ class DMCWrapper(Forwarding):
         return wrapper
 
     def _start(self, config: Config) -> None:
-        engine = self._engine = SingleEngine(config)
+        engine = SingleEngine(config)
+        self._engine = engine
         self._current_state: Array | None = None
-        self._from_pixels, self._channels_first = config.has_pixels, config.channels_first
-        self._height, self._width = config.height, config.width
-        self._camera_id, self._frame_skip = config.camera_id, config.frame_skip
+
+        # Code written for the 2022 class reads these.
+        self._from_pixels = config.has_pixels
+        self._channels_first = config.channels_first
+        self._height = config.height
+        self._width = config.width
+        self._camera_id = config.camera_id
+        self._frame_skip = config.frame_skip
 
         classic = spaces.classic_spaces()
-        self._observation_space = spaces.observation_space(config, engine.info, classic)
-        self.action_space = spaces.action_space(config, engine.info, classic)
-        size = engine.info.observation_size
-        self.state_space = spaces.unbounded_box((size,), config.dtype, classic)
-        self.reward_range = spaces.reward_range(config)
-        self.render_mode, self.spec = config.render_mode, env_spec(config, engine.max_episode_steps)
+        state_shape = (engine.sizes.observation_size,)
+        self._observation_space = spaces.observation_space(config, engine.sizes, classic)
+        self.action_space = spaces.action_space(config, engine.sizes, classic)
+        self.state_space = spaces.unbounded_box(state_shape, config.dtype, classic)
+        self._seed_spaces(config.seed)
+
+        self.reward_range = spaces.reward_range(config, engine.simulator.task)
+        self.render_mode = config.render_mode
+        self.spec = env_spec(config, engine.max_episode_steps)
         self.metadata = engine.metadata()
         self.metadata["render.modes"] = list(self.metadata["render_modes"])
         self.metadata["video.frames_per_second"] = self.metadata["render_fps"]
-        self._seed_spaces(config.seed)
 
     @property
-    def _env(self) -> Any:
+    def _env(self) -> Environment:
         return self._engine.simulator.env
 
     @_env.setter
-    def _env(self, env: Any) -> None:
+    def _env(self, env: Environment) -> None:
         self._engine.simulator.adopt(env)
 
     @property
-    def observation_space(self) -> Any:
+    def observation_space(self) -> Space:
         """The space of the observations. A subclass may assign its own."""
         return self._observation_space
 
     @observation_space.setter
-    def observation_space(self, space: Any) -> None:
+    def observation_space(self, space: Space) -> None:
         self._observation_space = space
 
     @property
@@ -113,8 +161,8 @@ class DMCWrapper(Forwarding):
     def current_state(self) -> Array | None:
         """The flat state observation, also in a pixel env; None before the first reset."""
         engine = self._engine
-        if self._current_state is None and engine.started[ONLY_ROW]:
-            self._current_state = engine.simulator.observe(ONLY_ROW).astype(engine.config.dtype)
+        if self._current_state is None and engine.clock.started.item():
+            self._current_state = engine.simulator.observe_one().astype(engine.config.dtype)
         return self._current_state
 
     @current_state.setter
@@ -122,67 +170,91 @@ class DMCWrapper(Forwarding):
         self._current_state = state
 
     def seed(self, seed: int | None = None) -> list[int | None]:
-        """Restart the random streams of the task and the spaces. None draws entropy."""
+        """Restart the random streams of the task and the spaces.
+
+        Args:
+            seed: None draws entropy.
+
+        Returns:
+            `[seed]`, as in Gym.
+        """
         seed = checks.seed(seed)
         self._engine.check_open()
-        self._engine.simulator.seed(ONLY_ROW, seed)
+        self._engine.simulator.seed(0, seed)
         self._seed_spaces(seed)
         return [seed]
 
-    def reset(self, *, seed: int | None = None) -> Observation:
-        """Start an episode and return its first observation."""
-        self._engine.reset(ONLY_ROW, [checks.seed(seed)])
-        return self._observe(first=True)
+    def reset(self, *, seed: int | None = None) -> UserObservation:
+        """Start an episode.
 
-    def step(self, action: Any) -> tuple[Observation, float, bool, dict[str, Any]]:
-        """Repeat `action` for `frame_skip` control steps; return `(obs, reward, done, info)`."""
+        Args:
+            seed: Restarts the task's random stream. Without one, the stream goes on.
+
+        Returns:
+            The first observation.
+        """
+        obs = self._engine.reset_one(seed)
+        return self._observe(obs, is_first=True)
+
+    def step(self, action: ArrayLike) -> tuple[UserObservation, float, bool, dict[str, Any]]:
+        """Repeat an action for `frame_skip` control steps.
+
+        Args:
+            action: Of shape `action_space.shape`.
+
+        Returns:
+            `(obs, reward, done, info)`. The reward is the sum over the control steps. `info` has
+                `discount`, and `internal_state`, the physics state before the step. The last step
+                adds `TimeLimit.truncated`, and `on_divergence="truncate"` adds `diverged`.
+        """
         engine = self._engine
-        controls = engine.actions.to_controls(action)
-        info: dict[str, Any] = {"internal_state": engine.simulator.physics_state()}
-        engine.step(controls, ONLY_ROW)
-        info["discount"] = engine.discount.item()
-        done = not engine.num_running
+        internal_state = engine.simulator.physics_state()
+        obs, reward, terminated, truncated, discount, diverged = engine.step_one(action)
+        info = {"internal_state": internal_state, "discount": discount}
+        done = terminated or truncated
         if done:
-            info["TimeLimit.truncated"] = engine.truncated.item()
+            info["TimeLimit.truncated"] = truncated
         if engine.config.on_divergence == "truncate":
-            info["diverged"] = engine.diverged.item()
-        return self._observe(), engine.reward.item(), done, info
+            info["diverged"] = diverged
+        return self._observe(obs), reward, done, info
 
     def render(
         self,
-        mode: str = "rgb_array",
+        mode: RenderMode = "rgb_array",
         height: int | None = None,
         width: int | None = None,
         camera_id: int | str | None = None,
-    ) -> Array | None:
-        """Return a `(height, width, 3)` frame, or a depth map, or show the scene in a window."""
+    ) -> UserObservation:
+        """Draw the scene.
+
+        Args:
+            mode: "rgb_array", "depth_array", "segmentation_array", or "human" for a window.
+            height: In pixels; the observation's by default.
+            width: In pixels; the observation's by default.
+            camera_id: A number or a name; the observation's by default.
+
+        Returns:
+            Colours as uint8 `(height, width, 3)`, depths as float32 `(height, width)`, object ids
+                and types as int32 `(height, width, 2)`, or None for a window.
+        """
         return self._engine.picture(mode, height, width, camera_id)
 
-    def snapshot(self) -> Snapshot:
-        """Capture the episode, the task's generator, and every edit to the model."""
-        return snapshots.take(self._engine)
+    def _get_obs(self, time_step: dm_env.TimeStep) -> UserObservation:
+        return self._engine.observations.read_one()
 
-    def restore(self, snapshot: Snapshot) -> Observation:
-        """Go on from a snapshot of one env of this task. Return the observation there."""
-        self._engine.restore(snapshots.read(self._engine, snapshot))
-        return self._observe()
+    def _resume(self, arrays: dict[str, Array]) -> UserObservation:
+        return self._observe(self._engine.observations.read_one())
 
-    def close(self) -> None:
-        """Finish any video and free the renderer."""
-        self._engine.close()
-
-    def _get_obs(self, time_step: Any) -> Observation:
-        return self._engine.observations.read(ONLY_ROW)
-
-    def _observe(self, first: bool = False) -> Observation:
-        engine, self._current_state = self._engine, None
+    def _observe(self, obs: UserObservation, is_first: bool = False) -> UserObservation:
+        """The engine's `obs`, or else what an overriding `_get_obs` makes of the time step."""
+        self._current_state = None
         if type(self)._get_obs is DMCWrapper._get_obs:
-            return engine.observations.read(ONLY_ROW)
+            return obs
         observation = self._env.task.get_observation(self._env.physics)
-        if first:
+        if is_first:
             return self._get_obs(dm_env.restart(observation))
-        step_type = dm_env.StepType.MID if engine.num_running else dm_env.StepType.LAST
-        reward, discount = engine.reward.item(), engine.discount.item()
+        _, reward, _, _, discount, _ = self._engine.latest_one()
+        step_type = dm_env.StepType.MID if self._engine.clock.num_running else dm_env.StepType.LAST
         return self._get_obs(dm_env.TimeStep(step_type, reward, discount, observation))
 
     def _seed_spaces(self, seed: int | None) -> None:

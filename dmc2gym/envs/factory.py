@@ -1,71 +1,21 @@
-"""The functions that make envs. The faces are imported on use, since they load MuJoCo."""
+"""The makers beside `make`. The env classes are imported on use, since they load MuJoCo."""
 
 import dataclasses
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from gymnasium.vector import AutoresetMode
 
 from dmc2gym.common import checks
-from dmc2gym.options.config import Config
+from dmc2gym.options.config import Config, Options
 
 if TYPE_CHECKING:
-    import gymnasium
-    from gymnasium.vector import VectorEnv
-
+    from dmc2gym.envs.gymnasium_env import GymnasiumEnv
     from dmc2gym.envs.multiagent.env import TeamEnv
     from dmc2gym.envs.pool import Pool
-
-
-def make(
-    domain_name: str,
-    task_name: str | None = None,
-    seed: int | None = 1,
-    visualize_reward: bool = False,
-    from_pixels: bool | None = None,
-    height: int | None = None,
-    width: int | None = None,
-    camera_id: int | str | None = None,
-    frame_skip: int | None = None,
-    episode_length: int | None = 1000,
-    environment_kwargs: Mapping[str, Any] | None = None,
-    time_limit: float | None = None,
-    channels_first: bool | None = None,
-    *,
-    api: str = "classic",
-    **options: Any,
-) -> Any:
-    """Make one env of a suite task.
-
-    By default it has the classic Gym API: `reset()` returns the observation, and `step(action)`
-    returns `(obs, reward, done, info)`. With `api="gymnasium"` it is a `gymnasium.Env`.
-
-    An option left at None takes its value from `preset`, or else its default: state observations,
-    84 x 84 frames from camera 0 with channels first, and no frame skip. docs/options.md lists them
-    all.
-    """
-    checks.choice("api", api, ("classic", "gymnasium"))
-    options.update(
-        seed=seed,
-        visualize_reward=visualize_reward,
-        from_pixels=from_pixels,
-        height=height,
-        width=width,
-        camera_id=camera_id,
-        frame_skip=frame_skip,
-        episode_length=episode_length,
-        environment_kwargs=environment_kwargs,
-        time_limit=time_limit,
-        channels_first=channels_first,
-    )
-    if api == "gymnasium":
-        from dmc2gym.envs.gymnasium_env import GymnasiumEnv
-
-        return GymnasiumEnv(domain_name, task_name, **options)
-    from dmc2gym.envs.classic_env import ClassicEnv
-
-    return ClassicEnv(Config.from_options(domain_name, task_name, **options))
+    from dmc2gym.envs.vector_env import BatchedEnv
+    from dmc2gym.host.libraries import Environment
 
 
 def make_vec(
@@ -75,19 +25,37 @@ def make_vec(
     *,
     num_threads: int | None = None,
     autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-    **options: Any,
-) -> "VectorEnv[Any, Any, Any]":
-    """Make `num_envs` envs of a suite task as one Gymnasium `VectorEnv`, on native threads.
+    **options: Unpack[Options],
+) -> "BatchedEnv":
+    """Make many envs of a task as one Gymnasium `VectorEnv`, on MuJoCo's own threads.
 
-    Env `i` of a batch seeded `s` runs the episodes of a single env seeded `s + i`. `num_threads`
-    defaults to the CPUs that the process may use, and never changes a result. `options` are those
-    of `make`.
+    Env `i` of a batch that is seeded `s` runs the episodes of a single env seeded `s + i`.
+
+    Args:
+        domain_name: The body, such as "walker", or the whole name, such as "walker-walk".
+        task_name: What the body has to do, such as "walk".
+        num_envs: Up to 65,536.
+        num_threads: The CPUs that the process may use, by default. It never changes a result.
+        autoreset_mode: "next_step", "same_step" or "disabled", or Gymnasium's `AutoresetMode`.
+        **options: Those of `make`.
+
+    Returns:
+        A vector env whose actions, observations and rewards have `num_envs` rows.
+
+    Example:
+        ```python
+        import dmc2gym
+
+        envs = dmc2gym.make_vec("walker", "walk", num_envs=16, frame_skip=2)
+        obs, info = envs.reset(seed=0)
+        obs, rewards, terminated, truncated, info = envs.step(envs.action_space.sample())
+        assert obs.shape == (16, 24)
+        ```
     """
-    config = batch_config(domain_name, task_name, options)
-    num_envs = checks.integer("num_envs", num_envs, 1, checks.MAX_ENVS)
-    from dmc2gym.envs.vector_env import make_vector_env
+    config = Config.for_batch(domain_name, task_name, options)
+    from dmc2gym.envs.vector_env import BatchedEnv
 
-    return make_vector_env(config, num_envs, num_threads, _autoreset_mode(autoreset_mode))
+    return BatchedEnv(config, num_envs, num_threads, autoreset_mode)
 
 
 def make_vec_for(
@@ -96,7 +64,7 @@ def make_vec_for(
     task_name: str | None,
     num_envs: int,
     options: Mapping[str, Any],
-) -> "VectorEnv[Any, Any, Any]":
+) -> "BatchedEnv":
     """`make_vec` with a user's options, for code of ours that relies on one autoreset mode."""
     if "autoreset_mode" in options:
         raise TypeError(
@@ -112,14 +80,35 @@ def make_pool(
     batch_size: int | None = None,
     *,
     num_threads: int | None = None,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> "Pool":
-    """Make `num_envs` envs that simulate in the background while the policy computes.
+    """Make many envs of a task that simulate in the background while the policy computes.
 
-    The learner takes `batch_size` envs at a time (all, by default) with `recv`, and answers with
-    `send`. Each env runs the episodes that it would in `make_vec`. `options` are those of `make`.
+    Each env runs the episodes that it would in `make_vec`.
+
+    Args:
+        domain_name: The body, such as "walker", or the whole name, such as "walker-walk".
+        task_name: What the body has to do, such as "walk".
+        num_envs: Up to 65,536.
+        batch_size: How many envs the learner takes at a time; all by default.
+        num_threads: The CPUs that the process may use, by default. It never changes a result.
+        **options: Those of `make`.
+
+    Returns:
+        A pool, from which the learner takes envs with `recv`, and which it answers with `send`.
+
+    Example:
+        ```python
+        import dmc2gym
+        import numpy as np
+
+        with dmc2gym.make_pool("cheetah", "run", num_envs=8, batch_size=4) as pool:
+            pool.reset(seed=0)
+            obs, rewards, terminated, truncated, info = pool.recv()
+            pool.send(np.zeros((4, 6)), info["env_id"])
+        ```
     """
-    config = batch_config(domain_name, task_name, options)
+    config = Config.for_batch(domain_name, task_name, options)
     num_envs = checks.integer("num_envs", num_envs, 1, checks.MAX_ENVS)
     batch_size = num_envs if batch_size is None else batch_size
     batch_size = checks.integer("batch_size (at most num_envs)", batch_size, 1, num_envs)
@@ -134,16 +123,31 @@ def make_multiagent(
     agents: str | Mapping[str, Sequence[str]] = "joints",
     *,
     local_depth: int | None = None,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> "TeamEnv":
-    """Divide a task's body among cooperating agents, as a PettingZoo `ParallelEnv`.
+    """Divide a task's body among cooperating agents. It needs the `multiagent` extra.
 
     Args:
+        domain_name: The body, such as "walker", or the whole name, such as "walker-walk".
+        task_name: What the body has to do, such as "walk".
         agents: "joints" for an agent on each actuator, "limbs" for one on each unbranched stretch
             of the body, or a mapping from each agent's name to the names of its actuators.
         local_depth: None gives each agent the whole observation. A number gives it the positions
             and velocities of its own joints, and of those on bodies up to that many links away.
-        options: Those of `make`.
+        **options: Those of `make`.
+
+    Returns:
+        A PettingZoo `ParallelEnv`, in which all agents get the task's reward.
+
+    Example:
+        ```python
+        import dmc2gym
+
+        env = dmc2gym.make_multiagent("walker", "walk", agents="limbs")
+        observations, infos = env.reset(seed=0)
+        actions = {agent: env.action_space(agent).sample() for agent in env.agents}
+        observations, rewards, terminated, truncated, infos = env.step(actions)
+        ```
     """
     config = Config.from_options(domain_name, task_name, **options)
     if local_depth is not None:
@@ -158,23 +162,37 @@ def make_multiagent(
     return TeamEnv(config, agents, local_depth)
 
 
-def from_dm_env(env: Any, **options: Any) -> "gymnasium.Env[Any, Any]":
-    """Put the Gymnasium API over any dm_control environment, with the options of `make`.
+def from_dm_env(env: "Environment", **options: Unpack[Options]) -> "GymnasiumEnv":
+    """Put the Gymnasium API over a dm_control environment that you have built.
 
-    It may be a custom task, or one from `dm_control.manipulation` or `locomotion`. Its own time
-    limit stays in force; `episode_length` and `time_limit` can only shorten it. `reset(seed=s)`
-    reseeds its generator.
+    Its own time limit stays in force; `episode_length` and `time_limit` can only shorten it.
+
+    Args:
+        env: A task of your own, or one from `dm_control.manipulation` or `locomotion`.
+        **options: Those of `make`, but for `task_kwargs` and `environment_kwargs`.
+
+    Returns:
+        A `gymnasium.Env`, whose `reset(seed=s)` reseeds the generator of `env`.
+
+    Example:
+        ```python
+        import dmc2gym
+        from dm_control import suite
+
+        env = dmc2gym.from_dm_env(suite.load("pendulum", "swingup"), obs_type="dict")
+        obs, info = env.reset(seed=0)
+        assert list(obs) == ["orientation", "velocity"]
+        ```
     """
-    if not all(
-        hasattr(env, name) for name in ("physics", "task", "action_spec", "control_timestep")
-    ):
+    needed = ("physics", "task", "action_spec", "control_timestep")
+    if not all(hasattr(env, name) for name in needed):
         raise TypeError(
             f"from_dm_env takes a dm_control environment, got {env!r}. For a task's name use make."
         )
     for name in ("task_kwargs", "environment_kwargs", "domain_name", "task_name"):
         if name in options:
             raise TypeError(f"{name} has no meaning here: the environment is already built.")
-    options = {"episode_length": None} | options
+    options = {"episode_length": None, **options}
     config = Config.for_task("custom", type(env.task).__name__, **options)
     if config.visualize_reward:
         if not hasattr(env.task, "visualize_reward"):
@@ -188,20 +206,4 @@ def from_dm_env(env: Any, **options: Any) -> "gymnasium.Env[Any, Any]":
     return GymnasiumEnv._over(env, config)
 
 
-def batch_config(domain_name: str, task_name: str | None, options: dict[str, Any]) -> Config:
-    config = Config.from_options(domain_name, task_name, **{"on_divergence": "truncate"} | options)
-    if config.render_mode == "human":
-        raise ValueError("render_mode='human' shows a single env. For a batch use 'rgb_array'.")
-    if "random" in config.task_kwargs:
-        raise TypeError(
-            "The envs of a batch can't share the RandomState in task_kwargs['random']. "
-            "Give an integer seed."
-        )
-    return config
-
-
-def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
-    if isinstance(mode, AutoresetMode):
-        return mode
-    by_name = {name: each for each in AutoresetMode for name in (each.value, each.name.lower())}
-    return by_name[checks.choice("autoreset_mode", mode, list(by_name))]
+batch_config = Config.for_batch

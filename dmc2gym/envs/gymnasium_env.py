@@ -1,32 +1,50 @@
 """The Gymnasium API over one env."""
 
 import dataclasses
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
+from numpy.typing import ArrayLike
 
 from dmc2gym.common import checks
-from dmc2gym.common.arrays import ONLY_ROW, Observation
-from dmc2gym.engine import snapshots, spaces
+from dmc2gym.common.arrays import Array, UserObservation
+from dmc2gym.engine import spaces
+from dmc2gym.engine.base_env import BaseEnv
 from dmc2gym.engine.single import SingleEngine
 from dmc2gym.engine.spec import env_spec
-from dmc2gym.options.config import RENDER_MODES, Config
-from dmc2gym.snapshot import Snapshot
+from dmc2gym.host.libraries import Environment, Physics, control
+from dmc2gym.options.config import RENDER_MODES, Config, Options
 
 
-class GymnasiumEnv(gymnasium.Env[Any, Any]):
-    """A suite task as a `gymnasium.Env`. It takes the options of `dmc2gym.make`."""
+class GymnasiumEnv(BaseEnv[UserObservation], gymnasium.Env[UserObservation, ArrayLike]):
+    """A task as a `gymnasium.Env`, from `gymnasium.make` or `dmc2gym.make(..., api="gymnasium")`.
+
+    It takes the options of `dmc2gym.make`.
+
+    Example:
+        ```python
+        import gymnasium
+
+        env = gymnasium.make("dmc2gym:dmc2gym/walker-walk-v0", frame_skip=2)
+        obs, info = env.reset(seed=0)
+        obs, reward, terminated, truncated, info = env.step(env.action_space.sample())
+        assert obs.shape == (24,)
+        ```
+    """
 
     metadata = {"render_modes": list(RENDER_MODES)}  # noqa: RUF012 - each instance gets its own
+    _engine: SingleEngine
 
-    def __init__(self, domain_name: str, task_name: str | None = None, **options: Any) -> None:
+    def __init__(
+        self, domain_name: str, task_name: str | None = None, **options: Unpack[Options]
+    ) -> None:
         config = Config.from_options(domain_name, task_name, **options)
         self._start(SingleEngine(config))
         self.spec = env_spec(config, self._engine.max_episode_steps)
 
     @classmethod
-    def _over(cls, env: Any, config: Config) -> Self:
+    def _over(cls, env: Environment, config: Config) -> Self:
         """Over the user's own dm_control environment, which no spec could make again."""
         wrapper = cls.__new__(cls)
         wrapper._start(SingleEngine(config, env))
@@ -34,11 +52,13 @@ class GymnasiumEnv(gymnasium.Env[Any, Any]):
         return wrapper
 
     def _start(self, engine: SingleEngine) -> None:
-        self._engine, config = engine, engine.config
-        self.observation_space = spaces.observation_space(config, engine.info)
-        self.action_space = spaces.action_space(config, engine.info)
-        self.metadata, self.render_mode = engine.metadata(), config.render_mode
-        super().reset(seed=config.seed)
+        config = engine.config
+        self._engine = engine
+        self.observation_space = spaces.observation_space(config, engine.sizes)
+        self.action_space = spaces.action_space(config, engine.sizes)
+        self.metadata = engine.metadata()
+        self.render_mode = config.render_mode
+        super().reset(seed=config.seed)  # which only seeds `np_random`
 
     @property
     def spec(self) -> EnvSpec | None:
@@ -55,49 +75,51 @@ class GymnasiumEnv(gymnasium.Env[Any, Any]):
         )
 
     @property
-    def physics(self) -> Any:
-        """dm_control's live `Physics`."""
+    def physics(self) -> Physics:
+        """dm_control's live `Physics`. Edits to it act as they do in dm_control."""
         return self._engine.simulator.env.physics
 
     @property
-    def task(self) -> Any:
-        """dm_control's live `Task`."""
+    def task(self) -> control.Task:
+        """dm_control's live task object."""
         return self._engine.simulator.env.task
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observation, dict[str, Any]]:
-        """Start an episode. Without a `seed`, it goes on with the last seed's stream."""
-        seed = checks.seed(seed)
-        self._engine.reset(ONLY_ROW, [seed])
-        super().reset(seed=seed)
-        return self._engine.observations.read(ONLY_ROW), self._engine.single_info()
+    ) -> tuple[UserObservation, dict[str, Any]]:
+        """Start an episode.
 
-    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        """Repeat `action` for `frame_skip` control steps, and sum their rewards."""
-        engine = self._engine
-        engine.step(engine.actions.to_controls(action), ONLY_ROW)
-        return (
-            engine.observations.read(ONLY_ROW),
-            engine.reward.item(),
-            engine.terminated.item(),
-            engine.truncated.item(),
-            engine.single_info(),
-        )
+        Args:
+            seed: Restarts the task's random stream. Without one, the stream goes on.
+            options: Part of Gymnasium's API. A single env has none.
 
-    def render(self) -> Any:
-        """Draw the scene in the `render_mode` that the env was made with."""
-        return self._engine.picture(self.render_mode) if self._engine.can_render() else None
+        Returns:
+            The first observation, and an info with the same keys as a step's.
+        """
+        obs = self._engine.reset_one(seed)
+        super().reset(seed=checks.seed(seed))
+        return obs, {"discount": 1.0, "diverged": False}
 
-    def snapshot(self) -> Snapshot:
-        """Capture the episode, the task's generator, and every edit to the model."""
-        return snapshots.take(self._engine)
+    def step(self, action: ArrayLike) -> tuple[UserObservation, float, bool, bool, dict[str, Any]]:
+        """Repeat an action for `frame_skip` control steps.
 
-    def restore(self, snapshot: Snapshot) -> Observation:
-        """Go on from a snapshot of one env of this task. Return the observation there."""
-        self._engine.restore(snapshots.read(self._engine, snapshot))
-        return self._engine.observations.read(ONLY_ROW)
+        Args:
+            action: Of shape `action_space.shape`.
 
-    def close(self) -> None:
-        """Finish any video and free the renderer."""
-        self._engine.close()
+        Returns:
+            `(obs, reward, terminated, truncated, info)`. The reward is the sum over the control
+                steps, and `info` has `discount` and `diverged`.
+        """
+        obs, reward, terminated, truncated, discount, diverged = self._engine.step_one(action)
+        return obs, reward, terminated, truncated, {"discount": discount, "diverged": diverged}
+
+    def render(self) -> UserObservation:
+        """Draw the scene in the `render_mode` that the env was made with.
+
+        Returns:
+            An array whose first axes are `(height, width)`, or None for a window.
+        """
+        return self._engine.picture(self.render_mode) if self._has_render_mode() else None
+
+    def _resume(self, arrays: dict[str, Array]) -> UserObservation:
+        return self._engine.observations.read_one()

@@ -1,68 +1,99 @@
-"""The producer-consumer face: envs simulate in the background while the learner computes."""
+"""Envs that simulate in the background while the learner computes."""
 
 import weakref
 from typing import Any, Self
 
 import numpy as np
 from gymnasium.vector import AutoresetMode
+from numpy.typing import ArrayLike
 
 from dmc2gym.common import checks
-from dmc2gym.common.arrays import Array
+from dmc2gym.common.arrays import Array, Seeds
 from dmc2gym.common.errors import ResetNeededError
-from dmc2gym.engine import snapshots, spaces
 from dmc2gym.engine.batch import BatchEngine, Results
 from dmc2gym.engine.spec import env_spec
 from dmc2gym.engine.worker import Worker
-from dmc2gym.envs.dynamics import VariableDynamics
+from dmc2gym.envs.batch_base import BatchBase
 from dmc2gym.options.config import Config
-from dmc2gym.snapshot import Snapshot
+from dmc2gym.snapshot import POOL_PLACE, Snapshot
 
-_WITH_LEARNER = -1
+_WITH_LEARNER = -1  # the place in the queue of an env that waits for its action
 
 
-class Pool(VariableDynamics):
-    """What `dmc2gym.make_pool` returns. Use it from one thread; any thread may close it.
+class Pool(BatchBase[None]):
+    """Many envs of one task behind `recv` and `send`, from `dmc2gym.make_pool`.
 
     Episodes restart as in Gymnasium's next-step autoreset: after an env's last step, its next
     action is ignored, and it comes back with a first observation and a reward of 0.
+
+    A snapshot first finishes the steps that were sent, and keeps each env's place in the queue.
+    After restoring a pool's snapshot, the envs that had been received wait for `send` again, and
+    `recv` delivers the rest. After restoring any other, `recv` delivers all.
+
+    Use a pool from one thread. Any thread may close it.
+
+    Attributes:
+        num_envs: How many envs there are.
+        batch_size: How many of them `recv` delivers at once.
+        num_threads: How many threads simulate them.
+        single_observation_space: The space of one env's observations.
+        single_action_space: The space of one env's actions.
+
+    Example:
+        ```python
+        import dmc2gym
+        import numpy as np
+
+        with dmc2gym.make_pool("cartpole", "swingup", num_envs=8, batch_size=4) as pool:
+            pool.reset(seed=0)
+            for _ in range(10):
+                obs, rewards, terminated, truncated, info = pool.recv()
+                pool.send(np.tanh(obs[:, :1]), info["env_id"])
+        ```
     """
 
     def __init__(
         self, config: Config, num_envs: int, batch_size: int, num_threads: int | None
     ) -> None:
-        self.autoreset_mode = AutoresetMode.NEXT_STEP
-        engine = self._engine = BatchEngine(config, num_envs, num_threads, self.autoreset_mode)
-        self.num_envs, self.batch_size = num_envs, batch_size
-        self.num_threads = engine.simulator.num_threads
-        self.single_observation_space = spaces.observation_space(config, engine.info)
-        self.single_action_space = spaces.action_space(config, engine.info)
-        self.spec = env_spec(config, engine.max_episode_steps)
+        self._open(BatchEngine(config, num_envs, num_threads, AutoresetMode.NEXT_STEP), batch_size)
+
+    def _open(self, engine: BatchEngine, batch_size: int) -> None:
+        self._start(engine)
+        self.batch_size = batch_size
+        self.spec = env_spec(engine.config, engine.max_episode_steps)
         self._started = False
-        self._with_learner = np.zeros(num_envs, bool)
+        self._with_learner = np.zeros(self.num_envs, bool)
         self._worker = Worker(engine, batch_size)
         self._stop = weakref.finalize(self, self._worker.stop)
 
-    def reset(self, *, seed: Any = None) -> None:
+    def reset(self, *, seed: Seeds = None) -> None:
         """Start new episodes in all envs, whose first observations `recv` then delivers.
 
-        `seed` is as in a vector env. Results that were not yet received are dropped.
+        Results that were not yet received are dropped.
+
+        Args:
+            seed: One number, which gives env `i` the seed `seed + i`, or a list with a seed for
+                each env. None lets an env go on with its random stream.
         """
         seeds = checks.row_seeds(seed, self.num_envs)
         self._check_usable()
         self._worker.restart(seeds)
-        self._with_learner[:], self._started = False, True
+        self._with_learner[:] = False
+        self._started = True
 
     def recv(self) -> Results:
-        """Wait for `batch_size` envs; return their `(obs, reward, terminated, truncated, info)`.
+        """Wait for `batch_size` envs. They come back in the order in which they were sent.
 
-        `info["env_id"]` says which they are. Envs come back in the order in which they were sent.
+        Returns:
+            `(obs, rewards, terminated, truncated, infos)`, each with `batch_size` rows.
+                `infos["env_id"]` says which envs they are.
         """
         self._check_started()
-        due = self.num_envs - int(np.count_nonzero(self._with_learner))
-        if due < self.batch_size:
+        under_way = self.num_envs - int(np.count_nonzero(self._with_learner))
+        if under_way < self.batch_size:
             raise ValueError(
-                f"recv() would wait for ever: it needs {self.batch_size} envs, and only {due} are "
-                "under way. Call send() for the envs that you have received."
+                f"recv() would wait for ever: it needs {self.batch_size} envs, and only "
+                f"{under_way} are under way. Call send() for the envs that you have received."
             )
         rows = self._worker.collect(self.batch_size)
         self._with_learner[rows] = True
@@ -70,10 +101,12 @@ class Pool(VariableDynamics):
         results[-1]["env_id"] = rows
         return results
 
-    def send(self, actions: Any, env_id: Any) -> None:
-        """Give `actions[k]` to env `env_id[k]`, and return at once.
+    def send(self, actions: ArrayLike, env_id: ArrayLike) -> None:
+        """Give some envs their actions, and return at once.
 
-        Any of the envs that have been received may be answered, in any order and grouping.
+        Args:
+            actions: Of shape `(len(env_id), *single_action_space.shape)`.
+            env_id: Any of the envs that have been received, in any order.
         """
         self._check_started()
         rows = self._check_env_id(env_id)
@@ -81,46 +114,8 @@ class Pool(VariableDynamics):
         self._with_learner[rows] = False
         self._worker.submit(rows, controls)
 
-    def snapshot(self) -> Snapshot:
-        """Finish the steps that were sent, then capture every env and its place in the queue."""
-        self._check_usable()
-        ready, places = self._worker.ready_rows(), np.full(self.num_envs, _WITH_LEARNER)
-        places[ready] = np.arange(len(ready))
-        return snapshots.take(self._engine, {"pool_place": places})
-
-    def restore(self, snapshot: Snapshot) -> None:
-        """Go on from a snapshot of as many envs, or put one env's into all.
-
-        After a pool's snapshot, the envs that had been received wait for `send` again, and `recv`
-        delivers the rest. After any other, `recv` delivers all.
-        """
-        self._check_usable()
-        arrays = snapshots.read(self._engine, snapshot)
-        self._worker.wait_until_idle()
-        snapshots.restore(self._engine, arrays)
-        places = np.arange(self.num_envs)
-        if len(snapshot) == self.num_envs:
-            places = arrays.get("pool_place", places)
-        self._with_learner[:] = places == _WITH_LEARNER
-        self._started = bool(self._engine.started.all())
-        in_order = np.argsort(places, kind="stable")
-        self._worker.resume(ready=in_order[~self._with_learner[in_order]])
-
-    def __getstate__(self) -> tuple[Any, ...]:
-        return (
-            self._engine.config,
-            self.num_envs,
-            self.batch_size,
-            self.num_threads,
-            self.snapshot(),
-        )
-
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        Pool.__init__(self, *state[:-1])
-        self.restore(state[-1])
-
     def close(self) -> None:
-        """Stop the threads, dropping any work that is under way."""
+        """Stop the threads, dropping any work that is under way. Closing again does nothing."""
         self._stop()
 
     def __enter__(self) -> Self:
@@ -129,8 +124,33 @@ class Pool(VariableDynamics):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def __getstate__(self) -> tuple[BatchEngine, int, dict[str, Any]]:
+        return self._engine, self.batch_size, self._save_own_state()
+
+    def __setstate__(self, state: tuple[BatchEngine, int, dict[str, Any]]) -> None:
+        engine, batch_size, own_arrays = state
+        self._open(engine, batch_size)
+        self._resume(own_arrays)
+
     def __repr__(self) -> str:
         return f"Pool({self.spec.id}, num_envs={self.num_envs}, batch_size={self.batch_size})"
+
+    def _save_own_state(self) -> dict[str, Array]:
+        self._check_usable()
+        ready = self._worker.ready_rows()
+        places = np.full(self.num_envs, _WITH_LEARNER)
+        places[ready] = np.arange(len(ready))
+        return {POOL_PLACE: places}
+
+    def _prepare_to_restore(self, snapshot: Snapshot) -> None:
+        self._wait_until_idle()
+
+    def _resume(self, arrays: dict[str, Array]) -> None:
+        places = arrays.get(POOL_PLACE, np.arange(self.num_envs))
+        self._with_learner[:] = places == _WITH_LEARNER
+        self._started = bool(self._engine.clock.started.all())
+        in_order = np.argsort(places, kind="stable")
+        self._worker.resume(ready=in_order[~self._with_learner[in_order]])
 
     def _wait_until_idle(self) -> None:
         self._check_usable()
@@ -145,7 +165,7 @@ class Pool(VariableDynamics):
         if not self._started:
             raise ResetNeededError.because_episode()
 
-    def _check_env_id(self, env_id: Any) -> Array:
+    def _check_env_id(self, env_id: ArrayLike) -> Array:
         rows = checks.env_ids(env_id, self.num_envs)
         early = rows[~self._with_learner[rows]]
         if early.size:

@@ -1,37 +1,57 @@
-"""Gymnasium's vector API over the batched engine."""
+"""Gymnasium's vector API over many envs."""
 
 import dataclasses
 import functools
-from typing import Any
+from typing import Any, Unpack
 
-import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
+from numpy.typing import ArrayLike
 
 from dmc2gym.common import checks
-from dmc2gym.common.arrays import ALL_ROWS, Array, Observation
+from dmc2gym.common.arrays import ALL_ROWS, Array, Seeds, UserObservation
 from dmc2gym.common.errors import ResetNeededError
-from dmc2gym.engine import snapshots, spaces
-from dmc2gym.engine.batch import BatchEngine, NotBatchableError, Results
+from dmc2gym.engine.batch import BatchEngine, Results
+from dmc2gym.engine.spaces import Space
 from dmc2gym.engine.spec import env_spec
-from dmc2gym.envs.dynamics import VariableDynamics
-from dmc2gym.envs.factory import make_vec
-from dmc2gym.envs.separate_envs import SeparateEnvs
-from dmc2gym.options.config import ARRAY_MODES, Config
-from dmc2gym.snapshot import Snapshot
+from dmc2gym.envs.batch_base import BatchBase
+from dmc2gym.options.config import ARRAY_MODES, Config, Options
 
 
-class BatchedEnv(VariableDynamics, VectorEnv[Any, Any, Any]):
-    """What `dmc2gym.make_vec` returns for a stock task."""
+class BatchedEnv(BatchBase[UserObservation], VectorEnv[UserObservation, ArrayLike, Array]):
+    """Many envs of one task as a Gymnasium `VectorEnv`, from `dmc2gym.make_vec`.
 
-    def __init__(self, engine: BatchEngine) -> None:
-        self._engine, config = engine, engine.config
-        self.num_envs, self.num_threads = engine.simulator.num_envs, engine.simulator.num_threads
-        self.autoreset_mode, self.render_mode = engine.autoreset_mode, config.render_mode
-        self.single_observation_space = spaces.observation_space(config, engine.info)
-        self.single_action_space = spaces.action_space(config, engine.info)
+    Attributes:
+        num_envs: The length of the first axis of actions, observations and rewards.
+        num_threads: How many threads simulate them.
+        autoreset_mode: What a step does with an env whose episode has ended.
+        single_observation_space: The space of one env's observations.
+        single_action_space: The space of one env's actions.
+
+    Example:
+        ```python
+        import dmc2gym
+
+        envs = dmc2gym.make_vec("cheetah", "run", num_envs=8)
+        obs, info = envs.reset(seed=0)
+        obs, rewards, terminated, truncated, info = envs.step(envs.action_space.sample())
+        assert obs.shape == (8, 17) and rewards.shape == (8,)
+        ```
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        num_envs: int,
+        num_threads: int | None,
+        autoreset_mode: AutoresetMode | str,
+    ) -> None:
+        engine = BatchEngine(config, num_envs, num_threads, _check_autoreset_mode(autoreset_mode))
+        self._start(engine)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.render_mode = config.render_mode
         self.metadata = {
             "render_modes": list(ARRAY_MODES),
             "render_fps": engine.frames_per_second,
@@ -40,95 +60,121 @@ class BatchedEnv(VariableDynamics, VectorEnv[Any, Any, Any]):
         spec = env_spec(config, engine.max_episode_steps)
         spec.kwargs.update(num_envs=self.num_envs, autoreset_mode=self.autoreset_mode.value)
         self.spec = spec
-        super().reset(seed=config.seed)
+        super().reset(seed=config.seed)  # which only seeds `np_random`
 
     @functools.cached_property
-    def observation_space(self) -> gymnasium.Space[Any]:  # type: ignore[override]
+    def observation_space(self) -> Space:  # type: ignore[override]
         """Built on demand: its bounds take four times the memory of a batch of frames."""
         return batch_space(self.single_observation_space, self.num_envs)
 
     @property
-    def spec(self) -> Any:
+    def spec(self) -> EnvSpec | None:
         """What `gymnasium.make_vec` needs to make these envs again."""
         return self._spec
 
     @spec.setter
-    def spec(self, spec: Any) -> None:
+    def spec(self, spec: EnvSpec | None) -> None:
         self._spec = spec and dataclasses.replace(
             spec, max_episode_steps=self._engine.max_episode_steps
         )
 
     def reset(
-        self, *, seed: Any = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observation, dict[str, Any]]:
-        """Start new episodes in all envs, or in those of `options["reset_mask"]`.
+        self, *, seed: Seeds = None, options: dict[str, Any] | None = None
+    ) -> tuple[UserObservation, dict[str, Any]]:
+        """Start new episodes.
 
-        `seed` is one number, which gives env `i` the seed `seed + i`, or a list with one for each
-        env, where None lets that env go on with its stream.
+        Args:
+            seed: One number, which gives env `i` the seed `seed + i`, or a list with a seed for
+                each env. None lets an env go on with its random stream.
+            options: `{"reset_mask": mask}`, with a bool for each env, resets only some of them.
+
+        Returns:
+            The observations of all envs, of shape `(num_envs, ...)`, and the infos.
         """
-        engine, seeds = self._engine, checks.row_seeds(seed, self.num_envs)
-        mask = self._check_mask((options or {}).get("reset_mask"))
-        engine.reset(ALL_ROWS if mask is None else np.flatnonzero(mask), seeds)
+        engine = self._engine
+        seeds = checks.row_seeds(seed, self.num_envs)
+        mask = (options or {}).get("reset_mask")
+        if mask is None:
+            mask = np.ones(self.num_envs, bool)
+            engine.reset(ALL_ROWS, seeds)
+        else:
+            mask = self._check_mask(mask)
+            engine.reset(np.flatnonzero(mask), seeds)
         super().reset(seed=seeds[0])
-        return engine.observations.read(ALL_ROWS), engine.infos(ALL_ROWS, mask)
+        return engine.observations.read(ALL_ROWS), engine.infos(mask)
 
-    def step(self, actions: Any) -> Results:
-        """Step every env, and treat those whose episodes end as `autoreset_mode` says."""
+    def step(self, actions: ArrayLike) -> Results:
+        """Step every env, and treat those whose episodes end as `autoreset_mode` says.
+
+        Args:
+            actions: Of shape `(num_envs, *single_action_space.shape)`.
+
+        Returns:
+            `(obs, rewards, terminated, truncated, infos)`, each with a row for each env. The infos
+                are `discount` and `diverged`.
+        """
         engine = self._engine
         return engine.step_and_autoreset(engine.actions.to_controls(actions, (self.num_envs,)))
 
-    def render(self) -> Any:
-        """A tuple with one frame for each env."""
-        if not self._engine.can_render():
+    def render(self) -> tuple[Any, ...] | None:
+        """Draw every env in the `render_mode` that they were made with.
+
+        Returns:
+            An array for each env, whose first axes are `(height, width)`.
+        """
+        if not self._has_render_mode():
             return None
         self._engine.check_started(ALL_ROWS)
-        view = self._engine.view(mode=str(self.render_mode))
-        return tuple(self._engine.render(ALL_ROWS, view))
+        cameras = self._engine.cameras
+        return tuple(cameras.render(ALL_ROWS, cameras.view(mode=str(self.render_mode))))
 
-    def snapshot(self) -> Snapshot:
-        """Capture every env's episode, generator and model fields."""
-        return snapshots.take(self._engine)
+    def close(self, **kwargs: object) -> None:
+        """Finish any videos, and free the renderer and the threads. Closing again does nothing."""
+        VectorEnv.close(self, **kwargs)
 
-    def restore(self, snapshot: Snapshot) -> Observation:
-        """Go on from a snapshot of as many envs, or of one for all. Return the observations."""
-        snapshots.restore(self._engine, snapshots.read(self._engine, snapshot))
+    def close_extras(self, **kwargs: object) -> None:
+        """What Gymnasium's `close` calls."""
+        BatchBase.close(self)
+
+    def _resume(self, arrays: dict[str, Array]) -> UserObservation:
         return self._engine.observations.read(ALL_ROWS)
 
-    def close_extras(self, **kwargs: Any) -> None:
-        """What `close` calls: finish any videos and stop the threads."""
-        self._engine.close()
-
-    def _check_mask(self, mask: Any) -> Array | None:
-        if mask is None:
-            return None
-        mask = np.asarray(mask)
+    def _check_mask(self, given: ArrayLike) -> Array:
+        mask = np.asarray(given)
         if mask.dtype != bool:
             raise TypeError(f"reset_mask must hold True or False for each env, got {mask.dtype}.")
         if mask.shape != (self.num_envs,):
             raise ValueError(f"reset_mask has shape {mask.shape}; give shape ({self.num_envs},).")
         if not mask.any():
             raise ValueError("reset_mask selects no env. Reset only when mask.any().")
-        if not self._engine.started[~mask].all():
+        if not self._engine.clock.started[~mask].all():
             raise ResetNeededError(
                 "reset_mask leaves envs unstarted. Call reset() on all envs first."
             )
         return mask
 
 
-def make_vector_env(
-    config: Config, num_envs: int, num_threads: int | None, autoreset_mode: AutoresetMode
-) -> VectorEnv[Any, Any, Any]:
-    try:
-        return BatchedEnv(BatchEngine(config, num_envs, num_threads, autoreset_mode))
-    except NotBatchableError:
-        return SeparateEnvs(config, num_envs, autoreset_mode)
-
-
-def from_registry(max_episode_steps: int | None = None, **options: Any) -> VectorEnv[Any, Any, Any]:
+def from_registry(
+    domain_name: str,
+    task_name: str | None = None,
+    num_envs: int = 1,
+    *,
+    num_threads: int | None = None,
+    autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+    max_episode_steps: int | None = None,
+    **options: Unpack[Options],
+) -> BatchedEnv:
     """The entry point of `gymnasium.make_vec`, which may add a limit in agent steps."""
+    config = Config.for_batch(domain_name, task_name, options)
     if max_episode_steps is not None:
-        names = set(options) - {"num_envs", "num_threads", "autoreset_mode"}
-        config = Config.from_options(**{name: options[name] for name in names})
         limit = checks.integer("max_episode_steps", max_episode_steps, 1) * config.frame_skip
-        options["episode_length"] = min(limit, config.episode_length or limit)
-    return make_vec(**options)
+        length = min(limit, config.episode_length or limit)
+        config = dataclasses.replace(config, episode_length=length)
+    return BatchedEnv(config, num_envs, num_threads, autoreset_mode)
+
+
+def _check_autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    if isinstance(mode, AutoresetMode):
+        return mode
+    by_name = {name: each for each in AutoresetMode for name in (each.value, each.name.lower())}
+    return by_name[checks.choice("autoreset_mode", mode, list(by_name))]

@@ -171,6 +171,23 @@ class Config:
         return cls.for_task(*registry.resolve(domain_name, task_name), **options)
 
     @classmethod
+    def for_batch(
+        cls, domain_name: str, task_name: str | None, options: Mapping[str, object]
+    ) -> Self:
+        """`from_options` for many envs, of which one that diverges must not stop the others."""
+        config = cls.from_options(
+            domain_name, task_name, **{"on_divergence": "truncate", **options}
+        )
+        if config.render_mode == "human":
+            raise ValueError("render_mode='human' shows a single env. For a batch use 'rgb_array'.")
+        if "random" in config.task_kwargs:
+            raise TypeError(
+                "The envs of a batch can't share the RandomState in task_kwargs['random']. "
+                "Give an integer seed."
+            )
+        return config
+
+    @classmethod
     def for_task(cls, domain_name: str, task_name: str, /, **options: object) -> Self:
         """Check a user's options. The names are taken as they are, and need not be registered."""
         for name in options:

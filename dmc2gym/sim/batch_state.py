@@ -1,58 +1,183 @@
-"""A batch's envs, to and from the arrays of a snapshot."""
+"""All that differs between the envs of a batch, and its way to and from a snapshot."""
 
-from typing import TYPE_CHECKING
+import math
+import os
+from collections.abc import Callable
 
 import numpy as np
 
 from dmc2gym import snapshot
 from dmc2gym.common.arrays import Array
-from dmc2gym.sim import generators
-from dmc2gym.sim.single_state import check_against
+from dmc2gym.host import forks, resources
+from dmc2gym.host.libraries import Environment, MjModel, mujoco
+from dmc2gym.sim import saved_state
+from dmc2gym.sim.batch_models import ExpandedFields, OwnModels
+from dmc2gym.sim.model_edits import ModelEdits
+from dmc2gym.tasks.batched import BatchedTask, Fields, Value
 
-if TYPE_CHECKING:
-    from dmc2gym.sim.batch import BatchSimulator
+POSITIONS_AND_VELOCITIES = mujoco.mjtStage.mjSTAGE_VEL.value
+
+_MAX_PERSISTENT_ENVS = 1024
+_MAX_PERSISTENT_SUBSTEPS = 4
 
 
-def save(simulator: "BatchSimulator") -> dict[str, Array]:
-    saved = {"physics": simulator.batch.state, "sensors": simulator.batch.sensordata}
-    parts = {"model": simulator.own_fields(), "const": simulator.const_inputs}
-    for part, arrays in (parts | {"task": simulator.attributes}).items():
-        saved |= {f"{part}/{name}": values for name, values in arrays.items()}
-    return {name: np.array(rows) for name, rows in saved.items()} | generators.save(
-        simulator.randoms
+class BatchState:
+    """Holds `num_envs` envs like `env`, whose model serves as scratch space from here on.
+
+    Attributes:
+        batch: MuJoCo's `Batch`, with the physics state of each env. Loading may replace it.
+        models: Each env's own model fields.
+        attributes: Each env's own attributes of the task, by name.
+        randoms: Each env's generator.
+        fields: The arrays that the batched form reads.
+    """
+
+    def __init__(
+        self, env: Environment, form: BatchedTask, num_envs: int, num_threads: int
+    ) -> None:
+        self.attributes = {
+            name: np.ones((num_envs, *shape)) for name, shape in form.reset_attributes.items()
+        }
+        self.randoms = [np.random.RandomState() for _ in range(num_envs)]
+        self._env = env
+        self._model = env.physics.model.ptr
+        self._form = form
+        self._num_threads = num_threads
+        self._small_model = form.model_without_textures()
+        self._scratch_edits = ModelEdits(self._model)
+        self._start_new_batch()
+
+    def check_process(self) -> None:
+        """A forked child has the batch's memory without its threads, so it moves to a new one."""
+        if self._pid != os.getpid():
+            arrays = self.save()
+            self._start_new_batch()
+            self.prepare_to_load(arrays)()
+
+    def set_model_fields(self, fields: dict[str, Array], set_const: bool) -> None:
+        for name, values in fields.items():
+            self.models.assign(name, values)
+        if set_const:
+            self.models.set_const()
+            self._const_inputs = self._own_fields()
+        self._bind_fields()
+
+    def save(self) -> dict[str, Array]:
+        return {
+            "physics": np.array(self.batch.state),
+            "sensors": np.array(self.batch.sensordata),
+            **snapshot.as_section("model", self._own_fields()),
+            **snapshot.as_section("const", self._const_inputs),
+            **snapshot.as_section("task", self.attributes),
+            **saved_state.save_generators(self.randoms),
+        }
+
+    def prepare_to_load(self, arrays: dict[str, Array]) -> Callable[[], None]:
+        const_inputs = snapshot.section(arrays, "const")
+        fields = {
+            name: values
+            for name, values in snapshot.section(arrays, "model").items()
+            if name in const_inputs
+            or name in self._form.reset_writes
+            or not self._scratch_edits.is_as_loaded(name, values)
+        }
+        if "stat.meaninertia" in fields:  # a live env on which mj_setConst has run
+            fields = {name: fields[name] for name in fields if not name.startswith("stat.")}
+            const_inputs = fields
+        self._check(arrays, fields)
+        return lambda: self._load(arrays, fields, const_inputs)
+
+    def _load(
+        self, arrays: dict[str, Array], fields: dict[str, Array], const_inputs: dict[str, Array]
+    ) -> None:
+        if self._const_inputs or not fields.keys() >= set(self.models.names):
+            self._start_new_batch()  # the only way to take a field back from the envs
+        if const_inputs:
+            self.set_model_fields(const_inputs, set_const=True)
+        self.set_model_fields(fields, set_const=False)
+        for name, values in self.attributes.items():
+            values[:] = arrays.get(f"task/{name}", values)
+        saved_state.load_generators(self.randoms, arrays)
+        self._set_physics(arrays["physics"], arrays["sensors"])
+
+    def _start_new_batch(self) -> None:
+        """Replace the batch by one whose envs all have the model as it was loaded."""
+        self._scratch_edits.replace_edits({}, load_afresh=lambda: self._model)
+        num_envs = len(self.randoms)
+        self.models: ExpandedFields | OwnModels
+        if self._small_model is None:
+            persistent = _persistence_pays(self._model, self._env._n_sub_steps, num_envs)
+            self.batch = mujoco.batch.Batch(self._model, num_envs, self._num_threads, persistent)
+            self.models = ExpandedFields(self.batch, self._form.reset_writes)
+        else:
+            self.batch = mujoco.batch.Batch(self._small_model, num_envs, self._num_threads, False)
+            self.models = OwnModels(self.batch, self._form.reset_writes)
+        forks.never_free_in_a_child(self.batch)
+        self._pid = os.getpid()
+        self._const_inputs: dict[str, Array] = {}  # the fields when `set_const` last ran
+        self.controls = self.batch.ctrl
+        self.warning_counts = self.batch.warning[:, :, 1]
+        self.batch.bind("sensordata")
+        self._bind_fields()
+
+    def _bind_fields(self) -> None:
+        """Look up all that the form reads, since the batch copies out only what was asked for."""
+        batch, models = self.batch, self.models
+        shared_model, attributes = self._model, self.attributes
+
+        def look_up(name: str) -> Value:
+            values: Array | None
+            if name in attributes:
+                values = attributes[name]
+            elif name in mujoco.batch.DATA_FIELDS:
+                values = batch.bind(name)
+            elif (values := models.values(name)) is None:
+                shared = getattr(shared_model, name)
+                values = np.broadcast_to(shared, (batch.nsim, *shared.shape))
+            return np.moveaxis(values, 0, -1)
+
+        self.fields = Fields(look_up)
+        with np.errstate(all="ignore"):
+            self._form.observe(self.fields)
+            self._form.reward(self.fields)
+
+    def _own_fields(self) -> dict[str, Array]:
+        """Copies of the model fields that resets or users have given each env."""
+        return {name: np.array(self.models.values(name)) for name in self.models.names}
+
+    def _set_physics(self, states: Array, sensors: Array) -> None:
+        self.batch.state[:] = states
+        self.batch.warning[:] = 0
+        self.batch.forward(None, POSITIONS_AND_VELOCITIES)
+        # Force sensors tell of the step that led here, so they can't be computed from the state.
+        outputs = self.batch.sensordata
+        if outputs.size:
+            outputs.flags.writeable = True
+            outputs[:] = sensors
+
+    def _check(self, arrays: dict[str, Array], fields: dict[str, Array]) -> None:
+        shared = [name for name in fields if not self.models.can_hold(name)]
+        if "compiled_model" in arrays:
+            shared.append("the whole model")
+        for name, values in snapshot.section(arrays, "task").items():
+            if name in self.attributes:
+                snapshot.require(arrays, f"task/{name}", self.attributes[name].shape[1:])
+            elif not np.all(values == getattr(self._env.task, name, values)):
+                shared.append(f"task.{name}")
+        if shared:
+            raise saved_state.shared_parts_error(shared)
+        saved_state.check_against(self._model, arrays)
+
+
+def _persistence_pays(model: MjModel, substeps: int, num_envs: int) -> bool:
+    """Whether each env should keep its own `MjData`. The results are the same either way.
+
+    Keeping it saves half a physics step in each control step, except under RK4. That is worth its
+    memory only with few substeps, and only while the batch fits in the processor's cache.
+    """
+    return (
+        model.opt.integrator != mujoco.mjtIntegrator.mjINT_RK4.value
+        and substeps <= _MAX_PERSISTENT_SUBSTEPS
+        and num_envs <= _MAX_PERSISTENT_ENVS
+        and math.isinf(resources.address_space_limit())  # each MjData reserves 14 MB or more
     )
-
-
-def load(simulator: "BatchSimulator", arrays: dict[str, Array], new_batch: bool = False) -> None:
-    """Nothing changes unless all of it fits."""
-    fields, const_inputs = snapshot.section(arrays, "model"), snapshot.section(arrays, "const")
-    if "stat.meaninertia" in fields:  # a single env on which the user ran mj_setConst
-        fields = {name: values for name, values in fields.items() if not name.startswith("stat.")}
-        const_inputs = fields
-    _check(simulator, arrays, fields)
-
-    if new_batch or simulator.const_inputs or not fields.keys() >= set(simulator.row_models.names):
-        simulator.start_new_batch()
-    if const_inputs:
-        simulator.set_model_fields(const_inputs, set_const=True)
-    simulator.set_model_fields(fields, set_const=False)
-    for name, values in simulator.attributes.items():
-        values[:] = arrays.get(f"task/{name}", values)
-    generators.load(simulator.randoms, arrays)
-    simulator.set_physics(arrays["physics"], arrays["sensors"])
-
-
-def _check(simulator: "BatchSimulator", arrays: dict[str, Array], fields: dict[str, Array]) -> None:
-    unshareable = [name for name in fields if not simulator.row_models.can_hold(name)]
-    unshareable += ["the whole model"] * ("compiled_model" in arrays)
-    for name, values in snapshot.section(arrays, "task").items():
-        if name in simulator.attributes:
-            snapshot.require(arrays, f"task/{name}", simulator.attributes[name].shape[1:])
-        elif not np.all(values == getattr(simulator.task, name, values)):
-            unshareable.append(f"task.{name}")
-    if unshareable:
-        raise ValueError(
-            f"This snapshot changes {', '.join(unshareable)}, which the envs of a batch share. "
-            "Restore it into a single env."
-        )
-    check_against(simulator.model, arrays)

@@ -4,75 +4,99 @@ import itertools
 import operator
 import zlib
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from dmc2gym.common.arrays import Array
+from dmc2gym.host.libraries import MjModel
 from dmc2gym.sim import model_fields
 
-_LARGE = 256 * 1024  # bytes; textures and meshes, of which no copy is kept
 _SAMPLES = 256
 
 
 class ModelEdits:
-    def __init__(self, model: Any) -> None:
+    """Keeps a copy of each small field of a freshly loaded model, and a checksum of each large."""
+
+    def __init__(self, model: MjModel) -> None:
+        self._checksums: dict[str, int] = {}
+        self._samples: dict[str, bytes] = {}
+        self._large_edits: set[str] = set()  # those known of
         self.follow(model)
         self._loaded = dict(zip(self.small_names, self._read_small(), strict=True))
-        self._checksums = {name: zlib.crc32(array.data) for name, array in self._large.items()}
-        self._samples = {name: _sample(array) for name, array in self._large.items()}
-        self._known_edits: set[str] = set()
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         """A copy has only the record of the loaded model, until it is given a model to follow."""
-        return {
-            name: vars(self)[name] for name in ("_loaded", "_checksums", "_samples", "_known_edits")
-        }
+        kept = ("_loaded", "_checksums", "_samples", "_large_edits")
+        return {name: vars(self)[name] for name in kept}
 
-    def follow(self, model: Any) -> None:
+    def follow(self, model: MjModel) -> None:
         self.model = model
         self._arrays: dict[str, Array] = {}
-        self._scalars: dict[str, tuple[Any, str]] = {}
+        self._scalars: dict[str, tuple[object, str]] = {}
         self._large: dict[str, Array] = {}
         for name in model_fields.names(model):
             place = model_fields.locate(model, name)
             value = getattr(*place)
             if not isinstance(value, np.ndarray):
                 self._scalars[name] = place
-            elif value.size:
-                (self._large if value.nbytes > _LARGE else self._arrays)[name] = value
+            elif 0 < value.nbytes <= model_fields.LARGE:
+                self._arrays[name] = value
+            elif value.size and value.flags.writeable:  # a read-only one can't be edited
+                self._follow_large(name, value)
         self.small_names = [*self._arrays, *self._scalars]
 
     def edited(self) -> list[str]:
-        large = self._large.items()
-        self._known_edits = {
-            n for n, array in large if zlib.crc32(array.data) != self._checksums[n]
+        """The names of all fields that are not as they were loaded."""
+        self._large_edits = {
+            name
+            for name, array in self._large.items()
+            if zlib.crc32(array.data) != self._checksums[name]
         }
-        return self._edited_small() + sorted(self._known_edits)
+        return self._edited_small() + sorted(self._large_edits)
 
-    def replace_edits(self, fields: dict[str, Array], load_afresh: Callable[[], Any]) -> None:
+    def is_as_loaded(self, name: str, rows: Array) -> bool:
+        """Whether each of `rows` is the value that a small field was loaded with."""
+        if name not in self._loaded:
+            return False
+        loaded = self._loaded_value(name)
+        return rows.shape[1:] == loaded.shape and bool((rows == loaded).all())
+
+    def replace_edits(self, fields: dict[str, Array], load_afresh: Callable[[], MjModel]) -> None:
         """Make the model as it was loaded, but for `fields`.
 
         Reading the large arrays whole would cost many steps, so a sample stands for them.
         """
         for name in self._edited_small():
-            loaded, current = self._loaded[name], model_fields.read(self.model, name)
-            if isinstance(loaded, bytes):
-                loaded = np.frombuffer(loaded, current.dtype).reshape(current.shape)
-            model_fields.write(self.model, name, loaded)
-        sampled = {
+            model_fields.write(self.model, name, self._loaded_value(name))
+        seen_in_sample = {
             name for name, array in self._large.items() if _sample(array) != self._samples[name]
         }
-        if to_undo := (sampled | self._known_edits) - fields.keys():
+        to_undo = (seen_in_sample | self._large_edits) - fields.keys()
+        if to_undo:
             fresh = load_afresh()
-            fields = fields | {name: model_fields.read(fresh, name) for name in to_undo}
-        for name, value in fields.items():
-            model_fields.write(self.model, name, value)
-        self._known_edits = (fields.keys() & self._large.keys()) - to_undo
+            for name in to_undo:
+                model_fields.write(self.model, name, model_fields.read(fresh, name))
+        model_fields.write_all(self.model, fields)
+        self._large_edits = fields.keys() & self._large.keys()
 
-    def _read_small(self) -> list[Any]:
-        arrays = list(map(np.ndarray.tobytes, self._arrays.values()))
-        return arrays + list(itertools.starmap(getattr, self._scalars.values()))
+    def _follow_large(self, name: str, array: Array) -> None:
+        self._large[name] = array
+        if name not in self._checksums:
+            self._checksums[name] = zlib.crc32(array.data)
+            self._samples[name] = _sample(array)
+
+    def _loaded_value(self, name: str) -> Array:
+        loaded = self._loaded[name]
+        if not isinstance(loaded, bytes):
+            return np.asarray(loaded)
+        current = self._arrays[name]
+        return np.frombuffer(loaded, current.dtype).reshape(current.shape)
+
+    def _read_small(self) -> list[object]:
+        """Arrays as bytes, which compare quickest, and then scalars."""
+        arrays = map(np.ndarray.tobytes, self._arrays.values())
+        scalars = itertools.starmap(getattr, self._scalars.values())
+        return [*arrays, *scalars]
 
     def _edited_small(self) -> list[str]:
         differences = map(operator.ne, self._loaded.values(), self._read_small())
@@ -81,4 +105,5 @@ class ModelEdits:
 
 def _sample(array: Array) -> bytes:
     flat = array.reshape(-1)
-    return flat[:: flat.size // _SAMPLES | 1].tobytes()
+    stride = flat.size // _SAMPLES | 1  # odd, so as not to keep to one colour or coordinate
+    return flat[::stride].tobytes()

@@ -5,7 +5,7 @@ import sys
 import traceback
 
 _NEEDLESS = (
-    "'settotalmass' is deprecated",  # of dm_control's cheetah, which no user can mend
+    "'settotalmass' is deprecated",  # of dm_control's cheetah, which no user can fix
     "The simulation is unstable",  # we raise or warn ourselves
 )
 

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 UNLIMITED = 1e10  # the range that dm_control reports for an actuator without one
 
+_LEAF_TYPES = frozenset({np.ndarray, np.float64, float})
+
 
 @dataclasses.dataclass(frozen=True)
 class Sizes:
@@ -83,6 +85,10 @@ def named_leaves(observation: object) -> dict[str, Any]:
     return found
 
 
-def flatten_observation(observation: object) -> Array:
+def flatten_observation(observation: object, out: Array | None = None) -> Array:
     """Join the values of a dm_control observation into one vector, in its key order."""
-    return np.concatenate(list(named_leaves(observation).values()), axis=None)
+    if isinstance(observation, dict):
+        leaves = list(observation.values())
+        if _LEAF_TYPES.issuperset(map(type, leaves)):  # the usual case, and quicker to tell
+            return np.concatenate(leaves, axis=None, out=out)
+    return np.concatenate(list(named_leaves(observation).values()), axis=None, out=out)

@@ -1,6 +1,7 @@
 """`Task`: all that the rest of the package knows about a task."""
 
 import dataclasses
+import functools
 import math
 import pkgutil
 from collections.abc import Callable
@@ -44,7 +45,7 @@ class Task:
     def name(self) -> str:
         return f"{self.domain_name}-{self.task_name}"
 
-    @property
+    @functools.cached_property
     def batched_class(self) -> "type[BatchedTask] | None":
         return None if self.batched is None else pkgutil.resolve_name(self.batched)
 

@@ -28,8 +28,12 @@ class Recorder:
         episode_trigger: Callable[[int], bool] | None,
         paths: list[Path],
     ) -> None:
-        self._engine, self._labels, self._folder, self._view = engine, labels, folder, view
-        self._episode_trigger, self._paths = episode_trigger, paths
+        self._engine = engine
+        self._labels = labels
+        self._folder = folder
+        self._view = view
+        self._episode_trigger = episode_trigger
+        self._paths = paths
         self._episode_numbers = dict.fromkeys(labels, -1)
         # An episode gets its file at its first step, so a reset alone leaves none.
         self._first_frames: dict[int, Array] = {}
@@ -58,7 +62,7 @@ class Recorder:
             except BaseException:  # a dead encoder, or Ctrl-C in the middle of a frame
                 self.finish(row)
                 raise
-            if not self._engine.steps_left[row]:
+            if not self._engine.clock.is_running(row):
                 self.finish(row)
 
     def finish(self, row: int) -> None:
@@ -76,7 +80,8 @@ class Recorder:
     def _frames(self, rows: list[int]) -> dict[int, Array]:
         if not rows:
             return {}
-        return dict(zip(rows, self._engine.render(np.array(rows), self._view), strict=True))
+        frames = self._engine.cameras.render(np.array(rows), self._view)
+        return dict(zip(rows, frames, strict=True))
 
     def _begin_file(self, row: int) -> None:
         task = re.sub(r"[^\w-]", "_", self._engine.config.name)
@@ -84,6 +89,7 @@ class Recorder:
         # The random part keeps envs and processes that share the folder apart.
         name = f"{task}-{time.strftime('%Y%m%d-%H%M%S')}-{episode}-{secrets.token_hex(4)}.mp4"
         first_frame = self._first_frames.pop(row)
-        view, rate = self._view, self._engine.frames_per_second
-        self._files[row] = VideoFile(self._folder / name, view.height, view.width, rate)
+        height, width, _ = first_frame.shape
+        rate = self._engine.frames_per_second
+        self._files[row] = VideoFile(self._folder / name, height, width, rate)
         self._files[row].write(first_frame)

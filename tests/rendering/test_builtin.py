@@ -64,7 +64,7 @@ def test_auto_follows_mujoco_gl(variable, option, expected, monkeypatch):
     if variable:
         monkeypatch.setenv("MUJOCO_GL", variable)
     env = dmc2gym.make("cartpole", "balance", from_pixels=True, renderer=option)
-    assert type(env._engine._renderer) is expected
+    assert type(env._engine.cameras._renderer) is expected
 
 
 def test_an_edit_to_a_few_texels_shows_by_the_next_episode():

@@ -2,11 +2,12 @@
 
 import functools
 from collections.abc import Mapping
-from typing import Any
+from types import ModuleType
 
 import numpy as np
+from gymnasium.spaces import Box
 
-from dmc2gym.common.arrays import ONLY_ROW, Array
+from dmc2gym.common.arrays import Array
 from dmc2gym.engine.history import History
 from dmc2gym.envs.lazy.normalizers import FrozenNormalizer, ObservationNormalizer
 from dmc2gym.envs.lazy.settings import Settings
@@ -17,22 +18,26 @@ _LUMA = np.array([0.299, 0.587, 0.114])  # ITU-R BT.601
 class Shaper:
     """Shapes the arrays of `box`, the inner env's space for `key`. Pixels are those in uint8."""
 
-    def __init__(self, settings: Settings, key: str, box: Any) -> None:
+    def __init__(self, settings: Settings, key: str, box: Box) -> None:
         is_pixels = box.dtype == np.uint8
         self._settings = settings
         self._side = settings.resize if is_pixels else None
         self._scales = settings.scale and is_pixels
-        self._frame_shape, self._dtype = box.shape, box.dtype
-        self._bounds = (0.0, 255.0) if is_pixels else (-np.inf, np.inf)
+
+        self._frame_shape = box.shape
         if self._side:
             colours = (3,) if settings.config.channels_first else ()
             self._frame_shape = (*colours, self._side, self._side)
-        if self._scales:
-            self._bounds = (0.0, 1.0)
-        if settings.norm_obs:
-            self._bounds = (-np.inf, np.inf)
+
+        self._dtype = box.dtype
         if is_pixels and (self._scales or settings.norm_obs):
             self._dtype = np.dtype(np.float32)
+
+        if settings.norm_obs or not is_pixels:
+            self._bounds = (-np.inf, np.inf)
+        else:
+            self._bounds = (0.0, 1.0 if self._scales else 255.0)
+
         self._history = History(1, 1, (), self._dtype)  # until `first`, so that a new env is small
         self._normalizer: ObservationNormalizer | None = None
         self._frozen: FrozenNormalizer | None = None
@@ -43,47 +48,50 @@ class Shaper:
             )
             self._frozen = FrozenNormalizer(mean, std, self._frame_shape)
 
-    def space(self, spaces: Any) -> Any:
+    def space(self, spaces: ModuleType) -> Box:
         stack = self._settings.frame_stack
         shape = (stack, *self._frame_shape) if stack > 1 else self._frame_shape
         return spaces.Box(*self._bounds, shape, self._dtype)
 
     def first(self, frame: Array) -> Array:
+        """Begin an episode with `frame`, and return the shaped observation."""
         self._normalizer = None
         frame = self._shape(frame)
         if self._settings.norm_obs and self._frozen is None:
             self._normalizer = ObservationNormalizer(self._frame_shape)
         self._history = History(1, self._settings.frame_stack, self._frame_shape, self._dtype)
-        self._history.restart(ONLY_ROW, frame)
+        self._history.restart(0, frame)
         return self.current()
 
     def next(self, frame: Array) -> Array:
-        self._history.push(ONLY_ROW, self._shape(frame))
+        """Go on with `frame`, and return the shaped observation."""
+        self._history.push(0, self._shape(frame))
         return self.current()
 
     def current(self) -> Array:
-        frames = self._history.frames[ONLY_ROW]
+        frames = self._history.frames[0]
         return (frames if len(frames) > 1 else frames[0]).copy()
 
     def save(self) -> dict[str, Array]:
-        saved = {"frames": self._history.frames[ONLY_ROW].copy()}
-        return saved | ({"moments": self._normalizer.moments.save()} if self._normalizer else {})
+        saved = {"frames": self._history.frames[0].copy()}
+        if self._normalizer is not None:
+            saved["moments"] = self._normalizer.moments.save()
+        return saved
 
     def load(self, saved: dict[str, Array]) -> None:
         """Take up what `save` gave, after `first`, unless it was saved under other settings."""
-
-        def layout(arrays: dict[str, Array]) -> dict[str, Any]:
-            return {name: (array.shape, array.dtype) for name, array in arrays.items()}
-
-        if layout(saved) == layout(self.save()):
-            self._history.frames[ONLY_ROW] = saved["frames"]
-            if self._normalizer:
-                self._normalizer.moments.load(saved["moments"])
+        if _layout(saved) != _layout(self.save()):
+            return
+        self._history.frames[0] = saved["frames"]
+        if self._normalizer is not None:
+            self._normalizer.moments.load(saved["moments"])
 
     def _shape(self, frame: Array) -> Array:
         if self._side:
             planes = frame if self._settings.config.channels_first else np.rint(frame @ _LUMA)
-            down, across = (_area_weights(size, self._side) for size in planes.shape[-2:])
+            height, width = planes.shape[-2:]
+            down = _area_weights(height, self._side)
+            across = _area_weights(width, self._side)
             frame = np.rint(down @ planes @ across.T)
         if self._frozen is not None:  # its statistics are of unscaled pixels
             frame = self._frozen(frame)
@@ -92,6 +100,10 @@ class Shaper:
         if self._normalizer is not None:
             frame = self._normalizer(frame)
         return frame.astype(self._dtype, copy=False)
+
+
+def _layout(arrays: dict[str, Array]) -> dict[str, object]:
+    return {name: (array.shape, array.dtype) for name, array in arrays.items()}
 
 
 @functools.lru_cache(maxsize=8)

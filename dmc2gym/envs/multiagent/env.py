@@ -1,158 +1,220 @@
 """PettingZoo's parallel API over one env."""
 
-import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
-import gymnasium
 import numpy as np
+from gymnasium.spaces import Box
+from numpy.typing import ArrayLike
 
 from dmc2gym.common import checks, extras
-from dmc2gym.common.arrays import ONLY_ROW, Array, Observation, Rows
+from dmc2gym.common.arrays import ALL_ROWS, Array, UserObservation
 from dmc2gym.engine import actions as action_rules
-from dmc2gym.engine import snapshots, spaces
+from dmc2gym.engine import spaces
+from dmc2gym.engine.base_env import BaseEnv
 from dmc2gym.engine.history import History
 from dmc2gym.engine.single import SingleEngine
+from dmc2gym.engine.spaces import Space
 from dmc2gym.envs.multiagent import anatomy, teams
+from dmc2gym.host.libraries import Physics
 from dmc2gym.options.config import Config
-from dmc2gym.snapshot import Snapshot
 
 with extras.needs("multiagent", "make_multiagent"):
     from pettingzoo import ParallelEnv
 
-ByAgent: TypeAlias = dict[str, Any]
+Observations: TypeAlias = dict[str, UserObservation]  # by agent, as are the infos
+Infos: TypeAlias = dict[str, dict[str, Any]]
 
 _SAVED_JOINTS = "frames/joints"
 
 
-class TeamEnv(ParallelEnv):
-    """What `dmc2gym.make_multiagent` returns.
+class TeamEnv(BaseEnv[Observations], ParallelEnv):
+    """One body under several agents, as a PettingZoo `ParallelEnv`, from `make_multiagent`.
 
     Attributes:
+        possible_agents: The agents' names.
+        agents: The same during an episode, and empty outside one.
         actuators: The names of each agent's actuators, in the order of its action.
         max_cycles: An episode's length after `frame_skip`.
         state_space: The space of `state()`.
+
+    Example:
+        ```python
+        import dmc2gym
+
+        env = dmc2gym.make_multiagent("reacher", "easy", agents="joints")
+        observations, infos = env.reset(seed=0)
+        observations, rewards, _, _, _ = env.step({"shoulder": [1.0], "wrist": [-1.0]})
+        assert rewards["shoulder"] == rewards["wrist"]
+        ```
     """
 
+    _engine: SingleEngine
+
     def __init__(self, config: Config, agents: object, local_depth: int | None) -> None:
-        engine = self._engine = SingleEngine(config)
+        engine = SingleEngine(config)
+        self._engine = engine
         model = self.physics.model.ptr
-        self._team = teams.divide(model, agents)
+        self._team = teams.divide(model, agents)  # the numbers of each agent's actuators
         names = anatomy.actuator_names(model)
         self.actuators = {agent: [names[i] for i in own] for agent, own in self._team.items()}
         self.possible_agents = list(self._team)
         self.agents: list[str] = []
-        self.max_cycles, self.render_mode = engine.max_episode_steps, config.render_mode
+        self.max_cycles = engine.max_episode_steps
+        self.render_mode = config.render_mode
         self.metadata = engine.metadata() | {"name": config.name, "is_parallelizable": True}
 
-        def unbounded(size: int) -> Any:
-            return spaces.unbounded_box((size,), config.dtype, gymnasium.spaces)
-
-        self.state_space = unbounded(engine.info.observation_size)
-        whole = spaces.action_space(config, engine.info)
+        self.state_space = spaces.unbounded_box((engine.sizes.observation_size,), config.dtype)
+        whole = spaces.action_space(config, engine.sizes)
         self.action_spaces = {
-            agent: gymnasium.spaces.Box(whole.low[own], whole.high[own], dtype=whole.dtype)
+            agent: Box(whole.low[own], whole.high[own], dtype=whole.low.dtype.type)
             for agent, own in self._team.items()
         }
+
         self._joints = History(1, config.frame_stack, (model.nq + model.nv,), config.dtype)
-        self._views: dict[str, Array] = {}
+        self._local_entries: dict[str, Array] = {}  # what each agent sees of `_joints`
         self.observation_spaces = {}
         for agent, own in self._team.items():
-            space = spaces.observation_space(config, engine.info)
+            space = spaces.observation_space(config, engine.sizes)
             if local_depth is not None:
-                self._views[agent] = anatomy.local_entries(model, own, local_depth)
-                space = unbounded(config.frame_stack * len(self._views[agent]))
+                entries = anatomy.local_entries(model, own, local_depth)
+                self._local_entries[agent] = entries
+                space = spaces.unbounded_box((config.frame_stack * len(entries),), config.dtype)
             self.observation_spaces[agent] = space
 
     @property
-    def physics(self) -> Any:
-        """dm_control's live `Physics`."""
+    def physics(self) -> Physics:
+        """dm_control's live `Physics`. Edits to it act as they do in dm_control."""
         return self._engine.simulator.env.physics
 
-    def observation_space(self, agent: str) -> Any:
-        """The space of what `agent` observes."""
+    def observation_space(self, agent: str) -> Space:
+        """The space of what an agent observes.
+
+        Args:
+            agent: One of `possible_agents`.
+
+        Returns:
+            The task's observation space, or with `local_depth` a box for its joints.
+        """
         return self.observation_spaces[checks.choice("agent", agent, self.possible_agents)]
 
-    def action_space(self, agent: str) -> Any:
-        """A box with an entry for each of `agent`'s actuators."""
+    def action_space(self, agent: str) -> Box:
+        """The space of an agent's actions.
+
+        Args:
+            agent: One of `possible_agents`.
+
+        Returns:
+            A box with an entry for each of its actuators.
+        """
         return self.action_spaces[checks.choice("agent", agent, self.possible_agents)]
 
-    def reset(self, seed: int | None = None, options: Any = None) -> tuple[ByAgent, ByAgent]:
-        """Start an episode. Return the observations and infos by agent."""
-        self._engine.reset(ONLY_ROW, [checks.seed(seed)])
-        self._record_joints(History.restart)
-        return self._observe(), self._for_all(self._engine.single_info())
+    def reset(
+        self, seed: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[Observations, Infos]:
+        """Start an episode.
 
-    def step(self, actions: Mapping[str, Any]) -> tuple[ByAgent, ...]:
-        """Take every agent's action at once. All get the task's reward, and all end together."""
-        engine = self._engine
-        engine.check_running(ONLY_ROW)
+        Args:
+            seed: Restarts the task's random stream. Without one, the stream goes on.
+            options: Part of PettingZoo's API. This env has none.
+
+        Returns:
+            The observations and the infos, by agent.
+        """
+        self._engine.reset_one(seed)
+        self._restart_joints()
+        return self._observe(), self._infos(discount=1.0, diverged=False)
+
+    def step(
+        self, actions: Mapping[str, ArrayLike]
+    ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
+        """Take every agent's action at once.
+
+        Args:
+            actions: For each agent, an action of shape `action_space(agent).shape`.
+
+        Returns:
+            `(observations, rewards, terminated, truncated, infos)`, each by agent. All agents get
+                the task's reward, and all end together.
+        """
+        self._engine.check_running(ALL_ROWS)
         try:
-            engine.step(engine.actions.to_controls(self._join(actions)), ONLY_ROW)
+            step = self._engine.step_one(self._join(actions))
         finally:
             self._list_agents()
-        if not engine.diverged.item():
-            self._record_joints(History.push)
-        outcome = engine.reward.item(), engine.terminated.item(), engine.truncated.item()
-        return self._observe(), *map(self._for_all, (*outcome, engine.single_info()))
+        _, reward, terminated, truncated, discount, diverged = step
+        if self._local_entries and not diverged:
+            self._joints.push(0, self._joint_state())
+        return (
+            self._observe(),
+            dict.fromkeys(self._team, reward),
+            dict.fromkeys(self._team, terminated),
+            dict.fromkeys(self._team, truncated),
+            self._infos(discount, diverged),
+        )
 
     def state(self) -> Array:
-        """The task's whole state observation, unstacked, whatever the agents observe."""
-        self._engine.check_started(ONLY_ROW)
-        return self._engine.simulator.observe(ONLY_ROW).astype(self._engine.config.dtype)
+        """The task's whole state observation, whatever the agents observe.
 
-    def render(self) -> Any:
-        """Draw the scene in the `render_mode` that the env was made with."""
-        return self._engine.picture(self.render_mode) if self._engine.can_render() else None
+        Returns:
+            One unstacked vector, of shape `state_space.shape`.
+        """
+        self._engine.check_started(ALL_ROWS)
+        return self._engine.simulator.observe_one().astype(self._engine.config.dtype)
 
-    def snapshot(self) -> Snapshot:
-        """Capture the episode, the task's generator, and every edit to the model."""
-        own = {_SAVED_JOINTS: self._joints.frames.copy()} if self._views else {}
-        return snapshots.take(self._engine, own)
+    def render(self) -> Array | None:
+        """Draw the scene in the `render_mode` that the env was made with.
 
-    def restore(self, snapshot: Snapshot) -> ByAgent:
-        """Go on from a snapshot of one env of this task. Return the observations there."""
-        arrays = snapshots.read(self._engine, snapshot)
-        self._engine.restore(arrays)
-        self._record_joints(History.restart)
-        saved, frames = arrays.get(_SAVED_JOINTS), self._joints.frames
+        Returns:
+            An array whose first axes are `(height, width)`, or None for a window.
+        """
+        return self._engine.picture(self.render_mode) if self._has_render_mode() else None
+
+    def _save_own_state(self) -> dict[str, Array]:
+        return {_SAVED_JOINTS: self._joints.frames.copy()} if self._local_entries else {}
+
+    def _resume(self, arrays: dict[str, Array]) -> Observations:
+        frames = self._joints.frames
+        saved = arrays.get(_SAVED_JOINTS)
         if saved is not None and (saved.shape, saved.dtype) == (frames.shape, frames.dtype):
             frames[:] = saved
+        else:
+            self._restart_joints()
         return self._observe()
 
-    def close(self) -> None:
-        """Finish any video and free the renderer."""
-        self._engine.close()
-
-    def _join(self, actions: Mapping[str, Any]) -> Array:
+    def _join(self, actions: Mapping[str, ArrayLike]) -> Array:
+        """The whole body's action."""
         if not isinstance(actions, Mapping):
             raise TypeError(f"step takes a dict of actions by agent, got {actions!r}.")
         if actions.keys() != self._team.keys():
             raise ValueError(
                 f"step got actions for {list(actions)}; give one for each of {list(self._team)}."
             )
-        joint = np.empty(self._engine.actions.size)
+        whole = np.empty(self._engine.actions.size)
         for agent, own in self._team.items():
             name = f"actions[{agent!r}]"
             values = action_rules.as_array(actions[agent], (len(own),), name)
             action_rules.check_finite(values, name)
-            joint[own] = values
-        return joint
+            whole[own] = values
+        return whole
 
-    def _record_joints(self, record: Callable[[History, Rows, Array], None]) -> None:
-        if self._views:
-            data = self.physics.data
-            record(self._joints, ONLY_ROW, np.concatenate([data.qpos, data.qvel]))
+    def _restart_joints(self) -> None:
+        if self._local_entries:
+            self._joints.restart(0, self._joint_state())
+
+    def _joint_state(self) -> Array:
+        data = self.physics.data
+        return np.concatenate([data.qpos, data.qvel])
 
     def _list_agents(self) -> None:
-        self.agents = list(self._team) if self._engine.num_running else []
+        self.agents = list(self._team) if self._engine.clock.num_running else []
 
-    def _observe(self) -> dict[str, Observation]:
+    def _observe(self) -> Observations:
         self._list_agents()
-        if not self._views:
-            return {agent: self._engine.observations.read(ONLY_ROW) for agent in self._team}
-        frames = self._joints.frames[ONLY_ROW]
-        return {agent: frames[:, entries].flatten() for agent, entries in self._views.items()}
+        if not self._local_entries:
+            return {agent: self._engine.observations.read_one() for agent in self._team}
+        frames = self._joints.frames[0]
+        return {agent: frames[:, own].flatten() for agent, own in self._local_entries.items()}
 
-    def _for_all(self, value: Any) -> ByAgent:
-        return {agent: copy.copy(value) for agent in self._team}
+    def _infos(self, discount: float, diverged: bool) -> Infos:
+        return {agent: {"discount": discount, "diverged": diverged} for agent in self._team}

@@ -65,11 +65,15 @@ def batched_path_for(task_class: type) -> str | None:
     """The batched form of the stock class that `task_class` is, or else derives from."""
     known = {task.batched for task in stock_tasks().values()}
     for base in task_class.__mro__:
-        package, _, domain = base.__module__.rpartition(".")
-        path = _batched_path(domain, base.__name__)
-        if package == _SUITE and path in known:
+        path = _batched_path(base.__module__.rpartition(".")[2], base.__name__)
+        if is_stock_class(base) and path in known:
             return path
     return None
+
+
+def is_stock_class(task_class: type) -> bool:
+    """Whether dm_control's suite defines `task_class`."""
+    return task_class.__module__.rpartition(".")[0] == _SUITE
 
 
 def _batched_path(domain_name: str, class_name: str) -> str:

@@ -34,6 +34,3 @@ class LQRLevel(BatchedTask):
             joint = model.joint(element.attrib["name"])
             model.jnt_stiffness[joint.id] = float(element.attrib["stiffness"])
             model.dof_damping[joint.dofadr[0]] = float(element.attrib["damping"])
-
-
-draw_springs = LQRLevel.redraw_model

@@ -1,22 +1,22 @@
 """The parts of the model that differ from one env of a batch to the next."""
 
 import copy
-from typing import Any
 
 import numpy as np
 
 from dmc2gym.common.arrays import Array, Rows
-from dmc2gym.host.libraries import mujoco
+from dmc2gym.host.libraries import MjModel, mujoco
 from dmc2gym.sim import model_fields
+from dmc2gym.tasks.batched import BatchedTask
 
 
 class ExpandedFields:
     """One shared model, of which `Batch.expand` gives each env its own copy of a few fields."""
 
-    def __init__(self, batch: Any, names: tuple[str, ...]) -> None:
+    def __init__(self, batch: mujoco.batch.Batch, names: tuple[str, ...]) -> None:
         self._batch = batch
         self._own = {name: batch.expand(name) for name in names}
-        self._derived: dict[str, Array] = {}
+        self._derived: dict[str, Array] = {}  # what `mj_setConst` computed from those
 
     @property
     def names(self) -> list[str]:
@@ -30,17 +30,22 @@ class ExpandedFields:
         """A live array of each env's value, or None while they share the model's."""
         return self._own.get(name, self._derived.get(name))
 
-    def copy_to(self, model: Any, row: int) -> None:
+    def copy_to(self, model: MjModel, row: int) -> None:
+        """Write one env's values into `model`."""
         for name, values in (self._derived | self._own).items():
             model_fields.write(model, name, values[row])
 
-    def copy_from(self, model: Any, row: int, names: tuple[str, ...]) -> None:
+    def copy_from(self, model: MjModel, row: int, names: tuple[str, ...]) -> None:
+        """Take some of one env's values from `model`."""
         for name in names:
             self._own[name][row] = getattr(model, name)
 
     def assign(self, name: str, values: Array) -> None:
-        own = self._own[name] = self._batch.expand(name)
-        own[:] = values[:, : own.shape[1]] if name == "bvh_aabb" else values
+        own = self._batch.expand(name)
+        if name == "bvh_aabb":  # a batch holds only the bodies' boxes, which come first
+            values = values[:, : own.shape[1]]
+        own[:] = values
+        self._own[name] = own
 
     def set_const(self) -> None:
         self._batch.set_const()
@@ -62,8 +67,9 @@ class ExpandedFields:
 class OwnModels:
     """A model for each env, where a reset writes an asset that `Batch.expand` can't divide."""
 
-    def __init__(self, batch: Any, names: tuple[str, ...]) -> None:
-        self._batch, self.names = batch, list(names)
+    def __init__(self, batch: mujoco.batch.Batch, names: tuple[str, ...]) -> None:
+        self._batch = batch
+        self.names = list(names)
         self._models = np.array([copy.copy(batch.model) for _ in range(batch.nsim)], object)
         batch.set_models(self._models)
 
@@ -75,11 +81,11 @@ class OwnModels:
             return None
         return np.array([model_fields.read(model, name) for model in self._models])
 
-    def copy_to(self, model: Any, row: int) -> None:
+    def copy_to(self, model: MjModel, row: int) -> None:
         for name in self.names:
             model_fields.write(model, name, model_fields.read(self._models[row], name))
 
-    def copy_from(self, model: Any, row: int, names: tuple[str, ...]) -> None:
+    def copy_from(self, model: MjModel, row: int, names: tuple[str, ...]) -> None:
         for name in names:
             getattr(self._models[row], name)[:] = getattr(model, name)
 
@@ -102,3 +108,15 @@ class OwnModels:
     def set_disable_flags(self, rows: Rows, flags: Array) -> None:
         for model, value in zip(self._models[rows], flags.tolist(), strict=True):
             model.opt.disableflags = value
+
+
+def small_model_fits(form: BatchedTask, model: MjModel) -> bool:
+    """Whether the small model that `form` builds for `OwnModels` has the physics of `model`."""
+    small_model = form.model_without_textures()
+    if small_model is None:
+        return True
+    return all(
+        np.array_equal(model_fields.read(small_model, name), model_fields.read(model, name))
+        for name in model_fields.names(model)
+        if not name.startswith("tex_")
+    )

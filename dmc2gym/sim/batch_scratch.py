@@ -1,49 +1,57 @@
-"""A private dm_control environment on which a batch's envs are reset and shown, one at a time."""
-
-from typing import Any
+"""A private dm_control environment on which a batch's envs are reset and posed, one at a time."""
 
 import numpy as np
 
 from dmc2gym.common.arrays import Array
-from dmc2gym.host.libraries import mujoco
+from dmc2gym.host.libraries import Environment, mujoco
 from dmc2gym.sim import loading
+from dmc2gym.sim.saved_state import STATE
 from dmc2gym.tasks.batched import BatchedTask
+from dmc2gym.tasks.task import Task
 
-STATE = mujoco.mjtState.mjSTATE_INTEGRATION.value  # what a row of a `Batch` holds
 
-
-class Workbench:
+class ScratchEnv:
     """Runs dm_control's own `initialize_episode`, on physics that skips what it doesn't need."""
 
-    def __init__(self, env: Any, kernel: BatchedTask) -> None:
-        self.env, self.task = env, env.task
-        self.model, self.data = env.physics.model.ptr, env.physics.data.ptr
-        self._visualize_reward, self.task.visualize_reward = self.task.visualize_reward, False
+    def __init__(self, task: Task, env: Environment, form: BatchedTask) -> None:
+        self.env = env
+        self.model = env.physics.model.ptr
+        self.data = env.physics.data.ptr
+        self._task = task
         self._steps_put_off = 0
-        if kernel.reset_steps:
+        # The colours matter only in a frame, so `pose` turns this on for the while.
+        self._visualize_reward = env.task.visualize_reward
+        env.task.visualize_reward = False
+        if form.reset_steps:
             env.physics.step = self._begin_stepping
         else:
-            env.physics.reset, env.physics.after_reset = self._clear, self._find_contacts
+            env.physics.reset = self._clear
+            env.physics.after_reset = self._find_contacts
 
     def begin_episode(self, random: np.random.RandomState, state: Array) -> int:
         """Draw an episode's start into `state`. Return the physics steps that it still needs."""
-        physics, self.task._random = self.env.physics, random
+        env = self.env
+        env.task._random = random
         self._steps_put_off = 0
-        with loading.without_terrain_upload(self.env):
-            physics.reset()
-            self.task.initialize_episode(physics)
+        with loading.without_terrain_upload(self._task, env):
+            env.physics.reset()
+            env.task.initialize_episode(env.physics)
         mujoco.mj_getState(self.model, self.data, state, STATE)
         return self._steps_put_off
 
-    def show(self, state: Array) -> None:
+    def pose(self, state: Array) -> None:
+        """Compute what it takes to draw `state`."""
         mujoco.mj_setState(self.model, self.data, state, STATE)
         if not self._visualize_reward:
             mujoco.mj_fwdKinematics(self.model, self.data)
             return
         mujoco.mj_forward(self.model, self.data)
-        self.task.visualize_reward = True
-        self.task.after_step(self.env.physics)
-        self.task.visualize_reward = False
+        task = self.env.task
+        task.visualize_reward = True
+        try:
+            task.after_step(self.env.physics)
+        finally:
+            task.visualize_reward = False
 
     def _clear(self) -> None:
         mujoco.mj_resetData(self.model, self.data)

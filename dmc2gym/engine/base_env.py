@@ -1,0 +1,99 @@
+"""What every env class has in common. It loads no simulator, since `DMC2GymEnv` must not."""
+
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+import gymnasium
+
+from dmc2gym.common.arrays import Array
+from dmc2gym.snapshot import Snapshot, contents
+
+if TYPE_CHECKING:
+    from dmc2gym.engine.engine import Engine
+
+Restored = TypeVar("Restored")  # what `restore` returns
+
+
+class BaseEnv(Generic[Restored]):
+    """An env translates between its API and its engine. Its own state joins the engine's."""
+
+    _engine: "Engine"
+
+    def snapshot(self) -> Snapshot:
+        """Capture each episode, with the task's generator and every edit to the model.
+
+        Returns:
+            A snapshot with a row for each env, which `restore` takes and `save` writes to a file.
+
+        Example:
+            ```python
+            import dmc2gym
+
+            env = dmc2gym.make("cartpole", "swingup")
+            env.reset()
+            start = env.snapshot()
+            _, reward, _, _ = env.step([1.0])
+
+            env.restore(start)
+            assert env.step([1.0])[1] == reward
+            ```
+        """
+        own_arrays = self._save_own_state()
+        return Snapshot(self._engine.config.name, self._engine.save() | own_arrays)
+
+    def restore(self, snapshot: Snapshot) -> Restored:
+        """Go on from a snapshot, bit for bit as the env that it was taken of.
+
+        Args:
+            snapshot: Of this task, and of as many envs. One of a single env goes into every env.
+
+        Returns:
+            The observation there, as `reset` gives it but without infos. A pool returns None, and
+            its `recv` delivers the observations.
+
+        Raises:
+            ValueError: The snapshot doesn't fit. The env is then unchanged.
+        """
+        self._prepare_to_restore(snapshot)
+        engine = self._engine
+        engine.check_open()
+        arrays = contents(snapshot, engine.config.name, engine.num_envs)
+        engine.load(arrays)
+        return self._resume(arrays)
+
+    def close(self) -> None:
+        """Finish any video, and free the renderer and the threads. Closing again does nothing."""
+        self._engine.close()
+
+    def _save_own_state(self) -> dict[str, Array]:
+        """The arrays that this class adds to a snapshot. It is called before the engine saves."""
+        return {}
+
+    def _prepare_to_restore(self, snapshot: Snapshot) -> None:
+        """Make the engine ready to be written to."""
+
+    def _resume(self, arrays: dict[str, Array]) -> Restored:
+        """Take up this class's own arrays, if the snapshot has them, and observe."""
+        raise NotImplementedError
+
+    def _lend_engine(self) -> "Engine":
+        return self._engine
+
+    def _has_render_mode(self) -> bool:
+        """If there is none, warn, as Gymnasium's envs do."""
+        has_mode = self._engine.config.render_mode is not None
+        if not has_mode:
+            gymnasium.logger.warn(
+                "render() needs a render_mode, such as 'rgb_array', given to make."
+            )
+        return has_mode
+
+
+def engine_of(env: object) -> "Engine":
+    """The engine under an env and its wrappers. This is the one way to it from outside."""
+    inner = getattr(env, "unwrapped", env)
+    if not isinstance(inner, BaseEnv):
+        raise TypeError(
+            f"This takes an env from dmc2gym.make, make_vec or gymnasium.make, got {env!r}. "
+            "In an AsyncVectorEnv, wrap each env."
+        )
+    return inner._lend_engine()

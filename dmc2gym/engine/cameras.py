@@ -1,0 +1,74 @@
+"""Pictures of a simulator's envs, from whichever renderer the options ask for."""
+
+from typing import Any
+
+import numpy as np
+
+from dmc2gym.common import checks
+from dmc2gym.common.arrays import Array, Rows
+from dmc2gym.options.config import Config
+from dmc2gym.rendering import choice
+from dmc2gym.rendering.gl import GLRenderer
+from dmc2gym.rendering.view import Renderer, View
+from dmc2gym.sim.simulator import Simulator
+
+
+class Cameras:
+    """Opens its renderer at the first picture, or at once if the options rely on one."""
+
+    def __init__(self, config: Config, simulator: Simulator, num_threads: int | None) -> None:
+        simulator.sizes.check_camera(config.camera_id, config.has_pixels)
+        self._config = config
+        self._simulator = simulator
+        self._num_threads = num_threads
+        self._row_numbers = np.arange(simulator.num_envs)
+        self._use_gl = choice.wants_gl(config)
+        self._renderer: Renderer | None = None
+        if config.has_pixels or config.renderer == "builtin":
+            self._open_renderer()  # so that a missing one is reported now
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy opens a renderer of its own."""
+        return vars(self) | {"_renderer": None}
+
+    @property
+    def renderer_name(self) -> str:
+        """What "auto" has come to."""
+        return "gl" if self._use_gl or isinstance(self._renderer, GLRenderer) else "builtin"
+
+    def view(
+        self,
+        height: int | None = None,
+        width: int | None = None,
+        camera_id: int | str | None = None,
+        mode: str = "rgb_array",
+    ) -> View:
+        """Check a request for a picture. What it leaves out is as in the observations."""
+        config = self._config
+        if camera_id is None:
+            camera_id = config.camera_id
+        return View(
+            height=config.height if height is None else checks.side("height", height),
+            width=config.width if width is None else checks.side("width", width),
+            camera=self._simulator.sizes.camera_index(camera_id),
+            mode=mode,
+        )
+
+    def render(self, rows: Rows, view: View) -> Array:
+        """A frame for each of `rows`."""
+        numbers = self._row_numbers[rows].tolist()
+        return self._open_renderer().render(self._simulator, numbers, view)
+
+    def check_textures(self) -> None:
+        """Have the next frame follow every edit that the user's code has made to a texture."""
+        if self._renderer is not None and self._simulator.textures_may_change:
+            self._renderer.check_textures()
+
+    def close(self) -> None:
+        if self._renderer is not None:
+            self._renderer.close()
+
+    def _open_renderer(self) -> Renderer:
+        if self._renderer is None:
+            self._renderer = choice.make_renderer(self._config, self._use_gl, self._num_threads)
+        return self._renderer

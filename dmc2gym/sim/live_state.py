@@ -1,0 +1,102 @@
+"""A live dm_control environment, to and from the arrays of a snapshot of one env."""
+
+import numbers
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from dmc2gym import snapshot
+from dmc2gym.common.arrays import Array
+from dmc2gym.host.libraries import Environment, MjData, MjModel, mujoco, wrapper
+from dmc2gym.sim import loading, model_fields, saved_state
+from dmc2gym.sim.model_edits import ModelEdits
+from dmc2gym.sim.saved_state import STATE
+
+_NOT_STATE = ("_visualize_reward",)
+
+
+def save(env: Environment, edits: ModelEdits, field_names: Iterable[str]) -> dict[str, Array]:
+    """Of the model, only `field_names` are saved, unless it was replaced since it was loaded."""
+    physics = env.physics
+    model, data = physics.model.ptr, physics.data.ptr
+    # dm_control's next step would use positions and inertias from before any edit, which the
+    # copy can't know. This brings them up to date here as `load` does there.
+    forward_keeping_sensors(model, data, data.sensordata.copy())
+    saved = {"physics": physics.get_state(STATE), "sensors": data.sensordata}
+    if model is edits.model:
+        saved |= {f"model/{name}": model_fields.read(model, name) for name in field_names}
+    else:
+        saved["compiled_model"] = np.frombuffer(physics.model.to_bytes(), np.uint8)
+    saved |= {f"task/{name}": value for name, value in task_attributes(env).items()}
+
+    rows = {name: np.array(value)[None] for name, value in saved.items()}
+    return rows | saved_state.save_generators([loading.generator_of(env)])
+
+
+def checked_model(edits: ModelEdits, arrays: dict[str, Array]) -> MjModel:
+    """The model that a snapshot is of, once the snapshot is known to fit it."""
+    model = edits.model
+    if "compiled_model" in arrays:
+        try:
+            model = wrapper.MjModel.from_byte_string(arrays["compiled_model"][0].tobytes()).ptr
+        except ValueError as error:
+            raise ValueError(
+                "This snapshot holds a reloaded model that this MuJoCo can't read. Use the MuJoCo "
+                f"version that saved it ({error})."
+            ) from error
+    saved_state.check_against(model, arrays)
+    return model
+
+
+def load(
+    env: Environment,
+    edits: ModelEdits,
+    model: MjModel,
+    arrays: dict[str, Array],
+    load_afresh: Callable[[], MjModel],
+) -> None:
+    """`model` comes from `checked_model`, and `load_afresh` gives the model as it was loaded."""
+    physics = env.physics
+    if physics.model.ptr is not model:
+        physics._reload_from_model(wrapper.MjModel(model))
+    data = physics.data.ptr
+
+    if model is edits.model:
+        fields = _only_row(arrays, "model")
+        const_inputs = _only_row(arrays, "const")
+        edits.replace_edits(const_inputs or fields, load_afresh)
+        if const_inputs:
+            mujoco.mj_setConst(model, data)
+            model_fields.write_all(model, fields)
+
+    mujoco.mj_setState(model, data, np.array(arrays["physics"][0], np.float64), STATE)
+    data.warning.number[:] = 0
+    forward_keeping_sensors(model, data, arrays["sensors"][0])
+    for name, value in _only_row(arrays, "task").items():
+        setattr(env.task, name, value.copy() if value.ndim else value.item())
+    saved_state.load_generators([loading.generator_of(env)], arrays)
+
+
+def task_attributes(env: Environment) -> dict[str, Array]:
+    """The numbers and arrays of numbers that the task keeps."""
+    return {
+        name: np.asarray(value)
+        for name, value in vars(env.task).items()
+        if _is_numeric(value) and name not in _NOT_STATE
+    }
+
+
+def forward_keeping_sensors(model: MjModel, data: MjData, sensors: Array) -> None:
+    """Force sensors tell of the step that led here, so they can't be computed from the state."""
+    mujoco.mj_forward(model, data)
+    data.sensordata[:] = sensors
+
+
+def _is_numeric(value: object) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.dtype.kind in "biuf"
+    return isinstance(value, numbers.Real | np.bool_)
+
+
+def _only_row(arrays: dict[str, Array], section: str) -> dict[str, Array]:
+    return {name: rows[0, ...] for name, rows in snapshot.section(arrays, section).items()}

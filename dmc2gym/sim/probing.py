@@ -1,0 +1,68 @@
+"""Finding out by trial what the `Task` of a stock name knows in advance."""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator
+
+import numpy as np
+
+from dmc2gym.host.libraries import Environment
+from dmc2gym.options.config import Config
+from dmc2gym.sim import live_state, loading, model_fields
+from dmc2gym.tasks import registry
+from dmc2gym.tasks.suite import catalogue
+from dmc2gym.tasks.task import Task
+
+
+def task_of(config: Config) -> Task:
+    """The task that `config` names. One that isn't stock is loaded a few times to be examined."""
+    task = registry.find(config.domain_name, config.task_name)
+    if task.is_stock:
+        return task
+    task_kwargs = {key: value for key, value in config.task_kwargs.items() if key != "random"}
+    with sparing_global_generator():
+        return _examine(task, dataclasses.replace(config, task_kwargs=task_kwargs))
+
+
+def with_batched_form(task: Task, env: Environment) -> Task:
+    """`task`, with the batched form of the stock class that the task of `env` is built on."""
+    return dataclasses.replace(task, batched=catalogue.batched_path_for(type(env.task)))
+
+
+@contextlib.contextmanager
+def sparing_global_generator() -> Iterator[None]:
+    """A trial must not use up numbers that the user's task draws from `np.random`."""
+    state = np.random.get_state()
+    try:
+        yield
+    finally:
+        np.random.set_state(state)
+
+
+def _examine(task: Task, config: Config) -> Task:
+    """Does seeding a loaded env again give the env that loading with that seed gives?"""
+    reseeded = loading.load(task, config, seed=0)
+    task = with_batched_form(task, reseeded)
+    loading.reseed(task, reseeded.physics.model.ptr, loading.generator_of(reseeded), seed=1)
+    fresh = loading.load(task, config, seed=1)
+
+    same_stream = _next_number(reseeded) == _next_number(fresh)
+    if same_stream and _contents(reseeded) == _contents(fresh):
+        return task
+    # What varies even under one seed, such as a draw from `np.random`, stays as first loaded.
+    follows_seed = _contents(fresh) == _contents(loading.load(task, config, seed=1))
+    return dataclasses.replace(
+        task, loads_alike=False, reloads_for_seed=follows_seed or not same_stream
+    )
+
+
+def _next_number(env: Environment) -> float:
+    return loading.generator_of(env).random_sample()
+
+
+def _contents(env: Environment) -> dict[str, bytes]:
+    """The numbers in an env's model and task."""
+    model = env.physics.model.ptr
+    arrays = {name: model_fields.read(model, name) for name in model_fields.names(model)}
+    arrays |= live_state.task_attributes(env)
+    return {name: array.tobytes() for name, array in arrays.items()}

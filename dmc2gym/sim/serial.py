@@ -1,0 +1,249 @@
+"""Many envs of any task, stepped one after another through the task's own methods."""
+
+import copy
+import functools
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from dmc2gym import snapshot
+from dmc2gym.common.arrays import Array, Rows
+from dmc2gym.host.libraries import Environment, MjData, MjModel, control, mujoco
+from dmc2gym.options.config import Config
+from dmc2gym.sim import live_state, loading, model_fields, saved_state, serial_model
+from dmc2gym.sim.live_env import LiveEnv, as_reward
+from dmc2gym.sim.live_stepping import Stepper
+from dmc2gym.sim.serial_model import SharedModel
+from dmc2gym.sim.simulator import DIVERGED, Stop
+from dmc2gym.tasks.sizes import Sizes, flatten_observation
+from dmc2gym.tasks.suite import patches
+from dmc2gym.tasks.task import Task
+
+_PYTHON_BYTES = 512 * 1024  # of one env's objects, most of them for `physics.named`
+
+
+class SerialSimulator:
+    """Has a dm_control environment for each of `seeds`, on `shared` if there is such a model."""
+
+    is_batched = False
+    num_threads = 1
+
+    def __init__(
+        self,
+        task: Task,
+        config: Config,
+        sizes: Sizes,
+        seeds: list[int | None],
+        shared: SharedModel | None,
+    ) -> None:
+        self.task = task
+        self.sizes = sizes
+        self.num_envs = len(seeds)
+        self.textures_may_change = shared is None
+        self._config = config
+        self._shared = shared
+        self._row_numbers = np.arange(self.num_envs)
+        self._observations = np.zeros((self.num_envs, sizes.observation_size))
+        self._dynamics: dict[str, Array] = {}  # what `set_model_fields` was given
+        self._const_inputs: dict[str, Array] = {}  # the same, when `mj_setConst` last ran
+        self._interrupted = False
+        self._envs = [self._load(row, seed) for row, seed in enumerate(seeds)]
+        self._steppers: list[Stepper | None] = [None] * self.num_envs
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The envs are copied whole, for a task may keep more than a snapshot holds."""
+        return vars(self) | {
+            "_envs": [copy.deepcopy(self._enter(row)) for row in range(self.num_envs)],
+            "_steppers": [None] * self.num_envs,
+            "_shared": None,
+            "textures_may_change": True,
+        }
+
+    @staticmethod
+    def bytes_per_env(task: Task, env: Environment, shared: SharedModel | None) -> int:
+        """A generous estimate."""
+        model_bytes = env.physics.model.nbuffer
+        if shared is not None and task.loads_alike:
+            model_bytes = 2 * shared.bytes_per_env  # its values now, and as they were loaded
+        return _PYTHON_BYTES + env.physics.data.nbuffer + model_bytes
+
+    @property
+    def model(self) -> MjModel:
+        return self._envs[0].model
+
+    def seed(self, row: int, seed: int | None) -> None:
+        if not self.task.reloads_for_seed:
+            self._enter(row).reseed(seed)
+            return
+        self._envs[row] = self._load(row, seed)
+        self._steppers[row] = None
+        if self._const_inputs:
+            self._write_fields(row, self._const_inputs, set_const=True)
+        if self._dynamics:
+            self._write_fields(row, self._dynamics, set_const=False)
+
+    def reset(self, rows: Rows) -> None:
+        try:
+            for row in self._row_numbers[rows].tolist():
+                live = self._enter(row)
+                self._observations[row] = live.reset()
+                self._steppers[row] = _stepper_for(live.env)
+        except ValueError as error:
+            serial_model.explain_read_only(error)
+            raise
+
+    def advance(self, controls: Array, rows: Rows) -> tuple[Array, Stop | None]:
+        rewards = []
+        stops = {}
+        numbers = self._row_numbers[rows].tolist()
+        try:
+            for row, action in zip(numbers, controls.astype(np.float64), strict=True):
+                reward, stop = self._advance_row(row, action)
+                if stop is not None:
+                    stops[len(rewards)] = stop
+                rewards.append(reward)
+        except ValueError as error:
+            serial_model.explain_read_only(error)
+            raise
+        return np.array(rewards), _join_stops(stops, len(rewards))
+
+    def observe(self, rows: Rows) -> Array:
+        return self._observations[rows]
+
+    def scene(self, row: int) -> tuple[MjModel, MjData]:
+        physics = self._enter(row).env.physics
+        return physics.model.ptr, physics.data.ptr
+
+    def set_model_fields(self, fields: dict[str, Array], set_const: bool) -> None:
+        if shared := self._shared_among(fields):
+            raise ValueError(f"{shared[0]} is too large for each env to have its own.")
+        self._dynamics = self._dynamics | fields
+        if set_const:
+            self._const_inputs = self._dynamics
+        for row in range(self.num_envs):
+            self._write_fields(row, fields, set_const)
+
+    def save(self) -> dict[str, Array]:
+        rows = range(self.num_envs)
+        field_names = {name: None for row in rows for name in self._enter(row).fields_to_save()}
+        saved = snapshot.join_rows([self._enter(row).save(field_names) for row in rows])
+        saved["observation"] = self._observations.copy()
+        saved |= snapshot.as_section("const", self._const_inputs)
+        if self.task.reloads_for_seed:  # else the model's fields are all that it takes
+            saved |= snapshot.as_section("dynamics", self._dynamics)
+        return saved
+
+    def prepare_to_load(self, arrays: dict[str, Array]) -> Callable[[], None]:
+        snapshot.require(arrays, "observation", (self.sizes.observation_size,))
+        by_row = [snapshot.take_row(arrays, row) for row in range(self.num_envs)]
+        models = [live.checked_model(own) for live, own in zip(self._envs, by_row, strict=True)]
+        if shared := self._shared_among(snapshot.section(arrays, "model")):
+            by_row = self._without_shared_fields(by_row, shared)
+
+        def take_up() -> None:
+            for row, model in enumerate(models):
+                live = self._enter(row)
+                live.load(by_row[row], model)
+                self._steppers[row] = _stepper_for(live.env)
+            self._observations[:] = arrays["observation"]
+            self._const_inputs = snapshot.section(arrays, "const")
+            self._dynamics = self._const_inputs | snapshot.section(arrays, "dynamics")
+
+        return take_up
+
+    def interrupt(self) -> None:
+        self._interrupted = True
+
+    def close(self) -> None:
+        self._envs = []
+        self._steppers = []
+        self._shared = None
+
+    def _load(self, row: int, seed: int | None) -> LiveEnv:
+        load_env = functools.partial(loading.load, self.task, self._config, seed)
+        env = load_env() if self._shared is None else self._shared.load(row, load_env)
+        return LiveEnv(self.task, self._config, seed, env)
+
+    def _enter(self, row: int) -> LiveEnv:
+        """An env, whose model holds that env's values until another is entered."""
+        if self._interrupted:
+            raise InterruptedError("The envs are being closed.")
+        if self._shared is not None:
+            self._shared.switch_to(row)
+        return self._envs[row]
+
+    def _advance_row(self, row: int, action: Array) -> tuple[float, Stop | None]:
+        live, stepper = self._enter(row), self._steppers[row]
+        if stepper is not None:
+            try:
+                return _step_directly(live.env, stepper, action, self._observations[row])
+            except control.PhysicsError:
+                return 0.0, DIVERGED
+        observation, reward, stop = live.step(action)
+        if observation is not None:
+            self._observations[row] = observation
+        return reward, stop
+
+    def _write_fields(self, row: int, fields: dict[str, Array], set_const: bool) -> None:
+        model, data = self.scene(row)
+        model_fields.write_all(model, {name: values[row] for name, values in fields.items()})
+        if set_const:
+            mujoco.mj_setConst(model, mujoco.MjData(model))  # which overwrites the data it is given
+        live_state.forward_keeping_sensors(model, data, data.sensordata.copy())
+
+    def _shared_among(self, names: Iterable[str]) -> list[str]:
+        return [] if self._shared is None else list(filter(self._shared.is_shared, names))
+
+    def _without_shared_fields(
+        self, by_row: list[dict[str, Array]], names: list[str]
+    ) -> list[dict[str, Array]]:
+        """A snapshot of a whole model may repeat shared fields, but it may not change them."""
+        assert self._shared is not None
+        model = self._shared.model
+        changed = [
+            name
+            for name in names
+            if any((own[f"model/{name}"] != model_fields.read(model, name)).any() for own in by_row)
+        ]
+        if changed:
+            raise saved_state.shared_parts_error(changed)
+        keys = {f"model/{name}" for name in names}
+        return [{key: own[key] for key in own.keys() - keys} for own in by_row]
+
+
+def _stepper_for(env: Environment) -> Stepper | None:
+    """None unless `_step_directly` does just what `env.step` does."""
+    if patches.find_change_to_stepping(env) or env._flat_observation:
+        return None
+    return Stepper(env.physics)
+
+
+def _step_directly(
+    env: Environment, stepper: Stepper, action: Array, flat_observation: Array
+) -> tuple[float, Stop | None]:
+    """`env.step` with less overhead, which pays for swapping the model and flattening."""
+    task, physics = env._task, env._physics
+    task.before_step(action, physics)
+    if physics._data is not stepper.wrapped_data or not physics._warnings_cause_exception:
+        physics.step(env._n_sub_steps)
+    elif stepper.step(env._n_sub_steps):
+        return 0.0, DIVERGED
+    task.after_step(physics)
+    reward = as_reward(task.get_reward(physics))
+    flatten_observation(task.get_observation(physics), out=flat_observation)
+    env._step_count += 1
+    discount = task.get_termination(physics)
+    if discount is None:
+        return reward, None
+    return reward, Stop(ended=True, discount=discount, diverged=False)
+
+
+def _join_stops(stops: Mapping[int, Stop], count: int) -> Stop | None:
+    """One `Stop` for `count` rows, from those of the few that stopped."""
+    if not stops:
+        return None
+    ended, discount, diverged = np.zeros(count, bool), np.ones(count), np.zeros(count, bool)
+    for index, stop in stops.items():
+        ended[index], discount[index], diverged[index] = stop
+    return Stop(ended, discount, diverged)
