@@ -11,7 +11,7 @@ FRAMEWORK_PYTEST = -m pytest -q --disable-warnings -p no:cacheprovider
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-frameworks $(FRAMEWORK_TESTS) test-builds test-installs test-docker
-.PHONY: lint format bench clean
+.PHONY: lint format docs bench clean
 
 demo: $(VENV)/.installed-core
 	$(BIN)/dmc2gym rollout walker-walk --frame-skip 2 --video video
@@ -62,11 +62,14 @@ format: $(VENV)/.installed-dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
+docs: $(VENV)/.installed-dev
+	$(BIN)/mkdocs build
+
 bench: $(VENV)/.installed-bench
 	$(BIN)/python -m benchmarks.speed
 
 clean:
-	rm -rf $(VENV) .venvs build dist *.egg-info
+	rm -rf $(VENV) .venvs build dist site *.egg-info
 
 # uv installs, because it is quick and can leave out what a dependency wrongly demands.
 $(BIN)/uv:

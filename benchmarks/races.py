@@ -18,8 +18,10 @@ import numpy as np
 
 import dmc2gym
 from benchmarks.report import CORE, Task
+from dmc2gym.engine.base_env import engine_of
 from dmc2gym.host.libraries import mujoco, suite
 from dmc2gym.sim import loading
+from dmc2gym.tasks import registry
 
 Rates = dict[str, list[float]]
 Step = Callable[[np.ndarray], object]
@@ -45,7 +47,8 @@ def single(task: Task, repeats: int) -> Rates:
     classic = dmc2gym.make(*task, **options)
 
     def reset_reference() -> None:
-        with loading.without_terrain_upload(reference):  # spares dm_control a GL context
+        # This spares dm_control an OpenGL context.
+        with loading.without_terrain_upload(registry.find(*task), reference):
             reference.reset()
 
     steps = {"dm_control": reference.step, "gymnasium": modern.step, "classic": classic.step}
@@ -73,7 +76,7 @@ def large_batch(task: Task, repeats: int) -> Rates:
     """1024 envs against the bare physics, from the same states, with no resets of its own."""
     envs = dmc2gym.make_vec(*task, LARGE_BATCH, num_threads=THREADS, seed=0, episode_length=None)
     share = reset_share(envs.reset)
-    simulator = envs._engine.simulator
+    simulator = engine_of(envs).simulator
     steps = {"dmc2gym": envs.step}
     for name, persistent in (("bare", False), ("bare_persistent", True)):
         steps[name] = _bare_step(simulator, persistent)
@@ -92,7 +95,7 @@ def shimmy_async(task: Task, repeats: int) -> Rates:
     reference = suite.load(*task)  # each forked worker inherits it, and is seeded by the reset
     reference.physics.free = lambda: None  # AsyncVectorEnv closes a first env before it forks
     make = functools.partial(shimmy.DmControlCompatibilityV0, reference)
-    with loading.without_terrain_upload(reference):
+    with loading.without_terrain_upload(registry.find(*task), reference):
         peer = gymnasium.vector.AsyncVectorEnv([make] * SMALL_BATCH, context="fork")
     with contextlib.closing(peer):
         envs = dmc2gym.make_vec(*task, SMALL_BATCH, num_threads=THREADS, episode_length=None)
@@ -139,15 +142,15 @@ def _envpool(task: Task, threads: int) -> Any:
 
 def _bare_step(simulator: Any, persistent: bool) -> Step:
     """`mujoco.batch` with nothing bound, stepping the physics that `simulator` steps."""
-    ours = simulator.batch
+    ours = simulator.state.batch
     batch = mujoco.batch.Batch(ours.model, ours.nsim, THREADS, persistent)
     batch.state[:] = ours.state
     if ours.models is not None:
         batch.set_models(ours.models)
     else:
-        for name in simulator._kernel.reset_writes:
+        for name in simulator.task.reset_writes:
             batch.expand(name)[:] = ours.expand(name)
-    controls, substeps = batch.ctrl, simulator._substeps
+    controls, substeps = batch.ctrl, simulator.substeps
 
     def step(action: np.ndarray) -> None:
         controls[:] = action

@@ -36,6 +36,12 @@ check() {
   rm -rf "${work:?}/env"
 }
 
+install_the_wheel_and_check_its_types() {
+  pip install "$work"/dist/*.whl
+  cp tests/typed_program.py "$work/env"
+  (cd "$work/env" && "$python" -m mypy --strict --python-executable bin/python typed_program.py)
+}
+
 follow_the_recipe_for_3_13() {
   cd "$work/clone"
   sed -n '/^## Python 3.13/,/^## [^P]/p' docs/install.md | grep '^pip install' >recipe.sh
@@ -47,7 +53,7 @@ git clone --quiet "$root" "$work/clone"
 "$python" -m uv build --quiet --python "$python" --out-dir "$work/dist" "$work/clone"
 this_version=$("$python" -c 'import sys; print("%d.%d" % sys.version_info[:2])')
 
-check wheel "$this_version" pip install "$work"/dist/*.whl
+check wheel "$this_version" install_the_wheel_and_check_its_types
 check sdist 3.12 pip install "$work"/dist/*.tar.gz
 check git 3.11 pip install "git+file://$work/clone"
 check clone 3.13 follow_the_recipe_for_3_13

@@ -11,7 +11,8 @@ import numpy as np
 
 from dmc2gym.cli import options as flags
 from dmc2gym.cli import output
-from dmc2gym.envs.factory import make, make_vec
+from dmc2gym.envs.factory import make_vec
+from dmc2gym.envs.make import make
 from dmc2gym.experiment import progress
 from dmc2gym.host import gl_backend
 from dmc2gym.tasks import registry

@@ -13,7 +13,7 @@ import numpy as np
 from dmc2gym.cli import options as flags
 from dmc2gym.cli import output
 from dmc2gym.common.version import VERSION
-from dmc2gym.envs.factory import make
+from dmc2gym.envs.make import make
 from dmc2gym.host import gl_backend, versions
 from dmc2gym.rendering import builtin
 

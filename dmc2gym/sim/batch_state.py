@@ -45,6 +45,7 @@ class BatchState:
         self._num_threads = num_threads
         self._small_model = form.model_without_textures()
         self._scratch_edits = ModelEdits(self._model)
+        self._const_inputs: dict[str, Array] = {}  # the fields when `set_const` last ran
         self._start_new_batch()
 
     def check_process(self) -> None:
@@ -114,7 +115,7 @@ class BatchState:
             self.models = OwnModels(self.batch, self._form.reset_writes)
         forks.never_free_in_a_child(self.batch)
         self._pid = os.getpid()
-        self._const_inputs: dict[str, Array] = {}  # the fields when `set_const` last ran
+        self._const_inputs = {}
         self.controls = self.batch.ctrl
         self.warning_counts = self.batch.warning[:, :, 1]
         self.batch.bind("sensordata")

@@ -94,7 +94,7 @@ class SerialSimulator:
             raise
 
     def advance(self, controls: Array, rows: Rows) -> tuple[Array, Stop | None]:
-        rewards = []
+        rewards: list[float] = []
         stops = {}
         numbers = self._row_numbers[rows].tolist()
         try:

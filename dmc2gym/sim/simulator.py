@@ -62,7 +62,10 @@ class VectorSimulator(Simulator, Protocol):
 
     is_batched: bool
     num_threads: int
-    model: MjModel  # of some env; good for names and shapes only
+
+    @property
+    def model(self) -> MjModel:
+        """Of some env; good for names and shapes only."""
 
     def set_model_fields(self, fields: dict[str, Array], set_const: bool) -> None:
         """Give each env its row of each array, and then run `mj_setConst` if asked to."""

@@ -157,7 +157,7 @@ def _parallel_class() -> type[RecordVideo]:
             return _blank_parallel_wrapper, (), vars(self)  # pickle can't find it by name
 
         def __setstate__(self, state: dict[str, Any]) -> None:
-            vars(self).update(state)
+            self.__dict__.update(state)
 
     return ParallelRecordVideo
 

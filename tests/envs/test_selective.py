@@ -10,7 +10,7 @@ from tests.support import assert_same, run_python
 def test_chosen_envs_in_any_order_run_their_own_episodes(unbatched):
     options = {"episode_length": 3, **unbatched}
     envs = SelectiveEnvs("reacher", "easy", 3, options)
-    assert bool(envs._singles) == bool(unbatched)
+    assert envs.batch.is_batched == (not unbatched)
     single = dmc2gym.make("reacher", "easy", api="gymnasium", **options)
     first = envs.reset([2, 0, 1], [7, 5, 6])
     assert_same(first[0], single.reset(seed=7)[0])

@@ -9,7 +9,6 @@ from dm_control import suite
 from dm_control.rl import control
 from dm_control.suite import cartpole, common, walker
 from dm_control.utils import rewards
-from gymnasium.vector import SyncVectorEnv
 
 import dmc2gym
 from tests.support import EXACT, assert_close, assert_same, flat, oracle, random_controls
@@ -68,6 +67,7 @@ def subclassed(env, patch):
     env.task.__class__ = Crawler
 
 
+@pytest.mark.filterwarnings("ignore:.*runs through its own Python methods")
 @pytest.mark.parametrize(
     "change",
     [
@@ -98,14 +98,18 @@ def test_a_change_in_mid_episode(change, monkeypatch):
             assert abs(reward - usual_rewards[number]) > 1e-6
 
 
-def test_a_patched_task_runs_as_separate_envs_in_make_vec(monkeypatch):
-    monkeypatch.setattr(cartpole.Balance, "get_reward", lambda self, physics: 0.125)
-    envs = dmc2gym.make_vec("cartpole", "balance", 3, seed=6, autoreset_mode="same_step", **EXACT)
-    assert isinstance(envs, SyncVectorEnv) and envs.autoreset_mode.name == "SAME_STEP"
-    assert_close(envs.reset()[0][2], flat(oracle("cartpole", "balance", 8).reset()))
-    assert envs.step(np.zeros((3, 1)))[1].tolist() == [0.125] * 3
+def test_a_patch_in_mid_episode_warns_once():
+    env = dmc2gym.make("cartpole", "balance")
+    env.reset()
+    env.task.get_reward = lambda physics: 0.125
+    with pytest.warns(UserWarning, match="get_reward was replaced") as caught:
+        assert env.step([0.0])[1] == 0.125
+        env.task.get_reward = lambda physics: 0.25
+        assert env.step([0.0])[1] == 0.25
+    assert sum(each.category is UserWarning for each in caught) == 1
 
 
+@pytest.mark.filterwarnings("ignore:.*runs through its own Python methods")
 def test_a_domain_added_to_the_suite_whose_loading_draws_from_the_seed(monkeypatch):
     def wobble(random=None):
         random = np.random.RandomState(random)

@@ -8,7 +8,7 @@ from dm_control import suite
 
 import dmc2gym
 from dmc2gym.sim import loading
-from dmc2gym.tasks import registry, stock
+from dmc2gym.tasks import registry
 from dmc2gym.tasks.sizes import Sizes
 from dmc2gym.tasks.suite import review
 from tests.support import oracle
@@ -21,17 +21,18 @@ def test_the_catalogue_lists_the_suite():
 @pytest.mark.parametrize(("domain", "task"), suite.ALL_TASKS)
 def test_sizes_and_what_a_reset_writes(domain, task):
     env = oracle(domain, task, seed=0)
-    assert registry.find(domain, task).sizes == Sizes.measure(env)
+    entry = registry.find(domain, task)
+    assert entry.is_stock and entry.sizes == Sizes.measure(env)
 
-    model, kernel = env.physics.model.ptr, stock.find_kernel(env)
+    model = env.physics.model.ptr
     before = copy.copy(model)
-    with loading.without_terrain_upload(env):
+    with loading.without_terrain_upload(entry, env):
         env.reset()
     arrays = [name for name in dir(model) if isinstance(getattr(model, name), np.ndarray)]
     written = {
         name for name in arrays if getattr(model, name).tobytes() != getattr(before, name).tobytes()
     }
-    assert written <= set(kernel.reset_writes)
+    assert written <= set(entry.reset_writes)
 
 
 @pytest.mark.parametrize("path", review.read_catalogue()["reviewed"])

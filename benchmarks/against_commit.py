@@ -1,0 +1,131 @@
+"""This tree's speed against an earlier commit's, side by side.
+
+python -m benchmarks.against_commit da2d342
+"""
+
+import argparse
+import contextlib
+import statistics
+from pathlib import Path
+
+from benchmarks import turns
+from benchmarks.report import GROUPS, describe_machine, median_ratio, table
+
+
+def one_env(task, options):
+    import numpy as np
+
+    import dmc2gym
+
+    env = dmc2gym.make(*task, episode_length=200, **options)
+    actions = np.random.default_rng(0).uniform(-1, 1, (100, *env.action_space.shape))
+    actions = actions.astype(np.float32)
+
+    def turn():
+        env.reset(seed=0)
+        for action in actions:
+            env.step(action)
+
+    return turn
+
+
+def many_envs(task, options):
+    import numpy as np
+
+    import dmc2gym
+
+    envs = dmc2gym.make_vec(*task, 64, num_threads=2, seed=0, **options)
+    steps = 5 if "preset" in options else 25
+    actions = np.random.default_rng(0).uniform(-1, 1, (steps, *envs.action_space.shape))
+    actions = actions.astype(np.float32)
+    envs.reset()
+    return lambda: [envs.step(action) for action in actions]
+
+
+def resets(task, options):
+    import dmc2gym
+
+    envs = dmc2gym.make_vec(*task, 64, num_threads=2, seed=0, **options)
+    return envs.reset
+
+
+def pool(task, options):
+    import numpy as np
+
+    import dmc2gym
+
+    envs = dmc2gym.make_pool(*task, 128, 64, num_threads=2, seed=0, **options)
+    action = np.full((64, *envs.single_action_space.shape), 0.3, np.float32)
+    envs.reset()
+
+    def turn():
+        for _ in range(24):
+            envs.send(action, envs.recv()[4]["env_id"])
+        envs.set_dynamics()  # waits for the background, which would else run in the peer's turn
+
+    return turn
+
+
+def restores(task, options):
+    import dmc2gym
+
+    env = dmc2gym.make(*task, **options)
+    env.reset()
+    snapshot = env.snapshot()
+    return lambda: [env.restore(snapshot) for _ in range(20)]
+
+
+def making(task, options):
+    import dmc2gym
+
+    return lambda: dmc2gym.make(*task, **options).reset()
+
+
+WORK = {
+    "1 env": (one_env, {"api": "gymnasium"}),
+    "1 classic env": (one_env, {}),
+    "1 env, drqv2": (one_env, {"preset": "drqv2", "renderer": "builtin"}),
+    "64 envs": (many_envs, {}),
+    "64 envs, drqv2": (many_envs, {"preset": "drqv2", "renderer": "builtin"}),
+    "64 resets": (resets, {}),
+    "pool": (pool, {}),
+    "restore": (restores, {}),
+    "make": (making, {}),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("commit", help="a commit, or a folder that holds its built package")
+    parser.add_argument("--tasks", choices=GROUPS, default="core")
+    parser.add_argument("--work", nargs="+", choices=WORK, default=list(WORK))
+    parser.add_argument("--seconds", type=float, default=1.5, help="of each race")
+    arguments = parser.parse_args()
+    print(describe_machine(), end="\n\n")
+
+    builders = dict.fromkeys(builder for builder, _ in WORK.values())
+    rows = []
+    with contextlib.ExitStack() as stack:
+        earlier = Path(arguments.commit)
+        if not earlier.is_dir():
+            earlier = stack.enter_context(turns.built_commit(arguments.commit))
+        contenders = [
+            stack.enter_context(turns.Contender(*builders, package=package))
+            for package in (earlier, turns.ROOT)
+        ]
+        for name in arguments.work:
+            builder, options = WORK[name]
+            ratios = {}
+            for task in GROUPS[arguments.tasks]:
+                for contender in contenders:
+                    contender.build(builder, task, options)
+                seconds = turns.race(contenders, least_turns=5, seconds=arguments.seconds)
+                ratios["-".join(task)] = median_ratio(*seconds)
+            lowest = min(ratios, key=ratios.get)
+            mean = statistics.geometric_mean(ratios.values())
+            rows.append([name, f"{mean:.2f}", f"{ratios[lowest]:.2f} ({lowest})"])
+    print(table([f"speed ÷ {arguments.commit}", "mean", "lowest"], rows))
+
+
+if __name__ == "__main__":
+    main()

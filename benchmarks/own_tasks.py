@@ -1,0 +1,83 @@
+"""Tasks that run through their own methods, against a loop over dm_control environments.
+
+python -m benchmarks.own_tasks
+"""
+
+import argparse
+import statistics
+
+from benchmarks import turns
+from benchmarks.report import CORE, describe_machine, median_ratio, table
+
+
+def add_subclassed(task):
+    """Add a domain "own", whose task is a subclass of a stock one. Return its name."""
+    import types
+
+    from dmc2gym.host.libraries import suite
+
+    def load(random=None):
+        env = suite.load(*task, {"random": random})
+        env.task.__class__ = type("Own", (type(env.task),), {})
+        return env
+
+    suite._DOMAINS["own"] = types.SimpleNamespace(SUITE={"task": load})
+    return "own", "task"
+
+
+def vector_env(task, num_envs):
+    import numpy as np
+
+    import dmc2gym
+
+    envs = dmc2gym.make_vec(*add_subclassed(task), num_envs, seed=0)
+    assert not envs.is_batched
+    actions = np.random.default_rng(0).uniform(-1, 1, (10, *envs.action_space.shape))
+    envs.reset()
+    return lambda: [envs.step(action) for action in actions]
+
+
+def loop(task, num_envs):
+    import numpy as np
+
+    from dmc2gym.host.libraries import suite
+
+    envs = [suite.load(*add_subclassed(task), {"random": seed}) for seed in range(num_envs)]
+    shape = envs[0].action_spec().shape
+    actions = np.random.default_rng(0).uniform(-1, 1, (10, num_envs, *shape))
+    for env in envs:
+        env.reset()
+    return lambda: [env.step(row) for rows in actions for env, row in zip(envs, rows, strict=True)]
+
+
+def report_memory():
+    import re
+    import sys
+    from pathlib import Path
+
+    kilobytes = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]
+    print(f"The whole process has taken {int(kilobytes) / 1000:.0f} MB.", file=sys.stderr)
+
+
+def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    print(describe_machine(), end="\n\n")
+    builders = (add_subclassed, vector_env, loop, report_memory)
+
+    with turns.Contender(*builders) as ours, turns.Contender(*builders) as peer:
+        seconds = ours.build(vector_env, ("walker", "walk"), 64)
+        print(f"Importing, making and resetting 64 walkers takes {seconds:.1f} s.", flush=True)
+        ours.build(report_memory)
+
+        ratios = {}
+        for task in CORE:
+            ours.build(vector_env, task, 16)
+            peer.build(loop, task, 16)
+            ratios["-".join(task)] = median_ratio(*turns.race([peer, ours], 5, seconds=2))
+    ratios["geometric mean"] = statistics.geometric_mean(ratios.values())
+    rows = [[name, f"{ratio:.2f}"] for name, ratio in ratios.items()]
+    print(table(["16 envs", "make_vec ÷ the loop"], rows))
+
+
+if __name__ == "__main__":
+    main()
