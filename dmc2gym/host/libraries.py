@@ -3,6 +3,9 @@
 Each binds to a GL backend as it is imported, which warns or fails on a headless machine. Here that
 binding is put off until something asks for it, so `physics.render` and `mujoco.Renderer` still
 work in the user's program.
+
+To that end, `mujoco` and `dm_control._render` each gain a module `__getattr__`, for the whole
+process. A library that the user has imported already is left as it is.
 """
 
 import contextlib
@@ -10,19 +13,21 @@ import importlib
 import os
 import sys
 from collections.abc import Iterator
-from typing import Any
 
 from dmc2gym.host import gl_backend, versions
 
+# The attributes of `mujoco` that need OpenGL, with the modules that define them.
 _MUJOCO_GL_NAMES = {
     "GLContext": "mujoco.rendering.classic.gl_context",
     "Renderer": "mujoco.rendering.classic.renderer",
 }
+# The attributes of `dm_control._render` that depend on the backend.
 _DM_CONTROL_GL_NAMES = ("BACKEND", "Renderer", "USING_GPU")
 
 
 @contextlib.contextmanager
 def _mujoco_gl_set_to(backend: str) -> Iterator[None]:
+    """Set `MUJOCO_GL` for a moment, since dm_control can be told its backend in no other way."""
     users_value = os.environ.get("MUJOCO_GL")
     os.environ["MUJOCO_GL"] = backend
     try:
@@ -36,17 +41,20 @@ def _mujoco_gl_set_to(backend: str) -> Iterator[None]:
 
 def _import_mujoco_without_gl() -> None:
     # A None entry makes the import of that module fail, which mujoco tolerates for these two.
-    sys.modules.update(dict.fromkeys(_MUJOCO_GL_NAMES.values()))  # type: ignore[arg-type]
+    # `MUJOCO_GL=off` would not do: the modules would be imported, and stay without a backend.
+    for module_name in _MUJOCO_GL_NAMES.values():
+        sys.modules[module_name] = None  # type: ignore[assignment]
     try:
         package = importlib.import_module("mujoco")
     finally:
         for module_name in _MUJOCO_GL_NAMES.values():
             del sys.modules[module_name]
 
-    def import_on_use(name: str) -> Any:
+    def import_on_use(name: str) -> object:
         if name not in _MUJOCO_GL_NAMES:
             raise AttributeError(f"module 'mujoco' has no attribute {name!r}")
-        return getattr(importlib.import_module(_MUJOCO_GL_NAMES[name]), name)
+        module = importlib.import_module(_MUJOCO_GL_NAMES[name])
+        return getattr(module, name)
 
     vars(package)["__getattr__"] = import_on_use
 
@@ -55,13 +63,14 @@ def _import_dm_control_without_gl() -> None:
     with _mujoco_gl_set_to("off"):
         render = importlib.import_module("dm_control._render")
 
-    def bind_on_use(name: str) -> Any:
+    def bind_on_use(name: str) -> object:
         if name not in _DM_CONTROL_GL_NAMES:
             raise AttributeError(f"module 'dm_control._render' has no attribute {name!r}")
         with _mujoco_gl_set_to(gl_backend.working_backend()):
-            importlib.reload(render)
+            importlib.reload(render)  # which defines all the names again, so it happens once
         return vars(render)[name]
 
+    # Python asks a module's `__getattr__` only for names that the module lacks.
     for name in _DM_CONTROL_GL_NAMES:
         delattr(render, name)
     vars(render)["__getattr__"] = bind_on_use
@@ -80,6 +89,7 @@ try:
     from dm_control.mujoco.wrapper.mjbindings import sizes
     from dm_control.rl import control
     from dm_control.rl.control import Environment
+    from dm_control.rl.control import Task as DmControlTask  # `Task` is the name of one of ours
     from dm_control.utils import rewards
     from mujoco import MjData, MjModel
 except (AttributeError, ImportError) as error:
@@ -87,6 +97,7 @@ except (AttributeError, ImportError) as error:
 versions.check_fields(mujoco, sizes.array_sizes)
 
 __all__ = [
+    "DmControlTask",
     "Environment",
     "MjData",
     "MjModel",

@@ -1,21 +1,26 @@
-"""cheetah: run forward."""
+"""cheetah: run forward on two legs in a plane."""
 
-from typing import Any
-
-from dmc2gym.host.libraries import suite
+from dmc2gym.host.libraries import DmControlTask, MjModel, suite
 from dmc2gym.tasks import maths
 from dmc2gym.tasks.batched import BatchedTask, Fields, Value, first_entry
 
 
 class Cheetah(BatchedTask):
-    reset_steps = True
+    """The task run."""
 
-    def __init__(self, task: Any, model: Any) -> None:
+    reset_steps = True  # the body settles on the ground before an episode starts
+
+    def __init__(self, task: DmControlTask, model: MjModel) -> None:
         self._goal_speed = suite.cheetah._RUN_SPEED
         self._speed = first_entry(model, "torso_subtreelinvel")
 
-    def observe(self, s: Fields) -> list[Value]:
-        return [s.qpos[1:], s.qvel]
+    def observe(self, fields: Fields) -> list[Value]:
+        return [
+            fields.qpos[1:],  # position: without the distance that it has run
+            fields.qvel,  # velocity
+        ]
 
-    def reward(self, s: Fields) -> Value:
-        return maths.linear(self._goal_speed - s.sensordata[self._speed], self._goal_speed)
+    def reward(self, fields: Fields) -> Value:
+        """In proportion to the forward speed, from 0 at rest to 1 at the goal speed."""
+        missing_speed = self._goal_speed - fields.sensordata[self._speed]
+        return maths.linear(missing_speed, margin=self._goal_speed)

@@ -1,10 +1,14 @@
-"""dog: stand, walk, trot, run, or fetch a ball."""
+"""dog: stand, walk, trot, run, or fetch a ball.
 
-from typing import Any, ClassVar
+Each reward is a product of factors, which a task can also add to its observation. So a subclass
+extends `_observe_state` and `_reward_factors`, and leaves `observe` and `reward` alone.
+"""
+
+from typing import ClassVar
 
 import numpy as np
 
-from dmc2gym.host.libraries import mujoco, suite
+from dmc2gym.host.libraries import DmControlTask, MjModel, mujoco, suite
 from dmc2gym.tasks import maths
 from dmc2gym.tasks.batched import (
     MAT_Z_ROW,
@@ -12,6 +16,7 @@ from dmc2gym.tasks.batched import (
     BatchedTask,
     Fields,
     Value,
+    X,
     Z,
     hinges,
     position_entries,
@@ -19,103 +24,136 @@ from dmc2gym.tasks.batched import (
     velocity_entries,
 )
 
-_BITE_MARGIN = 2  # metres
+_BITE_MARGIN = 2  # metres from the mouth to the ball
 
 
 class Stand(BatchedTask):
+    """The task stand, and the base of the others."""
+
+    # The heights that the torso and the pelvis should keep, and the weight in newtons.
     reset_attributes: ClassVar = {"_stand_height": (2,), "_body_weight": ()}
 
-    def __init__(self, task: Any, model: Any) -> None:
-        self._observe_factors = task._observe_reward_factors
+    def __init__(self, task: DmControlTask, model: MjModel) -> None:
+        self._observe_reward_factors = task._observe_reward_factors
         self._upright_cosine = suite.dog._MIN_UPRIGHT_COSINE
+        self._torso = model.body("torso").id
+        self._torso_and_pelvis = np.array([self._torso, model.body("pelvis").id])
         self._spine = np.array([model.body(name).id for name in ("skull", "torso", "pelvis")])
-        self._torso, self._trunk = model.body("torso").id, self._spine[1:]
-        self._angles = position_entries(model, *hinges(model))
-        self._angular_velocities = velocity_entries(model, *hinges(model))
+        self._joint_angles = position_entries(model, *hinges(model))
+        self._joint_velocities = velocity_entries(model, *hinges(model))
         self._velocity = sensor_entries(model, "torso_linvel")
         self._inertial = sensor_entries(model, "accelerometer", "velocimeter", "gyro")
         self._foot_forces = sensor_entries(model, "foot_L", "foot_R", "hand_L", "hand_R")
         self._touch = sensor_entries(model, "palm_L", "palm_R", "sole_L", "sole_R")
 
-    def observe(self, s: Fields) -> list[Value]:
-        pieces = self._senses(s)
-        return pieces + self._factors(s) if self._observe_factors else pieces
+    def observe(self, fields: Fields) -> list[Value]:
+        pieces = self._observe_state(fields)
+        if self._observe_reward_factors:
+            pieces += self._reward_factors(fields)  # reward_factors
+        return pieces
 
-    def reward(self, s: Fields) -> Value:
-        return maths.product(np.concatenate(self._factors(s)))
+    def reward(self, fields: Fields) -> Value:
+        return maths.product(np.concatenate(self._reward_factors(fields)))
 
-    def _senses(self, s: Fields) -> list[Value]:
+    def _observe_state(self, fields: Fields) -> list[Value]:
         return [
-            s.qpos[self._angles],
-            s.qvel[self._angular_velocities],
-            s.xpos[self._trunk, Z],
-            maths.flatten(s.xmat[self._spine, MAT_Z_ROW]),
-            self._own_velocity(s),
-            s.sensordata[self._inertial],
-            s.sensordata[self._foot_forces],
-            s.sensordata[self._touch],
-            s.act,
+            fields.qpos[self._joint_angles],  # joint_angles
+            fields.qvel[self._joint_velocities],  # joint_velocites, as dm_control spells it
+            fields.xpos[self._torso_and_pelvis, Z],  # torso_pelvis_height
+            maths.flatten(fields.xmat[self._spine, MAT_Z_ROW]),  # z_projection
+            self._velocity_in_torso_frame(fields),  # torso_com_velocity
+            fields.sensordata[self._inertial],  # inertial_sensors
+            fields.sensordata[self._foot_forces],  # foot_forces
+            fields.sensordata[self._touch],  # touch_sensors
+            fields.act,  # actuator_state
         ]
 
-    def _factors(self, s: Fields) -> list[Value]:
-        """The factors of the reward, in pieces as `observe` gives them."""
-        tall = maths.gaussian(s._stand_height - s.xpos[self._trunk, Z], s._stand_height)
-        tilt = self._upright_cosine - s.xmat[self._spine, MAT_ZZ]
-        unsupported = s._body_weight - maths.total(s.sensordata[self._touch])
-        weight = np.maximum(s._body_weight, mujoco.mjMINVAL)  # it is zero without gravity
-        on_feet = maths.linear(unsupported, weight, at_margin=0.9)
-        return [tall, maths.linear(tilt, 1 + self._upright_cosine), on_feet[None]]
+    def _reward_factors(self, fields: Fields) -> list[Value]:
+        """For a high torso and pelvis, a level spine, and feet that carry the body's weight."""
+        missing_heights = fields._stand_height - fields.xpos[self._torso_and_pelvis, Z]
+        tall = maths.gaussian(missing_heights, margin=fields._stand_height)
 
-    def _own_velocity(self, s: Fields) -> Value:
-        return maths.in_frame(s.sensordata[self._velocity], s.xmat[self._torso])
+        tilts = self._upright_cosine - fields.xmat[self._spine, MAT_ZZ]
+        upright = maths.linear(tilts, margin=1 + self._upright_cosine)
+
+        unsupported_weight = fields._body_weight - maths.total(fields.sensordata[self._touch])
+        weight = np.maximum(fields._body_weight, mujoco.mjMINVAL)  # it is zero without gravity
+        on_feet = maths.linear(unsupported_weight, margin=weight, at_margin=0.9)
+        return [tall, upright, on_feet[None]]
+
+    def _velocity_in_torso_frame(self, fields: Fields) -> Value:
+        return maths.in_frame(fields.sensordata[self._velocity], fields.xmat[self._torso])
 
 
 class Move(Stand):
-    def __init__(self, task: Any, model: Any) -> None:
+    """The tasks walk, trot and run."""
+
+    def __init__(self, task: DmControlTask, model: MjModel) -> None:
         super().__init__(task, model)
         self._goal_speed = task._move_speed
+        self._speed_margin = max(1.0, self._goal_speed)
 
-    def _factors(self, s: Fields) -> list[Value]:
-        speed = self._own_velocity(s)[0]
-        excess = np.maximum(self._goal_speed - speed, speed - 2 * self._goal_speed)
-        moving = (1 + 4 * maths.linear(excess, max(1.0, self._goal_speed))) / 5
-        return [*super()._factors(s), moving[None]]
+    def _reward_factors(self, fields: Fields) -> list[Value]:
+        """Also for going forward at between the goal speed and twice that."""
+        speed = self._velocity_in_torso_frame(fields)[X]
+        too_slow = self._goal_speed - speed
+        too_fast = speed - 2 * self._goal_speed
+        at_speed = maths.linear(np.maximum(too_slow, too_fast), margin=self._speed_margin)
+        moving = (1 + 4 * at_speed) / 5
+        return [*super()._reward_factors(fields), moving[None]]
 
 
 class Fetch(Stand):
-    def __init__(self, task: Any, model: Any) -> None:
+    """The task fetch."""
+
+    def __init__(self, task: DmControlTask, model: MjModel) -> None:
         super().__init__(task, model)
-        head, ball = model.site("head"), model.geom("ball")
-        self._head, self._head_body = head.id, int(head.bodyid[0])
-        self._ball, self._ball_body = ball.id, int(ball.bodyid[0])
-        self._target, self._floor = model.geom("target").id, model.geom("floor").id
-        self._jaws = model.site("upper_bite").id, model.site("lower_bite").id
+        self._head = model.site("head").id
+        self._head_body = int(model.site_bodyid[self._head])
+        self._ball = model.geom("ball").id
+        self._ball_body = int(model.geom_bodyid[self._ball])
+        self._target = model.geom("target").id
+        self._floor = model.geom("floor").id
+        self._upper_jaw = model.site("upper_bite").id
+        self._lower_jaw = model.site("lower_bite").id
         self._tree_roots = model.body_rootid.tolist()
 
-    def _senses(self, s: Fields) -> list[Value]:
-        head, ball = s.site_xpos[self._head], s.geom_xpos[self._ball]
+    def _observe_state(self, fields: Fields) -> list[Value]:
+        head = fields.site_xpos[self._head]
+        ball = fields.geom_xpos[self._ball]
+        head_velocity = self._velocity_at(fields, head, self._head_body)
+        ball_velocity = self._velocity_at(fields, ball, self._ball_body)
         vectors = [
-            ball - head,
-            self._velocity_at(s, ball, self._ball_body)
-            - self._velocity_at(s, head, self._head_body),
-            s.geom_xpos[self._target] - head,
+            ball - head,  # ball_state: its position
+            ball_velocity - head_velocity,  # ball_state: its velocity
+            fields.geom_xpos[self._target] - head,  # target_position
         ]
-        return [
-            *super()._senses(s),
-            maths.each_in_frame(np.array(vectors), s.site_xmat[self._head]),
-        ]
+        in_head_frame = maths.each_in_frame(np.array(vectors), fields.site_xmat[self._head])
+        return [*super()._observe_state(fields), in_head_frame]
 
-    def _factors(self, s: Fields) -> list[Value]:
-        ball, radius = s.geom_xpos[self._ball], s.geom_size[self._target, 0]
-        to_mouth = sum(maths.length(ball - s.site_xpos[jaw]) for jaw in self._jaws) / 2
-        to_target = maths.length(ball - s.geom_xpos[self._target])
-        bitten = maths.reciprocal(to_mouth - s.site_size[self._jaws[0], 0], _BITE_MARGIN)
-        # A ball that is nearly home need not be held.
-        reached = np.where(to_target < 2 * radius, 1.0, (1 + 6 * bitten) / 7)
-        fetched = (1 + maths.reciprocal(to_target - radius, s.geom_size[self._floor, 0])) / 2
-        return [*super()._factors(s), reached[None], fetched[None]]
+    def _reward_factors(self, fields: Fields) -> list[Value]:
+        """Also for having the mouth at the ball, and the ball at the target."""
+        ball = fields.geom_xpos[self._ball]
+        to_target = maths.length(ball - fields.geom_xpos[self._target])
+        target_radius = fields.geom_size[self._target, 0]
 
-    def _velocity_at(self, s: Fields, point: Value, body: int) -> Value:
-        """MuJoCo keeps a body's twist at the centre of mass of its whole tree."""
-        arm = point - s.subtree_com[self._tree_roots[body]]
-        return s.cvel[body, 3:] + maths.cross(s.cvel[body, :3], arm)
+        to_upper_jaw = maths.length(ball - fields.site_xpos[self._upper_jaw])
+        to_lower_jaw = maths.length(ball - fields.site_xpos[self._lower_jaw])
+        to_mouth = (to_upper_jaw + to_lower_jaw) / 2
+        bite_radius = fields.site_size[self._upper_jaw, 0]
+        in_mouth = maths.reciprocal(to_mouth - bite_radius, margin=_BITE_MARGIN)
+        # The dog may let go of a ball that is nearly at the target.
+        reached = np.where(to_target < 2 * target_radius, 1.0, (1 + 6 * in_mouth) / 7)
+
+        floor_size = fields.geom_size[self._floor, 0]
+        at_target = maths.reciprocal(to_target - target_radius, margin=floor_size)
+        fetched = (1 + at_target) / 2
+        return [*super()._reward_factors(fields), reached[None], fetched[None]]
+
+    def _velocity_at(self, fields: Fields, point: Value, body: int) -> Value:
+        """The velocity of a point that moves with `body`, in the world's coordinates."""
+        # MuJoCo keeps a body's velocity as seen at the centre of mass of its whole tree.
+        angular = fields.cvel[body, :3]
+        linear = fields.cvel[body, 3:]
+        lever = point - fields.subtree_com[self._tree_roots[body]]
+        return linear + maths.cross(angular, lever)

@@ -1,43 +1,60 @@
 """fish: turn upright, or swim to a target."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from dmc2gym.host.libraries import suite
+from dmc2gym.host.libraries import DmControlTask, MjModel, suite
 from dmc2gym.tasks import maths
 from dmc2gym.tasks.batched import MAT_ZZ, BatchedTask, Fields, Value, position_entries
 
 
 class Upright(BatchedTask):
-    reset_writes: ClassVar[tuple[str, ...]] = ("geom_rgba",)
+    """The task upright."""
 
-    def __init__(self, task: Any, model: Any) -> None:
-        self._joints = position_entries(model, *suite.fish._JOINTS)
+    reset_writes: ClassVar[tuple[str, ...]] = ("geom_rgba",)  # it hides the target
+
+    def __init__(self, task: DmControlTask, model: MjModel) -> None:
         self._torso = model.body("torso").id
+        self._joint_angles = position_entries(model, *suite.fish._JOINTS)
 
-    def observe(self, s: Fields) -> list[Value]:
-        return [s.qpos[self._joints], s.xmat[self._torso, MAT_ZZ:], s.qvel]
+    def observe(self, fields: Fields) -> list[Value]:
+        return [
+            fields.qpos[self._joint_angles],  # joint_angles
+            fields.xmat[self._torso, MAT_ZZ, None],  # upright
+            fields.qvel,  # velocity
+        ]
 
-    def reward(self, s: Fields) -> Value:
-        return maths.gaussian(abs(1 - s.xmat[self._torso, MAT_ZZ]), margin=1)
+    def reward(self, fields: Fields) -> Value:
+        """1 when upright, fading to 0.1 when lying on its side."""
+        tilt = abs(1 - fields.xmat[self._torso, MAT_ZZ])
+        return maths.gaussian(tilt, margin=1)
 
 
 class Swim(Upright):
-    reset_writes = ("geom_pos",)
+    """The task swim."""
 
-    def __init__(self, task: Any, model: Any) -> None:
+    reset_writes = ("geom_pos",)  # of the target
+
+    def __init__(self, task: DmControlTask, model: MjModel) -> None:
         super().__init__(task, model)
-        self._mouth, self._target = model.geom("mouth").id, model.geom("target").id
+        self._mouth = model.geom("mouth").id
+        self._target = model.geom("target").id
 
-    def observe(self, s: Fields) -> list[Value]:
-        joints, upright, velocity = super().observe(s)
-        target = maths.in_frame(self._to_target(s), s.geom_xmat[self._mouth])
-        return [joints, upright, target, velocity]
+    def observe(self, fields: Fields) -> list[Value]:
+        return [
+            fields.qpos[self._joint_angles],  # joint_angles
+            fields.xmat[self._torso, MAT_ZZ, None],  # upright
+            maths.in_frame(self._to_target(fields), fields.geom_xmat[self._mouth]),  # target
+            fields.qvel,  # velocity
+        ]
 
-    def reward(self, s: Fields) -> Value:
-        reach = s.geom_size[self._mouth, 0] + s.geom_size[self._target, 0]
-        near = maths.gaussian(maths.length(self._to_target(s)) - reach, margin=2 * reach)
-        upright = (1 + s.xmat[self._torso, MAT_ZZ]) / 2
+    def reward(self, fields: Fields) -> Value:
+        """Seven parts for touching the target with the mouth, and one for being upright."""
+        both_radii = fields.geom_size[self._mouth, 0] + fields.geom_size[self._target, 0]
+        gap = maths.length(self._to_target(fields)) - both_radii
+        near = maths.gaussian(gap, margin=2 * both_radii)
+        upright = (1 + fields.xmat[self._torso, MAT_ZZ]) / 2
         return (7 * near + upright) / 8
 
-    def _to_target(self, s: Fields) -> Value:
-        return s.geom_xpos[self._target] - s.geom_xpos[self._mouth]
+    def _to_target(self, fields: Fields) -> Value:
+        """From the mouth, in the world's coordinates."""
+        return fields.geom_xpos[self._target] - fields.geom_xpos[self._mouth]

@@ -1,51 +1,79 @@
 """humanoid: stand, walk or run."""
 
-from typing import Any
+from types import ModuleType
+from typing import ClassVar
 
 import numpy as np
 
-from dmc2gym.host.libraries import suite
+from dmc2gym.host.libraries import DmControlTask, MjModel, suite
 from dmc2gym.tasks import maths
-from dmc2gym.tasks.batched import MAT_Z_ROW, MAT_ZZ, BatchedTask, Fields, Value, Z, sensor_entries
+from dmc2gym.tasks.batched import (
+    MAT_Z_ROW,
+    MAT_ZZ,
+    BatchedTask,
+    Fields,
+    Value,
+    X,
+    Y,
+    Z,
+    sensor_entries,
+)
 
-_JOINT_ANGLES = slice(7, None)  # what follows the root's free joint
-_UPRIGHT_COSINE = 0.9
+_JOINT_ANGLES = slice(7, None)  # what follows the root's free joint in `qpos`
+_UPRIGHT_COSINE = 0.9  # the torso may lean by about 26 degrees at no cost
 
 
 class Humanoid(BatchedTask):
-    _domain = suite.humanoid
-    _trunk_name = "torso"
-    _extremity_names = ("left_hand", "left_foot", "right_hand", "right_foot")
-    _upright_entry = MAT_ZZ
+    """The tasks stand, walk, run and run_pure_state."""
 
-    def __init__(self, task: Any, model: Any) -> None:
-        self._pure_state = getattr(task, "_pure_state", False)
-        self._goal_speed, self._goal_height = task._move_speed, self._domain._STAND_HEIGHT
-        self._trunk, self._head = model.body(self._trunk_name).id, model.body("head").id
+    # humanoid_CMU overrides these four.
+    _domain: ClassVar[ModuleType] = suite.humanoid
+    _torso_name: ClassVar[str] = "torso"
+    _extremity_names: ClassVar = ("left_hand", "left_foot", "right_hand", "right_foot")
+    _upright_entry: ClassVar[int] = MAT_ZZ
+
+    def __init__(self, task: DmControlTask, model: MjModel) -> None:
+        self._pure_state = getattr(task, "_pure_state", False)  # humanoid_CMU has no such option
+        self._goal_speed = task._move_speed
+        self._goal_height = self._domain._STAND_HEIGHT
+        self._torso = model.body(self._torso_name).id
+        self._head = model.body("head").id
         self._extremities = np.array([model.body(name).id for name in self._extremity_names])
-        self._velocity = sensor_entries(model, f"{self._trunk_name}_subtreelinvel")
+        self._velocity = sensor_entries(model, f"{self._torso_name}_subtreelinvel")
 
-    def observe(self, s: Fields) -> list[Value]:
+    def observe(self, fields: Fields) -> list[Value]:
         if self._pure_state:
-            return [s.qpos, s.qvel]
-        frame = s.xmat[self._trunk]
+            return [
+                fields.qpos,  # position
+                fields.qvel,  # velocity
+            ]
+        torso_frame = fields.xmat[self._torso]
+        to_extremities = fields.xpos[self._extremities] - fields.xpos[self._torso]
         return [
-            s.qpos[_JOINT_ANGLES],
-            s.xpos[self._head, Z:],
-            maths.each_in_frame(s.xpos[self._extremities] - s.xpos[self._trunk], frame),
-            frame[MAT_Z_ROW],
-            s.sensordata[self._velocity],
-            s.qvel,
+            fields.qpos[_JOINT_ANGLES],  # joint_angles
+            fields.xpos[self._head, Z, None],  # head_height
+            maths.each_in_frame(to_extremities, torso_frame),  # extremities
+            torso_frame[MAT_Z_ROW],  # torso_vertical
+            fields.sensordata[self._velocity],  # com_velocity
+            fields.qvel,  # velocity
         ]
 
-    def reward(self, s: Fields) -> Value:
-        tall = maths.gaussian(self._goal_height - s.xpos[self._head, Z], self._goal_height / 4)
-        tilt = _UPRIGHT_COSINE - s.xmat[self._trunk, self._upright_entry]
-        standing = tall * maths.linear(tilt, 1 + _UPRIGHT_COSINE) * maths.small_control(s.ctrl)
-        velocity = s.sensordata[self._velocity]
-        forward, sideways = velocity[0], velocity[1]
+    def reward(self, fields: Fields) -> Value:
+        """For standing tall with little effort, while keeping still or moving in any direction."""
+        missing_height = self._goal_height - fields.xpos[self._head, Z]
+        tall = maths.gaussian(missing_height, margin=self._goal_height / 4)
+        tilt = _UPRIGHT_COSINE - fields.xmat[self._torso, self._upright_entry]
+        upright = maths.linear(tilt, margin=1 + _UPRIGHT_COSINE)
+        standing = tall * upright * maths.small_control(fields.ctrl)
+
+        velocity = fields.sensordata[self._velocity]
+        along_x = velocity[X]
+        along_y = velocity[Y]
         if self._goal_speed == 0:
-            still = maths.gaussian(abs(forward), margin=2) + maths.gaussian(abs(sideways), margin=2)
-            return standing * still / 2
-        lag = self._goal_speed - np.sqrt(forward * forward + sideways * sideways)
-        return standing * (1 + 5 * maths.linear(lag, self._goal_speed)) / 6
+            still_along_x = maths.gaussian(abs(along_x), margin=2)
+            still_along_y = maths.gaussian(abs(along_y), margin=2)
+            return standing * (still_along_x + still_along_y) / 2
+
+        speed = np.sqrt(along_x * along_x + along_y * along_y)
+        fast = maths.linear(self._goal_speed - speed, margin=self._goal_speed)
+        return standing * (1 + 5 * fast) / 6

@@ -6,7 +6,9 @@ from dmc2gym.tasks.suite.humanoid import Humanoid
 
 
 class HumanoidCMU(Humanoid):
+    """The tasks stand, walk and run, with the humanoid's observation and reward."""
+
     _domain = suite.humanoid_CMU
-    _trunk_name = "thorax"
+    _torso_name = "thorax"
     _extremity_names = ("lhand", "lfoot", "rhand", "rfoot")
-    _upright_entry = MAT_ZY  # this skeleton's spine runs along y
+    _upright_entry = MAT_ZY  # this skeleton's spine runs along its y axis

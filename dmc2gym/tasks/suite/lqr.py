@@ -1,34 +1,44 @@
 """lqr: bring a chain of masses on springs to rest, at a quadratic cost."""
 
-from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
 
-from dmc2gym.host.libraries import suite
+from dmc2gym.host.libraries import DmControlTask, MjModel, suite
 from dmc2gym.tasks import maths
 from dmc2gym.tasks.batched import BatchedTask, Fields, Value
 
 
 class LQRLevel(BatchedTask):
-    reset_writes = ("dof_damping", "jnt_stiffness")  # by `redraw_model`
+    """The tasks lqr_2_1 and lqr_6_2, named for their numbers of masses and of actuators."""
 
-    def __init__(self, task: Any, model: Any) -> None:
-        self._control_cost, self._rest_norm = task.control_cost_coef, task._TERMINAL_TOL
+    reset_writes = ("dof_damping", "jnt_stiffness")  # the springs, which `redraw_model` writes
 
-    def observe(self, s: Fields) -> list[Value]:
-        return [s.qpos, s.qvel]
+    def __init__(self, task: DmControlTask, model: MjModel) -> None:
+        self._control_cost_weight = task.control_cost_coef
+        self._norm_at_rest = task._TERMINAL_TOL
 
-    def reward(self, s: Fields) -> Value:
-        cost = maths.total(s.qpos * s.qpos) + self._control_cost * maths.total(s.ctrl * s.ctrl)
-        return 1 - cost / 2
+    def observe(self, fields: Fields) -> list[Value]:
+        return [
+            fields.qpos,  # position
+            fields.qvel,  # velocity
+        ]
 
-    def terminated(self, s: Fields) -> Value:
-        return np.sqrt(maths.total(s.qpos * s.qpos + s.qvel * s.qvel)) < self._rest_norm
+    def reward(self, fields: Fields) -> Value:
+        """1, less the costs of displacement and of effort. It has no lower bound."""
+        position_cost = maths.total(fields.qpos * fields.qpos)
+        control_cost = self._control_cost_weight * maths.total(fields.ctrl * fields.ctrl)
+        return 1 - (position_cost + control_cost) / 2
+
+    def terminated(self, fields: Fields) -> Value:
+        """Once all the masses are at rest at their origins."""
+        squares = fields.qpos * fields.qpos + fields.qvel * fields.qvel
+        return np.sqrt(maths.total(squares)) < self._norm_at_rest
 
     @staticmethod
-    def redraw_model(model: Any, random: np.random.RandomState) -> None:
+    def redraw_model(model: MjModel, random: np.random.RandomState) -> None:
         """Give `model` the springs that dm_control would draw while loading the task."""
+        # dm_control draws them as it writes the XML. Reading them from there spares compiling it.
         xml, _ = suite.lqr.get_model_and_assets(model.njnt, model.nu, random)
         for element in ElementTree.fromstring(xml).iterfind("worldbody//joint"):
             joint = model.joint(element.attrib["name"])

@@ -1,14 +1,15 @@
 """manipulator: bring a ball or a peg to a target with a planar arm."""
 
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
-from dmc2gym.host.libraries import suite
+from dmc2gym.host.libraries import DmControlTask, MjModel, suite
 from dmc2gym.tasks import maths
 from dmc2gym.tasks.batched import (
     XZ,
     BatchedTask,
+    Entries,
     Fields,
     Value,
     position_entries,
@@ -16,68 +17,94 @@ from dmc2gym.tasks.batched import (
     velocity_entries,
 )
 
+_SitePair: TypeAlias = tuple[int, int]  # two sites that should meet
 
-class Arm:
-    """The arm that manipulator and stacker share."""
-
-    def __init__(self, model: Any, joints: list[str], touch_entries: Value) -> None:
-        self._angles = position_entries(model, *joints)
-        self._velocities = velocity_entries(model, *joints)
-        self._touch = touch_entries
-        self.hand = model.body("hand").id
-
-    def observe(self, s: Fields) -> list[Value]:
-        angles = s.qpos[self._angles]
-        sines_and_cosines = np.empty((2 * len(angles), *angles.shape[1:]))
-        sines_and_cosines[0::2], sines_and_cosines[1::2] = np.sin(angles), np.cos(angles)
-        return [sines_and_cosines, s.qvel[self._velocities], np.log1p(s.sensordata[self._touch])]
-
-
-def planar_pose(s: Fields, body: int) -> list[Value]:
-    """A body's x and z, then the w and y of its quaternion."""
-    return [s.xpos[body, XZ], s.xquat[body, 0:3:2]]
-
-
-def site_distance(s: Fields, first: int, second: int) -> Value:
-    return maths.length(s.site_xpos[first] - s.site_xpos[second])
+_QUATERNION_WY = slice(0, 3, 2)  # the only entries that a turn in the xz plane changes
 
 
 class Bring(BatchedTask):
-    reset_writes = ("body_pos", "body_quat")
+    """The tasks bring_ball, bring_peg, insert_ball and insert_peg."""
 
-    def __init__(self, task: Any, model: Any) -> None:
-        domain = suite.manipulator
-        self._arm = Arm(model, domain._ARM_JOINTS, sensor_entries(model, *domain._TOUCH_SENSORS))
-        self._fully_observable, self._close = task._fully_observable, domain._CLOSE
-        self._object, self._target = model.body(task._object).id, model.body(task._target).id
+    reset_writes = ("body_pos", "body_quat")  # of the target, and of what to insert into
+
+    def __init__(self, task: DmControlTask, model: MjModel) -> None:
+        self._fully_observable = task._fully_observable
+        self._close_distance = suite.manipulator._CLOSE
+        touch = sensor_entries(model, *suite.manipulator._TOUCH_SENSORS)
+        self._arm = Arm(model, suite.manipulator._ARM_JOINTS, touch)
+        self._object = model.body(task._object).id
+        self._target = model.body(task._target).id
         self._object_velocity = velocity_entries(model, *task._object_joints)
 
-        def sites(*pairs: tuple[str, str]) -> list[tuple[int, int]]:
-            return [(model.site(first).id, model.site(second).id) for first, second in pairs]
+        def pair(first: str, second: str) -> _SitePair:
+            return model.site(first).id, model.site(second).id
 
         if task._use_peg:
-            self._to_bring = sites(("peg", "target_peg"), ("peg_tip", "target_peg_tip"))
-            self._to_grasp = sites(("peg_grasp", "grasp"), ("peg_pinch", "pinch"))
+            self._pairs_to_bring = [pair("peg", "target_peg"), pair("peg_tip", "target_peg_tip")]
+            self._pairs_to_grasp = [pair("peg_grasp", "grasp"), pair("peg_pinch", "pinch")]
         else:
-            self._to_bring, self._to_grasp = sites(("ball", "target_ball")), []
+            self._pairs_to_bring = [pair("ball", "target_ball")]
+            self._pairs_to_grasp = []
 
-    def observe(self, s: Fields) -> list[Value]:
+    def observe(self, fields: Fields) -> list[Value]:
+        arm = self._arm.observe(fields)  # arm_pos, arm_vel, touch
         if not self._fully_observable:
-            return self._arm.observe(s)
+            return arm
         return [
-            *self._arm.observe(s),
-            *planar_pose(s, self._arm.hand),
-            *planar_pose(s, self._object),
-            s.qvel[self._object_velocity],
-            *planar_pose(s, self._target),
+            *arm,
+            *planar_pose(fields, self._arm.hand),  # hand_pos
+            *planar_pose(fields, self._object),  # object_pos
+            fields.qvel[self._object_velocity],  # object_vel
+            *planar_pose(fields, self._target),  # target_pos
         ]
 
-    def reward(self, s: Fields) -> Value:
-        brought = self._closeness(s, self._to_bring)
-        if not self._to_grasp:
+    def reward(self, fields: Fields) -> Value:
+        """For the object lying on the target. Until then, grasping a peg earns up to a third."""
+        brought = self._closeness(fields, self._pairs_to_bring)
+        if not self._pairs_to_grasp:
             return brought
-        return np.maximum(brought, self._closeness(s, self._to_grasp) / 3)
+        grasped = self._closeness(fields, self._pairs_to_grasp)
+        return np.maximum(brought, grasped / 3)
 
-    def _closeness(self, s: Fields, pairs: list[tuple[int, int]]) -> Value:
-        excesses = (site_distance(s, *pair) - self._close for pair in pairs)
-        return sum(maths.gaussian(excess, 2 * self._close) for excess in excesses) / len(pairs)
+    def _closeness(self, fields: Fields, pairs: list[_SitePair]) -> Value:
+        """The mean over `pairs` of a reward that is 1 where the two sites are close."""
+        total: Value = 0
+        for first, second in pairs:
+            gap = site_distance(fields, first, second) - self._close_distance
+            total = total + maths.gaussian(gap, margin=2 * self._close_distance)
+        return total / len(pairs)
+
+
+class Arm:
+    """The arm that manipulator and stacker share.
+
+    Attributes:
+        hand: The id of the hand's body.
+    """
+
+    def __init__(self, model: MjModel, joints: list[str], touch_entries: Entries) -> None:
+        self.hand = model.body("hand").id
+        self._joint_angles = position_entries(model, *joints)
+        self._joint_velocities = velocity_entries(model, *joints)
+        self._touch = touch_entries
+
+    def observe(self, fields: Fields) -> list[Value]:
+        angles = fields.qpos[self._joint_angles]
+        sines_and_cosines = np.empty((2 * len(angles), *angles.shape[1:]))
+        sines_and_cosines[0::2] = np.sin(angles)
+        sines_and_cosines[1::2] = np.cos(angles)
+        return [
+            sines_and_cosines,  # arm_pos
+            fields.qvel[self._joint_velocities],  # arm_vel
+            np.log1p(fields.sensordata[self._touch]),  # touch
+        ]
+
+
+def planar_pose(fields: Fields, body: int) -> list[Value]:
+    """Two pieces of an observation: a body's x and z, then the w and y of its quaternion."""
+    return [fields.xpos[body, XZ], fields.xquat[body, _QUATERNION_WY]]
+
+
+def site_distance(fields: Fields, first: int, second: int) -> Value:
+    """The distance between the centres of two sites."""
+    return maths.length(fields.site_xpos[first] - fields.site_xpos[second])

@@ -1,21 +1,28 @@
 """pendulum: swing a weak pendulum up and hold it there."""
 
-from typing import Any
-
-from dmc2gym.host.libraries import suite
+from dmc2gym.host.libraries import DmControlTask, MjModel, suite
 from dmc2gym.tasks import maths
 from dmc2gym.tasks.batched import MAT_XZ, MAT_ZZ, BatchedTask, Fields, Value, velocity_entries
 
 
 class SwingUp(BatchedTask):
-    def __init__(self, task: Any, model: Any) -> None:
+    """The task swingup."""
+
+    def __init__(self, task: DmControlTask, model: MjModel) -> None:
         self._upright_cosine = suite.pendulum._COSINE_BOUND
-        self._pole, self._hinge = model.body("pole").id, velocity_entries(model, "hinge")
+        self._pole = model.body("pole").id
+        self._hinge_velocity = velocity_entries(model, "hinge")
 
-    def observe(self, s: Fields) -> list[Value]:
-        frame = s.xmat[self._pole]
-        return [frame[MAT_ZZ, None], frame[MAT_XZ, None], s.qvel[self._hinge]]
+    def observe(self, fields: Fields) -> list[Value]:
+        pole_frame = fields.xmat[self._pole]
+        return [
+            pole_frame[MAT_ZZ, None],  # orientation: the cosine of the angle from the vertical
+            pole_frame[MAT_XZ, None],  # orientation: its sine
+            fields.qvel[self._hinge_velocity],  # velocity
+        ]
 
-    def reward(self, s: Fields) -> Value:
-        cosine = s.xmat[self._pole, MAT_ZZ]
+    def reward(self, fields: Fields) -> Value:
+        """1 within a few degrees of upright, and else 0."""
+        cosine = fields.xmat[self._pole, MAT_ZZ]
+        # dm_control has the upper bound too, and a cosine can exceed it by a rounding error.
         return maths.indicator((self._upright_cosine <= cosine) & (cosine <= 1))

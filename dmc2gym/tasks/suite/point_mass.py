@@ -1,21 +1,28 @@
 """point_mass: push a mass to the origin."""
 
-from typing import Any
-
+from dmc2gym.host.libraries import DmControlTask, MjModel
 from dmc2gym.tasks import maths
 from dmc2gym.tasks.batched import BatchedTask, Fields, Value
 
 
 class PointMass(BatchedTask):
-    reset_writes = ("wrap_prm",)  # the hard task's tendon gains
+    """The tasks easy and hard."""
 
-    def __init__(self, task: Any, model: Any) -> None:
-        self._target, self._mass = model.geom("target").id, model.geom("pointmass").id
+    reset_writes = ("wrap_prm",)  # the hard task draws the direction in which each actuator pushes
 
-    def observe(self, s: Fields) -> list[Value]:
-        return [s.qpos, s.qvel]
+    def __init__(self, task: DmControlTask, model: MjModel) -> None:
+        self._target = model.geom("target").id
+        self._mass = model.geom("pointmass").id
 
-    def reward(self, s: Fields) -> Value:
-        radius = s.geom_size[self._target, 0]
-        distance = maths.length(s.geom_xpos[self._target] - s.geom_xpos[self._mass])
-        return maths.gaussian(distance - radius, margin=radius) * maths.small_control(s.ctrl)
+    def observe(self, fields: Fields) -> list[Value]:
+        return [
+            fields.qpos,  # position
+            fields.qvel,  # velocity
+        ]
+
+    def reward(self, fields: Fields) -> Value:
+        """For being inside the target, with little effort."""
+        target_radius = fields.geom_size[self._target, 0]
+        distance = maths.length(fields.geom_xpos[self._target] - fields.geom_xpos[self._mass])
+        near = maths.gaussian(distance - target_radius, margin=target_radius)
+        return near * maths.small_control(fields.ctrl)

@@ -1,122 +1,156 @@
 """quadruped: walk, run, climb out of a bowl, or fetch a ball."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from dmc2gym.host.libraries import mujoco, suite
+from dmc2gym.host.libraries import DmControlTask, MjModel, mujoco, suite
 from dmc2gym.tasks import maths
 from dmc2gym.tasks.batched import (
     MAT_ZZ,
+    XY,
     BatchedTask,
+    Entries,
     Fields,
     Value,
+    X,
     hinges,
     position_entries,
     sensor_entries,
     velocity_entries,
 )
 
-_ESCAPE_TILT = math.radians(20)  # how far the torso may lean on the slopes, at no cost
-_NOTHING_IN_RANGE = -1.0
+_ESCAPE_UPRIGHT_COSINE = math.cos(math.radians(20))  # on slopes, it may lean this far at no cost
+_NOTHING_IN_RANGE = -1.0  # what a rangefinder reads when its ray hits nothing
 
 
 class _Quadruped(BatchedTask):
-    def __init__(self, task: Any, model: Any) -> None:
+    """What all the tasks observe, and their reward for staying upright."""
+
+    def __init__(self, task: DmControlTask, model: MjModel) -> None:
         self._torso = model.body("torso").id
-        self._angles = position_entries(model, *hinges(model))
-        self._angular_velocities = velocity_entries(model, *hinges(model))
+        self._joint_angles = position_entries(model, *hinges(model))
+        self._joint_velocities = velocity_entries(model, *hinges(model))
         self._velocity = sensor_entries(model, "velocimeter")
         self._imu = _sensors_of_type(model, "GYRO", "ACCELEROMETER")
         self._toe_loads = _sensors_of_type(model, "FORCE", "TORQUE")
 
-    def observe(self, s: Fields) -> list[Value]:
+    def observe(self, fields: Fields) -> list[Value]:
         return [
-            s.qpos[self._angles],
-            s.qvel[self._angular_velocities],
-            s.act,
-            s.sensordata[self._velocity],
-            s.xmat[self._torso, MAT_ZZ:],
-            s.sensordata[self._imu],
-            np.arcsinh(s.sensordata[self._toe_loads]),
+            fields.qpos[self._joint_angles],  # egocentric_state
+            fields.qvel[self._joint_velocities],  # egocentric_state, continued
+            fields.act,  # egocentric_state, continued
+            fields.sensordata[self._velocity],  # torso_velocity
+            fields.xmat[self._torso, MAT_ZZ, None],  # torso_upright
+            fields.sensordata[self._imu],  # imu
+            np.arcsinh(fields.sensordata[self._toe_loads]),  # force_torque
         ]
 
-    def _upright(self, s: Fields, free_tilt: float = 0.0) -> Value:
-        cosine = math.cos(free_tilt)
-        return maths.linear(cosine - s.xmat[self._torso, MAT_ZZ], margin=1 + cosine)
+    def _upright(self, fields: Fields, upright_cosine: float = 1.0) -> Value:
+        """1 while the cosine of the torso's tilt is at least `upright_cosine`; 0 upside down."""
+        tilt = upright_cosine - fields.xmat[self._torso, MAT_ZZ]
+        return maths.linear(tilt, margin=1 + upright_cosine)
 
 
 class Move(_Quadruped):
-    def __init__(self, task: Any, model: Any) -> None:
+    """The tasks walk and run."""
+
+    def __init__(self, task: DmControlTask, model: MjModel) -> None:
         super().__init__(task, model)
         self._goal_speed = task._desired_speed
 
-    def reward(self, s: Fields) -> Value:
-        lag = self._goal_speed - s.sensordata[self._velocity][0]
-        return self._upright(s) * maths.linear(lag, self._goal_speed, at_margin=0.5)
+    def reward(self, fields: Fields) -> Value:
+        """For going forward, upright, at the goal speed. Standing still earns half."""
+        missing_speed = self._goal_speed - fields.sensordata[self._velocity][X]
+        fast = maths.linear(missing_speed, margin=self._goal_speed, at_margin=0.5)
+        return self._upright(fields) * fast
 
 
 class Escape(_Quadruped):
-    reset_writes = ("hfield_data",)
+    """The task escape."""
+
+    reset_writes = ("hfield_data",)  # each episode has its own terrain
     reset_uploads_terrain = True
 
-    def __init__(self, task: Any, model: Any) -> None:
+    def __init__(self, task: DmControlTask, model: MjModel) -> None:
         super().__init__(task, model)
+        self._terrain = suite.quadruped._HEIGHTFIELD_ID
+        self._workspace = model.site("workspace").id  # just in front of the torso
         self._rangefinders = _sensors_of_type(model, "RANGEFINDER")
-        self._workspace, self._terrain = model.site("workspace").id, suite.quadruped._HEIGHTFIELD_ID
         self._floor_size = float(model.geom("floor").size[0])
 
-    def observe(self, s: Fields) -> list[Value]:
-        origin = -maths.in_frame(s.xpos[self._torso], s.xmat[self._torso])
-        ranges = s.sensordata[self._rangefinders]
-        squashed = np.where(ranges == _NOTHING_IN_RANGE, 1.0, np.tanh(ranges))
-        return [*super().observe(s), origin, squashed]
+    def observe(self, fields: Fields) -> list[Value]:
+        ranges = fields.sensordata[self._rangefinders]
+        return [
+            *super().observe(fields),
+            -maths.in_frame(fields.xpos[self._torso], fields.xmat[self._torso]),  # origin
+            np.where(ranges == _NOTHING_IN_RANGE, 1.0, np.tanh(ranges)),  # rangefinder
+        ]
 
-    def reward(self, s: Fields) -> Value:
-        radius = s.hfield_size[self._terrain, 0]
-        remaining = radius - maths.length(s.site_xpos[self._workspace])
-        return self._upright(s, _ESCAPE_TILT) * maths.linear(remaining, margin=radius)
+    def reward(self, fields: Fields) -> Value:
+        """For being upright and far out: from 0 at the terrain's centre to 1 at its edge."""
+        terrain_radius = fields.hfield_size[self._terrain, 0]
+        distance_left = terrain_radius - maths.length(fields.site_xpos[self._workspace])
+        escaped = maths.linear(distance_left, margin=terrain_radius)
+        return self._upright(fields, _ESCAPE_UPRIGHT_COSINE) * escaped
 
-    def model_without_textures(self) -> Any:
+    def model_without_textures(self) -> MjModel:
         xml = suite.quadruped.make_model(self._floor_size, terrain=True, rangefinders=True)
         spec = mujoco.MjSpec.from_string(xml.decode(), include=suite.common.ASSETS)
-        for texture in spec.textures:
-            texture.width = texture.height = 2
+        for texture in spec.textures:  # shrunk and not deleted, since materials refer to them
+            texture.width = 2
+            texture.height = 2
         return spec.compile()
 
 
 class Fetch(_Quadruped):
-    def __init__(self, task: Any, model: Any) -> None:
+    """The task fetch."""
+
+    def __init__(self, task: DmControlTask, model: MjModel) -> None:
         super().__init__(task, model)
-        self._ball, self._ball_geom = model.body("ball").id, model.geom("ball").id
-        self._target, self._workspace = model.site("target").id, model.site("workspace").id
+        self._ball_body = model.body("ball").id
+        self._ball_geom = model.geom("ball").id
+        self._target = model.site("target").id
+        self._workspace = model.site("workspace").id  # just in front of the torso
         self._floor = model.geom("floor").id
-        root, ball = (int(model.joint(name).dofadr[0]) for name in ("root", "ball_root"))
-        self._root_velocity = slice(root, root + 3)
-        self._ball_velocity, self._ball_spin = slice(ball, ball + 3), slice(ball + 3, ball + 6)
+        # In `qvel`, a free joint has three linear entries and then three angular ones.
+        torso_start = int(model.joint("root").dofadr[0])
+        ball_start = int(model.joint("ball_root").dofadr[0])
+        self._torso_velocity = slice(torso_start, torso_start + 3)
+        self._ball_velocity = slice(ball_start, ball_start + 3)
+        self._ball_spin = slice(ball_start + 3, ball_start + 6)
 
-    def observe(self, s: Fields) -> list[Value]:
+    def observe(self, fields: Fields) -> list[Value]:
+        torso = fields.xpos[self._torso]
         vectors = [
-            s.xpos[self._ball] - s.xpos[self._torso],
-            s.qvel[self._ball_velocity] - s.qvel[self._root_velocity],
-            s.qvel[self._ball_spin],
-            s.site_xpos[self._target] - s.xpos[self._torso],
+            fields.xpos[self._ball_body] - torso,  # ball_state: its position
+            fields.qvel[self._ball_velocity] - fields.qvel[self._torso_velocity],  # its velocity
+            fields.qvel[self._ball_spin],  # its spin
+            fields.site_xpos[self._target] - torso,  # target_position
         ]
-        return [*super().observe(s), maths.each_in_frame(np.array(vectors), s.xmat[self._torso])]
+        in_torso_frame = maths.each_in_frame(np.array(vectors), fields.xmat[self._torso])
+        return [*super().observe(fields), in_torso_frame]
 
-    def reward(self, s: Fields) -> Value:
-        arena = s.geom_size[self._floor, 0] * math.sqrt(2)
-        reach = s.site_size[self._workspace, 0] + s.geom_size[self._ball_geom, 0]
-        reached = maths.linear(self._from_ball(s, self._workspace) - reach, arena)
-        excess = self._from_ball(s, self._target) - s.site_size[self._target, 0]
-        return self._upright(s) * reached * (1 + maths.linear(excess, arena)) / 2
+    def reward(self, fields: Fields) -> Value:
+        """For being upright at the ball, which earns half. The rest is for a ball on the target."""
+        arena_radius = fields.geom_size[self._floor, 0] * math.sqrt(2)  # from centre to corner
 
-    def _from_ball(self, s: Fields, site: int) -> Value:
-        """Distance along the ground."""
-        return maths.length(s.site_xpos[site, :2] - s.xpos[self._ball, :2])
+        both_radii = fields.site_size[self._workspace, 0] + fields.geom_size[self._ball_geom, 0]
+        gap_to_ball = self._distance_to_ball(fields, self._workspace) - both_radii
+        reached = maths.linear(gap_to_ball, margin=arena_radius)
+
+        target_radius = fields.site_size[self._target, 0]
+        gap_to_target = self._distance_to_ball(fields, self._target) - target_radius
+        fetched = maths.linear(gap_to_target, margin=arena_radius)
+        return self._upright(fields) * reached * (1 + fetched) / 2
+
+    def _distance_to_ball(self, fields: Fields, site: int) -> Value:
+        """Along the ground."""
+        return maths.length(fields.site_xpos[site, XY] - fields.xpos[self._ball_body, XY])
 
 
-def _sensors_of_type(model: Any, *types: str) -> Value:
+def _sensors_of_type(model: MjModel, *types: str) -> Entries:
+    """Where the sensors of these `mjtSensor` types lie in `sensordata`, in the model's order."""
     codes = [getattr(mujoco.mjtSensor, f"mjSENS_{name}").value for name in types]
-    return sensor_entries(model, *np.flatnonzero(np.isin(model.sensor_type, codes)).tolist())
+    sensors = np.flatnonzero(np.isin(model.sensor_type, codes))
+    return sensor_entries(model, *sensors.tolist())

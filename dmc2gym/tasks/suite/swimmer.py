@@ -1,33 +1,43 @@
 """swimmer: bring the nose of a planar snake to a target."""
 
-from typing import Any
-
 import numpy as np
 
+from dmc2gym.host.libraries import DmControlTask, MjModel
 from dmc2gym.tasks import maths
-from dmc2gym.tasks.batched import BatchedTask, Fields, Value
+from dmc2gym.tasks.batched import XY, BatchedTask, Fields, Value
 
-_JOINT_ANGLES = slice(3, None)  # what follows the root's planar pose
-_FIRST_LINK_SENSOR = 12  # from here on, each link has a velocimeter and a gyro
-_PLANAR_VELOCITY = (0, 1, 5)  # of those six entries: along x, along y, and about z
+_JOINT_ANGLES = slice(3, None)  # what follows the root's x, y and heading in `qpos`
+_FIRST_LINK_ENTRY = 12  # from here on, `sensordata` has a velocimeter and a gyro for each link
+_ENTRIES_PER_LINK = 6
+_PLANAR_VELOCITY = (0, 1, 5)  # of a link's entries: along x, along y, and about z
 
 
 class Swimmer(BatchedTask):
-    reset_writes = ("geom_pos", "light_pos")
+    """The tasks swimmer6 and swimmer15, named for their numbers of links."""
 
-    def __init__(self, task: Any, model: Any) -> None:
-        self._target, self._nose = model.geom("target").id, model.geom("nose").id
+    reset_writes = ("geom_pos", "light_pos")  # of the target, and of the light above it
+
+    def __init__(self, task: DmControlTask, model: MjModel) -> None:
+        self._target = model.geom("target").id
+        self._nose = model.geom("nose").id
         self._head = model.body("head").id
-        links = np.arange(_FIRST_LINK_SENSOR, model.nsensordata, 6)
-        self._velocities = np.add.outer(links, _PLANAR_VELOCITY).ravel()
+        link_starts = np.arange(_FIRST_LINK_ENTRY, model.nsensordata, _ENTRIES_PER_LINK)
+        self._link_velocities = np.add.outer(link_starts, _PLANAR_VELOCITY).ravel()
 
-    def observe(self, s: Fields) -> list[Value]:
-        return [s.qpos[_JOINT_ANGLES], self._to_target(s), s.sensordata[self._velocities]]
+    def observe(self, fields: Fields) -> list[Value]:
+        return [
+            fields.qpos[_JOINT_ANGLES],  # joints
+            self._to_target(fields),  # to_target
+            fields.sensordata[self._link_velocities],  # body_velocities
+        ]
 
-    def reward(self, s: Fields) -> Value:
-        radius = s.geom_size[self._target, 0]
-        return maths.long_tail(maths.length(self._to_target(s)) - radius, margin=5 * radius)
+    def reward(self, fields: Fields) -> Value:
+        """1 with the nose inside the target, fading slowly with distance."""
+        target_radius = fields.geom_size[self._target, 0]
+        gap = maths.length(self._to_target(fields)) - target_radius
+        return maths.long_tail(gap, margin=5 * target_radius)
 
-    def _to_target(self, s: Fields) -> Value:
-        offset = s.geom_xpos[self._target] - s.geom_xpos[self._nose]
-        return maths.in_frame(offset, s.xmat[self._head])[:2]
+    def _to_target(self, fields: Fields) -> Value:
+        """From the nose, in the head's x and y."""
+        offset = fields.geom_xpos[self._target] - fields.geom_xpos[self._nose]
+        return maths.in_frame(offset, fields.xmat[self._head])[XY]

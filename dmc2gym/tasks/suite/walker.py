@@ -1,26 +1,38 @@
 """walker: stand, walk or run on two legs in a plane."""
 
-from typing import Any
-
-from dmc2gym.host.libraries import suite
+from dmc2gym.host.libraries import DmControlTask, MjModel, suite
 from dmc2gym.tasks import maths
-from dmc2gym.tasks.batched import MAT_ZZ, XZ, BatchedTask, Fields, Value, Z, first_entry
+from dmc2gym.tasks.batched import MAT_ZZ, BatchedTask, Fields, Value, Z, first_entry
+
+_BODIES = slice(1, None)  # all but the world
+_COSINE_THEN_SINE = slice(0, 3, 2)  # the entries xx and xz of a rotation matrix
 
 
 class PlanarWalker(BatchedTask):
-    def __init__(self, task: Any, model: Any) -> None:
-        self._goal_speed, self._goal_height = task._move_speed, suite.walker._STAND_HEIGHT
+    """The tasks stand, walk and run."""
+
+    def __init__(self, task: DmControlTask, model: MjModel) -> None:
+        self._goal_speed = task._move_speed
+        self._goal_height = suite.walker._STAND_HEIGHT
         self._torso = model.body("torso").id
         self._speed = first_entry(model, "torso_subtreelinvel")
 
-    def observe(self, s: Fields) -> list[Value]:
-        return [maths.flatten(s.xmat[1:, XZ]), s.xpos[self._torso, Z:], s.qvel]
+    def observe(self, fields: Fields) -> list[Value]:
+        return [
+            maths.flatten(fields.xmat[_BODIES, _COSINE_THEN_SINE]),  # orientations
+            fields.xpos[self._torso, Z, None],  # height
+            fields.qvel,  # velocity
+        ]
 
-    def reward(self, s: Fields) -> Value:
-        tall = maths.gaussian(self._goal_height - s.xpos[self._torso, Z], self._goal_height / 2)
-        upright = (1 + s.xmat[self._torso, MAT_ZZ]) / 2
+    def reward(self, fields: Fields) -> Value:
+        """For a high and upright torso. With a goal speed, five sixths of that depend on speed."""
+        missing_height = self._goal_height - fields.xpos[self._torso, Z]
+        tall = maths.gaussian(missing_height, margin=self._goal_height / 2)
+        upright = (1 + fields.xmat[self._torso, MAT_ZZ]) / 2
         standing = (3 * tall + upright) / 4
         if self._goal_speed == 0:
             return standing
-        lag = self._goal_speed - s.sensordata[self._speed]
-        return standing * (1 + 5 * maths.linear(lag, self._goal_speed / 2, at_margin=0.5)) / 6
+
+        missing_speed = self._goal_speed - fields.sensordata[self._speed]
+        fast = maths.linear(missing_speed, margin=self._goal_speed / 2, at_margin=0.5)
+        return standing * (1 + 5 * fast) / 6
