@@ -12,44 +12,66 @@ from typing import NamedTuple
 
 from dmc2gym.host import forks
 
-_HEADLESS = ("egl", "osmesa")
-_OFF = ("off", "disable", "disabled", "false", "0")
-_PROBE_SECONDS = 120
-_PROBE = """
-import importlib, os, sys
-sys.path[:] = sys.argv[2:]
-def fail(kind, error, trace):  # leaves at once, since a broken context fails again as it is freed
-    print(kind.__name__, error, sep=": ", file=sys.stderr, flush=True)
-    os._exit(1)
-sys.excepthook = fail
-import mujoco
-context = importlib.import_module("mujoco." + sys.argv[1]).GLContext(16, 16)
-context.make_current()
-model = mujoco.MjModel.from_xml_string("<mujoco/>")
-mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_100)
-from OpenGL import GL
-print(GL.glGetString(GL.GL_RENDERER).decode(), flush=True)
-os._exit(0)
-"""
-_SOFTWARE = ("llvmpipe", "softpipe", "swrast", "swiftshader")
-
-FIXES = {  # on Debian or Ubuntu
+# How to install each backend on Debian or Ubuntu.
+FIXES = {
     "egl": "apt-get install libegl1 libopengl0 libgl1-mesa-dri",
     "osmesa": "apt-get install libosmesa6",
     "glfw": "apt-get install libgl1 libglx-mesa0 libgl1-mesa-dri",
 }
 
+# The values that `MUJOCO_GL` may have.
+_HEADLESS_BACKENDS = ("egl", "osmesa")
+_BACKENDS = (*_HEADLESS_BACKENDS, "glfw", "cgl")
+_ANY_BACKEND = ("", "glx", "wgl", "on", "enable", "enabled", "true", "1")
+_OFF = ("off", "disable", "disabled", "false", "0")
+
+_SOFTWARE_DRIVERS = ("llvmpipe", "softpipe", "swrast", "swiftshader")
+
+_PROBE_SECONDS = 120
+# Opens a context and prints its renderer. The arguments are a backend, and then our `sys.path`.
+_PROBE_SCRIPT = """
+import importlib, os, sys
+
+backend = sys.argv[1]
+sys.path[:] = sys.argv[2:]
+
+def fail(kind, error, trace):  # leaves at once, since a broken context fails again as it is freed
+    print(kind.__name__, error, sep=": ", file=sys.stderr, flush=True)
+    os._exit(1)
+
+sys.excepthook = fail
+
+import mujoco
+context = importlib.import_module("mujoco." + backend).GLContext(16, 16)
+context.make_current()
+model = mujoco.MjModel.from_xml_string("<mujoco/>")
+mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_100)
+
+from OpenGL import GL
+print(GL.glGetString(GL.GL_RENDERER).decode(), flush=True)
+os._exit(0)
+"""
+
 
 class Probe(NamedTuple):
-    renderer: str = ""  # the driver's name for what draws
+    """What came of trying a backend.
+
+    Attributes:
+        renderer: The driver's name for what draws, such as a GPU's model. Empty after a failure.
+        failure: Why the backend doesn't work, or None if it does.
+    """
+
+    renderer: str = ""
     failure: str | None = None
 
     @property
     def is_software(self) -> bool:
-        return any(name in self.renderer.lower() for name in _SOFTWARE)
+        """Whether it draws on the CPU."""
+        return any(name in self.renderer.lower() for name in _SOFTWARE_DRIVERS)
 
 
 def has_display() -> bool:
+    """Whether a window could be opened."""
     if sys.platform != "linux":
         return True
     return bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
@@ -57,21 +79,27 @@ def has_display() -> bool:
 
 def is_named() -> bool:
     """Whether the user's `MUJOCO_GL` asks for OpenGL."""
-    return _setting() not in ("", *_OFF)
+    return _users_setting() not in ("", *_OFF)
 
 
 def working_backend() -> str:
-    """The backend that `MUJOCO_GL` names, or else the first that works on this machine."""
+    """The backend that `MUJOCO_GL` names, or else the first that works on this machine.
+
+    Raises:
+        RuntimeError: If there is none. The message says what was tried and what to install.
+    """
     forks.check_gl_is_usable()
-    setting = _setting()
+    setting = _users_setting()
     if setting in _OFF:
         raise RuntimeError(f"MUJOCO_GL={setting} turns OpenGL off. Unset it to render with OpenGL.")
+
     failures = []
     for backend in _candidates(setting):
         failure = probe(backend).failure
         if failure is None:
             return backend
         failures.append(f"\n  {backend}: {failure}")
+
     advice = f"Unset MUJOCO_GL={setting} to try the other backends. " if setting else ""
     raise RuntimeError(
         f"No OpenGL backend works here. Tried:{''.join(failures)}\n{advice}"
@@ -80,44 +108,53 @@ def working_backend() -> str:
 
 
 def backends_of_this_system() -> list[str]:
-    """In the order of preference."""
-    return {"linux": ["egl", "glfw", "osmesa"], "darwin": ["cgl"]}.get(sys.platform, ["glfw"])
+    """The backends that this operating system can have, in the order of preference."""
+    by_platform = {"linux": ["egl", "glfw", "osmesa"], "darwin": ["cgl"]}
+    return by_platform.get(sys.platform, ["glfw"])
 
 
 def probe(backend: str) -> Probe:
-    platform = os.environ.get("PYOPENGL_PLATFORM", backend)  # a backend sets it to its own name
-    return _probe(backend, platform, *map(os.environ.get, ("MUJOCO_EGL_DEVICE_ID", "DISPLAY")))
+    """Try `backend` in a subprocess. The answer is kept until a relevant variable changes."""
+    variables = (
+        # A headless backend sets this one to its own name, which shouldn't cost a second probe.
+        os.environ.get("PYOPENGL_PLATFORM", backend),
+        os.environ.get("MUJOCO_EGL_DEVICE_ID"),
+        os.environ.get("DISPLAY"),
+    )
+    return _run_probe(backend, cache_key=variables)
 
 
-def _setting() -> str:
+def _users_setting() -> str:
     return os.environ.get("MUJOCO_GL", "").strip().lower()
 
 
 def _candidates(setting: str) -> list[str]:
-    if setting in (*_HEADLESS, "glfw", "cgl"):
+    """The backends to try, in order, when `MUJOCO_GL` is `setting`."""
+    if setting in _BACKENDS:
         return [setting]
-    if setting not in ("", "glx", "wgl", "on", "enable", "enabled", "true", "1"):
+    if setting not in _ANY_BACKEND:
         raise RuntimeError(
             f"MUJOCO_GL={setting} is no backend. Use egl, osmesa or glfw, or unset it."
         )
     if sys.platform != "linux":
         return backends_of_this_system()
-    platform = os.environ.get("PYOPENGL_PLATFORM", "").lower()
-    if platform in _HEADLESS:
-        return [platform]
+
+    pyopengl_platform = os.environ.get("PYOPENGL_PLATFORM", "").lower()
+    if pyopengl_platform in _HEADLESS_BACKENDS:  # any other backend would refuse to load
+        return [pyopengl_platform]
     if not has_display():
-        return list(_HEADLESS)
-    # Once imported, PyOpenGL is tied to the windowing platform.
-    return ["glfw"] if "OpenGL.platform" in sys.modules else backends_of_this_system()
+        return list(_HEADLESS_BACKENDS)
+    if "OpenGL.platform" in sys.modules:  # once imported, PyOpenGL is tied to the windowing system
+        return ["glfw"]
+    return backends_of_this_system()
 
 
 @functools.cache
-def _probe(backend: str, *variables: str | None) -> Probe:
-    """`variables` only key the cache."""
+def _run_probe(backend: str, cache_key: tuple[str | None, ...]) -> Probe:
     try:
         result = subprocess.run(
-            [sys.executable, "-c", _PROBE, backend, *map(str, sys.path)],
-            env=os.environ | {"MUJOCO_GL": "off"},
+            [sys.executable, "-c", _PROBE_SCRIPT, backend, *map(str, sys.path)],
+            env=os.environ | {"MUJOCO_GL": "off"},  # so that `import mujoco` binds to no other
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -127,7 +164,9 @@ def _probe(backend: str, *variables: str | None) -> Probe:
         )
     except subprocess.TimeoutExpired:
         return Probe(failure=f"no answer in {_PROBE_SECONDS} s")
+
+    # Drivers print warnings of their own, so only the last line is the script's.
     if result.returncode == 0:
-        return Probe(renderer=result.stdout.strip().rpartition("\n")[2])
-    lines = result.stderr.strip().splitlines()
-    return Probe(failure=lines[-1] if lines else f"exit status {result.returncode}")
+        return Probe(renderer=result.stdout.strip().split("\n")[-1])
+    error_lines = result.stderr.strip().splitlines()
+    return Probe(failure=error_lines[-1] if error_lines else f"exit status {result.returncode}")

@@ -1,4 +1,8 @@
-"""The CPUs and memory that this process may use, a container's limits included."""
+"""The CPUs and memory that this process may use, a container's limits included.
+
+A container's limits are in Linux's control groups, which `os.cpu_count` and the like don't read.
+Their files have one set of names in cgroup v2 and another in v1.
+"""
 
 import ctypes
 import math
@@ -12,15 +16,20 @@ _CGROUPS = Path("/sys/fs/cgroup")
 
 
 def usable_cpus() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)
-    limits = [len(affinity(0)) if affinity else os.cpu_count() or 1]
+    """How many threads this process can keep busy. A part of a CPU counts as a whole one."""
+    if hasattr(os, "sched_getaffinity"):
+        limits = [len(os.sched_getaffinity(0))]
+    else:
+        limits = [os.cpu_count() or 1]
+
     for folder in _cgroup_folders("cpu"):
-        quota = _numbers(folder / "cpu.max") or [
-            *_numbers(folder / "cpu.cfs_quota_us"),
-            *_numbers(folder / "cpu.cfs_period_us"),
-        ]
-        if len(quota) == 2:  # no limit reads "max" or "-1", which leaves only the period
-            limits.append(math.ceil(quota[0] / quota[1]))
+        numbers = _read_numbers(folder / "cpu.max")  # v2
+        if not numbers:  # v1
+            numbers = _read_numbers(folder / "cpu.cfs_quota_us")
+            numbers += _read_numbers(folder / "cpu.cfs_period_us")
+        if len(numbers) == 2:  # no limit reads "max" or "-1", which leaves only the period
+            quota, period = numbers
+            limits.append(math.ceil(quota / period))
     return min(limits)
 
 
@@ -28,41 +37,55 @@ def usable_memory() -> float:
     """The most bytes that this process could ever hold; infinite where the system doesn't say."""
     limits = [address_space_limit()]
     if sys.platform != "win32":
-        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+        physical_memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        limits.append(physical_memory)
     for folder in _cgroup_folders("memory"):
-        limits += _numbers(folder / "memory.max") + _numbers(folder / "memory.limit_in_bytes")
+        limits += _read_numbers(folder / "memory.max")  # v2
+        limits += _read_numbers(folder / "memory.limit_in_bytes")  # v1
     return min(limits)
 
 
 def address_space_limit() -> float:
+    """The bytes that `ulimit -v` lets this process reserve, used or not; usually infinite."""
     if sys.platform == "win32":
         return math.inf
-    import resource
+    import resource  # Windows has no such module
 
-    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
-    return math.inf if limit == resource.RLIM_INFINITY else limit
+    soft_limit, _ = resource.getrlimit(resource.RLIMIT_AS)
+    return math.inf if soft_limit == resource.RLIM_INFINITY else soft_limit
 
 
 def release_free_memory() -> None:
-    """glibc keeps the freed blocks of models and textures: hundreds of megabytes, after a while."""
-    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+    """Hand the whole process's freed memory back to the system.
+
+    glibc keeps the freed blocks of models and textures: hundreds of megabytes, after a while.
+    """
+    if sys.platform != "linux":
+        return
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "malloc_trim"):  # musl has none
         libc.malloc_trim(0)
 
 
 def _cgroup_folders(controller: str) -> Iterator[Path]:
-    """This process's control group and those above it, in cgroup v2 or v1."""
-    for line in _text(_PROC / "self/cgroup").splitlines():
+    """The folders of this process's control group and of those above it, whose limits all apply."""
+    for line in _read_text(_PROC / "self/cgroup").splitlines():
+        # A line reads "0::/path" in v2, and such as "4:cpu,cpuacct:/path" in v1.
         _, controllers, path = line.split(":", 2)
-        if not controllers or controller in controllers.split(","):
-            group = Path(path.lstrip("/"))
-            yield from (_CGROUPS / controllers / part for part in (group, *group.parents))
+        is_v2 = not controllers
+        if is_v2 or controller in controllers.split(","):
+            own_group = Path(path.lstrip("/"))
+            for group in (own_group, *own_group.parents):
+                yield _CGROUPS / controllers / group
 
 
-def _numbers(path: Path) -> list[int]:
-    return [int(word) for word in _text(path).split() if word.isdigit()]
+def _read_numbers(path: Path) -> list[int]:
+    """The words of a file that are whole numbers without a sign."""
+    return [int(word) for word in _read_text(path).split() if word.isdigit()]
 
 
-def _text(path: Path) -> str:
+def _read_text(path: Path) -> str:
+    """Empty for a file that is missing or can't be read."""
     try:
         return path.read_text()
     except OSError:

@@ -1,29 +1,42 @@
 """Telling the user when MuJoCo and dm_control don't fit each other."""
 
+from collections.abc import Iterable, Mapping
 from importlib import metadata
-from typing import Any
+from types import ModuleType
 
 from dmc2gym.common import extras
 
+# Installs a pair that is known to fit.
 FIX = 'pip install "dm_control==1.0.54" "mujoco==4.2.0"' + extras.WITHOUT_LABMAZE
 
 
-def misfit(symptom: object) -> ImportError:
+def misfit(symptom: Exception | str) -> ImportError:
+    """The error to raise, which names both versions, what went wrong, and the fix."""
     return ImportError(
         f"mujoco {installed('mujoco')} and dm_control {installed('dm_control')} don't work "
-        f"together or with dmc2gym: {symptom}. To mend it: {FIX}"
+        f"together or with dmc2gym: {symptom}. To fix it: {FIX}"
     )
 
 
-def check_fields(mujoco: Any, array_sizes: dict[str, dict[str, Any]]) -> None:
-    """dm_control is built against one MuJoCo, and fails on loading a task if a field has gone."""
-    for struct, fields in ((mujoco.MjModel, "mjmodel"), (mujoco.MjData, "mjdata")):
-        for name in array_sizes[fields]:
-            if not hasattr(struct, name):
-                raise misfit(f"dm_control expects {struct.__name__}.{name}")
+def check_fields(mujoco: ModuleType, array_sizes: Mapping[str, Iterable[str]]) -> None:
+    """Raise `misfit` if MuJoCo lacks a field that dm_control expects.
+
+    dm_control is built against one MuJoCo. With another it may import well, and fail obscurely
+    when a task is loaded.
+
+    Args:
+        mujoco: The imported package.
+        array_sizes: dm_control's table of the fields of each of MuJoCo's structs.
+    """
+    structs = {"mjmodel": mujoco.MjModel, "mjdata": mujoco.MjData}
+    for key, struct in structs.items():
+        for field in array_sizes[key]:
+            if not hasattr(struct, field):
+                raise misfit(f"dm_control expects {struct.__name__}.{field}")
 
 
 def installed(package: str) -> str:
+    """A package's version, or "(not installed)". This doesn't import it."""
     try:
         return metadata.version(package)
     except metadata.PackageNotFoundError:
