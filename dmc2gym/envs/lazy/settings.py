@@ -4,86 +4,136 @@ import dataclasses
 import difflib
 import warnings
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
+
+from numpy.typing import ArrayLike
 
 from dmc2gym.common import checks
 from dmc2gym.options.config import OPTION_NAMES, Config
 
+Cfg: TypeAlias = Mapping[str, Any]
+# A mean or a standard deviation. For dict observations there may be one for each key.
+Statistic: TypeAlias = ArrayLike | Mapping[str, ArrayLike]
+
+# The keys that `DMC2GymEnv` reads, beside the options of `dmc2gym.make`.
 _OWN_KEYS = (
-    *("action_repeat", "warp_frame", "resize", "scale", "clip_rewards"),
-    *("norm_obs", "norm_reward", "replay_path"),
+    "action_repeat",
+    "warp_frame",
+    "resize",
+    "scale",
+    "clip_rewards",
+    "norm_obs",
+    "norm_reward",
+    "replay_path",
 )
+# The keys that DI-engine's trainers keep in the same cfg.
 _TRAINER_KEYS = (
-    *("env_id", "collector_env_num", "evaluator_env_num", "n_evaluator_episode", "stop_value"),
-    *("use_act_scale", "manager", "type", "import_names"),
+    "env_id",
+    "collector_env_num",
+    "evaluator_env_num",
+    "n_evaluator_episode",
+    "stop_value",
+    "use_act_scale",
+    "manager",
+    "type",
+    "import_names",
 )
+_DEFAULT_WARPED_SIDE = 84  # pixels
 _DEFAULT_REWARD_DISCOUNT = 0.99
 
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
-    """The inner env's `config`, and what `DMC2GymEnv` does to its results."""
+    """A checked cfg: how `DMC2GymEnv` makes its inner env, and what it does to the results.
+
+    Attributes:
+        config: The inner env's options. Its `frame_skip` includes the cfg's `action_repeat`.
+        frame_stack: How many observations to stack. The inner env stacks none, since each has to
+            be warped and normalised first.
+        resize: The side of a warped frame, or None if frames aren't warped.
+        scale: Whether pixels are divided by 255.
+        clip_rewards: Whether each reward is replaced by its sign.
+        norm_obs: Whether observations are standardised.
+        statistics: The mean and the deviation to standardise by, or None for each episode's own.
+        reward_discount: That of the return by which rewards are normalised, or None if they aren't.
+    """
 
     config: Config
     frame_stack: int
-    resize: int | None  # the side of a warped frame
+    resize: int | None
     scale: bool
     clip_rewards: bool
     norm_obs: bool
-    statistics: tuple[Any, Any] | None  # the mean and std that freeze norm_obs
-    reward_discount: float | None  # of the return that normalises rewards, if they are normalised
+    statistics: tuple[Statistic, Statistic] | None
+    reward_discount: float | None
 
     @classmethod
-    def from_cfg(cls, cfg: Mapping[str, Any]) -> Self:
+    def from_cfg(cls, cfg: Cfg) -> Self:
+        """Check `cfg`, and warn of keys that look misspelt. This loads no simulator."""
         if "domain_name" not in cfg:
             raise ValueError(
                 "cfg has no 'domain_name'. Give it and 'task_name', such as "
                 "{'domain_name': 'cartpole', 'task_name': 'balance'}."
             )
         _warn_of_misspellings(cfg)
-        config = Config.from_options(**{key: cfg[key] for key in OPTION_NAMES if key in cfg})
-        repeat = checks.integer("action_repeat", cfg.get("action_repeat") or 1, 1)
+
+        options = {key: cfg[key] for key in OPTION_NAMES if key in cfg}
+        config = Config.from_options(**options)
+        action_repeat = checks.integer("action_repeat", cfg.get("action_repeat") or 1, 1)
+        frame_skip = config.frame_skip * action_repeat
         warp = checks.flag("warp_frame", cfg.get("warp_frame", False))
         settings = cls(
-            dataclasses.replace(config, frame_skip=config.frame_skip * repeat, frame_stack=1),
+            config=dataclasses.replace(config, frame_skip=frame_skip, frame_stack=1),
             frame_stack=config.frame_stack,
-            resize=checks.side("resize", cfg.get("resize", 84)) if warp else None,
+            resize=checks.side("resize", cfg.get("resize", _DEFAULT_WARPED_SIDE)) if warp else None,
             scale=checks.flag("scale", cfg.get("scale", False)),
             clip_rewards=checks.flag("clip_rewards", cfg.get("clip_rewards", False)),
             norm_obs=_uses_norm(cfg, "norm_obs"),
-            statistics=_statistics(cfg["norm_obs"]) if _uses_norm(cfg, "norm_obs") else None,
-            reward_discount=_reward_discount(cfg) if _uses_norm(cfg, "norm_reward") else None,
+            statistics=_statistics(cfg),
+            reward_discount=_reward_discount(cfg),
         )
+
         if (warp or settings.scale) and not config.has_pixels:
             key = "warp_frame" if warp else "scale"
             raise ValueError(f"{key}=True needs pixels. Set from_pixels=True, or turn it off.")
         return settings
 
 
-def _uses_norm(cfg: Mapping[str, Any], key: str) -> bool:
-    value = cfg.get(key) or {}
-    if not isinstance(value, Mapping):
-        raise TypeError(f"{key} must be a dict such as {{'use_norm': True}}, got {value!r}.")
-    return checks.flag(f"{key}.use_norm", value.get("use_norm", False))
+def _uses_norm(cfg: Cfg, key: str) -> bool:
+    """Whether the section `key`, which is "norm_obs" or "norm_reward", is there and turned on."""
+    section = cfg.get(key) or {}
+    if not isinstance(section, Mapping):
+        raise TypeError(f"{key} must be a dict such as {{'use_norm': True}}, got {section!r}.")
+    return checks.flag(f"{key}.use_norm", section.get("use_norm", False))
 
 
-def _statistics(norm_obs: Mapping[str, Any]) -> tuple[Any, Any] | None:
-    if ("mean" in norm_obs) != ("std" in norm_obs):
+def _statistics(cfg: Cfg) -> tuple[Statistic, Statistic] | None:
+    if not _uses_norm(cfg, "norm_obs"):
+        return None
+    section = cfg["norm_obs"]
+    if ("mean" in section) != ("std" in section):
         raise ValueError("norm_obs has only one of 'mean' and 'std'. Give both, or neither.")
-    return (norm_obs["mean"], norm_obs["std"]) if "mean" in norm_obs else None
+    if "mean" not in section:
+        return None
+    return section["mean"], section["std"]
 
 
-def _reward_discount(cfg: Mapping[str, Any]) -> float:
+def _reward_discount(cfg: Cfg) -> float | None:
+    if not _uses_norm(cfg, "norm_reward"):
+        return None
     discount = cfg["norm_reward"].get("reward_discount", _DEFAULT_REWARD_DISCOUNT)
     if not isinstance(discount, int | float) or not 0 <= discount <= 1:
         raise ValueError(f"norm_reward.reward_discount must be from 0 to 1, got {discount!r}.")
     return float(discount)
 
 
-def _warn_of_misspellings(cfg: Mapping[str, Any]) -> None:
+def _warn_of_misspellings(cfg: Cfg) -> None:
     """A cfg is shared with the trainer, so an unknown key is no error."""
-    known = (*OPTION_NAMES, *_OWN_KEYS, *_TRAINER_KEYS)
+    known_keys = (*OPTION_NAMES, *_OWN_KEYS, *_TRAINER_KEYS)
     for key in cfg:
-        matches = [] if key in known else difflib.get_close_matches(str(key), known, 1, cutoff=0.8)
+        if key in known_keys:
+            continue
+        matches = difflib.get_close_matches(str(key), known_keys, n=1, cutoff=0.8)
         if matches:
-            warnings.warn(f"cfg key {key!r} is ignored. Did you mean {matches[0]!r}?", stacklevel=4)
+            message = f"cfg key {key!r} is ignored. Did you mean {matches[0]!r}?"
+            warnings.warn(message, stacklevel=4)  # at the line that called `DMC2GymEnv`
