@@ -3,7 +3,7 @@ from tests.support import run_python
 
 def test_envs_made_before_fork():
     result = run_python("""
-        import gc, os, sys, numpy as np, dmc2gym
+        import gc, os, signal, sys, numpy as np, dmc2gym
         options = {"num_envs": 4, "num_threads": 2}
         envs, unused = (dmc2gym.make_vec("finger-turn_easy", **options) for _ in range(2))
         envs.set_dynamics(body_mass=envs.model.body_mass * [[1], [2], [3], [4]], set_const=True)
@@ -15,6 +15,7 @@ def test_envs_made_before_fork():
             print(np.array([*steps, envs.reset()[0]]).tobytes().hex(), flush=True)
 
         if os.fork() == 0:
+            signal.alarm(100)  # a child that hangs must not outlive the test
             play()
             del unused
             gc.collect()

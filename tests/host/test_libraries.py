@@ -33,6 +33,18 @@ assert dict(os.environ) == before
     assert result.stdout == result.stderr == ""
 
 
+def test_libraries_that_the_user_imported_first_are_left_alone():
+    code = """
+import mujoco, dm_control._render as render
+before = dict(vars(render))
+import dmc2gym
+dmc2gym.make("cartpole", "balance").reset()
+assert all(vars(render)[name] is before[name] for name in before)
+assert "__getattr__" not in vars(mujoco) | vars(render)
+"""
+    run_python(code, MUJOCO_GL="off")
+
+
 @pytest.mark.gl("egl")
 def test_the_users_own_rendering_still_works():
     code = """

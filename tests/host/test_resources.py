@@ -1,13 +1,15 @@
 import os
+import resource
 
 import pytest
 
+import dmc2gym
 from dmc2gym.host import resources
 
 
 @pytest.fixture
 def machine(tmp_path, monkeypatch):
-    """Sixteen CPUs, and a function that writes the kernel's files."""
+    """Sixteen CPUs, and a function that writes files of /proc and of the control groups."""
     monkeypatch.setattr(resources, "_PROC", tmp_path / "proc")
     monkeypatch.setattr(resources, "_CGROUPS", tmp_path / "cgroup")
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(16)), raising=False)
@@ -49,3 +51,14 @@ def test_cgroup_v1(machine):
         }
     )
     assert (resources.usable_cpus(), resources.usable_memory()) == (2, 2_000_000)
+
+
+def test_a_limit_on_the_address_space_bounds_the_memory(machine, monkeypatch):
+    limits = {resource.RLIMIT_AS: (3_000_000, resource.RLIM_INFINITY)}
+    monkeypatch.setattr(resource, "getrlimit", limits.get)
+    assert resources.usable_memory() == 3_000_000
+
+
+def test_a_vector_env_takes_as_many_threads_as_the_container_has_cpus(machine):
+    machine({"proc/self/cgroup": "0::/\n", "cgroup/cpu.max": "300000 100000\n"})
+    assert dmc2gym.make_vec("cartpole", "balance", num_envs=64).num_threads == 3
