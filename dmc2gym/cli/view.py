@@ -81,7 +81,7 @@ def _play(env: Any, viewer: Any, policy: Any, seed: int) -> float | None:
     episode_return = 0.0
     while viewer.is_running():
         due = time.monotonic() + 1 / env.metadata["render_fps"]
-        actions, _ = policies.read_answer(act(arrays.stack([obs])), shape, np.float64)
+        actions, _ = policies.read_output(act(arrays.stack([obs])), shape, np.float64)
         with viewer.lock():
             obs, reward, terminated, truncated, _ = env.step(actions[0])
         episode_return += reward

@@ -1,15 +1,19 @@
-"""From env to experiment: a loop that you step, evaluation, and datasets."""
+"""The scaffolding around a learning algorithm: a training loop, evaluation, datasets and plots.
+
+Start with `Loop` to train, `evaluate` to measure a policy, and `collect` to store its episodes.
+"""
 
 from dmc2gym.experiment.collection import collect, collect_all
 from dmc2gym.experiment.curves import plot
 from dmc2gym.experiment.datasets.dataset import Dataset
 from dmc2gym.experiment.datasets.episodes import Episode
-from dmc2gym.experiment.evaluation import Evaluation, evaluate, evaluate_all
-from dmc2gym.experiment.loop.core import Loop
+from dmc2gym.experiment.evaluation import evaluate, evaluate_all
 from dmc2gym.experiment.loop.evaluating import Evaluating
 from dmc2gym.experiment.loop.logging import Logging
+from dmc2gym.experiment.loop.loop import Loop
 from dmc2gym.experiment.loop.recording import Recording
 from dmc2gym.experiment.loop.state import LoopConfig, LoopState
+from dmc2gym.experiment.scores import Evaluation
 from dmc2gym.experiment.transition import Transition
 
 __all__ = [

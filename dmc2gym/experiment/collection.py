@@ -2,21 +2,36 @@
 
 import contextlib
 import dataclasses
+import functools
 import gc
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Unpack
+
+import numpy as np
 
 from dmc2gym.common.files import PathLike, as_path
-from dmc2gym.experiment import policies, progress, rollouts, workers
+from dmc2gym.experiment import policies, progress, workers
+from dmc2gym.experiment.datasets.buffer import EpisodeBuffer
 from dmc2gym.experiment.datasets.dataset import Dataset
-from dmc2gym.experiment.datasets.episodes import Episode, EpisodeBuffer, Layout
+from dmc2gym.experiment.datasets.episodes import Episode
+from dmc2gym.experiment.datasets.layout import Layout
+from dmc2gym.experiment.datasets.stores import DatasetFormat
 from dmc2gym.experiment.datasets.writer import Writer
 from dmc2gym.experiment.policies import Policy
-from dmc2gym.experiment.rollouts import Job
+from dmc2gym.experiment.rollouts import Job, RunKey
+from dmc2gym.experiment.runs import (
+    DEFAULT_BATCH_SIZE,
+    PolicyByTask,
+    TaskName,
+    check_batch_size,
+    many_runs,
+    one_run,
+)
 from dmc2gym.experiment.seeds import for_training
+from dmc2gym.options.config import RunOptions
 
-_DEFAULT_BATCH_BYTES = 2**28
+_DEFAULT_BATCH_BYTES = 256 * 2**20
 
 
 def collect(
@@ -27,99 +42,172 @@ def collect(
     path: PathLike,
     episodes: int,
     seed: int = 0,
-    format: str = "parquet",
+    format: DatasetFormat = "parquet",
     overwrite: bool = False,
     batch_size: int | None = None,
     ray_workers: int | None = None,
-    **options: Any,
+    **options: Unpack[RunOptions],
 ) -> Dataset:
-    """Write a policy's episodes to the folder `path`, each as soon as it ends.
+    """Play a policy's episodes, and write each to a dataset as soon as it ends.
 
-    Run again, it adds only the episodes that are missing. A dataset that was collected with other
-    settings is refused, unless `overwrite` is true.
+    Run again with the same arguments, it adds only the episodes that are missing.
 
     Args:
-        policy: As for `evaluate`. It may return `(actions, probabilities)`.
-        format: "parquet" or "minari".
+        policy: As for `evaluate`. A function may also return `(actions, probabilities)`, with a
+            density of shape `(batch,)` that is stored beside the actions.
+        domain_name: Such as "walker", or the whole name "walker-walk".
+        task_name: Such as "walk", unless `domain_name` has it.
+        path: The dataset's folder. For Minari, its name must end in a version, such as "-v0".
+        episodes: How many the dataset should have.
+        seed: Chooses the set of episodes. More `episodes` extend the same set.
+        format: "parquet" or "minari". Each needs the extra of that name.
+        overwrite: Whether to replace a dataset that is already there.
         batch_size: The most episodes played at once. By default 64, or as many as fit in 256 MiB.
-        ray_workers: Play that many batches at a time on the Ray cluster that this process is on.
-        options: Those of `make_vec`.
+        ray_workers: Play this many batches at a time, on the Ray cluster that this process has
+            joined.
+        **options: The env's options, such as `frame_skip`, and `num_threads`.
+
+    Returns:
+        The dataset, open for reading.
+
+    Raises:
+        FileExistsError: The folder holds a dataset with other settings, and `overwrite` is false.
+            Or it holds something other than a dataset, or another run is writing to it.
+
+    Example:
+        ```python
+        from dmc2gym.experiment import collect
+
+        dataset = collect("random", "reacher", "easy", path="reacher", episodes=3, frame_skip=50)
+        assert len(dataset) == 3
+        assert dataset[0].actions.shape == (20, 2)
+        ```
     """
-    run = rollouts.whole_run(policy, domain_name, task_name, episodes, for_training(seed), options)
-    folder = as_path(path, "dataset's folder")
-    return _collect([(run, folder)], format, overwrite, batch_size, ray_workers)[run.run]
+    run = one_run(policy, domain_name, task_name, episodes, for_training(seed), options)
+    paths = {run.run_key: as_path(path, "dataset's folder")}
+    return _collect_runs([run], paths, format, overwrite, batch_size, ray_workers)[run.run_key]
 
 
 def collect_all(
-    policy: Policy | Mapping[Any, Policy],
-    tasks: Iterable[str | tuple[str, str]],
+    policy: Policy | PolicyByTask,
+    tasks: Iterable[TaskName],
     seeds: Iterable[int] = (0,),
     *,
     folder: PathLike,
     episodes: int,
-    format: str = "parquet",
+    format: DatasetFormat = "parquet",
     overwrite: bool = False,
     batch_size: int | None = None,
     ray_workers: int | None = None,
-    **options: Any,
+    **options: Unpack[RunOptions],
 ) -> dict[tuple[str, int], Dataset]:
-    """`collect` for each task and seed, into datasets such as `folder/walker-walk-seed0-v0`.
+    """Run `collect` for each task and seed.
 
-    `policy` is one for all tasks, or a mapping from each task to its own. The result has keys such
-    as `("walker-walk", 0)`.
+    Args:
+        policy: One policy for all tasks, as for `collect`, or a mapping from each task to its own.
+        tasks: Names such as "walker-walk", or pairs such as `("walker", "walk")`.
+        seeds: Each chooses a set of episodes, for every task.
+        folder: Each dataset gets a folder in here, such as `walker-walk-seed0-v0`.
+        episodes: How many each dataset should have.
+        format: "parquet" or "minari". Each needs the extra of that name.
+        overwrite: Whether to replace the datasets that are already there.
+        batch_size: The most episodes played at once. By default 64, or as many as fit in 256 MiB.
+        ray_workers: Play this many batches at a time, on the Ray cluster that this process has
+            joined.
+        **options: The envs' options, such as `frame_skip`, and `num_threads`.
+
+    Returns:
+        The datasets, under keys such as `("walker-walk", 0)`.
+
+    Example:
+        ```python
+        from dmc2gym.experiment import collect_all
+
+        datasets = collect_all(
+            "random", ["pendulum-swingup"], [0, 1], folder="data", episodes=2, episode_length=10
+        )
+        assert datasets["pendulum-swingup", 1].path.name == "pendulum-swingup-seed1-v0"
+        ```
     """
     root = as_path(folder, "datasets' folder")
-    runs = [
-        rollouts.whole_run(own, domain, task, episodes, for_training(seed), options)
-        for own, domain, task, seed in rollouts.many_runs(policy, tasks, seeds)
-    ]
-    places = [(run, root / "{}-seed{}-v0".format(*run.run)) for run in runs]
-    return _collect(places, format, overwrite, batch_size, ray_workers)
+    runs = many_runs(policy, tasks, seeds, episodes, for_training, options)
+    run_keys = [run.run_key for run in runs]
+    paths = {(task, seed): root / f"{task}-seed{seed}-v0" for task, seed in run_keys}
+    return _collect_runs(runs, paths, format, overwrite, batch_size, ray_workers)
 
 
-def _collect(
-    places: list[tuple[Job, Path]],
-    format: str,
+def _collect_runs(
+    runs: list[Job],
+    paths: dict[RunKey, Path],
+    format: DatasetFormat,
     overwrite: bool,
     batch_size: int | None,
     ray_workers: int | None,
-) -> dict[tuple[str, int], Dataset]:
-    ray_workers = workers.check(ray_workers)
-    # Every request is checked before any dataset is touched.
-    writers, jobs = {}, []
-    for run, path in places:
-        layout = Layout.of(run.config)
-        fitting = max(1, _DEFAULT_BATCH_BYTES // layout.episode_bytes)
-        size = rollouts.check_batch_size(batch_size, min(fitting, rollouts.DEFAULT_BATCH_SIZE))
-        layout.check_memory(min(size, len(run.numbers)))
-        jobs += dataclasses.replace(run, config=layout.config).split(size)
-        source = {"seed": run.seeds.run_seed, "policy": policies.describe(run.policy)}
-        writers[run.run] = Writer(path, format, layout, source, overwrite)
+) -> dict[RunKey, Dataset]:
+    """Every run is checked before any dataset is touched."""
+    ray_workers = workers.check_ray_workers(ray_workers)
+    jobs: list[Job] = []
+    writers: dict[RunKey, Writer] = {}
+    for run in runs:
+        layout = Layout.of_config(run.config)
+        jobs += _split_into_batches(run, layout, batch_size)
+        writers[run.run_key] = Writer(
+            paths[run.run_key],
+            format,
+            layout,
+            seed=run.seeds.run_seed,
+            policy_name=policies.describe(run.policy),
+            overwrite=overwrite,
+        )
 
     with contextlib.ExitStack() as stack:
         for writer in writers.values():
             stack.enter_context(writer.opened())
-        # A batch that was cut short is played whole again, so that its policy sees the same rows.
-        jobs = [job for job in jobs if writers[job.run].missing(job.numbers)]
-        total = sum(writers[job.run].missing(job.numbers) for job in jobs)
-        bar = stack.enter_context(progress.bar("Collecting", total, "episodes"))
-        results = stack.enter_context(contextlib.closing(workers.results(_play, jobs, ray_workers)))
-        for job, groups in results:
-            for count in map(writers[job.run].add, groups):
-                bar.update(count)
-            # Or else batches would pile up, since dm_control's objects refer to each other.
-            del groups
+        _write_missing_episodes(jobs, writers, ray_workers)
+    return {run_key: Dataset(path) for run_key, path in paths.items()}
+
+
+def _split_into_batches(run: Job, layout: Layout, batch_size: int | None) -> list[Job]:
+    episodes_that_fit = max(1, _DEFAULT_BATCH_BYTES // layout.episode_bytes)
+    batch_size = check_batch_size(batch_size, default=min(episodes_that_fit, DEFAULT_BATCH_SIZE))
+    layout.check_memory(min(batch_size, run.num_episodes))
+    # The layout's config names the renderer, so that every worker draws with the same one.
+    return dataclasses.replace(run, config=layout.config).split(batch_size)
+
+
+def _write_missing_episodes(
+    jobs: list[Job], writers: dict[RunKey, Writer], ray_workers: int | None
+) -> None:
+    def count_missing(job: Job) -> int:
+        writer = writers[job.run_key]
+        return sum(not writer.has_episode(number) for number in job.episode_numbers)
+
+    # A batch that was cut short is played whole again, so that its policy sees the same rows.
+    jobs = [job for job in jobs if count_missing(job)]
+    with (
+        progress.bar("Collecting", sum(map(count_missing, jobs)), "episodes") as bar,
+        contextlib.closing(workers.do_jobs(_play, jobs, ray_workers)) as results,
+    ):
+        for job, episode_groups in results:
+            # `map` leaves no name behind for a group, which would keep its whole batch in memory.
+            for num_added in map(writers[job.run_key].add, episode_groups):
+                bar.update(num_added)
+            # dm_control's objects refer to each other, so only the collector can free a batch.
+            del episode_groups
             gc.collect()
-    return {run: Dataset(writer.path) for run, writer in writers.items()}
 
 
 def _play(job: Job) -> Iterator[list[Episode]]:
+    """Play one batch. Whenever some of its episodes end, yield those."""
     with contextlib.closing(job.make_envs()) as envs:
         buffer = EpisodeBuffer(Layout.of_envs(envs), envs.num_envs)
-        everyone = range(envs.num_envs)
-        dtype = envs.batch.single_action_space.dtype
-        for rows, transition in job.play(envs, dtype, lambda obs: buffer.begin(everyone, obs)):
+        begin_all = functools.partial(buffer.begin, np.arange(envs.num_envs))
+        # The envs take the actions in the type that is stored, so that a replay is exact.
+        action_dtype = envs.batch.single_action_space.dtype
+        for rows, transition in job.play(envs, action_dtype, on_start=begin_all):
             buffer.add(rows, transition)
             ended = transition.terminated | transition.truncated
             if ended.any():
-                yield buffer.episodes(rows[ended], job.numbers.start + rows[ended], job.seeds)
+                ended_rows = rows[ended]
+                episode_numbers = job.episode_numbers.start + ended_rows
+                yield buffer.episodes(ended_rows, episode_numbers, job.seeds)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,92 +12,171 @@ from dmc2gym.common.errors import unknown_name
 from dmc2gym.common.files import PathLike
 from dmc2gym.experiment import logs
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 Runs: TypeAlias = PathLike | Iterable[PathLike]
 
-_MEAN, _RETURN = "eval_mean", "episode_return"
+
+class _Series(NamedTuple):
+    """One metric of one run, in the order of its steps."""
+
+    steps: Array
+    values: Array
+
+    def at(self, steps: Array) -> Array:
+        return np.interp(steps, self.steps, self.values)
 
 
-def plot(runs: Runs | Mapping[str, Runs], output: PathLike, *, metric: str | None = None) -> Any:
-    """Draw learning curves to the image file `output`, and return Matplotlib's figure.
+class _Curve(NamedTuple):
+    steps: Array
+    values: Array
+    band: tuple[Array, Array] | None  # its lower and upper edge
+
+
+_Log: TypeAlias = dict[str, _Series]  # by metric
+
+
+def plot(
+    runs: Runs | Mapping[str, Runs], output: PathLike, *, metric: str | None = None
+) -> "Figure":
+    """Draw learning curves to an image file. This needs the `plot` extra.
 
     Args:
-        runs: A folder that `Logging` wrote to, or its CSV file, or several, each for a curve. In a
-            mapping from labels to several runs, such as seeds, each curve is their mean, with a
-            band from the lowest to the highest.
-        metric: By default eval_mean, whose band for a single run is its bootstrap interval, or
-            episode_return if some run has no evaluations.
+        runs: A run is a folder that `Logging` wrote to, or its CSV file. One run, or a list of
+            them, gives a curve for each. A mapping from labels to several runs, such as seeds,
+            gives each label's mean, with a band from its lowest run to its highest.
+        output: The file. Its suffix, such as .png, .svg or .pdf, chooses the format.
+        metric: What to draw. By default eval_mean, whose band for a single run is its bootstrap
+            interval. If some run has no evaluations, the default is episode_return.
+
+    Returns:
+        Matplotlib's figure, which you may restyle and save again.
+
+    Example:
+        ```python
+        from pathlib import Path
+
+        from dmc2gym.experiment import plot
+
+        # Two logs, as `Logging` writes them.
+        for seed, last_return in enumerate([800, 900]):
+            with Path(f"seed{seed}.csv").open("w") as log:
+                print("env_steps,metric,value", file=log)
+                print("1000,episode_return,100", file=log)
+                print(f"2000,episode_return,{last_return}", file=log)
+
+        plot({"PPO": ["seed0.csv", "seed1.csv"]}, "curves.png")
+        ```
     """
     with extras.needs("plot", "plot"):
         from matplotlib.figure import Figure
-        from matplotlib.ticker import EngFormatter
 
-    groups = {label: [_read(path) for path in paths] for label, paths in _groups(runs).items()}
-    if not groups or not all(groups.values()):
+    logs_by_label = {
+        label: [_read_log(path) for path in paths] for label, paths in _paths_by_label(runs).items()
+    }
+    if not logs_by_label or not all(logs_by_label.values()):
         raise ValueError("There are no runs to plot. Give a folder that Logging wrote to.")
     if metric is None:
-        metric = _MEAN if all(_MEAN in run for each in groups.values() for run in each) else _RETURN
+        metric = _default_metric(logs_by_label)
+    curves = {label: _curve(label, group, metric) for label, group in logs_by_label.items()}
 
     figure = Figure(figsize=(7, 4), dpi=120, layout="constrained")
-    axes, lines = figure.subplots(), []
-    for label, group in groups.items():
-        for run in group:
-            if metric not in run:
-                raise ValueError(f"In the log of {label}: {unknown_name('metric', metric, run)}")
-        steps, middle, band = _curve(group, metric)
-        lines += axes.plot(steps, middle, marker="o" if len(steps) == 1 else "")
-        if band is not None:
-            axes.fill_between(steps, *band, color=lines[-1].get_color(), alpha=0.2, linewidth=0)
-    # Users' names are text, so Matplotlib must not read "$" in them as mathematics.
-    for text in axes.legend(lines, list(groups), frameon=False).get_texts():
-        text.set_parse_math(False)
-    axes.set_ylabel(metric, parse_math=False)
-    axes.set_xlabel("environment steps")
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.grid(alpha=0.3)
-
-    path = files.as_path(output, "plot's file")
-    kinds = figure.canvas.get_supported_filetypes()
-    if path.suffix[1:].lower() not in kinds:
-        raise ValueError(f"Can't draw to {path}. End its name in .png, .svg or .pdf.")
-    files.prepare_folder(path.parent, "the plot")
-    with files.replacing(path, "plot") as file:
-        figure.savefig(file, format=path.suffix[1:].lower())
+    _draw(figure, curves, metric)
+    _save(figure, output)
     return figure
 
 
-def _groups(runs: Runs | Mapping[str, Runs]) -> dict[str, list[PathLike]]:
-    def listed(some: Any) -> list[PathLike]:
-        return [some] if isinstance(some, str | os.PathLike) else list(some)
-
+def _paths_by_label(runs: Runs | Mapping[str, Runs]) -> dict[str, list[PathLike]]:
     if isinstance(runs, Mapping):
-        return {str(label): listed(some) for label, some in runs.items()}
-    return {os.fspath(path): [path] for path in listed(runs)}
+        return {str(label): _as_list(group) for label, group in runs.items()}
+    return {os.fspath(path): [path] for path in _as_list(runs)}
 
 
-def _read(run: PathLike) -> dict[str, Array]:
-    """Each metric's steps and values."""
+def _as_list(runs: Runs) -> list[PathLike]:
+    return [runs] if isinstance(runs, str | os.PathLike) else list(runs)
+
+
+def _read_log(run: PathLike) -> _Log:
     path = files.as_path(run, "run")
-    path = path / logs.NAME if path.is_dir() else path
+    if path.is_dir():
+        path = path / logs.NAME
     if not path.is_file():
         raise FileNotFoundError(f"There is no log {path}. Give a folder that Logging wrote to.")
-    series: dict[str, dict[int, float]] = {}
+
+    value_at_step: dict[str, dict[int, float]] = {}
     for row in logs.read(path):
-        series.setdefault(row.metric, {})[row.env_steps] = row.value
-    return {metric: np.array(sorted(points.items())).T for metric, points in series.items()}
+        value_at_step.setdefault(row.metric, {})[row.env_steps] = row.value
+    log = {}
+    for metric, points in value_at_step.items():
+        steps, values = np.array(sorted(points.items())).T
+        log[metric] = _Series(steps, values)
+    return log
 
 
-def _curve(group: list[dict[str, Array]], metric: str) -> tuple[Array, Array, Any]:
+def _default_metric(logs_by_label: dict[str, list[_Log]]) -> str:
+    all_logs = [log for group in logs_by_label.values() for log in group]
+    return "eval_mean" if all("eval_mean" in log for log in all_logs) else "episode_return"
+
+
+def _curve(label: str, group: list[_Log], metric: str) -> _Curve:
+    for log in group:
+        if metric not in log:
+            raise ValueError(f"In the log of {label}: {unknown_name('metric', metric, log)}")
     if len(group) == 1:
-        (run,) = group
-        steps, values = run[metric]
-        edges = [run.get(name) for name in ("eval_low", "eval_high") if metric == _MEAN]
-        band = [np.interp(steps, *edge) for edge in edges if edge is not None]
-        return steps, values, band if len(band) == 2 else None
-    # Runs may log at different steps and end early, so they meet where all have data.
-    all_steps = [run[metric][0] for run in group]
-    steps = np.unique(np.concatenate(all_steps))
-    steps = steps[
-        (steps >= max(s[0] for s in all_steps)) & (steps <= min(s[-1] for s in all_steps))
-    ]
-    values = np.array([np.interp(steps, *run[metric]) for run in group])
-    return steps, values.mean(axis=0), (values.min(axis=0), values.max(axis=0))
+        return _curve_of_one(group[0], metric)
+    return _mean_curve([log[metric] for log in group])
+
+
+def _curve_of_one(log: _Log, metric: str) -> _Curve:
+    steps, values = log[metric]
+    band = None
+    if metric == "eval_mean" and "eval_low" in log and "eval_high" in log:
+        band = (log["eval_low"].at(steps), log["eval_high"].at(steps))
+    return _Curve(steps, values, band)
+
+
+def _mean_curve(runs: list[_Series]) -> _Curve:
+    # Runs may log at different steps and end early, so they are compared where all have data.
+    first_step = max(run.steps[0] for run in runs)
+    last_step = min(run.steps[-1] for run in runs)
+    steps = np.unique(np.concatenate([run.steps for run in runs]))
+    steps = steps[(steps >= first_step) & (steps <= last_step)]
+
+    values_by_run = np.array([run.at(steps) for run in runs])
+    band = (values_by_run.min(axis=0), values_by_run.max(axis=0))
+    return _Curve(steps, values_by_run.mean(axis=0), band)
+
+
+def _draw(figure: "Figure", curves: dict[str, _Curve], metric: str) -> None:
+    from matplotlib.ticker import EngFormatter
+
+    axes = figure.subplots()
+    lines = []
+    for curve in curves.values():
+        marker = "o" if len(curve.steps) == 1 else ""  # a line of one point would not show
+        (line,) = axes.plot(curve.steps, curve.values, marker=marker)
+        lines.append(line)
+        if curve.band is not None:
+            low, high = curve.band
+            color = line.get_color()
+            axes.fill_between(curve.steps, low, high, color=color, alpha=0.2, linewidth=0)
+
+    # Users' names are text, so Matplotlib must not read "$" in them as mathematics.
+    legend = axes.legend(lines, list(curves), frameon=False)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    axes.set_ylabel(metric, parse_math=False)
+    axes.set_xlabel("environment steps")
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))  # "200k"
+    axes.grid(alpha=0.3)
+
+
+def _save(figure: "Figure", output: PathLike) -> None:
+    path = files.as_path(output, "plot's file")
+    image_format = path.suffix.removeprefix(".").lower()
+    if image_format not in figure.canvas.get_supported_filetypes():
+        raise ValueError(f"Can't draw to {path}. End its name in .png, .svg or .pdf.")
+    files.prepare_folder(path.parent, "the plot")
+    with files.replacing(path, "plot") as file:
+        figure.savefig(file, format=image_format)

@@ -1,69 +1,30 @@
 """Measuring a policy on episodes that training never sees."""
 
 import contextlib
-import dataclasses
 import functools
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
 from dmc2gym import wrappers
 from dmc2gym.common import checks
-from dmc2gym.common.arrays import Array
 from dmc2gym.common.files import PathLike, prepare_folder
-from dmc2gym.experiment import progress, rollouts, workers
+from dmc2gym.experiment import progress, scores, workers
 from dmc2gym.experiment.policies import Policy
-from dmc2gym.experiment.rollouts import Job
+from dmc2gym.experiment.rollouts import Job, RunKey
+from dmc2gym.experiment.runs import (
+    DEFAULT_BATCH_SIZE,
+    PolicyByTask,
+    TaskName,
+    check_batch_size,
+    many_runs,
+    one_run,
+)
+from dmc2gym.experiment.scores import Evaluation
 from dmc2gym.experiment.seeds import for_evaluation
-
-_RESAMPLES = 2000
-_AT_ONCE = 100  # resamples, which bounds the memory
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class Evaluation:
-    """What `evaluate` returns.
-
-    Attributes:
-        returns, lengths, seeds: Arrays with an entry for each episode. Lengths are in agent steps.
-        diverged: For each episode, whether it was cut short because the physics blew up.
-        videos: The files that were written, in the order of their episodes.
-    """
-
-    returns: Array
-    lengths: Array
-    seeds: Array
-    diverged: Array
-    videos: tuple[Path, ...]
-
-    @property
-    def mean(self) -> float:
-        """The mean return."""
-        return float(self.returns.mean())
-
-    @property
-    def iqm(self) -> float:
-        """The interquartile mean: that of the returns without the lowest and highest quarter."""
-        return float(_interquartile_mean(self.returns))
-
-    @functools.cached_property
-    def interval(self) -> tuple[float, float]:
-        """A 95% percentile bootstrap interval of the mean."""
-        return _bootstrap(self.returns, lambda samples: samples.mean(axis=-1))
-
-    @functools.cached_property
-    def iqm_interval(self) -> tuple[float, float]:
-        """The same for the interquartile mean."""
-        return _bootstrap(self.returns, _interquartile_mean)
-
-    def __repr__(self) -> str:
-        low, high = self.interval
-        return (
-            f"Evaluation(mean={self.mean:.1f}, interval=({low:.1f}, {high:.1f}), "
-            f"iqm={self.iqm:.1f}, episodes={len(self.returns)})"
-        )
+from dmc2gym.options.config import RunOptions
 
 
 def evaluate(
@@ -77,108 +38,133 @@ def evaluate(
     video_folder: PathLike | None = None,
     num_videos: int | None = None,
     ray_workers: int | None = None,
-    **options: Any,
+    **options: Unpack[RunOptions],
 ) -> Evaluation:
-    """Play a policy's episodes as a batch, on fixed seeds that are apart from training's.
+    """Play a policy's episodes as a batch, on fixed seeds that training never uses.
 
     Args:
-        policy: A function from a batch of observations to a batch of actions, the path of an ONNX
-            file, or "random".
+        policy: A function, the path of an ONNX file, or "random". The function takes observations
+            of shape `(batch, *obs_shape)`, and returns actions of shape `(batch, action_size)`.
+        domain_name: Such as "walker", or the whole name "walker-walk".
+        task_name: Such as "walk", unless `domain_name` has it.
+        episodes: How many to play.
         seed: Chooses the set of episodes. More `episodes` extend the same set.
-        batch_size: The most episodes played at once; 64 by default, and 16 with videos.
-        video_folder: Where to write videos of the first `num_videos` episodes, or of all.
-        ray_workers: Play that many batches at a time on the Ray cluster that this process is on.
-        options: Those of `make_vec`.
+        batch_size: The most episodes played at once. By default 64, or 16 with videos.
+        video_folder: Where to write an mp4 of each episode.
+        num_videos: Record only this many episodes, from the first.
+        ray_workers: Play this many batches at a time, on the Ray cluster that this process has
+            joined. It can't be combined with videos.
+        **options: The env's options, such as `frame_skip`, and `num_threads`.
+
+    Returns:
+        Each episode's return, with their mean and its confidence interval.
+
+    Example:
+        ```python
+        import dmc2gym
+
+
+        def balance(obs):
+            return obs @ [[0.3], [0.0], [8.0], [0.6], [1.5]]
+
+
+        result = dmc2gym.evaluate(balance, "cartpole", "balance", episodes=4, frame_skip=2)
+        assert result.returns.shape == (4,)
+        assert result.mean > 950
+        ```
     """
-    run = rollouts.whole_run(
-        policy, domain_name, task_name, episodes, for_evaluation(seed), options
-    )
+    run = one_run(policy, domain_name, task_name, episodes, for_evaluation(seed), options)
     if video_folder is None:
         if num_videos is not None:
             raise ValueError("num_videos needs a video_folder to write them to.")
-        return _evaluate([run], batch_size, ray_workers)[run.run]
+        return _evaluate_runs([run], _play, batch_size, ray_workers)[run.run_key]
+
     if ray_workers is not None:
         raise ValueError("Videos are written by this process. Leave out ray_workers to get them.")
-    count = episodes if num_videos is None else checks.integer("num_videos", num_videos, 0)
-    batch_size = rollouts.check_batch_size(batch_size, checks.MAX_ENCODERS)
-    play = functools.partial(_play, folder=prepare_folder(video_folder, "videos"), num_videos=count)
-    return _evaluate([run], batch_size, None, play)[run.run]
+    num_videos = episodes if num_videos is None else checks.integer("num_videos", num_videos, 0)
+    # Each episode that is being recorded has an ffmpeg process of its own.
+    batch_size = check_batch_size(batch_size, default=checks.MAX_ENCODERS)
+    folder = prepare_folder(video_folder, "videos")
+    play_and_record = functools.partial(_play, video_folder=folder, num_videos=num_videos)
+    return _evaluate_runs([run], play_and_record, batch_size, ray_workers)[run.run_key]
 
 
 def evaluate_all(
-    policy: Policy | Mapping[Any, Policy],
-    tasks: Iterable[str | tuple[str, str]],
+    policy: Policy | PolicyByTask,
+    tasks: Iterable[TaskName],
     seeds: Iterable[int] = (0,),
     *,
     episodes: int = 10,
     batch_size: int | None = None,
     ray_workers: int | None = None,
-    **options: Any,
+    **options: Unpack[RunOptions],
 ) -> dict[tuple[str, int], Evaluation]:
-    """`evaluate` for each task and seed, under keys such as `("walker-walk", 0)`.
+    """Run `evaluate` for each task and seed.
 
-    `policy` is one for all tasks, or a mapping from each task to its own.
+    Args:
+        policy: One policy for all tasks, as for `evaluate`, or a mapping from each task to its own.
+        tasks: Names such as "walker-walk", or pairs such as `("walker", "walk")`.
+        seeds: Each chooses a set of episodes, for every task.
+        episodes: How many to play for each task and seed.
+        batch_size: The most episodes played at once. By default 64.
+        ray_workers: Play this many batches at a time, on the Ray cluster that this process has
+            joined.
+        **options: The envs' options, such as `frame_skip`, and `num_threads`.
+
+    Returns:
+        The evaluations, under keys such as `("walker-walk", 0)`.
+
+    Example:
+        ```python
+        from dmc2gym.experiment import evaluate_all
+
+        tasks = ["cartpole-swingup", "pendulum-swingup"]
+        results = evaluate_all("random", tasks, episodes=2, episode_length=20)
+        for (task, seed), result in results.items():
+            print(task, seed, result.mean)
+        ```
     """
-    runs = [
-        rollouts.whole_run(own, domain, task, episodes, for_evaluation(seed), options)
-        for own, domain, task, seed in rollouts.many_runs(policy, tasks, seeds)
-    ]
-    return _evaluate(runs, batch_size, ray_workers)
+    runs = many_runs(policy, tasks, seeds, episodes, for_evaluation, options)
+    return _evaluate_runs(runs, _play, batch_size, ray_workers)
 
 
-def _play(job: Job, folder: Path | None = None, num_videos: int = 0) -> Iterator[Evaluation]:
-    count = len(job.numbers)
-    returns, lengths, diverged = np.zeros(count), np.zeros(count, int), np.zeros(count, bool)
+def _evaluate_runs(
+    runs: list[Job],
+    play: Callable[[Job], Iterator[Evaluation]],
+    batch_size: int | None,
+    ray_workers: int | None,
+) -> dict[RunKey, Evaluation]:
+    """Split the runs into batches, play those, and put each run together again."""
+    batch_size = check_batch_size(batch_size, default=DEFAULT_BATCH_SIZE)
+    ray_workers = workers.check_ray_workers(ray_workers)
+    jobs = [job for run in runs for job in run.split(batch_size)]
+    total_episodes = sum(run.num_episodes for run in runs)
+
+    parts_of: dict[RunKey, list[Evaluation]] = {run.run_key: [] for run in runs}
+    with (
+        progress.bar("Evaluating", total_episodes, "episodes") as bar,
+        contextlib.closing(workers.do_jobs(play, jobs, ray_workers)) as results,
+    ):
+        for job, parts in results:
+            parts_of[job.run_key].extend(parts)
+            bar.update(job.num_episodes)
+    return {run_key: scores.concatenate(parts) for run_key, parts in parts_of.items()}
+
+
+def _play(job: Job, video_folder: Path | None = None, num_videos: int = 0) -> Iterator[Evaluation]:
+    """Play one batch. It has one result, but yields it, as `workers.do_jobs` expects."""
+    returns = np.zeros(job.num_episodes)
+    lengths = np.zeros(job.num_episodes, int)
+    diverged = np.zeros(job.num_episodes, bool)
     recorders = []
     with contextlib.closing(job.make_envs()) as envs:
-        for row, number in enumerate(job.numbers):
-            if folder is not None and number < num_videos:
-                recorders.append(wrappers.RecordVideo(envs.batch, folder, env_ids=[row]))
-        for rows, transition in job.play(envs, np.float64):
+        # A recorder for each row keeps the videos in the episodes' order, whichever ends first.
+        for row, episode_number in enumerate(job.episode_numbers):
+            if video_folder is not None and episode_number < num_videos:
+                recorders.append(wrappers.RecordVideo(envs.batch, video_folder, env_ids=[row]))
+        for rows, transition in job.play(envs, action_dtype=np.float64):
             returns[rows] += transition.reward
             lengths[rows] += 1
             diverged[rows] = transition.diverged
     videos = tuple(path for recorder in recorders for path in recorder.paths)
-    seeds = np.array([job.seeds[number] for number in job.numbers])
-    yield Evaluation(returns, lengths, seeds, diverged, videos)
-
-
-def _evaluate(
-    runs: list[Job],
-    batch_size: int | None,
-    ray_workers: int | None,
-    play: Callable[[Job], Iterator[Evaluation]] = _play,
-) -> dict[tuple[str, int], Evaluation]:
-    batch_size = rollouts.check_batch_size(batch_size, rollouts.DEFAULT_BATCH_SIZE)
-    ray_workers = workers.check(ray_workers)
-    jobs = [job for run in runs for job in run.split(batch_size)]
-    parts: dict[tuple[str, int], list[Evaluation]] = {run.run: [] for run in runs}
-    with (
-        progress.bar("Evaluating", sum(len(run.numbers) for run in runs), "episodes") as bar,
-        contextlib.closing(workers.results(play, jobs, ray_workers)) as results,
-    ):
-        for job, done in results:
-            parts[job.run] += done
-            bar.update(len(job.numbers))
-    return {
-        run: Evaluation(
-            np.concatenate([part.returns for part in own]),
-            np.concatenate([part.lengths for part in own]),
-            np.concatenate([part.seeds for part in own]),
-            np.concatenate([part.diverged for part in own]),
-            tuple(path for part in own for path in part.videos),
-        )
-        for run, own in parts.items()
-    }
-
-
-def _interquartile_mean(values: Array) -> Array:
-    count = values.shape[-1]
-    return np.sort(values)[..., count // 4 : count - count // 4].mean(axis=-1)
-
-
-def _bootstrap(values: Array, statistic: Callable[[Array], Array]) -> tuple[float, float]:
-    random, shape = np.random.RandomState(0), (_AT_ONCE, len(values))
-    estimates = [statistic(random.choice(values, shape)) for _ in range(_RESAMPLES // _AT_ONCE)]
-    low, high = np.percentile(estimates, [2.5, 97.5])
-    return float(low), float(high)
+    yield Evaluation(returns, lengths, np.array(job.episode_seeds()), diverged, videos)

@@ -1,26 +1,43 @@
-"""What may stand as a policy, and what a policy may answer."""
+"""What may stand as a policy, and what a policy may return."""
 
 import functools
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Final, Literal, TypeAlias, cast
 
 import numpy as np
+from gymnasium.spaces import Box
+from numpy.typing import ArrayLike, DTypeLike
 
 from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.common.files import PathLike, as_path
 from dmc2gym.engine.actions import as_array
 from dmc2gym.experiment.onnx_policy import OnnxPolicy
 
-Policy: TypeAlias = Callable[[Any], Any] | PathLike
+# A batch of actions, alone or with the probability density of each.
+PolicyOutput: TypeAlias = ArrayLike | tuple[ArrayLike, ArrayLike | None]
 
-RANDOM = "random"
+# As users give it: a function of a batch of observations, the path of an ONNX file, or "random".
+# The function needs to take only the kind of observation that its env gives.
+Policy: TypeAlias = (
+    Callable[[Array], PolicyOutput] | Callable[[dict[str, Array]], PolicyOutput] | PathLike
+)
+
+PolicyFunction: TypeAlias = Callable[[Observation], PolicyOutput]
+
+# Checked, and with its file read, so that it can be sent to a worker. "random" stays a name until
+# `start`, since it needs the episodes' seeds.
+ResolvedPolicy: TypeAlias = PolicyFunction | Literal["random"]
+
+RANDOM: Final = "random"
 
 
-def resolve(policy: object) -> Any:
-    """A callable or `RANDOM`. Both can be sent to a worker."""
-    if callable(policy) or (isinstance(policy, str) and policy == RANDOM):
-        return policy
+def resolve(policy: Policy) -> ResolvedPolicy:
+    """Check a user's policy, and load it if it is a file."""
+    if callable(policy):
+        return cast(PolicyFunction, policy)
+    if isinstance(policy, str) and policy == RANDOM:
+        return RANDOM
     if not isinstance(policy, str | os.PathLike):
         raise TypeError(
             "The policy must be a function from observations to actions, the path of an ONNX "
@@ -29,55 +46,83 @@ def resolve(policy: object) -> Any:
     return OnnxPolicy(as_path(policy, "policy"))
 
 
-def describe(policy: Any) -> str:
-    """A name that tells most policies apart, and is the same in every run."""
+def describe(policy: ResolvedPolicy) -> str:
+    """A name that tells most policies apart, and is the same in every run. Datasets store it."""
     if isinstance(policy, str | OnnxPolicy):
         return str(policy)
     if isinstance(policy, functools.partial):
         return describe(policy.func)
-    named = policy if hasattr(policy, "__qualname__") else type(policy)
-    return f"{named.__module__}:{named.__qualname__}"
+    function_or_class = policy if hasattr(policy, "__qualname__") else type(policy)
+    return f"{function_or_class.__module__}:{function_or_class.__qualname__}"
 
 
-def start(policy: Any, seeds: Sequence[int], action_space: Any) -> Callable[[Observation], Any]:
-    """Ready a resolved policy for a batch of episodes."""
+def start(policy: ResolvedPolicy, seeds: Sequence[int], action_space: Box) -> PolicyFunction:
+    """The function to call for a new batch of episodes, which have these seeds."""
     if isinstance(policy, str):
-        return _Uniform(seeds, action_space)
+        return _RandomPolicy(seeds, action_space)
+    # For a method such as `agent.act`, it is the agent that keeps the state.
     owner = getattr(policy, "__self__", policy)
     if hasattr(owner, "start_episodes"):
         owner.start_episodes(list(seeds))
     return policy
 
 
-def read_answer(answer: Any, shape: tuple[int, ...], dtype: Any) -> tuple[Array, Array | None]:
-    """Actions and their probabilities, in new arrays, from actions alone or a pair of the two."""
-    probability = None
-    if isinstance(answer, tuple) and len(answer) == 2 and np.shape(answer[0]) != shape[1:]:
-        answer, probability = answer
-    if probability is not None:
-        probability = as_array(probability, shape[:1], "action_probability").astype(np.float64)
-        if not (probability >= 0).all():
-            raise ValueError(
-                "An action_probability is negative or NaN. Give densities, not their logarithms."
-            )
-    return as_array(answer, shape, "policy's batch of actions").astype(dtype), probability
+def read_output(
+    output: PolicyOutput, shape: tuple[int, ...], dtype: DTypeLike
+) -> tuple[Array, Array | None]:
+    """Check what a policy returned, and copy it, since the policy may reuse its arrays.
+
+    Args:
+        output: Actions alone, or a pair of the actions and their probabilities.
+        shape: That of the actions, `(num_envs, action_size)`.
+        dtype: The type to give the actions.
+
+    Returns:
+        The actions, and their probabilities of shape `(num_envs,)` or None.
+    """
+    actions: object = output
+    probabilities = None
+    if isinstance(output, tuple) and len(output) == 2:
+        # A tuple of two may also be the actions of two envs.
+        starts_with_one_action = np.shape(output[0]) == shape[1:]
+        if not starts_with_one_action:
+            actions = output[0]
+            probabilities = _read_probabilities(output[1], num_envs=shape[0])
+    return as_array(actions, shape, "policy's batch of actions").astype(dtype), probabilities
 
 
-class _Uniform:
-    """Each episode's actions depend on its seed alone."""
+def _read_probabilities(given: object, num_envs: int) -> Array | None:
+    if given is None:
+        return None
+    probabilities = as_array(given, (num_envs,), "action_probability").astype(np.float64)
+    if not (probabilities >= 0).all():
+        raise ValueError(
+            "An action_probability is negative or NaN. Give densities, not their logarithms."
+        )
+    return probabilities
 
-    _BLOCK = 100  # steps drawn at a time
 
-    def __init__(self, seeds: Sequence[int], space: Any) -> None:
-        # Apart from the task's own stream, which has the same seed.
-        self._randoms = [np.random.RandomState([seed, 1]) for seed in seeds]
-        self._low, self._high = space.low, space.high
-        self._density = np.full(len(seeds), 1 / np.prod(self._high - self._low, dtype=np.float64))
-        self._drawn: list[Array] = []
+class _RandomPolicy:
+    """Uniform over the action space. Each episode's actions depend on its seed alone."""
+
+    _STEPS_AT_ONCE = 100  # drawing for each env at each step would be slow
+
+    def __init__(self, seeds: Sequence[int], space: Box) -> None:
+        # The 1 sets these streams apart from the tasks' own, which have the same seeds.
+        self._generators = [np.random.RandomState([seed, 1]) for seed in seeds]
+        self._low = space.low
+        self._high = space.high
+        volume = np.prod(self._high - self._low, dtype=np.float64)
+        self._densities = np.full(len(seeds), 1 / volume)
+        self._coming_actions: list[Array] = []
 
     def __call__(self, obs: Observation) -> tuple[Array, Array]:
-        if not self._drawn:
-            shape = (self._BLOCK, len(self._low))
-            blocks = [random.uniform(self._low, self._high, shape) for random in self._randoms]
-            self._drawn = list(np.stack(blocks, axis=1).astype(self._low.dtype))
-        return self._drawn.pop(), self._density
+        if not self._coming_actions:
+            self._draw_ahead()
+        return self._coming_actions.pop(), self._densities
+
+    def _draw_ahead(self) -> None:
+        shape = (self._STEPS_AT_ONCE, len(self._low))
+        by_env = [random.uniform(self._low, self._high, shape) for random in self._generators]
+        by_step = np.stack(by_env, axis=1).astype(self._low.dtype)
+        self._coming_actions = list(by_step)

@@ -1,123 +1,101 @@
-"""Playing a policy's episodes, a batch at a time."""
+"""Playing a policy's episodes, a batch at a time. `evaluate` and `collect` share this.
+
+A *run* is one policy's episodes on one task with one seed. They are numbered from 0. A *job* is
+some of them, played as one batch, in which each episode has a *row*.
+"""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from dmc2gym.common import arrays, checks
-from dmc2gym.common.arrays import Array
-from dmc2gym.envs import factory
+from dmc2gym.common import arrays
+from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.experiment import policies
+from dmc2gym.experiment.policies import ResolvedPolicy
 from dmc2gym.experiment.seeds import EpisodeSeeds
 from dmc2gym.experiment.transition import Transition
 from dmc2gym.options.config import Config
-from dmc2gym.tasks import registry
 
-DEFAULT_BATCH_SIZE = 64
+RunKey: TypeAlias = tuple[str, int]  # the task and the seed, such as ("walker-walk", 0)
 
 
 @dataclasses.dataclass(frozen=True)
 class Job:
-    """Some numbered episodes of a run. They come out the same wherever the job is done."""
+    """Some episodes of a run. They come out the same in whichever process the job is done."""
 
     config: Config
-    policy: Any
+    policy: ResolvedPolicy
     seeds: EpisodeSeeds
-    numbers: range
+    episode_numbers: range
     num_threads: int | None
 
     @property
-    def run(self) -> tuple[str, int]:
+    def run_key(self) -> RunKey:
         return self.config.name, self.seeds.run_seed
 
+    @property
+    def num_episodes(self) -> int:
+        return len(self.episode_numbers)
+
+    def episode_seeds(self) -> list[int]:
+        return [self.seeds[number] for number in self.episode_numbers]
+
     def split(self, batch_size: int) -> list["Job"]:
-        starts = range(0, len(self.numbers), batch_size)
-        parts = (self.numbers[start : start + batch_size] for start in starts)
-        return [dataclasses.replace(self, numbers=part) for part in parts]
+        """The same episodes, as jobs of at most `batch_size`."""
+        starts = range(0, self.num_episodes, batch_size)
+        parts = [self.episode_numbers[start : start + batch_size] for start in starts]
+        return [dataclasses.replace(self, episode_numbers=part) for part in parts]
 
     def make_envs(self) -> SelectiveEnvs:
-        return SelectiveEnvs.from_config(self.config, len(self.numbers), self.num_threads)
+        """A batch with an env for each episode. The caller closes it."""
+        return SelectiveEnvs.from_config(self.config, self.num_episodes, self.num_threads)
 
     def play(
-        self, envs: SelectiveEnvs, dtype: Any, on_start: Callable[[Any], None] | None = None
+        self,
+        envs: SelectiveEnvs,
+        action_dtype: DTypeLike,
+        on_start: Callable[[Observation], None] | None = None,
     ) -> Iterator[tuple[Array, Transition]]:
-        """Each step's running rows, and their transition. Actions are taken as `dtype`."""
-        seeds = [self.seeds[number] for number in self.numbers]
-        obs, rows = envs.reset(seeds=seeds), np.arange(len(seeds))
+        """Play every episode to its end.
+
+        Args:
+            envs: From `make_envs`.
+            action_dtype: What the policy's actions are cast to, before the envs take them.
+            on_start: Is given the first observations.
+
+        Yields:
+            For each step, the rows that were still running, and their transition.
+        """
+        seeds = self.episode_seeds()
+        obs = envs.reset(seeds=seeds)
         if on_start is not None:
             on_start(obs)
-        policy = policies.start(self.policy, seeds, envs.batch.single_action_space)
-        shape = envs.batch.action_space.shape
-        while len(rows):
-            # The policy always sees every row, so that it may keep a state for each.
-            action, probability = policies.read_answer(policy(arrays.copy(obs)), shape, dtype)
-            outcome = envs.step(action[rows], None if len(rows) == len(seeds) else rows)
-            yield (
-                rows,
-                Transition(
-                    arrays.take(obs, rows),
-                    action[rows],
-                    outcome.reward,
-                    outcome.obs,
-                    outcome.terminated,
-                    outcome.truncated,
-                    outcome.diverged,
-                    None if probability is None else probability[rows],
-                ),
+        act = policies.start(self.policy, seeds, envs.batch.single_action_space)
+        actions_shape = envs.batch.action_space.shape
+
+        running = np.arange(self.num_episodes)
+        while len(running):
+            # The policy sees the rows that have ended too, so that it may keep a state for each.
+            output = act(arrays.copy(obs))
+            actions, probabilities = policies.read_output(output, actions_shape, action_dtype)
+            all_are_running = len(running) == self.num_episodes
+            outcome = envs.step(actions[running], None if all_are_running else running)
+            transition = Transition(
+                obs=arrays.take(obs, running),
+                action=actions[running],
+                reward=outcome.reward,
+                next_obs=outcome.obs,
+                terminated=outcome.terminated,
+                truncated=outcome.truncated,
+                diverged=outcome.diverged,
+                action_probability=None if probabilities is None else probabilities[running],
             )
-            arrays.put(obs, rows, outcome.obs)
-            rows = rows[~(outcome.terminated | outcome.truncated)]
+            yield running, transition
 
-
-def whole_run(
-    policy: object,
-    domain_name: str,
-    task_name: str | None,
-    episodes: object,
-    seeds: EpisodeSeeds,
-    options: Mapping[str, Any],
-) -> Job:
-    """Check a user's request, and describe it as one job."""
-    options = dict(options)
-    num_threads = options.pop("num_threads", None)
-    config = factory.batch_config(domain_name, task_name, options)
-    check_episodes_end(config)
-    numbers = range(checks.integer("episodes", episodes, 1))
-    return Job(config, policies.resolve(policy), seeds, numbers, num_threads)
-
-
-def check_episodes_end(config: Config) -> None:
-    if config.control_steps(1.0) is None:
-        raise ValueError("These episodes would never end. Give an episode_length or a time_limit.")
-
-
-def many_runs(
-    policy: object, tasks: Iterable[Any], seeds: Iterable[int]
-) -> Iterator[tuple[Any, str, str, int]]:
-    """The policy, domain, task and seed of each run. `policy` may map tasks to policies."""
-    for name, values in (("tasks", tasks), ("seeds", seeds)):
-        if isinstance(values, str) or not isinstance(values, Iterable):
-            raise TypeError(f"{name} must be a list, got {values!r}.")
-    pairs, seeds = list(dict.fromkeys(map(_resolve_task, tasks))), list(dict.fromkeys(seeds))
-    by_task = dict.fromkeys(pairs, policy)
-    if isinstance(policy, Mapping):
-        by_task = {_resolve_task(task): each for task, each in policy.items()}
-    for pair in pairs:
-        if pair not in by_task:
-            raise ValueError(f"There is no policy for {'-'.join(pair)}. Give one for each task.")
-        resolved = policies.resolve(by_task[pair])
-        yield from ((resolved, *pair, seed) for seed in seeds)
-
-
-def check_batch_size(batch_size: object, default: int) -> int:
-    if batch_size is None:
-        return default
-    return checks.integer("batch_size", batch_size, 1, checks.MAX_ENVS)
-
-
-def _resolve_task(task: Any) -> tuple[str, str]:
-    is_pair = isinstance(task, tuple | list) and len(task) == 2
-    return registry.resolve(*task) if is_pair else registry.resolve(task, None)
+            arrays.put(obs, running, outcome.obs)
+            ended = outcome.terminated | outcome.truncated
+            running = running[~ended]

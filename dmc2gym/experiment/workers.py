@@ -4,7 +4,7 @@ import collections
 import dataclasses
 import itertools
 from collections.abc import Callable, Generator, Iterable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from dmc2gym.common import checks, extras
 from dmc2gym.experiment.rollouts import Job
@@ -14,7 +14,8 @@ Result = TypeVar("Result")
 _RETRIES = 5  # of a job whose worker died
 
 
-def check(ray_workers: object) -> int | None:
+def check_ray_workers(ray_workers: int | None) -> int | None:
+    """Check the number, and that there is a cluster. The package never starts one."""
     if ray_workers is None:
         return None
     count = checks.integer("ray_workers", ray_workers, 1)
@@ -25,35 +26,45 @@ def check(ray_workers: object) -> int | None:
     return count
 
 
-def results(
+def do_jobs(
     work: Callable[[Job], Iterable[Result]], jobs: Iterable[Job], ray_workers: int | None
 ) -> Generator[tuple[Job, Iterable[Result]], None, None]:
-    """Each job, with what `work` yields for it."""
+    """Yield each job, with what `work` yields for it. Closing the generator cancels the rest."""
     if ray_workers is None:
         for job in jobs:
             yield job, work(job)
-        return
+    else:
+        yield from _do_jobs_on_ray(work, jobs, ray_workers)
+
+
+def _do_jobs_on_ray(
+    work: Callable[[Job], Iterable[Result]], jobs: Iterable[Job], ray_workers: int
+) -> Generator[tuple[Job, Iterable[Result]], None, None]:
     import ray
 
-    remote = ray.remote(num_cpus=1, max_retries=_RETRIES)(_do_on_one_cpu)
+    do_remotely = ray.remote(num_cpus=1, max_retries=_RETRIES)(_do_on_one_cpu)
     waiting = iter(jobs)
-    under_way: collections.deque[tuple[Job, Any]] = collections.deque()
+    under_way: collections.deque[tuple[Job, ray.ObjectRef]] = collections.deque()
 
     def start(count: int) -> None:
-        under_way.extend(
-            (job, remote.remote(work, job)) for job in itertools.islice(waiting, count)
-        )
+        for job in itertools.islice(waiting, count):
+            under_way.append((job, do_remotely.remote(work, job)))
 
     try:
         start(ray_workers)
         while under_way:
-            ray.wait([under_way[0][1]])
+            # A job starts only when the oldest is done, so results can't pile up in memory.
+            job, future = under_way[0]
+            ray.wait([future])
             start(1)
-            yield under_way[0][0], ray.get(under_way.popleft()[1])
+            under_way.popleft()
+            yield job, ray.get(future)
     finally:
         for _, future in under_way:
             ray.cancel(future)
 
 
 def _do_on_one_cpu(work: Callable[[Job], Iterable[Result]], job: Job) -> list[Result]:
-    return list(work(dataclasses.replace(job, num_threads=job.num_threads or 1)))
+    # By default a batch takes every CPU of its machine, but Ray has set aside only one for it.
+    job = dataclasses.replace(job, num_threads=job.num_threads or 1)
+    return list(work(job))

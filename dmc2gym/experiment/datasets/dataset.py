@@ -5,52 +5,84 @@ import copy
 import functools
 import operator
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from dmc2gym.common import arrays
 from dmc2gym.common.files import PathLike, as_path
 from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.experiment import progress
-from dmc2gym.experiment.datasets import manifest, statistics, stores
+from dmc2gym.experiment.datasets import manifest, replay, statistics, stores
 from dmc2gym.experiment.datasets.episodes import Episode
 from dmc2gym.host import versions
 from dmc2gym.options.config import Config
 
 
 class Dataset:
-    """The episodes that `collect` or `Recording` has written to the folder `path`, in any format.
+    """The episodes that `collect` or `Recording` has written, in either format.
 
-    `len`, indexing and iteration give `Episode`s in the order of their numbers, read on demand.
+    It is a sequence of `Episode`s, in the order of their numbers. Each is read from disk when you
+    ask for it, so a dataset may be larger than the memory.
+
+    Args:
+        path: The dataset's folder.
 
     Attributes:
+        path: That folder, as an absolute path.
         format: "parquet" or "minari".
         options: The task and its options. `dmc2gym.make(**dataset.options)` makes the env.
         seed: The seed of the run that it came from.
-        versions: Of the libraries that wrote it, by name.
+        versions: The version of each library that wrote it, by the library's name.
+
+    Raises:
+        FileNotFoundError: The folder holds no dataset.
+        ValueError: The dataset is damaged, or needs a later release of dmc2gym.
+
+    Example:
+        ```python
+        from dmc2gym.experiment import Dataset, collect
+
+        collect("random", "cartpole", "balance", path="cartpole", episodes=2, frame_skip=50)
+
+        dataset = Dataset("cartpole")
+        returns = [episode.rewards.sum() for episode in dataset]
+        assert len(returns) == 2
+        assert dataset.total_steps == 40
+        dataset.verify()
+        ```
     """
 
     def __init__(self, path: PathLike) -> None:
-        self.path = as_path(path, "dataset's folder")
-        described = self._manifest = manifest.read(self.path)
-        self.format: str = described["storage"]
-        self.options: dict[str, Any] = copy.deepcopy(described["options"])
-        self.seed: int = described["seed"]
-        self.versions: dict[str, str] = described["versions"]
-        self._store = stores.kind(self.format)(self.path, described)
-        self._numbers = sorted(self._store.lengths)
+        self.path: Path = as_path(path, "dataset's folder")
+        self._manifest = manifest.read(self.path)
+        self.format: str = self._manifest["storage"]
+        # A copy, so that changing it to make another env doesn't change what `verify` replays.
+        self.options: dict[str, Any] = copy.deepcopy(self._manifest["options"])
+        self.seed: int = self._manifest["seed"]
+        self.versions: dict[str, str] = self._manifest["versions"]
+        store_class = stores.store_class(self.format)
+        self._store = store_class(self.path, self._manifest)
+        self._episode_numbers = sorted(self._store.lengths)
 
     def __len__(self) -> int:
-        return len(self._numbers)
+        """The number of episodes that were there when the dataset was opened."""
+        return len(self._episode_numbers)
 
     def __getitem__(self, index: int) -> Episode:
+        """Read one episode.
+
+        Args:
+            index: Its place in the dataset. A negative one counts from the end.
+
+        Returns:
+            The episode, with all its steps.
+        """
         if not -len(self) <= operator.index(index) < len(self):
             raise IndexError(f"There is no episode {index}: {self.path} has {len(self)}.")
-        return self._store.read(self._numbers[index])
+        return self._store.read(self._episode_numbers[index])
 
     def __iter__(self) -> Iterator[Episode]:
-        return map(self._store.read, self._numbers)
+        """Read the episodes one at a time."""
+        return map(self._store.read, self._episode_numbers)
 
     def __repr__(self) -> str:
         return f"Dataset({str(self.path)!r}, {len(self)} episodes, {self.total_steps} steps)"
@@ -62,19 +94,31 @@ class Dataset:
 
     @functools.cached_property
     def statistics(self) -> dict[str, Any]:
-        """The "mean" and "std" of each feature, as `DMC2GymEnv`'s `norm_obs` takes them."""
+        """The "mean" and "std" of each observation feature, for `DMC2GymEnv`'s `norm_obs`.
+
+        Each is a list that is shaped for one frame, whatever `frame_stack` is. Pixels have one
+        value for each colour. A dict observation gives dicts of such lists.
+        """
         if not len(self):
             raise ValueError(f"{self.path} has no episodes, and so no statistics.")
         if self._manifest.get("episodes") == len(self):
             return self._manifest["statistics"]
-        return statistics.measure(self, self._manifest["options"])  # its writer is at work, or died
+        # The summary is missing or stale, since the writer is still at work or has died.
+        return statistics.measure(self, self._manifest["options"])
 
     def verify(self, indices: int | Iterable[int] | None = None) -> None:
-        """Replay some episodes, or all, from their seeds and actions.
+        """Replay episodes from their seeds and actions, and compare them bit for bit.
 
-        Raises `ValueError` at the first observation, reward or ending that is not as stored.
+        That needs the same kind of processor and MuJoCo version as wrote them.
+
+        Args:
+            indices: One episode's index, or several. By default, all.
+
+        Raises:
+            ValueError: An observation, a reward or an ending is not as stored.
         """
-        indices = range(len(self)) if indices is None else indices
+        if indices is None:
+            indices = range(len(self))
         indices = list(indices) if isinstance(indices, Iterable) else [indices]
         config = Config.from_options(**self._manifest["options"])
         with (
@@ -82,35 +126,16 @@ class Dataset:
             progress.bar("Replaying", len(indices), "episodes") as bar,
         ):
             for index in indices:
-                if fault := _first_fault(env, self[index]):
+                difference = replay.first_difference(env, self[index])
+                if difference is not None:
                     raise ValueError(
-                        f"Episode {index} of {self.path} doesn't replay: {fault}. {self._cause()}"
+                        f"Episode {index} of {self.path} doesn't replay: {difference}. "
+                        f"{self._likely_cause()}"
                     )
                 bar.update()
 
-    def _cause(self) -> str:
+    def _likely_cause(self) -> str:
         for name in ("mujoco", "dm_control"):
             if self.versions[name] != versions.installed(name):
                 return f"It was collected with {name} {self.versions[name]}; install that version."
         return "It was changed, or collected on another kind of processor or with other dynamics."
-
-
-def _first_fault(env: SelectiveEnvs, episode: Episode) -> str | None:
-    def differs(obs: Any, step: int) -> bool:
-        stored = arrays.leaves(episode.observations)
-        return not all(
-            np.array_equal(leaf[0], stored[key][step]) for key, leaf in arrays.leaves(obs).items()
-        )
-
-    if differs(env.reset(seeds=[episode.seed]), 0):
-        return "the first observation differs"
-    for step, action in enumerate(episode.actions):
-        outcome, is_last = env.step(action[None]), step == len(episode) - 1
-        if differs(outcome.obs, step + 1):
-            return f"the observation after step {step} differs"
-        if outcome.reward[0] != episode.rewards[step]:
-            return f"the reward of step {step} differs"
-        ending = (is_last and episode.terminated, is_last and not episode.terminated)
-        if (outcome.terminated[0], outcome.truncated[0]) != ending:
-            return f"the ending differs at step {step}"
-    return None

@@ -1,124 +1,141 @@
-"""Parquet in Horizon's timeline layout: a row for each step, and a row group for each episode."""
+"""Parquet in Horizon's timeline layout: a row for each step, and a row group for each episode.
+
+Episodes that end together share a file. docs/datasets.md lists the columns.
+"""
 
 import json
 import math
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from dmc2gym.common import arrays, extras, files
-from dmc2gym.common.arrays import Array
-from dmc2gym.experiment.datasets import manifest as manifests
-from dmc2gym.experiment.datasets.episodes import Episode, Layout
+from dmc2gym.common.arrays import Array, Observation
+from dmc2gym.experiment.datasets.episodes import Episode
+from dmc2gym.experiment.datasets.layout import Layout
+from dmc2gym.experiment.datasets.manifest import FORMAT, Manifest
 
 with extras.needs("parquet", "A Parquet dataset"):
     import pyarrow as pa
     import pyarrow.parquet as pq
 
 _FOOTER_KEY = b"dmc2gym"
-_STATE, _PIXELS = "state_features", "pixels"
+_STATE_COLUMN = "state_features"
+_PIXELS_COLUMN = "pixels"
+# Only these gain from Parquet's dictionaries and statistics. Floats seldom repeat.
+_REPETITIVE_COLUMNS = ["mdp_id", "episode", "seed", "terminal", "time_out", "diverged"]
 
 
 class ParquetStore:
-    def __init__(self, folder: Path, manifest: manifests.Manifest) -> None:
-        self._folder, self._manifest = folder, manifest
-        self._leaves = manifest["observations"]
-        self._columns = {
-            key: _PIXELS if leaf["dtype"] == "uint8" else _STATE
-            for key, leaf in self._leaves.items()
-        }
+    """A `Store` that pandas and DuckDB can read as one table."""
+
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.lengths: dict[int, int] = {}
-        self._places: dict[int, tuple[str, int]] = {}  # each episode's file and row group
-        for path in self.contents(folder):
+        self._folder = folder
+        self._manifest = manifest
+        self._file_and_row_group: dict[int, tuple[str, int]] = {}  # by episode number
+
+        # An observation's leaves are flattened and joined: frames in one column, states in another.
+        self._leaves_in_column: dict[str, list[str]] = {}
+        for key, leaf in manifest["observations"].items():
+            column = _PIXELS_COLUMN if leaf["dtype"] == "uint8" else _STATE_COLUMN
+            self._leaves_in_column.setdefault(column, []).append(key)
+
+        for path in self.episode_paths(folder):
             try:
-                self._enter(path, json.loads(pq.read_schema(path).metadata[_FOOTER_KEY]))
+                footer = json.loads(pq.read_schema(path).metadata[_FOOTER_KEY])
+                self._index_file(path, footer["lengths"])
             except (KeyError, TypeError, ValueError) as error:
-                raise manifests.FORMAT.damaged(path) from error
+                raise FORMAT.damaged(path) from error
 
     @staticmethod
-    def check_place(folder: Path) -> None:
-        pass
+    def check_folder(folder: Path) -> None:
+        """Any folder will do."""
 
     @staticmethod
-    def contents(folder: Path) -> Iterator[Path]:
+    def episode_paths(folder: Path) -> Iterator[Path]:
         return folder.glob("part-*.parquet")
 
-    def prepare(self, layout: Layout) -> None:
-        pass
+    def prepare_to_write(self, layout: Layout) -> None:
+        """Each file stands alone, so a killed writer leaves nothing to fix."""
 
     def write(self, episodes: list[Episode]) -> None:
         path = self._folder / f"part-{episodes[0].number:09d}.parquet"
+        numbers_and_lengths = [(episode.number, len(episode)) for episode in episodes]
         # With the manifest in its footer, a file still says what it is when copied alone.
-        footer = self._manifest | {"lengths": [[each.number, len(each)] for each in episodes]}
-        schema = self._table(episodes[0]).schema.with_metadata({_FOOTER_KEY: json.dumps(footer)})
-        # Floats hardly compress, and have no use for dictionaries or statistics.
-        plain = ["mdp_id", "episode", "seed", "terminal", "time_out", "diverged"]
-        compression = "zstd" if _PIXELS in schema.names else "snappy"
+        footer = {**self._manifest, "lengths": numbers_and_lengths}
+        schema = self._to_table(episodes[0]).schema.with_metadata({_FOOTER_KEY: json.dumps(footer)})
+        # Frames repay the slower codec. Floats hardly compress.
+        compression = "zstd" if _PIXELS_COLUMN in schema.names else "snappy"
         with (
             files.replacing(path, "episodes") as file,
             pq.ParquetWriter(
-                file, schema, compression=compression, use_dictionary=plain, write_statistics=plain
+                file,
+                schema,
+                compression=compression,
+                use_dictionary=_REPETITIVE_COLUMNS,
+                write_statistics=_REPETITIVE_COLUMNS,
             ) as writer,
         ):
             for episode in episodes:
-                writer.write_table(self._table(episode), row_group_size=len(episode))
-        self._enter(path, footer)
+                writer.write_table(self._to_table(episode), row_group_size=len(episode))
+        self._index_file(path, numbers_and_lengths)
 
     def read(self, number: int) -> Episode:
-        name, group = self._places[number]
-        with pq.ParquetFile(self._folder / name) as file:
-            table = file.read_row_group(group, use_threads=False)
-        parts = {}
-        for column in set(self._columns.values()):
-            values = np.concatenate([_matrix(table[column]), _matrix(table[f"next_{column}"][-1:])])
-            start = 0
-            for key in (key for key, own in self._columns.items() if own == column):
-                shape = self._leaves[key]["shape"]
-                parts[key] = values[:, start : start + math.prod(shape)].reshape(-1, *shape)
-                start += math.prod(shape)
+        file_name, row_group = self._file_and_row_group[number]
+        with pq.ParquetFile(self._folder / file_name) as file:
+            table = file.read_row_group(row_group, use_threads=False)
         probabilities = table["action_probability"]
+        has_probabilities = probabilities.null_count < len(table)
         return Episode(
-            number,
-            table["seed"][0].as_py(),
-            arrays.from_leaves({key: parts[key] for key in self._leaves}),
-            _matrix(table["action"]).copy(),
-            np.array(table["reward"]),
-            table["terminal"][-1].as_py(),
-            table["diverged"][-1].as_py(),
-            None if probabilities.null_count == len(table) else np.array(probabilities),
+            number=number,
+            seed=table["seed"][0].as_py(),
+            observations=self._read_observations(table),
+            actions=_to_matrix(table["action"]).copy(),  # Arrow's own memory is read-only
+            rewards=np.array(table["reward"]),
+            terminated=table["terminal"][-1].as_py(),
+            diverged=table["diverged"][-1].as_py(),
+            action_probabilities=np.array(probabilities) if has_probabilities else None,
         )
 
-    def _enter(self, path: Path, footer: dict[str, Any]) -> None:
-        for group, (number, length) in enumerate(footer["lengths"]):
-            self.lengths[number], self._places[number] = length, (path.name, group)
+    def _index_file(self, path: Path, numbers_and_lengths: Iterable[tuple[int, int]]) -> None:
+        """Take note of the episodes in a file that is on disk."""
+        for row_group, (number, length) in enumerate(numbers_and_lengths):
+            self.lengths[number] = length
+            self._file_and_row_group[number] = (path.name, row_group)
 
-    def _table(self, episode: Episode) -> Any:
-        steps, options = len(episode), self._manifest["options"]
+    def _read_observations(self, table: pa.Table) -> Observation:
+        descriptions = self._manifest["observations"]
+        leaves = {}
+        for column, keys in self._leaves_in_column.items():
+            # No row starts from the episode's last observation, so only `next_...` has it.
+            last = table[f"next_{column}"][-1:]
+            joined = np.concatenate([_to_matrix(table[column]), _to_matrix(last)])
+            start = 0
+            for key in keys:
+                shape = descriptions[key]["shape"]
+                end = start + math.prod(shape)
+                leaves[key] = joined[:, start:end].reshape(-1, *shape)
+                start = end
+        leaves_in_env_order = {key: leaves[key] for key in descriptions}
+        return arrays.from_leaves(leaves_in_env_order)
+
+    def _to_table(self, episode: Episode) -> pa.Table:
+        steps = len(episode)
         is_last = np.arange(steps) == steps - 1
-        # Datasets of two policies may share their seeds, and are often joined.
-        digest = zlib.crc32(episode.actions.tobytes())
-        mdp_id = f"{options['domain_name']}-{options['task_name']}:{episode.seed}:{digest:08x}"
-        observed, leaves = {}, arrays.leaves(episode.observations)
-        for column in dict.fromkeys(self._columns.values()):
-            own = [leaves[key] for key, each in self._columns.items() if each == column]
-            observed[column] = _vectors(np.hstack([leaf.reshape(steps + 1, -1) for leaf in own]))
-        actions, probabilities = _vectors(episode.actions), episode.action_probabilities
+        observations = self._observation_columns(episode)
+        actions = _to_column(episode.actions)
         return pa.table(
             {
-                "mdp_id": pa.repeat(mdp_id, steps),
+                "mdp_id": pa.repeat(self._mdp_id(episode), steps),
                 "sequence_number": np.arange(steps, dtype=np.int64),
-                **{column: values[:-1] for column, values in observed.items()},
+                **{column: values[:-1] for column, values in observations.items()},
                 "action": actions,
-                "action_probability": (
-                    pa.nulls(steps, pa.float64())
-                    if probabilities is None
-                    else pa.array(probabilities, mask=np.isnan(probabilities))
-                ),
+                "action_probability": _probability_column(episode),
                 "reward": episode.rewards,
-                **{f"next_{column}": values[1:] for column, values in observed.items()},
+                **{f"next_{column}": values[1:] for column, values in observations.items()},
                 "next_action": pa.concat_arrays([actions[1:], pa.nulls(1, actions.type)]),
                 "terminal": is_last & episode.terminated,
                 "time_out": is_last & (not episode.terminated),
@@ -128,18 +145,42 @@ class ParquetStore:
             }
         )
 
+    def _observation_columns(self, episode: Episode) -> dict[str, pa.Array]:
+        """Each has one more value than the episode has steps."""
+        leaves = arrays.leaves(episode.observations)
+        columns = {}
+        for column, keys in self._leaves_in_column.items():
+            flattened = [leaves[key].reshape(len(episode) + 1, -1) for key in keys]
+            columns[column] = _to_column(np.hstack(flattened))
+        return columns
 
-def _vectors(matrix: Array) -> Any:
-    """A column with a value for each row of `matrix`: bytes for pixels, else a list."""
-    count, size = matrix.shape
-    offsets = np.arange(count + 1, dtype=np.int64) * size
+    def _mdp_id(self, episode: Episode) -> str:
+        options = self._manifest["options"]
+        # Datasets of two policies may share their seeds, and are often joined.
+        digest = zlib.crc32(episode.actions.tobytes())
+        return f"{options['domain_name']}-{options['task_name']}:{episode.seed}:{digest:08x}"
+
+
+def _probability_column(episode: Episode) -> pa.Array:
+    probabilities = episode.action_probabilities
+    if probabilities is None:
+        return pa.nulls(len(episode), pa.float64())
+    return pa.array(probabilities, mask=np.isnan(probabilities))
+
+
+def _to_column(matrix: Array) -> pa.Array:
+    """A column with a value for each row of `matrix`: bytes for pixels, or else a list."""
+    num_rows, row_size = matrix.shape
+    offsets = np.arange(num_rows + 1, dtype=np.int64) * row_size
     if matrix.dtype == np.uint8:
-        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(matrix.ravel())]
-        return pa.Array.from_buffers(pa.large_binary(), count, buffers)
+        null_bitmap = None
+        buffers = [null_bitmap, pa.py_buffer(offsets), pa.py_buffer(matrix.ravel())]
+        return pa.Array.from_buffers(pa.large_binary(), num_rows, buffers)
     return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), matrix.ravel())
 
 
-def _matrix(column: Any) -> Array:
+def _to_matrix(column: pa.ChunkedArray) -> Array:
+    """The inverse of `_to_column`."""
     if pa.types.is_large_binary(column.type):
         return np.stack([np.frombuffer(value.as_buffer(), np.uint8) for value in column])
     return column.combine_chunks().flatten().to_numpy().reshape(len(column), -1)

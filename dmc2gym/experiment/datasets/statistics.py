@@ -1,5 +1,6 @@
-"""The mean and deviation of each feature over a dataset's observations, in one pass."""
+"""The mean and standard deviation of each feature of a dataset's observations, in one pass."""
 
+import collections
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -10,44 +11,56 @@ from dmc2gym.common.arrays import Array
 from dmc2gym.experiment.datasets.episodes import Episode
 
 _VALUES_AT_ONCE = 2**20  # bounds the memory that pixels take as floats
+_COLOURS = 3
 
 
 def measure(episodes: Iterable[Episode], options: Mapping[str, Any]) -> dict[str, Any]:
-    """In lists, shaped for one frame of a stack. Pixels have a figure for each colour."""
-    moments: dict[str, _Moments] = {}
+    """The "mean" and "std", as lists that are shaped for one frame of a stack.
+
+    Pixels have one value for each colour. A dict observation gives dicts.
+    """
+    moments_of: dict[str, _Moments] = collections.defaultdict(_Moments)
     for episode in episodes:
         for key, leaf in arrays.leaves(episode.observations).items():
             frames, axes = _newest_frames(leaf, options)
-            for some in np.array_split(
-                frames, min(len(frames), frames.size // _VALUES_AT_ONCE + 1)
-            ):
-                moments.setdefault(key, _Moments()).add(some.astype(np.float64), axes)
-    return {
-        "mean": arrays.from_leaves({key: each.mean[0].tolist() for key, each in moments.items()}),
-        "std": arrays.from_leaves({key: each.std[0].tolist() for key, each in moments.items()}),
-    }
+            num_chunks = min(len(frames), frames.size // _VALUES_AT_ONCE + 1)
+            for chunk in np.array_split(frames, num_chunks):
+                moments_of[key].add(chunk.astype(np.float64), axes)
+
+    # Index 0 drops the time axis, which the moments keep with a size of 1.
+    means = {key: moments.mean[0].tolist() for key, moments in moments_of.items()}
+    stds = {key: moments.std[0].tolist() for key, moments in moments_of.items()}
+    return {"mean": arrays.from_leaves(means), "std": arrays.from_leaves(stds)}
 
 
 def _newest_frames(leaf: Array, options: Mapping[str, Any]) -> tuple[Array, tuple[int, ...]]:
-    """Without the older frames of their stacks, and with the axes to average over."""
+    """Each step's newest frame, so that none counts twice, and the axes to average over."""
     if leaf.dtype != np.uint8:
-        return leaf[:, -(leaf.shape[1] // options["frame_stack"]) :], (0,)
-    return (leaf[:, -3:], (0, 2, 3)) if options["channels_first"] else (leaf[..., -3:], (0, 1, 2))
+        frame_size = leaf.shape[1] // options["frame_stack"]
+        return leaf[:, -frame_size:], (0,)
+    if options["channels_first"]:
+        return leaf[:, -_COLOURS:], (0, 2, 3)
+    return leaf[..., -_COLOURS:], (0, 1, 2)
 
 
 class _Moments:
-    """Merges groups by Chan's formula, which doesn't subtract large squares."""
+    """A running mean and deviation. Chan's formula merges chunks without subtracting squares."""
 
     def __init__(self) -> None:
-        self._count, self.mean, self._squares = 0, np.zeros(()), np.zeros(())
+        self.mean = np.zeros(())
+        self._count = 0
+        self._squares = np.zeros(())  # the sum of squared distances from the mean
 
-    def add(self, values: Array, axes: tuple[int, ...]) -> None:
-        mean = values.mean(axes, keepdims=True)
-        count, offset = values.size // mean.size, mean - self.mean
-        share = count / (self._count + count)
-        squares = np.square(values - mean).sum(axes, keepdims=True)
-        self._squares = self._squares + squares + offset**2 * self._count * share
-        self.mean, self._count = self.mean + offset * share, self._count + count
+    def add(self, chunk: Array, axes: tuple[int, ...]) -> None:
+        chunk_mean = chunk.mean(axes, keepdims=True)
+        chunk_count = chunk.size // chunk_mean.size
+        chunk_squares = np.square(chunk - chunk_mean).sum(axes, keepdims=True)
+
+        offset = chunk_mean - self.mean
+        chunk_share = chunk_count / (self._count + chunk_count)
+        self._squares = self._squares + chunk_squares + offset**2 * self._count * chunk_share
+        self.mean = self.mean + offset * chunk_share
+        self._count += chunk_count
 
     @property
     def std(self) -> Array:

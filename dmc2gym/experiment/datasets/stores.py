@@ -1,41 +1,50 @@
-"""What a dataset asks of its storage format."""
+"""What a dataset asks of its storage format, and which class does that for each."""
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol, TypeAlias, get_args
 
 from dmc2gym.common import checks
-from dmc2gym.experiment.datasets.episodes import Episode, Layout
+from dmc2gym.experiment.datasets.episodes import Episode
+from dmc2gym.experiment.datasets.layout import Layout
 from dmc2gym.experiment.datasets.manifest import Manifest
 
-FORMATS = ("parquet", "minari")
+DatasetFormat: TypeAlias = Literal["parquet", "minari"]
+FORMATS: tuple[str, ...] = get_args(DatasetFormat)
 
 
 class Store(Protocol):
-    lengths: dict[int, int]  # of the stored episodes, by number
+    """The episodes in one dataset's folder.
+
+    Attributes:
+        lengths: The agent steps of each stored episode, by its number.
+    """
+
+    lengths: dict[int, int]
 
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         """Find the episodes that are there. Nothing is changed."""
 
     @staticmethod
-    def check_place(folder: Path) -> None:
+    def check_folder(folder: Path) -> None:
         """Refuse a folder that this format can't use."""
 
     @staticmethod
-    def contents(folder: Path) -> Iterator[Path]:
-        """The files and folders that hold episodes."""
+    def episode_paths(folder: Path) -> Iterator[Path]:
+        """The files and folders that hold episodes. Overwriting a dataset deletes these."""
 
-    def prepare(self, layout: Layout) -> None:
-        """Get ready to write, and mend what a killed writer left undone."""
+    def prepare_to_write(self, layout: Layout) -> None:
+        """Get ready for `write`, and fix what a killed writer left undone."""
 
     def write(self, episodes: list[Episode]) -> None:
         """Add episodes. Whenever the process dies, each is there whole or not at all."""
 
-    def read(self, number: int) -> Episode: ...
+    def read(self, number: int) -> Episode:
+        """The episode with this number, which must be in `lengths`."""
 
 
-def kind(storage: object) -> type[Store]:
-    """Imported on demand, since each needs an extra."""
+def store_class(storage: str) -> type[Store]:
+    """The store of a format. Each is imported on use, since each needs an extra."""
     if checks.choice("format", storage, FORMATS) == "minari":
         from dmc2gym.experiment.datasets.minari_store import MinariStore
 

@@ -1,7 +1,6 @@
-"""A loop that logs its figures."""
+"""A loop that logs its metrics."""
 
 import contextlib
-from typing import Any
 
 import numpy as np
 
@@ -9,79 +8,131 @@ from dmc2gym.common import checks, extras
 from dmc2gym.common.arrays import Array
 from dmc2gym.common.files import PathLike, prepare_folder
 from dmc2gym.experiment import logs, progress
-from dmc2gym.experiment.loop.interface import AnyLoop, LoopWrapper
+from dmc2gym.experiment.loop.loop import Loop
+from dmc2gym.experiment.loop.wrapper import LoopWrapper
 
-_ON_THE_BAR = ("episode_return", "eval_mean")
+_METRICS_ON_THE_BAR = ("episode_return", "eval_mean")
 
 
 class Logging(LoopWrapper):
-    """Writes each step's `state.metrics` to `folder/log.csv`, and shows a bar on a terminal.
+    """A `Loop` that writes each step's `state.metrics` to a CSV file, which `plot` can draw.
 
-    With `tensorboard` it writes TensorBoard's events there too. A run that goes on from a
-    checkpoint continues its own log from that step. Any other log that is there is refused, unless
-    `overwrite` is true.
+    On a terminal it also shows a progress bar. A run that goes on from a checkpoint cuts its log
+    back to that step, and continues it.
+
+    Args:
+        loop: The loop to wrap. Put this wrapper outermost, so that it sees the others' metrics.
+        folder: Where to write `log.csv`, with rows of `env_steps,metric,value`.
+        tensorboard: Whether to write TensorBoard's events there too. It needs that extra.
+        overwrite: Whether to replace another run's log. If not, the first step raises
+            `FileExistsError` at one.
+
+    Example:
+        ```python
+        from pathlib import Path
+
+        import numpy as np
+        from dmc2gym.experiment import Logging, Loop, LoopConfig
+
+
+        class Agent:
+            def act(self, obs):
+                return np.zeros((len(obs), 1))
+
+            def observe(self, transition):
+                return {"loss": 0.5}
+
+
+        config = LoopConfig("cartpole-balance", total_steps=10)
+        with Logging(Loop(config, Agent()), "my_run") as loop:
+            while not loop.step():
+                pass
+        assert Path("my_run/log.csv").read_text().splitlines()[1] == "1,loss,0.5"
+        ```
     """
 
-    _name = "logging"
-
     def __init__(
-        self, loop: AnyLoop, folder: PathLike, *, tensorboard: bool = False, overwrite: bool = False
+        self, loop: Loop, folder: PathLike, *, tensorboard: bool = False, overwrite: bool = False
     ) -> None:
         super().__init__(loop)
         self._overwrite = checks.flag("overwrite", overwrite)
-        self._summary_writer: Any = None
+        self._make_tensorboard = None
         if checks.flag("tensorboard", tensorboard):
             with extras.needs("tensorboard", "Logging to TensorBoard"):
                 from tensorboardX import SummaryWriter
-            self._summary_writer = SummaryWriter
+            self._make_tensorboard = SummaryWriter
         self._folder = prepare_folder(folder, "logs")
-        self._open: contextlib.ExitStack | None = None
-        self._join()
+        self._files: contextlib.ExitStack | None = None  # None until the first step
+        self._loaded_checksum: int | None = None  # of the log when the checkpoint was saved
+        self._checkpointer.add_part("logging", self)
 
-    def _before_step(self) -> None:
-        if self._open is not None:
+    def _open_files(self) -> None:
+        if self._files is not None:
             return
-        steps, path = self.state.env_steps, self._folder / logs.NAME
-        old = logs.read(path) if path.exists() else []
-        kept = [row for row in old if row.env_steps <= steps]  # later ones died with their run
-        is_ours = logs.checksum(kept) == self._saved_checksum
-        if old and not is_ours and not self._overwrite:
+        env_steps = self.state.env_steps
+        own_rows = self._read_own_rows()
+        with contextlib.ExitStack() as stack:
+            self._csv = logs.Writer(self._folder / logs.NAME, own_rows or [])
+            stack.callback(self._csv.close)
+
+            self._tensorboard = None
+            if self._make_tensorboard is not None:
+                # TensorBoard hides the old events from `purge_step` on.
+                last_kept_step = 0 if own_rows is None else env_steps
+                tensorboard = self._make_tensorboard(
+                    str(self._folder), purge_step=last_kept_step + 1, flush_secs=10
+                )
+                self._tensorboard = stack.enter_context(tensorboard)
+
+            bar = progress.bar("Training", self.config.total_steps, "steps", initial=env_steps)
+            self._bar = stack.enter_context(bar)
+            self._files = stack.pop_all()
+
+    def _read_own_rows(self) -> list[logs.Row] | None:
+        """The log up to the loaded checkpoint, or None if this run has no log there to continue."""
+        path = self._folder / logs.NAME
+        old_rows = logs.read(path) if path.exists() else []
+        # The later rows are of steps that this run is about to take again.
+        rows = [row for row in old_rows if row.env_steps <= self.state.env_steps]
+        if logs.checksum(rows) == self._loaded_checksum:
+            return rows
+        if old_rows and not self._overwrite:
             raise FileExistsError(
                 f"{path} is another run's log. Load that run's checkpoint, choose another folder, "
                 "or give overwrite=True."
             )
-        with contextlib.ExitStack() as stack:
-            self._csv = stack.enter_context(contextlib.closing(logs.Writer(path, kept * is_ours)))
-            self._board = None
-            if self._summary_writer is not None:
-                board = self._summary_writer(
-                    str(self._folder), purge_step=steps * is_ours + 1, flush_secs=10
-                )
-                self._board = stack.enter_context(board)
-            bar = progress.bar("Training", self.config.total_steps, "steps", initial=steps)
-            self._bar = stack.enter_context(bar)
-            self._open = stack.pop_all()
+        return None
 
     def _after_step(self) -> None:
+        if self.state.metrics:
+            self._write_metrics()
+            self._show_metrics()
+        self._bar.update(self._core.env_steps_per_step)
+
+    def _write_metrics(self) -> None:
         state = self.state
-        if state.metrics:
-            self._csv.write(state.env_steps, state.metrics)
-            if self._board is not None:
-                for name, value in state.metrics.items():
-                    self._board.add_scalar(name, value, state.env_steps)
-            shown = {
-                name: f"{state.latest[name]:.0f}" for name in _ON_THE_BAR if name in state.latest
-            }
-            self._bar.set_postfix(shown, refresh=False)
-        self._bar.update(self._core._steps_at_once)
+        self._csv.write(state.env_steps, state.metrics)
+        if self._tensorboard is not None:
+            for name, value in state.metrics.items():
+                self._tensorboard.add_scalar(name, value, state.env_steps)
 
-    def _finish(self) -> None:
-        if self._open is not None:
-            self._open.close()
+    def _show_metrics(self) -> None:
+        latest = self.state.latest
+        shown = {name: f"{latest[name]:.0f}" for name in _METRICS_ON_THE_BAR if name in latest}
+        self._bar.set_postfix(shown, refresh=False)
 
-    def _save_own(self) -> dict[str, Array]:
-        checksum = self._saved_checksum if self._open is None else self._csv.checksum
-        return {"checksum": np.array(logs.checksum([]) if checksum is None else checksum)}
+    def _close_files(self) -> None:
+        if self._files is not None:
+            self._files.close()
 
-    def _load_own(self, saved: dict[str, Array]) -> None:
-        self._saved_checksum = int(saved["checksum"]) if saved else None
+    def _save_section(self) -> dict[str, Array]:
+        if self._files is not None:
+            checksum = self._csv.checksum
+        elif self._loaded_checksum is not None:
+            checksum = self._loaded_checksum
+        else:
+            checksum = logs.checksum([])
+        return {"checksum": np.array(checksum)}
+
+    def _load_section(self, saved: dict[str, Array]) -> None:
+        self._loaded_checksum = int(saved["checksum"]) if saved else None

@@ -3,23 +3,39 @@
 import copy
 import dataclasses
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import MappingProxyType
-from typing import Any
+from typing import cast
 
 from dmc2gym.common import checks
 from dmc2gym.common.arrays import Array, Observation
-from dmc2gym.envs import factory
+from dmc2gym.experiment import runs
+from dmc2gym.options.config import RunOptions
 
 
 @dataclasses.dataclass(frozen=True)
 class LoopConfig:
-    """What a `Loop` runs.
+    """What a `Loop` runs. It is checked when it is made, and can't be changed afterwards.
 
     Attributes:
-        total_steps: The run's length in environment steps, summed over its envs.
+        domain_name: Such as "walker". Given the whole name "walker-walk", it keeps the first part.
+        task_name: Such as "walk".
+        total_steps: The run's length in environment steps, which are agent steps times
+            `frame_skip`, summed over the envs.
+        num_envs: How many envs take each step together.
         seed: Decides the seed of every episode.
-        options: Those of `make_vec`, such as `{"frame_skip": 4}`.
+        options: The envs' options, such as `{"frame_skip": 4}`, and `num_threads`.
+
+    Example:
+        ```python
+        import dataclasses
+
+        from dmc2gym.experiment import LoopConfig
+
+        config = LoopConfig("walker-walk", total_steps=500_000, options={"frame_skip": 2})
+        assert config.task_name == "walk"
+        three_seeds = [dataclasses.replace(config, seed=seed) for seed in range(3)]
+        ```
     """
 
     domain_name: str
@@ -28,44 +44,70 @@ class LoopConfig:
     total_steps: int
     num_envs: int = 1
     seed: int = 0
-    options: Mapping[str, Any] = dataclasses.field(default_factory=dict, hash=False)
+    options: RunOptions = dataclasses.field(default_factory=RunOptions, hash=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.options, Mapping):
             raise TypeError(f"options must be a dict, got {self.options!r}.")
-        options = copy.deepcopy(dict(self.options))
-        env_options = {name: value for name, value in options.items() if name != "num_threads"}
-        env = factory.batch_config(self.domain_name, self.task_name, env_options)
-        if env.seed is not None:
+        options = cast(RunOptions, copy.deepcopy(dict(self.options)))
+        env_config = runs.env_config(self.domain_name, self.task_name, options)
+        if env_config.seed is not None:
             raise TypeError(
                 "A loop seeds each episode itself. Give seed beside options, not in it."
             )
+        # The class is frozen, so the checked values can't be assigned in the usual way.
         vars(self).update(
-            domain_name=env.domain_name,
-            task_name=env.task_name,
+            domain_name=env_config.domain_name,
+            task_name=env_config.task_name,
             total_steps=checks.integer("total_steps", self.total_steps, 1),
             num_envs=checks.integer("num_envs", self.num_envs, 1, checks.MAX_ENVS),
             seed=checks.given_seed(self.seed),
             options=MappingProxyType(options),
         )
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        fields: dict[str, Any] = vars(self) | {"options": dict(self.options)}
+    def __reduce__(self) -> tuple[Callable[[], "LoopConfig"], tuple[()]]:
+        # The read-only view of the options doesn't pickle, so the config is made anew.
+        fields = {**vars(self), "options": dict(self.options)}
         return functools.partial(LoopConfig, **fields), ()
 
 
 @dataclasses.dataclass(eq=False)
 class LoopState:
-    """Where a run stands. It is for reading: the loop alone changes it.
+    """Where a run stands. Read it as `loop.state`. The loop alone changes it.
 
     Attributes:
-        env_steps: Agent steps times `frame_skip`, which is what papers count.
+        obs: What the agent will act on next. Shape `(num_envs, *obs_shape)`, or a dict of such.
+        episode_numbers: The number of the episode under way in each env. Shape `(num_envs,)`.
+        episode_returns: Those episodes' rewards so far. Shape `(num_envs,)`.
+        episode_lengths: Those episodes' agent steps so far. Shape `(num_envs,)`.
+        env_steps: `agent_steps` times `frame_skip`, which is what papers count.
         agent_steps: The actions taken, summed over the envs.
-        episodes: How many have ended.
-        obs: What the agent will act on next.
-        episode_numbers, episode_returns, episode_lengths: Of the episode under way in each env.
-        metrics: The figures that the last step gave, by name.
-        latest: The newest value of every figure so far.
+        episodes: How many episodes have ended.
+        metrics: What the last step reported, by name. If it ended some episodes, their means are
+            here as episode_return and episode_length.
+        latest: The newest value of every metric so far.
+
+    Example:
+        ```python
+        import numpy as np
+        from dmc2gym.experiment import Loop, LoopConfig
+
+
+        class Agent:
+            def act(self, obs):
+                return np.zeros((len(obs), 1))
+
+            def observe(self, transition):
+                return {"loss": 0.5}
+
+
+        config = LoopConfig("cartpole-balance", total_steps=80, options={"frame_skip": 4})
+        with Loop(config, Agent()) as loop:
+            loop.step()
+            assert loop.state.agent_steps == 1
+            assert loop.state.env_steps == 4
+            assert loop.state.metrics == {"loss": 0.5}
+        ```
     """
 
     obs: Observation
@@ -77,13 +119,3 @@ class LoopState:
     episodes: int = 0
     metrics: dict[str, float] = dataclasses.field(default_factory=dict)
     latest: dict[str, float] = dataclasses.field(default_factory=dict)
-
-    def _report(self, figures: Mapping[str, Any]) -> None:
-        for name, value in figures.items():
-            try:
-                number = float(value.detach() if hasattr(value, "detach") else value)
-            except (TypeError, ValueError, RuntimeError) as error:
-                raise TypeError(
-                    f"The metric {name!r} must be one number, got {value!r}."
-                ) from error
-            self.metrics[str(name)] = self.latest[str(name)] = number

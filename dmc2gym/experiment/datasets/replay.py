@@ -1,0 +1,35 @@
+"""Replaying a stored episode, to see whether the simulator gives the same."""
+
+import numpy as np
+
+from dmc2gym.common import arrays
+from dmc2gym.common.arrays import Observation
+from dmc2gym.envs.selective import SelectiveEnvs
+from dmc2gym.experiment.datasets.episodes import Episode
+
+
+def first_difference(env: SelectiveEnvs, episode: Episode) -> str | None:
+    """In words, where `env`, a batch of one, first departs from `episode`. None if nowhere."""
+    first_obs = env.reset(seeds=[episode.seed])
+    if not _is_as_stored(first_obs, episode, 0):
+        return "the first observation differs"
+
+    for step, action in enumerate(episode.actions):
+        outcome = env.step(action[None])
+        if not _is_as_stored(outcome.obs, episode, step + 1):
+            return f"the observation after step {step} differs"
+        if outcome.reward[0] != episode.rewards[step]:
+            return f"the reward of step {step} differs"
+
+        is_last = step == len(episode) - 1
+        terminated = is_last and episode.terminated
+        truncated = is_last and not episode.terminated
+        if outcome.terminated[0] != terminated or outcome.truncated[0] != truncated:
+            return f"the ending differs at step {step}"
+    return None
+
+
+def _is_as_stored(batch_of_one: Observation, episode: Episode, index: int) -> bool:
+    stored = arrays.leaves(episode.observations)
+    replayed = arrays.leaves(batch_of_one)
+    return all(np.array_equal(replayed[key][0], stored[key][index]) for key in replayed)

@@ -1,0 +1,112 @@
+"""A loop's checkpoint: the envs, the state, the wrappers and the agent's bytes, in one file.
+
+docs/experiments.md describes the format. The names of its keys and arrays must not change.
+"""
+
+from typing import Protocol
+
+import numpy as np
+
+from dmc2gym import snapshot
+from dmc2gym.common import files
+from dmc2gym.common.arrays import Array
+from dmc2gym.common.files import Format, PathLike
+from dmc2gym.experiment.loop.core import LoopCore
+
+_FORMAT = Format("checkpoint", 1)
+
+# The fields of `LoopState`, by where the file has them. `obs` comes back from the envs.
+_STATE_IN_HEADER = ("env_steps", "agent_steps", "episodes", "metrics", "latest")
+_STATE_IN_ARRAYS = ("episode_numbers", "episode_returns", "episode_lengths")
+
+
+class Part(Protocol):
+    """A wrapper, which has a section of the file to itself."""
+
+    def _save_section(self) -> dict[str, Array]: ...
+
+    def _load_section(self, saved: dict[str, Array]) -> None: ...
+
+
+class Checkpointer:
+    """Saves and loads one run. Since its wrappers share this, any of them saves them all.
+
+    Attributes:
+        parts: The wrappers, by the names of their sections, such as "logging".
+    """
+
+    def __init__(self, core: LoopCore) -> None:
+        self.parts: dict[str, Part] = {}
+        self._core = core
+
+    def add_part(self, kind: str, part: Part) -> None:
+        """Include `part` from now on, and hand it its section of a checkpoint just loaded."""
+        # A second wrapper of one kind gets a section such as "recording1".
+        section = kind
+        repeats = 0
+        while section in self.parts:
+            repeats += 1
+            section = f"{kind}{repeats}"
+        self.parts[section] = part
+        part._load_section(snapshot.section(self._core.just_loaded, section))
+
+    def save(self, path: PathLike, agent_state: bytes) -> None:
+        core = self._core
+        core.check_open()
+        if core.is_mid_step:
+            raise ValueError(
+                "The last step was interrupted, so a checkpoint would hold half of it. Save "
+                "between steps, and resume from the last such checkpoint."
+            )
+        header = {"run": self._run_settings()}
+        header |= {name: getattr(core.state, name) for name in _STATE_IN_HEADER}
+
+        arrays = _in_section("envs", core.save_envs())
+        arrays |= {name: getattr(core.state, name) for name in _STATE_IN_ARRAYS}
+        arrays["agent"] = np.frombuffer(agent_state, np.uint8)
+        for section, part in self.parts.items():
+            arrays |= _in_section(section, part._save_section())
+
+        files.prepare_folder(files.as_path(path, "checkpoint's file").parent, "checkpoints")
+        _FORMAT.save_arrays(path, header, arrays)
+
+    def load(self, path: PathLike) -> bytes:
+        """Put the run where the checkpoint has it, and return the agent's bytes."""
+        core = self._core
+        header, arrays = _FORMAT.load_arrays(path)
+        if core.has_stepped:
+            raise ValueError("This loop has already stepped. Load the checkpoint into a new one.")
+        has_all_keys = header.keys() >= {"run", *_STATE_IN_HEADER}
+        has_all_arrays = arrays.keys() >= {"agent", "envs/physics", *_STATE_IN_ARRAYS}
+        if not (has_all_keys and has_all_arrays):
+            raise _FORMAT.damaged(path)
+        self._check_same_run(header["run"], path)
+
+        core.load_envs(snapshot.section(arrays, "envs"))
+        for name in _STATE_IN_HEADER:
+            setattr(core.state, name, header[name])
+        for name in _STATE_IN_ARRAYS:
+            setattr(core.state, name, arrays[name])
+        core.just_loaded = arrays
+        for section, part in self.parts.items():
+            part._load_section(snapshot.section(arrays, section))
+        return arrays["agent"].tobytes()
+
+    def _run_settings(self) -> dict[str, object]:
+        """All that decides the run's episodes, apart from the agent."""
+        config = self._core.config
+        env_options = self._core.envs.config.options()
+        return {"num_envs": config.num_envs, "seed": config.seed, **env_options}
+
+    def _check_same_run(self, saved_settings: dict[str, object], path: PathLike) -> None:
+        settings = self._run_settings()
+        for name, saved in saved_settings.items():
+            if saved != settings.get(name):
+                raise ValueError(
+                    f"{path} is of a run with {name}={saved!r}, not {settings.get(name)!r}. Give "
+                    "the loop that run's config; only total_steps and num_threads may change."
+                )
+
+
+def _in_section(section: str, arrays: dict[str, Array]) -> dict[str, Array]:
+    return {f"{section}/{name}": array for name, array in arrays.items()}

@@ -1,0 +1,138 @@
+"""The training loop, as its user holds it."""
+
+from typing import TYPE_CHECKING, Self
+
+from dmc2gym.common.files import PathLike
+from dmc2gym.experiment.loop.agent import Agent, check_agent
+from dmc2gym.experiment.loop.checkpoints import Checkpointer
+from dmc2gym.experiment.loop.core import LoopCore
+from dmc2gym.experiment.loop.state import LoopConfig, LoopState
+
+if TYPE_CHECKING:
+    from dmc2gym.envs.vector_env import BatchedEnv  # it loads MuJoCo
+
+
+class Loop:
+    """Runs an agent on a batch of envs, one `step()` at a time.
+
+    You write the `while` loop, so schedules and checkpoints are plain code. Wrap it in
+    `Evaluating`, `Recording` and `Logging` for more, and use it in a `with` block to close it.
+
+    Args:
+        config: The task, its options, and the run's length and seed.
+        agent: Any object with two methods. `act(obs)` takes observations of shape
+            `(num_envs, *obs_shape)`, and returns actions of shape `(num_envs, action_size)`, or
+            `(actions, probabilities)`. `observe(transition)` takes a `Transition`, and returns
+            None or a dict of metrics to log.
+
+    Attributes:
+        config: What the loop runs.
+        state: Where the run stands. It is the same object throughout the run.
+        envs: The vector env, for its spaces, `set_dynamics` and `RecordVideo`. Don't step it.
+
+    Example:
+        ```python
+        import numpy as np
+        from dmc2gym.experiment import Loop, LoopConfig
+
+
+        class Agent:
+            def act(self, obs):
+                return np.random.uniform(-1, 1, (len(obs), 1))
+
+            def observe(self, transition):
+                return {"reward": transition.reward.mean()}  # learn here
+
+
+        config = LoopConfig("cartpole-balance", total_steps=400, num_envs=4)
+        with Loop(config, Agent()) as loop:
+            while not loop.step():
+                if loop.state.env_steps == 200:
+                    loop.save("halfway.npz", b"the agent's weights")
+
+        with Loop(config, Agent()) as resumed:
+            assert resumed.load("halfway.npz") == b"the agent's weights"
+            assert resumed.state.env_steps == 200
+        ```
+    """
+
+    config: LoopConfig
+    state: LoopState
+    envs: "BatchedEnv"
+
+    def __init__(self, config: LoopConfig, agent: Agent) -> None:
+        if not isinstance(config, LoopConfig):
+            raise TypeError(f"config must be a LoopConfig, got {config!r}.")
+        check_agent(agent)
+        self._core = LoopCore(config, agent)
+        self._checkpointer = Checkpointer(self._core)
+        self.config = config
+        self.state = self._core.state
+        self.envs = self._core.envs.batch
+
+    def step(self) -> bool:
+        """Take one step in every env, and let the agent observe it.
+
+        An env whose episode ends is reset within the same step.
+
+        Returns:
+            Whether the run is finished.
+        """
+        if not self.finished:
+            self._core.check_open()
+            # Not in a `finally`: after an error the flag must stay, so that `save` refuses.
+            self._core.is_mid_step = True
+            self._take_step()
+            self._core.is_mid_step = False
+        return self.finished
+
+    @property
+    def finished(self) -> bool:
+        """Whether the run has taken its `total_steps`. A further `step` then does nothing."""
+        return self.state.env_steps >= self.config.total_steps
+
+    def save(self, path: PathLike, agent_state: bytes = b"") -> None:
+        """Write a checkpoint of the envs, the state, all wrappers and the agent.
+
+        Args:
+            path: The file. One that is already there is replaced whole, or not at all.
+            agent_state: All that the agent needs to go on, its generators included. It goes into
+                the same file, so that the two can never be out of step.
+
+        Raises:
+            ValueError: The last step was interrupted, or the loop is closed.
+        """
+        if not isinstance(agent_state, bytes):
+            raise TypeError(
+                f"agent_state must be bytes, such as pickle.dumps(...), got {type(agent_state)}."
+            )
+        self._checkpointer.save(path, agent_state)
+
+    def load(self, path: PathLike) -> bytes:
+        """Go on from a checkpoint. Call this before the first step.
+
+        Args:
+            path: A file from `save`. Its run's config may differ from this loop's only in
+                `total_steps` and `num_threads`.
+
+        Returns:
+            The `agent_state` that was given to `save`.
+
+        Raises:
+            ValueError: The file is damaged or of another run, or this loop has already stepped.
+        """
+        return self._checkpointer.load(path)
+
+    def close(self) -> None:
+        """Free the envs."""
+        self._core.envs.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _take_step(self) -> None:
+        """Wrappers add their own work around this."""
+        self._core.step()

@@ -1,0 +1,94 @@
+"""From the arguments of `evaluate` and `collect` to checked runs, before anything is played."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import TypeAlias
+
+from dmc2gym.common import checks
+from dmc2gym.envs import factory
+from dmc2gym.experiment import policies
+from dmc2gym.experiment.policies import Policy
+from dmc2gym.experiment.rollouts import Job
+from dmc2gym.experiment.seeds import EpisodeSeeds
+from dmc2gym.options.config import Config, RunOptions
+from dmc2gym.tasks import registry
+
+DEFAULT_BATCH_SIZE = 64
+
+TaskName: TypeAlias = str | tuple[str, str]  # "walker-walk" or ("walker", "walk")
+
+# A mapping's key type has to match exactly, so each way to name the tasks is listed.
+PolicyByTask: TypeAlias = (
+    Mapping[str, Policy] | Mapping[tuple[str, str], Policy] | Mapping[TaskName, Policy]
+)
+
+
+def one_run(
+    policy: Policy,
+    domain_name: str,
+    task_name: str | None,
+    episodes: int,
+    seeds: EpisodeSeeds,
+    options: RunOptions,
+) -> Job:
+    """A whole run as one job, for the caller to split into batches."""
+    config = env_config(domain_name, task_name, options)
+    check_episodes_end(config)
+    episodes = checks.integer("episodes", episodes, 1)
+    return Job(config, policies.resolve(policy), seeds, range(episodes), options.get("num_threads"))
+
+
+def many_runs(
+    policy: Policy | PolicyByTask,
+    tasks: Iterable[TaskName],
+    run_seeds: Iterable[int],
+    episodes: int,
+    seeds_of: Callable[[int], EpisodeSeeds],
+    options: RunOptions,
+) -> list[Job]:
+    """`one_run` for each task and seed. One that is listed twice is run once."""
+    _check_is_list("tasks", tasks)
+    _check_is_list("seeds", run_seeds)
+    unique_tasks = list(dict.fromkeys(map(_resolve_task, tasks)))
+    unique_seeds = list(dict.fromkeys(run_seeds))
+    if isinstance(policy, Mapping):
+        policy_of = {_resolve_task(task): its_policy for task, its_policy in policy.items()}
+    else:
+        policy_of = dict.fromkeys(unique_tasks, policy)
+
+    runs = []
+    for task in unique_tasks:
+        if task not in policy_of:
+            raise ValueError(f"There is no policy for {'-'.join(task)}. Give one for each task.")
+        resolved = policies.resolve(policy_of[task])  # so that all seeds share one ONNX model
+        for seed in unique_seeds:
+            runs.append(one_run(resolved, *task, episodes, seeds_of(seed), options))
+    return runs
+
+
+def env_config(domain_name: str, task_name: str | None, options: RunOptions) -> Config:
+    """Check a run's options. `num_threads` is left out, since it is the batch's and no env's."""
+    env_options = {name: value for name, value in options.items() if name != "num_threads"}
+    return factory.batch_config(domain_name, task_name, env_options)
+
+
+def check_episodes_end(config: Config) -> None:
+    # Any timestep will do to learn whether there is a limit.
+    if config.control_steps(control_timestep=1.0) is None:
+        raise ValueError("These episodes would never end. Give an episode_length or a time_limit.")
+
+
+def check_batch_size(batch_size: int | None, default: int) -> int:
+    if batch_size is None:
+        return default
+    return checks.integer("batch_size", batch_size, 1, checks.MAX_ENVS)
+
+
+def _check_is_list(name: str, values: object) -> None:
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise TypeError(f"{name} must be a list, got {values!r}.")
+
+
+def _resolve_task(task: TaskName) -> tuple[str, str]:
+    if isinstance(task, tuple | list) and len(task) == 2:
+        return registry.resolve(*task)
+    return registry.resolve(task, None)
