@@ -1,9 +1,12 @@
 """RLlib: the multi-agent env. For a single agent, RLlib takes our Gymnasium ids as they are."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
+
+from numpy.typing import ArrayLike
 
 from dmc2gym.common import checks, extras
+from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.envs.factory import make_multiagent
 
 with extras.needs("rllib", "The RLlib adapter"):
@@ -11,47 +14,108 @@ with extras.needs("rllib", "The RLlib adapter"):
 
 __all__ = ["MultiAgentEnv"]
 
+# Each is a dict by agent.
+Observations: TypeAlias = dict[str, Observation]
+Rewards: TypeAlias = dict[str, float]
+Flags: TypeAlias = dict[str, bool]
+Infos: TypeAlias = dict[str, dict[str, Any]]
+
 
 class MultiAgentEnv(multi_agent_env.MultiAgentEnv):
-    """`dmc2gym.make_multiagent(**config)` with RLlib's API.
+    """The env of `dmc2gym.make_multiagent`, with RLlib's API.
 
-    Give the class to `AlgorithmConfig.environment`, and the arguments as its `env_config`. The
-    PettingZoo env is `parallel_env`.
+    Give this class to `AlgorithmConfig.environment`, and `config` as its `env_config`.
+
+    Args:
+        config: The arguments of `make_multiagent`. A `seed` is varied for each runner and env.
+
+    Attributes:
+        parallel_env: The PettingZoo env underneath.
+
+    Example:
+        ```python
+        from dmc2gym.integrations.rllib import MultiAgentEnv
+
+        env = MultiAgentEnv({"domain_name": "walker", "task_name": "walk", "agents": "limbs"})
+        obs, infos = env.reset(seed=0)
+        actions = {agent: env.action_spaces[agent].sample() for agent in env.agents}
+        obs, rewards, terminated, truncated, infos = env.step(actions)
+        assert not terminated["__all__"]
+        env.close()
+        ```
     """
 
     def __init__(self, config: Mapping[str, Any]) -> None:
         super().__init__()
-        options = dict(config)
-        if options.get("seed") is not None:
-            # All runners and envs get one config, and must not all play the same episodes.
-            place = getattr(config, "worker_index", 0) * checks.MAX_ENVS
-            place += getattr(config, "vector_index", 0)
-            seed = checks.given_seed(options["seed"])
-            options["seed"] = (seed + place) % (checks.MAX_SEED + 1)
-        env = self.parallel_env = make_multiagent(**options)
-        self.possible_agents, self.agents = list(env.possible_agents), list(env.possible_agents)
-        self.observation_spaces, self.action_spaces = env.observation_spaces, env.action_spaces
-        self.metadata, self.render_mode = env.metadata, env.render_mode
+        arguments = dict(config)
+        if arguments.get("seed") is not None:
+            arguments["seed"] = _own_seed(config)
+        env = make_multiagent(**arguments)
+        self.parallel_env = env
+        self.possible_agents = list(env.possible_agents)
+        self.agents = list(env.possible_agents)
+        self.observation_spaces = env.observation_spaces
+        self.action_spaces = env.action_spaces
+        self.metadata = env.metadata
+        self.render_mode = env.render_mode
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, Any]:
-        """Start an episode. Return the observations and infos by agent."""
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observations, Infos]:
+        """Start an episode.
+
+        Args:
+            seed: Reseeds the task. With None, it goes on with its stream.
+            options: Not used.
+
+        Returns:
+            The observations and the infos, each as a dict by agent.
+        """
         return self.parallel_env.reset(seed=seed)
 
-    def step(self, action_dict: Mapping[str, Any]) -> tuple[Any, ...]:
-        """Take a step. The dicts of terminations and truncations also have the key "__all__"."""
+    def step(
+        self, action_dict: Mapping[str, ArrayLike]
+    ) -> tuple[Observations, Rewards, Flags, Flags, Infos]:
+        """Take every agent's action at once. All get the task's reward, and all end together.
+
+        The dicts of terminations and truncations also have RLlib's key "__all__".
+
+        Args:
+            action_dict: Each agent's action, with an entry for each of its actuators.
+
+        Returns:
+            The observations, rewards, terminations, truncations and infos, each as a dict by agent.
+        """
         obs, rewards, terminated, truncated, infos = self.parallel_env.step(action_dict)
-        for flags in (terminated, truncated):
-            flags["__all__"] = all(flags.values())
+        terminated["__all__"] = all(terminated.values())
+        truncated["__all__"] = all(truncated.values())
         return obs, rewards, terminated, truncated, infos
 
-    def state(self) -> Any:
-        """The task's whole state observation, for a central critic."""
+    def state(self) -> Array:
+        """Observe the whole task, for a central critic.
+
+        Returns:
+            The task's state observation, of shape `(observation_size,)`, whatever the agents see.
+        """
         return self.parallel_env.state()
 
-    def render(self) -> Any:
-        """Draw the scene in the `render_mode` of the config."""
+    def render(self) -> Array | None:
+        """Draw the scene in the `render_mode` of the config.
+
+        Returns:
+            The frame, of shape `(height, width, 3)` for "rgb_array", or None if the mode has none.
+        """
         return self.parallel_env.render()
 
     def close(self) -> None:
         """Free the simulator."""
         self.parallel_env.close()
+
+
+def _own_seed(config: Mapping[str, Any]) -> int:
+    """All runners and envs get one config, and must not all play the same episodes."""
+    # RLlib's `EnvContext` is a dict with these attributes. A plain dict has neither.
+    runner_index = getattr(config, "worker_index", 0)
+    env_index = getattr(config, "vector_index", 0)
+    offset = runner_index * checks.MAX_ENVS + env_index
+    return (checks.given_seed(config["seed"]) + offset) % (checks.MAX_SEED + 1)

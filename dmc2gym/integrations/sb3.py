@@ -1,7 +1,7 @@
 """Stable-Baselines3: a `VecEnv` over the batched engine."""
 
 import time
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import gymnasium
 import numpy as np
@@ -9,95 +9,146 @@ import numpy as np
 from dmc2gym.common import checks, extras
 from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.envs import factory
+from dmc2gym.options.config import BatchOptions
 
 with extras.needs("sb3", "The Stable-Baselines3 adapter"):
     from stable_baselines3.common.monitor import Monitor
     from stable_baselines3.common.vec_env import VecEnv
+    from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
+
+if TYPE_CHECKING:
+    from dmc2gym.envs.vector_env import BatchedEnv
 
 __all__ = ["make_vec"]
 
 
 def make_vec(
-    domain_name: str, task_name: str | None = None, num_envs: int = 1, **options: Any
-) -> VecEnv:
-    """Make a `VecEnv` with the arguments of `dmc2gym.make_vec`.
+    domain_name: str,
+    task_name: str | None = None,
+    num_envs: int = 1,
+    **options: Unpack[BatchOptions],
+) -> "BatchVecEnv":
+    """Make a batch of envs as a Stable-Baselines3 `VecEnv`.
 
-    It keeps episode statistics as `Monitor` does. Its attribute `batch` is the vector env
-    underneath, for `set_dynamics` and `RecordVideo`.
+    It keeps episode statistics as `Monitor` does, so it needs no such wrapper.
+
+    Args:
+        domain_name: Such as "walker", or the whole name "walker-walk".
+        task_name: Such as "walk", unless `domain_name` has it.
+        num_envs: How many envs take each step together.
+        **options: Those of `dmc2gym.make_vec`, except `autoreset_mode`.
+
+    Returns:
+        The `VecEnv`. Its `batch` is the env underneath, for `set_dynamics` and `RecordVideo`.
+
+    Example:
+        ```python
+        from dmc2gym.integrations import sb3
+        from stable_baselines3 import PPO
+
+        envs = sb3.make_vec("cartpole", "balance", num_envs=4, frame_skip=4)
+        PPO("MlpPolicy", envs, n_steps=16, n_epochs=1).learn(64)
+        envs.close()
+        ```
     """
-    return _BatchVecEnv(
-        factory.make_vec_for("same_step", domain_name, task_name, num_envs, options)
-    )
+    # SB3 expects the step that ends an episode to return the next one's first observation.
+    batch = factory.make_vec_for("same_step", domain_name, task_name, num_envs, options)
+    return BatchVecEnv(cast("BatchedEnv", batch))
 
 
-class _BatchVecEnv(VecEnv):
-    def __init__(self, batch: Any) -> None:
-        self.batch = batch
+class BatchVecEnv(VecEnv):
+    """What `make_vec` returns. Stable-Baselines3's `VecEnv` documents the methods.
+
+    Attributes:
+        batch: The Gymnasium vector env underneath.
+    """
+
+    def __init__(self, batch: "BatchedEnv") -> None:
+        self.batch = batch  # first, since `VecEnv.__init__` calls `get_attr`
         super().__init__(batch.num_envs, batch.single_observation_space, batch.single_action_space)
         self.metadata["render_fps"] = batch.metadata["render_fps"]
-        self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, int)
+        self._episode_returns = np.zeros(self.num_envs)
+        self._episode_lengths = np.zeros(self.num_envs, int)
         self._start_time = time.time()
 
     def seed(self, seed: int | None = None) -> list[int | None]:
+        """At the next reset, env `i` gets `seed + i`."""
         self._seeds = checks.row_seeds(seed, self.num_envs)
         return list(self._seeds)
 
     def reset(self) -> Observation:
+        """Start a new episode in every env."""
         obs, _ = self.batch.reset(seed=self._seeds)
         self._reset_seeds()
         self._reset_options()
-        self._returns[:], self._lengths[:] = 0.0, 0
+        self._episode_returns[:] = 0.0
+        self._episode_lengths[:] = 0
         return obs
 
     def step_async(self, actions: Array) -> None:
+        """Keep the actions. The step is taken in `step_wait`."""
         self._actions = actions
 
     def step_wait(self) -> tuple[Observation, Array, Array, list[dict[str, Any]]]:
-        obs, reward, terminated, truncated, info = self.batch.step(self._actions)
-        self._returns += reward
-        self._lengths += 1
-        infos: list[dict[str, Any]] = [{"TimeLimit.truncated": cut} for cut in truncated.tolist()]
+        """Take the step, and return the observations, rewards, dones and each env's info."""
+        obs, reward, terminated, truncated, batch_info = self.batch.step(self._actions)
+        self._episode_returns += reward
+        self._episode_lengths += 1
         done = terminated | truncated
-        if "final_obs" in info:
-            for row in np.flatnonzero(done):
-                infos[row].update(
-                    terminal_observation=info["final_obs"][row],
-                    diverged=bool(info["final_info"]["diverged"][row]),
-                    episode={
-                        "r": float(self._returns[row]),
-                        "l": int(self._lengths[row]),
-                        "t": time.time() - self._start_time,
-                    },
-                )
-            self._returns[done], self._lengths[done] = 0.0, 0
+        infos: list[dict[str, Any]] = [{"TimeLimit.truncated": flag} for flag in truncated.tolist()]
+        if "final_obs" in batch_info:  # only if some episode has ended
+            for row in np.flatnonzero(done).tolist():
+                infos[row].update(self._final_info(row, batch_info))
+            self._episode_returns[done] = 0.0
+            self._episode_lengths[done] = 0
         return obs, reward.astype(np.float32), done, infos
 
-    def get_images(self) -> list[Array]:
+    def get_images(self) -> list[Array | None]:
+        """A frame of each env, or None for each if there is no `render_mode`."""
         return list(self.batch.render() or [None] * self.num_envs)
 
     def close(self) -> None:
+        """Finish any videos, and free the simulator."""
         self.batch.close()
 
-    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """The batch's attribute, once for each env. A space is that of a single env."""
         value = getattr(self.batch, f"single_{attr_name}", None)
-        value = getattr(self.batch, attr_name) if value is None else value
+        if value is None:
+            value = getattr(self.batch, attr_name)
         return [value for _ in self._get_indices(indices)]
 
-    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
-        raise NotImplementedError(_no_single_envs(f"set {attr_name!r} on"))
+    def set_attr(self, attr_name: str, value: object, indices: VecEnvIndices = None) -> None:
+        """Raise `NotImplementedError`, since a batch has no env objects."""
+        raise _no_env_objects(f"set {attr_name!r} on")
 
-    def env_method(self, method_name: str, *args: Any, **kwargs: Any) -> list[Any]:
-        raise NotImplementedError(_no_single_envs(f"call {method_name!r} on"))
+    def env_method(self, method_name: str, *args: object, **kwargs: object) -> list[Any]:
+        """Raise `NotImplementedError`, since a batch has no env objects."""
+        raise _no_env_objects(f"call {method_name!r} on")
 
     def env_is_wrapped(
-        self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: Any = None
+        self,
+        wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]],
+        indices: VecEnvIndices = None,
     ) -> list[bool]:
-        # Evaluation asks this to learn whether infos carry episode statistics, which they do.
+        """True for `Monitor` alone. SB3 asks this to learn if infos have episode statistics."""
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
+    def _final_info(self, row: int, batch_info: dict[str, Any]) -> dict[str, Any]:
+        """What SB3 expects in the info of an episode's last step. "episode" is `Monitor`'s."""
+        return {
+            "terminal_observation": batch_info["final_obs"][row],
+            "diverged": bool(batch_info["final_info"]["diverged"][row]),
+            "episode": {
+                "r": float(self._episode_returns[row]),
+                "l": int(self._episode_lengths[row]),
+                "t": time.time() - self._start_time,
+            },
+        }
 
-def _no_single_envs(deed: str) -> str:
-    return (
-        f"The batch has no env objects to {deed}. Use its .batch.set_dynamics(), or put single "
+
+def _no_env_objects(to_do: str) -> NotImplementedError:
+    return NotImplementedError(
+        f"The batch has no env objects to {to_do}. Use its .batch.set_dynamics(), or put single "
         "envs from gymnasium.make under DummyVecEnv."
     )

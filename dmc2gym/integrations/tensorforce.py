@@ -1,14 +1,22 @@
-"""Tensorforce: an `Environment` for one agent, and one for several."""
+"""Tensorforce: an `Environment` for one agent, and one for several.
 
-from collections.abc import Mapping
-from typing import Any
+Before you import Tensorforce, point Keras's optimizers at their `legacy` versions, as
+examples/tensorforce_ppo.py does.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias, Unpack
 
 import numpy as np
+from gymnasium.spaces import Box, Dict, Space
+from numpy.typing import ArrayLike
 
-from dmc2gym.common.arrays import Array, take
+from dmc2gym.common import arrays
+from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.common.errors import ResetNeededError
 from dmc2gym.envs.factory import make_multiagent
 from dmc2gym.envs.selective import SelectiveEnvs
+from dmc2gym.options.config import BatchOptions, Options
 
 try:
     import tensorforce
@@ -21,63 +29,125 @@ except ModuleNotFoundError as error:
 
 __all__ = ["Environment", "MultiAgentEnvironment"]
 
-_TIME_OUT = 2  # in Tensorforce's `terminal`, where 1 is a true end
-_DEFAULTS: dict[str, Any] = {"channels_first": False}  # as its convolutions assume
+# Tensorforce's description of a space: its type, shape and bounds, or a dict of such.
+Specification: TypeAlias = dict[str, Any]
+
+# Values of Tensorforce's `terminal`, where 1 is a true end.
+_RUNNING = 0
+_TIME_OUT = 2
 
 
 class Environment(tensorforce.Environment):
-    """A suite task with the options of `dmc2gym.make_vec`, but with channels last by default.
+    """A suite task as Tensorforce's `Environment`.
 
     It is vectorizable: after `reset(num_parallel=n)` it runs `n` episodes as one batch.
+
+    Args:
+        domain_name: Such as "walker", or the whole name "walker-walk".
+        task_name: Such as "walk", unless `domain_name` has it.
+        **options: Those of `dmc2gym.make_vec`, except `autoreset_mode`. Frames have their channels
+            last by default, as Tensorforce's convolutions assume.
+
+    Example:
+        ```python
+        from dmc2gym.integrations.tensorforce import Environment
+
+        env = Environment("cartpole", "balance", episode_length=1)
+        state = env.reset()
+        state, terminal, reward = env.execute([0.0])
+        assert terminal == 2  # a time-out
+        env.close()
+        ```
     """
 
-    def __init__(self, domain_name: str, task_name: str | None = None, **options: Any) -> None:
+    def __init__(
+        self, domain_name: str, task_name: str | None = None, **options: Unpack[BatchOptions]
+    ) -> None:
         super().__init__()
-        self._task, self._options = (domain_name, task_name), _DEFAULTS | options
+        options.setdefault("channels_first", False)
+        self._task = (domain_name, task_name)
+        self._options = options
         self._envs = SelectiveEnvs(*self._task, 1, self._options)
-        self._running: Array = np.arange(0)
+        self._running: Array = np.arange(0)  # the numbers of the episodes that have not ended
         self._is_parallel = False
 
-    def states(self) -> dict[str, Any]:
-        """Tensorforce's specification of the observations."""
-        return _spec(self._envs.batch.single_observation_space)
+    def states(self) -> Specification:
+        """Describe the observations.
 
-    def actions(self) -> dict[str, Any]:
-        """Tensorforce's specification of the actions."""
-        return _spec(self._envs.batch.single_action_space)
+        Returns:
+            Tensorforce's specification of one env's observation.
+        """
+        return _specification(self._envs.batch.single_observation_space)
+
+    def actions(self) -> Specification:
+        """Describe the actions.
+
+        Returns:
+            Tensorforce's specification of one env's action.
+        """
+        return _specification(self._envs.batch.single_action_space)
 
     def max_episode_timesteps(self) -> int | None:
-        """An episode's length after `frame_skip`."""
+        """Say how long an episode can be.
+
+        Returns:
+            Its agent steps, which is its length after `frame_skip`, or None if it never ends.
+        """
         return self._envs.max_episode_steps
 
     def is_vectorizable(self) -> bool:
-        """True."""
+        """Tell Tensorforce's `Runner` that one object can run all its parallel episodes.
+
+        Returns:
+            True.
+        """
         return True
 
-    def reset(self, num_parallel: int | None = None) -> Any:
-        """Return the first state, or the numbers and first states of `num_parallel` episodes."""
-        count = 1 if num_parallel is None else num_parallel
-        if count != self._envs.num_envs:
-            old, self._envs = self._envs, SelectiveEnvs(*self._task, count, self._options)
-            old.close()
-        self._running, self._is_parallel = np.arange(count), num_parallel is not None
+    def reset(self, num_parallel: int | None = None) -> Observation | tuple[Array, Observation]:
+        """Start one episode, or several.
+
+        Args:
+            num_parallel: How many to run as a batch. With None, the env is a single one.
+
+        Returns:
+            The first state, or in parallel a pair of the episodes' numbers and first states.
+        """
+        num_envs = 1 if num_parallel is None else num_parallel
+        if num_envs != self._envs.num_envs:
+            # The old batch is closed second, so that a refused size leaves this env usable.
+            old_envs = self._envs
+            self._envs = SelectiveEnvs(*self._task, num_envs, self._options)
+            old_envs.close()
+        self._running = np.arange(num_envs)
+        self._is_parallel = num_parallel is not None
         states = self._envs.reset()
-        return (self._running, states) if self._is_parallel else take(states, 0)
+        if self._is_parallel:
+            return self._running, states
+        return arrays.take(states, 0)
 
-    def execute(self, actions: Any) -> tuple[Any, ...]:
-        """Return `(state, terminal, reward)`, where a `terminal` of 2 is a time-out.
+    def execute(
+        self, actions: ArrayLike
+    ) -> tuple[Observation, int, float] | tuple[Array, Observation, Array, Array]:
+        """Take a step. `terminal` is 0 if the episode goes on, 1 at a true end, 2 at a time-out.
 
-        In parallel, return the numbers and states of the episodes that go on, then `terminal` and
-        `reward` for all that took the step.
+        In parallel, the result starts with the numbers and states of the episodes that go on. Its
+        `terminal` and `reward` have an entry for each episode that took the step.
+
+        Args:
+            actions: Shape `(action_size,)`. In parallel, a row for each episode that is running.
+
+        Returns:
+            `(state, terminal, reward)`, or in parallel `(numbers, states, terminal, reward)`.
         """
         if not len(self._running):
             raise ResetNeededError.because_episode("is not running")
         outcome = self._envs.step(actions if self._is_parallel else [actions], self._running)
         terminal = outcome.terminated + _TIME_OUT * outcome.truncated
-        self._running = self._running[terminal == 0]
+        goes_on = terminal == _RUNNING
+        self._running = self._running[goes_on]
         if self._is_parallel:
-            return self._running, take(outcome.obs, terminal == 0), terminal, outcome.reward
-        return take(outcome.obs, 0), terminal.item(), outcome.reward.item()
+            return self._running, arrays.take(outcome.obs, goes_on), terminal, outcome.reward
+        return arrays.take(outcome.obs, 0), terminal.item(), outcome.reward.item()
 
     def close(self) -> None:
         """Free the simulator."""
@@ -85,44 +155,113 @@ class Environment(tensorforce.Environment):
 
 
 class MultiAgentEnvironment(tensorforce.Environment):
-    """`dmc2gym.make_multiagent`, with its arguments. States and actions are dicts by agent."""
+    """The env of `dmc2gym.make_multiagent`, with states and actions as dicts by agent.
 
-    def __init__(self, domain_name: str, task_name: str | None = None, **options: Any) -> None:
+    Create each agent with `states=env.states()[name]` and `actions=env.actions()[name]`.
+
+    Args:
+        domain_name: Such as "walker", or the whole name "walker-walk".
+        task_name: Such as "walk", unless `domain_name` has it.
+        agents: "joints", "limbs", or a mapping from each agent's name to its actuators' names.
+        local_depth: How many links away an agent sees joints. With None, it observes everything.
+        **options: Those of `dmc2gym.make`. Frames have their channels last by default.
+
+    Example:
+        ```python
+        import numpy as np
+        from dmc2gym.integrations.tensorforce import MultiAgentEnvironment
+
+        env = MultiAgentEnvironment("walker", "walk", agents="limbs")
+        states = env.reset()
+        actions = {name: np.zeros(spec["shape"]) for name, spec in env.actions().items()}
+        states, terminal, reward = env.execute(actions)
+        env.close()
+        ```
+    """
+
+    def __init__(
+        self,
+        domain_name: str,
+        task_name: str | None = None,
+        *,
+        agents: str | Mapping[str, Sequence[str]] = "joints",
+        local_depth: int | None = None,
+        **options: Unpack[Options],
+    ) -> None:
         super().__init__()
-        self._env = make_multiagent(domain_name, task_name, **_DEFAULTS | options)
+        options.setdefault("channels_first", False)
+        self._env = make_multiagent(
+            domain_name, task_name, agents, local_depth=local_depth, **options
+        )
 
-    def states(self) -> dict[str, Any]:
-        """Each agent's specification of its observations."""
-        return {agent: _spec(space) for agent, space in self._env.observation_spaces.items()}
+    def states(self) -> dict[str, Specification]:
+        """Describe the observations.
 
-    def actions(self) -> dict[str, Any]:
-        """Each agent's specification of its actions."""
-        return {agent: _spec(space) for agent, space in self._env.action_spaces.items()}
+        Returns:
+            Tensorforce's specification of each agent's observation, by the agent's name.
+        """
+        spaces = self._env.observation_spaces
+        return {agent: _specification(space) for agent, space in spaces.items()}
+
+    def actions(self) -> dict[str, Specification]:
+        """Describe the actions.
+
+        Returns:
+            Tensorforce's specification of each agent's action, by the agent's name.
+        """
+        spaces = self._env.action_spaces
+        return {agent: _specification(space) for agent, space in spaces.items()}
 
     def max_episode_timesteps(self) -> int | None:
-        """An episode's length after `frame_skip`."""
+        """Say how long an episode can be.
+
+        Returns:
+            Its agent steps, which is its length after `frame_skip`, or None if it never ends.
+        """
         return self._env.max_cycles
 
-    def reset(self) -> dict[str, Any]:
-        """Return each agent's first state."""
-        return self._env.reset()[0]
+    def reset(self) -> dict[str, Observation]:
+        """Start an episode.
 
-    def execute(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], int, float]:
-        """Return the states by agent, and the team's `terminal` and reward."""
-        states, *by_agent, _ = self._env.step(actions)
-        reward, terminated, truncated = (next(iter(values.values())) for values in by_agent)
-        return states, terminated + _TIME_OUT * truncated, reward
+        Returns:
+            Each agent's first state, by the agent's name.
+        """
+        states, _ = self._env.reset()
+        return states
+
+    def execute(
+        self, actions: Mapping[str, ArrayLike]
+    ) -> tuple[dict[str, Observation], int, float]:
+        """Take every agent's action at once.
+
+        Args:
+            actions: Each agent's action, with an entry for each of its actuators.
+
+        Returns:
+            The states by agent, and the team's `terminal` and reward, as in `Environment`.
+        """
+        states, rewards, terminated, truncated, _ = self._env.step(actions)
+        agent = next(iter(rewards))  # any will do, since all share the reward and the ending
+        terminal = terminated[agent] + _TIME_OUT * truncated[agent]
+        return states, terminal, rewards[agent]
 
     def close(self) -> None:
         """Free the simulator."""
         self._env.close()
 
 
-def _spec(space: Any) -> dict[str, Any]:
-    if hasattr(space, "spaces"):
-        return {key: _spec(box) for key, box in space.spaces.items()}
-    spec = {"type": "float", "shape": space.shape}
+def _specification(space: Space[Any]) -> Specification:
+    if isinstance(space, Dict):
+        return {key: _specification(box) for key, box in space.spaces.items()}
+    assert isinstance(space, Box)
+    specification: Specification = {"type": "float", "shape": space.shape}
     if space.is_bounded():
-        for name, bound in (("min_value", space.low), ("max_value", space.high)):
-            spec[name] = float(bound.flat[0]) if (bound == bound.flat[0]).all() else bound
-    return spec
+        specification["min_value"] = _bound(space.low)
+        specification["max_value"] = _bound(space.high)
+    return specification
+
+
+def _bound(values: Array) -> float | Array:
+    """One number if that says it all."""
+    first = values.flat[0]
+    return float(first) if (values == first).all() else values

@@ -1,77 +1,132 @@
 """Tianshou: a `BaseVectorEnv` over the batched engine."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dmc2gym.common import arrays, checks, extras
 from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.envs.selective import SelectiveEnvs
+from dmc2gym.options.config import BatchOptions
 
 with extras.needs("tianshou", "The Tianshou adapter"):
     from tianshou.env import BaseVectorEnv
 
+if TYPE_CHECKING:
+    from dmc2gym.envs.vector_env import BatchedEnv
+
 __all__ = ["make_vec"]
+
+EnvIds: TypeAlias = int | list[int] | Array | None  # None stands for all
+Seeds: TypeAlias = int | Sequence[int | None] | None  # a number gives env `i` the seed `seed + i`
 
 
 def make_vec(
-    domain_name: str, task_name: str | None = None, num_envs: int = 1, **options: Any
-) -> BaseVectorEnv:
-    """Make a vector env for Tianshou's collectors, with the arguments of `dmc2gym.make_vec`.
+    domain_name: str,
+    task_name: str | None = None,
+    num_envs: int = 1,
+    **options: Unpack[BatchOptions],
+) -> "BatchVectorEnv":
+    """Make a batch of envs as a synchronous `BaseVectorEnv`, for Tianshou's collectors.
 
-    Its attribute `batch` is the vector env underneath, for `set_dynamics` and `RecordVideo`.
+    Args:
+        domain_name: Such as "walker", or the whole name "walker-walk".
+        task_name: Such as "walk", unless `domain_name` has it.
+        num_envs: How many envs there are.
+        **options: Those of `dmc2gym.make_vec`, except `autoreset_mode`.
+
+    Returns:
+        The vector env. Its `batch` is the env underneath, for `set_dynamics` and `RecordVideo`.
+
+    Example:
+        ```python
+        import numpy as np
+        from dmc2gym.integrations import tianshou
+
+        envs = tianshou.make_vec("cartpole", "balance", num_envs=4)
+        obs, infos = envs.reset()
+        obs, reward, terminated, truncated, infos = envs.step(np.zeros((2, 1)), id=[0, 3])
+        assert obs.shape == (2, 5)
+        envs.close()
+        ```
     """
-    return _BatchVectorEnv(SelectiveEnvs(domain_name, task_name, num_envs, options))
+    return BatchVectorEnv(SelectiveEnvs(domain_name, task_name, num_envs, options))
 
 
-class _BatchVectorEnv(BaseVectorEnv):
-    def __init__(self, envs: SelectiveEnvs) -> None:  # the base class would start workers
-        self._envs, self.batch, self.env_num = envs, envs.batch, envs.num_envs
-        self.is_async = self.is_closed = False
-        self._seeds: list[int | None] = [None] * self.env_num  # for each env's next reset
+class BatchVectorEnv(BaseVectorEnv):
+    """What `make_vec` returns. Tianshou's `BaseVectorEnv` documents the methods.
 
-    def seed(self, seed: Any = None) -> list[list[int | None]]:
-        self._seeds = checks.row_seeds(seed, self.env_num)
-        self.batch.single_action_space.seed(self._seeds[0])
-        return [[each] for each in self._seeds]
+    Attributes:
+        batch: The Gymnasium vector env underneath.
+    """
 
-    def reset(self, env_id: Any = None, seed: Any = None, options: Any = None) -> tuple[Any, Any]:
+    def __init__(self, envs: SelectiveEnvs) -> None:
+        # The base class's constructor isn't called, since it would start a worker for each env.
+        self._envs = envs
+        self.batch: BatchedEnv = envs.batch
+        self.env_num = envs.num_envs
+        self.is_async = False
+        self.is_closed = False
+        self._next_seeds: list[int | None] = [None] * self.env_num
+
+    def seed(self, seed: Seeds = None) -> list[list[int | None]]:
+        """Seed the action space now, and each env at its next reset."""
+        self._next_seeds = checks.row_seeds(seed, self.env_num)
+        self.batch.single_action_space.seed(self._next_seeds[0])
+        return [[env_seed] for env_seed in self._next_seeds]
+
+    def reset(
+        self, env_id: EnvIds = None, seed: Seeds = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, Array]:
+        """Start new episodes in some envs, and return their observations and infos."""
         ids = checks.env_ids(self._wrap_id(env_id), self.env_num)
-        seeds = self._seeds if seed is None else checks.row_seeds(seed, self.env_num)
+        seeds = self._next_seeds if seed is None else checks.row_seeds(seed, self.env_num)
         obs = self._envs.reset(ids, [seeds[row] for row in ids])
+        # A seed is used once, or else every episode would be the same.
         for row in ids:
-            self._seeds[row] = None
-        return _by_env(obs), _infos(ids, np.zeros(len(ids), bool))
+            self._next_seeds[row] = None
+        return _to_tianshou(obs), _infos(ids, diverged=np.zeros(len(ids), bool))
 
-    def step(self, action: Any, id: Any = None) -> tuple[Any, ...]:
+    def step(
+        self, action: ArrayLike, id: EnvIds = None
+    ) -> tuple[Array, Array, Array, Array, Array]:
+        """Step some envs, and return Gymnasium's five results, with a row for each of them."""
         ids = np.asarray(self._wrap_id(id))
         obs, reward, terminated, truncated, diverged = self._envs.step(action, ids)
-        return _by_env(obs), reward, terminated, truncated, _infos(ids, diverged)
+        return _to_tianshou(obs), reward, terminated, truncated, _infos(ids, diverged)
 
-    def get_env_attr(self, key: str, id: Any = None) -> list[Any]:
-        value = getattr(self.batch, f"single_{key}" if key.endswith("_space") else key)
+    def get_env_attr(self, key: str, id: EnvIds = None) -> list[Any]:
+        """The batch's attribute, once for each env. A space is that of a single env."""
+        name = f"single_{key}" if key.endswith("_space") else key
+        value = getattr(self.batch, name)
         return [value for _ in self._wrap_id(id)]
 
-    def set_env_attr(self, key: str, value: Any, id: Any = None) -> None:
+    def set_env_attr(self, key: str, value: object, id: EnvIds = None) -> None:
+        """Raise `NotImplementedError`, since a batch has no env objects."""
         raise NotImplementedError(
             f"The batch has no env objects to set {key!r} on. Use its .batch.set_dynamics()."
         )
 
-    def render(self, **kwargs: Any) -> list[Any]:
+    def render(self, **kwargs: object) -> list[Array | None]:
+        """A frame of each env, or None for each if there is no `render_mode`."""
         return list(self.batch.render() or [None] * self.env_num)
 
     def close(self) -> None:
+        """Finish any videos, and free the simulator."""
         self._envs.close()
         self.is_closed = True
 
 
-def _by_env(obs: Observation) -> Array:
-    """Tianshou takes dict observations as an array of dicts."""
+def _to_tianshou(obs: Observation) -> Array:
+    """Tianshou takes a batch of dict observations as an array of dicts."""
     if not isinstance(obs, dict):
         return obs
     return np.array([arrays.take(obs, row) for row in range(arrays.length(obs))])
 
 
 def _infos(ids: Array, diverged: Array) -> Array:
-    pairs = zip(ids.tolist(), diverged.tolist(), strict=True)
-    return np.array([{"env_id": row, "diverged": flag} for row, flag in pairs])
+    """An array with a dict for each env."""
+    ids_and_flags = zip(ids.tolist(), diverged.tolist(), strict=True)
+    return np.array([{"env_id": env_id, "diverged": flag} for env_id, flag in ids_and_flags])

@@ -1,18 +1,23 @@
 """TorchRL: an `EnvBase` over the batched engine."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Unpack, cast
 
 import numpy as np
+from gymnasium.spaces import Box
 
 from dmc2gym.common import checks, extras
-from dmc2gym.common.arrays import Observation
+from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.envs import factory
+from dmc2gym.options.config import BatchOptions
 
 with extras.needs("torchrl", "The TorchRL adapter"):
     import torch
-    from tensordict import TensorDict
-    from torchrl.data import Bounded, Categorical, Composite, Unbounded
+    from tensordict import TensorDict, TensorDictBase
+    from torchrl.data import Bounded, Categorical, Composite, TensorSpec, Unbounded
     from torchrl.envs import EnvBase
+
+if TYPE_CHECKING:
+    from dmc2gym.envs.vector_env import BatchedEnv
 
 __all__ = ["make_vec"]
 
@@ -20,62 +25,106 @@ _DONE_KEYS = ("done", "terminated", "truncated")
 
 
 def make_vec(
-    domain_name: str, task_name: str | None = None, num_envs: int = 1, **options: Any
-) -> EnvBase:
-    """Make an env of batch size `[num_envs]`, with the arguments of `dmc2gym.make_vec`.
+    domain_name: str,
+    task_name: str | None = None,
+    num_envs: int = 1,
+    **options: Unpack[BatchOptions],
+) -> "BatchEnv":
+    """Make a batch of envs as a TorchRL `EnvBase` of batch size `[num_envs]`, on the CPU.
 
-    A state is under the key "observation", frames are under "pixels", and a dict observation
-    keeps its keys. Its attribute `batch` is the vector env underneath, for `set_dynamics` and
-    `RecordVideo`.
+    A state is under the key "observation", and frames are under "pixels". A dict observation keeps
+    its keys. The reward and the done flags have shape `(num_envs, 1)`.
+
+    Args:
+        domain_name: Such as "walker", or the whole name "walker-walk".
+        task_name: Such as "walk", unless `domain_name` has it.
+        num_envs: How many envs take each step together.
+        **options: Those of `dmc2gym.make_vec`, except `autoreset_mode`.
+
+    Returns:
+        The `EnvBase`. Its `batch` is the env underneath, for `set_dynamics` and `RecordVideo`.
+
+    Example:
+        ```python
+        from dmc2gym.integrations import torchrl
+
+        envs = torchrl.make_vec("cartpole", "balance", num_envs=4)
+        rollout = envs.rollout(10)
+        assert rollout["observation"].shape == (4, 10, 5)
+        envs.close()
+        ```
     """
-    return _BatchEnv(factory.make_vec_for("disabled", domain_name, task_name, num_envs, options))
+    # TorchRL itself resets the envs whose episodes have ended.
+    batch = factory.make_vec_for("disabled", domain_name, task_name, num_envs, options)
+    return BatchEnv(cast("BatchedEnv", batch))
 
 
-class _BatchEnv(EnvBase):
-    def __init__(self, batch: Any) -> None:
-        count = batch.num_envs
-        super().__init__(batch_size=[count], device="cpu")
+class BatchEnv(EnvBase):
+    """What `make_vec` returns. TorchRL's `EnvBase` documents the methods.
+
+    Attributes:
+        batch: The Gymnasium vector env underneath.
+    """
+
+    def __init__(self, batch: "BatchedEnv") -> None:
+        num_envs = batch.num_envs
+        super().__init__(batch_size=[num_envs], device="cpu")
         self.batch = batch
         self._next_seed: int | None = None
+
         space = batch.single_observation_space
-        self._key = "pixels" if space.dtype == np.uint8 else "observation"
+        self._key = "pixels" if space.dtype == np.uint8 else "observation"  # if it is no dict
         boxes = getattr(space, "spaces", {self._key: space})
-        specs = {key: _spec(box, count) for key, box in boxes.items()}
-        self.observation_spec = Composite(specs, shape=[count])
-        self.action_spec = _spec(batch.single_action_space, count)
-        self.reward_spec = Unbounded((count, 1), dtype=torch.float32)
-        flags = {key: Categorical(2, (count, 1), dtype=torch.bool) for key in _DONE_KEYS}
-        self.done_spec = Composite(flags, shape=[count])
+        observation_specs = {key: _spec(box, num_envs) for key, box in boxes.items()}
+        self.observation_spec = Composite(observation_specs, shape=[num_envs])
+        self.action_spec = _spec(cast(Box, batch.single_action_space), num_envs)
+        self.reward_spec = Unbounded((num_envs, 1), dtype=torch.float32)
+        done_specs = {key: Categorical(2, (num_envs, 1), dtype=torch.bool) for key in _DONE_KEYS}
+        self.done_spec = Composite(done_specs, shape=[num_envs])
+
+    def close(self, *, raise_if_closed: bool = True) -> None:
+        """Finish any videos, and free the simulator."""
+        self.batch.close()
+        super().close(raise_if_closed=raise_if_closed)
 
     def _set_seed(self, seed: int | None) -> None:
+        # Checked now, for all envs. At the next reset, env `i` gets this seed plus `i`.
         self._next_seed = checks.row_seeds(seed, self.batch.num_envs)[0]
 
-    def _reset(self, tensordict: Any = None, **kwargs: Any) -> TensorDict:
+    def _reset(self, tensordict: TensorDictBase | None = None, **kwargs: object) -> TensorDict:
+        # To reset only some envs, TorchRL marks them under "_reset".
         mask = None if tensordict is None else tensordict.get("_reset", None)
         options = None if mask is None else {"reset_mask": mask.reshape(-1).cpu().numpy()}
         obs, _ = self.batch.reset(seed=self._next_seed, options=options)
         self._next_seed = None
-        return self._tensors(obs, dict.fromkeys(_DONE_KEYS, np.zeros(self.batch.num_envs, bool)))
+        none_is_done = np.zeros(self.batch.num_envs, bool)
+        return self._to_tensordict(obs, dict.fromkeys(_DONE_KEYS, none_is_done))
 
-    def _step(self, tensordict: Any) -> TensorDict:
+    def _step(self, tensordict: TensorDictBase) -> TensorDict:
         obs, reward, terminated, truncated, _ = self.batch.step(tensordict["action"].cpu())
-        flags = dict(zip(_DONE_KEYS, (terminated | truncated, terminated, truncated), strict=True))
-        return self._tensors(obs, flags | {"reward": reward.astype(np.float32)})
+        columns = {
+            "done": terminated | truncated,
+            "terminated": terminated,
+            "truncated": truncated,
+            "reward": reward.astype(np.float32),
+        }
+        return self._to_tensordict(obs, columns)
 
-    def close(self, *, raise_if_closed: bool = True) -> None:
-        self.batch.close()
-        super().close(raise_if_closed=raise_if_closed)
-
-    def _tensors(self, obs: Observation, columns: dict[str, Any]) -> TensorDict:
+    def _to_tensordict(self, obs: Observation, columns: dict[str, Array]) -> TensorDict:
+        """Each of `columns` has one value for each env, and gets the shape `(num_envs, 1)`."""
         tensors = {key: torch.tensor(values[:, None]) for key, values in columns.items()}
-        for key, values in (obs if isinstance(obs, dict) else {self._key: obs}).items():
+        obs_by_key = obs if isinstance(obs, dict) else {self._key: obs}
+        for key, values in obs_by_key.items():
             tensors[key] = torch.from_numpy(values)
         return TensorDict(tensors, self.batch_size, self.device)
 
 
-def _spec(box: Any, count: int) -> Any:
-    shape, dtype = (count, *box.shape), getattr(torch, box.dtype.name)
+def _spec(box: Box, num_envs: int) -> TensorSpec:
+    """The spec of a batch of values from `box`."""
+    shape = (num_envs, *box.shape)
+    dtype = getattr(torch, box.low.dtype.name)
     if not box.is_bounded():
         return Unbounded(shape, dtype=dtype)
-    low, high = (torch.from_numpy(bound).expand(shape) for bound in (box.low, box.high))
+    low = torch.from_numpy(box.low).expand(shape)
+    high = torch.from_numpy(box.high).expand(shape)
     return Bounded(low, high, shape, dtype=dtype)
