@@ -1,1 +1,4 @@
-"""The `dmc2gym` command, with a module for each subcommand."""
+"""The `dmc2gym` command. `main.py` is its entry point, and each subcommand has a module.
+
+A subcommand's docstring is its `--help`.
+"""

@@ -3,23 +3,43 @@
 import contextlib
 import itertools
 import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import click
+import gymnasium
 import numpy as np
+from gymnasium.spaces import Box
+from gymnasium.vector import VectorEnv
 
-from dmc2gym.cli import options as flags
-from dmc2gym.cli import output
+from dmc2gym.cli import flags, output
+from dmc2gym.common.arrays import Array
 from dmc2gym.envs.factory import make, make_vec
 from dmc2gym.experiment import progress
 from dmc2gym.host import gl_backend
 from dmc2gym.tasks import registry
 
 _TURNS = 5  # contenders alternate, so that a change in the machine's load hits all alike
-_SIDE = 84
+_FRAME_SIDE = 84  # pixels, as our envs have by default
+_ACTIONS_DRAWN = 1000
 
-Step = Callable[[], int]  # takes a step with random actions, and returns how many envs took it
+# Takes a step with random actions, and returns how many envs took it.
+Step: TypeAlias = Callable[[], int]
+
+
+class _Contender(NamedTuple):
+    library: str  # "dmc2gym" or "dm_control"
+    obs_type: str
+    num_envs: int
+
+
+class _Result(NamedTuple):
+    """A row of the table. The fields' names are the keys of the JSON."""
+
+    obs_type: str
+    num_envs: int
+    dmc2gym: float  # steps a second
+    dm_control: float | None  # those of one env, or None if it can't draw here
 
 
 @click.command("bench")
@@ -34,100 +54,125 @@ def command(task: str, num_envs: int, seconds: float, as_json: bool) -> None:
     pair = registry.resolve(task, None)
     gl_renderer = None
     with contextlib.ExitStack() as stack:
-        steps: dict[tuple[str, int | None], Step] = {}  # None is dm_control
-        for obs_type in ("state", "pixels"):
-            options: dict[str, Any] = {"obs_type": obs_type, "normalize_actions": False, "seed": 0}
-            single = stack.enter_context(make(*pair, api="gymnasium", **options))
-            batch = stack.enter_context(contextlib.closing(make_vec(*pair, num_envs, **options)))
-            steps[obs_type, 1], steps[obs_type, num_envs] = _single(single), _batch(batch)
-        steps["state", None] = _dm_control(pair, renders=False)
+        steps = _our_steps(pair, num_envs, stack)
+        steps[_Contender("dm_control", "state", 1)] = _dm_control_step(pair, renders=False)
         with contextlib.suppress(RuntimeError):  # without OpenGL, dm_control has no pixels
             gl_renderer = gl_backend.probe(gl_backend.working_backend()).renderer
-            steps["pixels", None] = _dm_control(pair, renders=True)
-        rates = _race(steps, seconds)
+            steps[_Contender("dm_control", "pixels", 1)] = _dm_control_step(pair, renders=True)
+        rates = _measure_rates(steps, seconds)
 
-    results = [
-        {
-            "obs_type": kind,
-            "num_envs": count,
-            "dmc2gym": rate,
-            "dm_control": rates.get((kind, None)),
-        }
-        for (kind, count), rate in rates.items()
-        if count is not None
-    ]
+    results = []
+    for contender, rate in rates.items():
+        if contender.library == "dmc2gym":
+            their_rate = rates.get(_Contender("dm_control", contender.obs_type, 1))
+            results.append(_Result(contender.obs_type, contender.num_envs, rate, their_rate))
+
+    name = "-".join(pair)
     if as_json:
-        output.show_json({"task": "-".join(pair), "gl_renderer": gl_renderer, "rates": results})
+        entries = [result._asdict() for result in results]
+        output.show_json({"task": name, "gl_renderer": gl_renderer, "rates": entries})
         return
-    rows = [[each["obs_type"], each["num_envs"], *_compared(each)] for each in results]
-    output.show(f"{'-'.join(pair)}: steps a second, with random actions and {_SIDE}-pixel frames")
-    output.show_table(
-        ("observing", "envs", "dmc2gym", "one dm_control env", "ratio"), rows, "<>>>>"
-    )
+    output.show(f"{name}: steps a second, with random actions and {_FRAME_SIDE}-pixel frames")
+    header = ("observing", "envs", "dmc2gym", "one dm_control env", "ratio")
+    output.show_table(header, [_table_row(result) for result in results], align="<>>>>")
     output.show(f"dm_control draws with {gl_renderer or 'OpenGL, which does not work here'}.")
 
 
-def _compared(result: dict[str, Any]) -> list[str]:
-    ours, peer = result["dmc2gym"], result["dm_control"]
-    return [f"{ours:,.0f}", *((f"{peer:,.0f}", f"{ours / peer:.1f}") if peer else ("-", "-"))]
+def _table_row(result: _Result) -> list[object]:
+    ours: list[object] = [result.obs_type, result.num_envs, f"{result.dmc2gym:,.0f}"]
+    if not result.dm_control:
+        return [*ours, "-", "-"]
+    return [*ours, f"{result.dm_control:,.0f}", f"{result.dmc2gym / result.dm_control:.1f}"]
 
 
-def _race(steps: dict[Any, Step], seconds: float) -> dict[Any, float]:
-    counts, spent = dict.fromkeys(steps, 0), dict.fromkeys(steps, 0.0)
+def _measure_rates(steps: dict[_Contender, Step], seconds: float) -> dict[_Contender, float]:
+    """Each contender's steps a second, over `seconds` in all."""
     for step in steps.values():
-        step()  # the first sets things up
-    with progress.bar("Measuring", _TURNS * len(steps), "turns") as bar:
-        for name, step in list(steps.items()) * _TURNS:
-            start = now = time.perf_counter()
-            while now - start < seconds / _TURNS:
-                counts[name] += step()
-                now = time.perf_counter()
-            spent[name] += now - start
+        step()  # the first sets things up, so it isn't timed
+    steps_taken = dict.fromkeys(steps, 0)
+    seconds_spent = dict.fromkeys(steps, 0.0)
+    turns = list(steps.items()) * _TURNS
+    with progress.bar("Measuring", len(turns), "turns") as bar:
+        for contender, step in turns:
+            start = time.perf_counter()
+            elapsed = 0.0
+            while elapsed < seconds / _TURNS:
+                steps_taken[contender] += step()
+                elapsed = time.perf_counter() - start
+            seconds_spent[contender] += elapsed
             bar.update()
-    return {name: counts[name] / spent[name] for name in steps}
+    return {contender: steps_taken[contender] / seconds_spent[contender] for contender in steps}
 
 
-def _actions(low: Any, high: Any) -> Callable[[], Any]:
-    """Drawn ahead, so that drawing isn't timed."""
-    low, high = np.maximum(low, -1), np.minimum(high, 1)
-    return itertools.cycle(np.random.default_rng(0).uniform(low, high, (1000, *low.shape))).__next__
+def _our_steps(
+    pair: tuple[str, str], num_envs: int, stack: contextlib.ExitStack
+) -> dict[_Contender, Step]:
+    """A single env and a batch, from states and from pixels. `stack` closes them."""
+    steps = {}
+    for obs_type in ("state", "pixels"):
+        # Actions aren't normalised, so that both libraries get the same ones.
+        options: dict[str, Any] = {"obs_type": obs_type, "normalize_actions": False, "seed": 0}
+        env = stack.enter_context(make(*pair, api="gymnasium", **options))
+        envs = stack.enter_context(contextlib.closing(make_vec(*pair, num_envs, **options)))
+        steps[_Contender("dmc2gym", obs_type, 1)] = _single_step(env)
+        steps[_Contender("dmc2gym", obs_type, num_envs)] = _batch_step(envs)
+    return steps
 
 
-def _single(env: Any) -> Step:
-    action = _actions(env.action_space.low, env.action_space.high)
+def _single_step(env: gymnasium.Env[Any, Any]) -> Step:
+    space = cast(Box, env.action_space)
+    actions = _random_actions(space.low, space.high)
     env.reset()
 
     def step() -> int:
-        if any(env.step(action())[2:4]):
+        _, _, terminated, truncated, _ = env.step(next(actions))
+        if terminated or truncated:
             env.reset()
         return 1
 
     return step
 
 
-def _batch(envs: Any) -> Step:
-    action = _actions(envs.action_space.low, envs.action_space.high)
+def _batch_step(envs: VectorEnv[Any, Any, Any]) -> Step:
+    space = cast(Box, envs.action_space)
+    actions = _random_actions(space.low, space.high)
     envs.reset()
-    return lambda: len(envs.step(action())[1])
+
+    def step() -> int:
+        envs.step(next(actions))
+        return envs.num_envs
+
+    return step
 
 
-def _dm_control(pair: tuple[str, str], renders: bool) -> Step:
+def _dm_control_step(pair: tuple[str, str], renders: bool) -> Step:
+    # On use, so that the other commands start without MuJoCo.
     from dmc2gym.host.libraries import suite
     from dmc2gym.sim import loading
 
     env = suite.load(*pair, task_kwargs={"random": 0})
-    action = _actions(env.action_spec().minimum, env.action_spec().maximum)
+    actions = _random_actions(env.action_spec().minimum, env.action_spec().maximum)
 
     def reset() -> None:
         with loading.without_terrain_upload(env):
             env.reset()
 
     def step() -> int:
-        if env.step(action()).last():
+        time_step = env.step(next(actions))
+        if time_step.last():
             reset()
         if renders:
-            env.physics.render(_SIDE, _SIDE, camera_id=0)
+            env.physics.render(_FRAME_SIDE, _FRAME_SIDE, camera_id=0)
         return 1
 
     reset()
     return step
+
+
+def _random_actions(low: Array, high: Array) -> Iterator[Array]:
+    """An endless supply. They are drawn ahead, so that drawing isn't timed."""
+    # Some actuators have no limits.
+    low = np.maximum(low, -1)
+    high = np.minimum(high, 1)
+    actions = np.random.default_rng(0).uniform(low, high, (_ACTIONS_DRAWN, *low.shape))
+    return itertools.cycle(actions)

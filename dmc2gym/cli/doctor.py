@@ -1,84 +1,100 @@
 """`dmc2gym doctor`."""
 
 import platform
+import re
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import click
 import numpy as np
 
-from dmc2gym.cli import options as flags
-from dmc2gym.cli import output
+from dmc2gym.cli import flags, output
 from dmc2gym.common.version import VERSION
 from dmc2gym.envs.factory import make
 from dmc2gym.host import gl_backend, versions
 from dmc2gym.rendering import builtin
 
 _LIBRARIES = ("dm_control", "mujoco", "gymnasium", "numpy")
+_ENCODER_FIX = "pip install --force-reinstall imageio-ffmpeg"
+# How the package's own errors begin their advice, which a finding shows on a line of its own.
+_START_OF_ADVICE = re.compile(r"\. To \w+ it")
 
 
-class Finding(NamedTuple):
+class _Finding(NamedTuple):
     name: str
-    status: str  # "ok"; "note" for what is optional or slow; "failed"
+    status: Literal["ok", "note", "failed"]  # "note" is for what is optional, or only slow
     detail: str
-    mend: str | None = None
+    fix: str | None = None
+
+    def as_json(self) -> dict[str, str | None]:
+        # Users' scripts read the fix under the key "mend".
+        return {"name": self.name, "status": self.status, "detail": self.detail, "mend": self.fix}
 
 
 @click.command("doctor")
 @flags.as_json
 @click.pass_context
 def command(context: click.Context, as_json: bool) -> None:
-    """Check this installation, and say how to mend what is wrong.
+    """Check this installation, and say how to fix what is wrong.
 
     The status is 1 if the simulator, the built-in renderer or the video encoder fails. OpenGL is
     optional.
     """
-    with ThreadPoolExecutor() as threads:
-        gl_findings = threads.map(_opengl, gl_backend.backends_of_this_system())
-        findings = [
-            _check("simulator", _simulator, versions.FIX),
-            _check("built-in renderer", _renderer, builtin.FIX),
-            _check("video encoder", _encoder, "pip install --force-reinstall imageio-ffmpeg"),
-            *gl_findings,
-        ]
+    findings = _run_checks()
     installed = {"dmc2gym": VERSION, "python": platform.python_version()}
     installed |= {name: versions.installed(name) for name in _LIBRARIES}
     if as_json:
-        output.show_json({"versions": installed, "checks": [each._asdict() for each in findings]})
+        checks = [finding.as_json() for finding in findings]
+        output.show_json({"versions": installed, "checks": checks})
     else:
         output.show(", ".join(f"{name} {version}" for name, version in installed.items()))
-        for each in findings:
-            output.show(f"{each.status:<6}  {each.name}: {each.detail}")
-            if each.mend:
-                output.show(f"{'':<6}  To mend it: {each.mend}")
-    context.exit(any(each.status == "failed" for each in findings))
+        for finding in findings:
+            output.show(f"{finding.status:<6}  {finding.name}: {finding.detail}")
+            if finding.fix:
+                output.show(f"{'':<6}  To fix it: {finding.fix}")
+    has_failed = any(finding.status == "failed" for finding in findings)
+    context.exit(1 if has_failed else 0)
 
 
-def _check(name: str, trial: Callable[[], str], mend: str) -> Finding:
+def _run_checks() -> list[_Finding]:
+    # Each OpenGL backend is tried in a subprocess, so those can run beside the other checks.
+    with ThreadPoolExecutor() as threads:
+        opengl_findings = threads.map(_check_opengl, gl_backend.backends_of_this_system())
+        return [
+            _check("simulator", _try_simulator, versions.FIX),
+            _check("built-in renderer", _try_renderer, builtin.FIX),
+            _check("video encoder", _try_encoder, _ENCODER_FIX),
+            *opengl_findings,
+        ]
+
+
+def _check(name: str, attempt: Callable[[], str], fix: str) -> _Finding:
+    """`attempt` says what works, or raises. It does its own imports, since those may fail too."""
     try:
-        return Finding(name, "ok", trial())
+        return _Finding(name, "ok", attempt())
     except Exception as error:  # whatever is broken, the other checks must still run
-        # The package's own errors end with the way out, which is shown apart here.
-        return Finding(name, "failed", str(error).partition(". To mend it")[0], mend)
+        symptom = _START_OF_ADVICE.split(str(error))[0]
+        return _Finding(name, "failed", symptom, fix)
 
 
-def _simulator() -> str:
-    with make("cartpole", "balance", renderer="gl") as env:  # so that no renderer is opened
+def _try_simulator() -> str:
+    # With "gl", nothing is opened until a frame is drawn, so a broken renderer can't fail this.
+    with make("cartpole", "balance", renderer="gl") as env:
         env.reset()
         env.step([0.0])
     return "MuJoCo and dm_control fit each other, and a task runs"
 
 
-def _renderer() -> str:
+def _try_renderer() -> str:
     from dmc2gym.rendering.builtin import _kernel
 
     return f"compiled, and using its {_kernel.instruction_sets()[0]} kernel"
 
 
-def _encoder() -> str:
+def _try_encoder() -> str:
     import imageio_ffmpeg
 
     from dmc2gym.video.video_file import VideoFile
@@ -92,20 +108,19 @@ def _encoder() -> str:
     return f"ffmpeg {imageio_ffmpeg.get_ffmpeg_version()} writes H.264"
 
 
-def _opengl(backend: str) -> Finding:
+def _check_opengl(backend: str) -> _Finding:
     name = f"OpenGL through {backend}"
     if backend == "glfw" and not gl_backend.has_display():
-        return Finding(name, "note", "there is no display", "run on a desktop, or under xvfb-run")
-    result = gl_backend.probe(backend)
-    if result.failure:
-        return Finding(
-            name, "note", f"unavailable ({result.failure})", gl_backend.FIXES.get(backend)
-        )
-    if backend == "egl" and result.is_software:
-        return Finding(
+        return _Finding(name, "note", "there is no display", "run on a desktop, or under xvfb-run")
+    probe = gl_backend.probe(backend)
+    if probe.failure:
+        fix = gl_backend.FIXES.get(backend)
+        return _Finding(name, "note", f"unavailable ({probe.failure})", fix)
+    if backend == "egl" and probe.is_software:
+        return _Finding(
             name,
             "note",
-            f"software only ({result.renderer}), far slower than the built-in renderer",
+            f"software only ({probe.renderer}), far slower than the built-in renderer",
             "if there is a GPU, install its driver's EGL library, or run Docker with --gpus all",
         )
-    return Finding(name, "ok", result.renderer)
+    return _Finding(name, "ok", probe.renderer)

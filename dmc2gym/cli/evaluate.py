@@ -1,12 +1,11 @@
 """`dmc2gym evaluate`."""
 
-from typing import Any
-
 import click
 
-from dmc2gym.cli import options as flags
-from dmc2gym.cli import output
-from dmc2gym.experiment import evaluate_all
+from dmc2gym.cli import env_flags, flags, output
+from dmc2gym.experiment import Evaluation, evaluate_all
+from dmc2gym.experiment.policies import Policy
+from dmc2gym.options.config import RunOptions
 
 
 @click.command("evaluate")
@@ -17,15 +16,15 @@ from dmc2gym.experiment import evaluate_all
     "--seed", "seeds", multiple=True, default=[0], help="Chooses the episodes. May be repeated."
 )
 @flags.batch_size
-@flags.env
+@env_flags.add
 @flags.as_json
 def command(
     tasks: tuple[str, ...],
-    policy: Any,
+    policy: Policy,
     episodes: int,
     seeds: tuple[int, ...],
     batch_size: int | None,
-    options: dict[str, Any],
+    options: RunOptions,
     as_json: bool,
 ) -> None:
     """Measure a policy's return on fixed seeds."""
@@ -33,16 +32,24 @@ def command(
         policy, tasks, seeds, episodes=episodes, batch_size=batch_size, **options
     )
     if as_json:
-        output.show_json(
-            [
-                {"task": task, "seed": seed, "returns": result.returns.tolist()}
-                | {key: getattr(result, key) for key in ("mean", "interval", "iqm", "iqm_interval")}
-                for (task, seed), result in results.items()
-            ]
-        )
+        output.show_json([_json_entry(*run, result) for run, result in results.items()])
         return
-    rows = [
-        [*run, f"{each.mean:.1f}", "{:.1f} to {:.1f}".format(*each.interval), f"{each.iqm:.1f}"]
-        for run, each in results.items()
-    ]
-    output.show_table(("task", "seed", "mean", "95% interval", "IQM"), rows, "<>>>>")
+    rows = [_table_row(*run, result) for run, result in results.items()]
+    output.show_table(("task", "seed", "mean", "95% interval", "IQM"), rows, align="<>>>>")
+
+
+def _json_entry(task: str, seed: int, result: Evaluation) -> dict[str, object]:
+    return {
+        "task": task,
+        "seed": seed,
+        "returns": result.returns.tolist(),
+        "mean": result.mean,
+        "interval": result.interval,
+        "iqm": result.iqm,
+        "iqm_interval": result.iqm_interval,
+    }
+
+
+def _table_row(task: str, seed: int, result: Evaluation) -> list[object]:
+    low, high = result.interval
+    return [task, seed, f"{result.mean:.1f}", f"{low:.1f} to {high:.1f}", f"{result.iqm:.1f}"]

@@ -1,46 +1,67 @@
 """`dmc2gym list`."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TypedDict
 
 import click
 
-from dmc2gym.cli import options, output
+from dmc2gym.cli import flags, output
 from dmc2gym.tasks import registry
 
 
+class TaskDescription(TypedDict):
+    """An entry of the command's JSON."""
+
+    name: str
+    domain: str
+    task: str
+    state_size: int
+    action_size: int
+    observation_size: int
+    control_hz: float
+    cameras: Sequence[str]
+
+
 @click.command("list")
-@options.as_json
+@flags.as_json
 def command(as_json: bool) -> None:
     """List the tasks, with their sizes, control rates and cameras."""
     tasks = describe_tasks()
     if as_json:
         output.show_json(tasks)
         return
-    sizes = ("state_size", "action_size", "observation_size")
-    rows = [
-        [
-            each["name"],
-            *map(each.get, sizes),
-            f"{each['control_hz']:.4g}",
-            " ".join(each["cameras"]),
-        ]
-        for each in tasks
-    ]
-    output.show_table(("task", "dim(S)", "dim(A)", "dim(O)", "Hz", "cameras"), rows, "<>>>><")
+    header = ("task", "dim(S)", "dim(A)", "dim(O)", "Hz", "cameras")
+    output.show_table(header, [_table_row(task) for task in tasks], align="<>>>><")
 
 
-def describe_tasks() -> list[dict[str, Any]]:
+def describe_tasks() -> list[TaskDescription]:
+    """The tasks whose sizes are known without loading a simulator. docs/tasks.md shows them too."""
+    descriptions = []
+    for domain, task in registry.list_tasks():
+        sizes = registry.find(domain, task).sizes
+        if sizes is None:
+            continue
+        descriptions.append(
+            TaskDescription(
+                name=f"{domain}-{task}",
+                domain=domain,
+                task=task,
+                state_size=sizes.state_size,
+                action_size=len(sizes.action_low),
+                observation_size=sizes.observation_size,
+                control_hz=round(1 / sizes.control_timestep, 9),
+                cameras=sizes.cameras,
+            )
+        )
+    return descriptions
+
+
+def _table_row(task: TaskDescription) -> list[object]:
     return [
-        {
-            "name": f"{domain}-{task}",
-            "domain": domain,
-            "task": task,
-            "state_size": info.state_size,
-            "action_size": len(info.action_low),
-            "observation_size": info.observation_size,
-            "control_hz": round(1 / info.control_timestep, 9),
-            "cameras": info.cameras,
-        }
-        for domain, task in registry.list_tasks()
-        if (info := registry.find(domain, task).sizes)
+        task["name"],
+        task["state_size"],
+        task["action_size"],
+        task["observation_size"],
+        f"{task['control_hz']:.4g}",
+        " ".join(task["cameras"]),
     ]

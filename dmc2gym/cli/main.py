@@ -3,24 +3,27 @@
 import sys
 import traceback
 from pathlib import Path
-from typing import Any
 
 import click
 
 from dmc2gym.cli import bench, collect, doctor, evaluate, list_tasks, plot, rollout, view
 from dmc2gym.common.version import VERSION
 
-_FOR_USERS = (ValueError, TypeError, OSError, ImportError, RuntimeError)  # their text says it all
-_PACKAGE = Path(__file__).parents[1]
-_INTERRUPTED = 130  # the shell's status for Ctrl-C
+_COMMAND_MODULES = (list_tasks, rollout, evaluate, collect, plot, view, bench, doctor)
+# When the package raises one of these, the message says all that a user needs.
+_USER_ERRORS = (ValueError, TypeError, OSError, ImportError, RuntimeError)
+_PACKAGE_FOLDER = Path(__file__).parents[1]
+_STATUS_AFTER_CTRL_C = 130  # as shells have it
 
 
 class _Commands(click.Group):
-    def invoke(self, context: click.Context) -> Any:
+    """Turns a command's error into one of Click's, unless `--traceback` is given."""
+
+    def invoke(self, context: click.Context) -> object:
         try:
             return super().invoke(context)
         except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
-            raise
+            raise  # Click knows what to do with these
         except Exception as error:
             if context.params["show_traceback"]:
                 raise
@@ -29,9 +32,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[
-        each.command for each in (list_tasks, rollout, evaluate, collect, plot, view, bench, doctor)
-    ],
+    commands=[module.command for module in _COMMAND_MODULES],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(VERSION, prog_name="dmc2gym")
@@ -41,28 +42,32 @@ def commands(show_traceback: bool) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run a command line, by default the process's own, and exit with its status."""
     try:
+        # In its standalone mode, Click would print a usage text before each error.
         status = commands.main(arguments, prog_name="dmc2gym", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         status = error.exit_code
     except click.ClickException as error:
-        click.echo(f"Error: {' '.join(error.format_message().split())}", err=True)
+        one_line = " ".join(error.format_message().split())
+        click.echo(f"Error: {one_line}", err=True)
         status = error.exit_code
     except click.Abort:
         click.echo("Interrupted.", err=True)
-        status = _INTERRUPTED
+        status = _STATUS_AFTER_CTRL_C
     sys.exit(status or 0)
 
 
 def _explain(error: Exception) -> str:
-    place = traceback.extract_tb(error.__traceback__)[-1]
     if isinstance(error, OSError) and error.strerror:
         return error.strerror if error.filename is None else f"{error.filename}: {error.strerror}"
-    if isinstance(error, _FOR_USERS) and Path(place.filename).is_relative_to(_PACKAGE):
+    raised_at = traceback.extract_tb(error.__traceback__)[-1]
+    is_ours = Path(raised_at.filename).is_relative_to(_PACKAGE_FOLDER)
+    if is_ours and isinstance(error, _USER_ERRORS):
         return str(error)
     # Most likely from the user's policy, where the message alone would say too little.
     return (
-        f"{type(error).__name__}: {error} (at {place.filename}:{place.lineno}; "
+        f"{type(error).__name__}: {error} (at {raised_at.filename}:{raised_at.lineno}; "
         "dmc2gym --traceback shows more)"
     )

@@ -4,14 +4,15 @@ from pathlib import Path
 
 import click
 
-from dmc2gym.cli import options as flags
-from dmc2gym.cli import output
+from dmc2gym.cli import flags, output
 from dmc2gym.experiment import plot
 
 
 @click.command("plot")
 @click.argument("runs", metavar="RUN...", nargs=-1, required=True)
-@click.option("--output", "image", type=flags.folder, default="curves.png", help="The image file.")
+@click.option(
+    "--output", "image", type=flags.path_type, default="curves.png", help="The image file."
+)
 @click.option("--metric", help="By default eval_mean, or else episode_return.")
 @click.option("--average", metavar="LABEL", help="Draw the runs' mean and range, under this label.")
 @flags.as_json

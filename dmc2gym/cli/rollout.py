@@ -1,13 +1,13 @@
 """`dmc2gym rollout`."""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
-from dmc2gym.cli import options as flags
-from dmc2gym.cli import output
+from dmc2gym.cli import env_flags, flags, output
 from dmc2gym.experiment import evaluate
+from dmc2gym.experiment.policies import Policy
+from dmc2gym.options.config import RunOptions
 
 
 @click.command("rollout")
@@ -16,30 +16,33 @@ from dmc2gym.experiment import evaluate
 @click.option("--episodes", default=1, help="How many to play.")
 @flags.seed
 @click.option(
-    "--video", type=flags.folder, metavar="DIR", help="Write each episode to an mp4 here."
+    "--video", type=flags.path_type, metavar="DIR", help="Write each episode to an mp4 here."
 )
-@flags.env
+@env_flags.add
 @flags.as_json
 def command(
     task: str,
-    policy: Any,
+    policy: Policy,
     episodes: int,
     seed: int,
     video: Path | None,
-    options: dict[str, Any],
+    options: RunOptions,
     as_json: bool,
 ) -> None:
     """Play episodes of TASK, such as walker-walk, and record them."""
-    result = evaluate(policy, task, None, episodes, seed, video_folder=video, **options)
-    videos = [None if video is None else str(result.videos[n]) for n in range(episodes)]
-    columns = (result.seeds.tolist(), result.lengths.tolist(), result.returns.tolist(), videos)
+    result = evaluate(policy, task, episodes=episodes, seed=seed, video_folder=video, **options)
     played = [
-        dict(zip(("episode_seed", "steps", "return", "video"), row, strict=True))
-        for row in zip(*columns, strict=True)
+        {
+            "episode_seed": int(result.seeds[number]),
+            "steps": int(result.lengths[number]),
+            "return": float(result.returns[number]),
+            "video": None if video is None else str(result.videos[number]),
+        }
+        for number in range(episodes)
     ]
     if as_json:
         output.show_json(played)
         return
-    for number, each in enumerate(played):
-        recorded = f", video {each['video']}" if each["video"] else ""
-        output.show(f"Episode {number}: return {each['return']:.1f}{recorded}")
+    for number, episode in enumerate(played):
+        recorded = f", video {episode['video']}" if episode["video"] else ""
+        output.show(f"Episode {number}: return {episode['return']:.1f}{recorded}")

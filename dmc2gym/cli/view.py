@@ -5,17 +5,25 @@ import itertools
 import threading
 import time
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 import click
 import numpy as np
+from gymnasium.spaces import Box
 
-from dmc2gym.cli import options as flags
-from dmc2gym.cli import output
+from dmc2gym.cli import env_flags, flags, output
 from dmc2gym.common import arrays
 from dmc2gym.envs.factory import make
 from dmc2gym.experiment import policies, seeds
+from dmc2gym.experiment.policies import Policy, ResolvedPolicy
 from dmc2gym.host import gl_backend
+from dmc2gym.options.config import UnseededOptions
+
+if TYPE_CHECKING:  # they load MuJoCo, which the other commands start without
+    from mujoco.viewer import Handle
+
+    from dmc2gym.envs.gymnasium_env import GymnasiumEnv
+    from dmc2gym.host.libraries import Physics
 
 
 @click.command("view")
@@ -23,22 +31,29 @@ from dmc2gym.host import gl_backend
 @flags.policy
 @click.option("--episodes", type=click.IntRange(1), help="Close after this many.")
 @flags.seed
-@flags.env
+@env_flags.add
 @flags.as_json
 def command(
-    task: str, policy: Any, episodes: int | None, seed: int, options: dict[str, Any], as_json: bool
+    task: str,
+    policy: Policy,
+    episodes: int | None,
+    seed: int,
+    options: UnseededOptions,
+    as_json: bool,
 ) -> None:
     """Watch TASK in MuJoCo's interactive viewer. Tab shows its panel."""
-    policy, chosen = policies.resolve(policy), seeds.for_evaluation(seed)
+    resolved_policy = policies.resolve(policy)
+    episode_seeds = seeds.for_evaluation(seed)
+    episode_numbers = itertools.count() if episodes is None else range(episodes)
     env = make(task, api="gymnasium", **options)
     played = []
     camera = env._engine.view().camera if "camera_id" in options else -1  # which the mouse moves
-    with contextlib.closing(env), _viewer(env.physics, camera) as viewer:
-        for number in itertools.islice(itertools.count(), episodes):
-            episode_return = _play(env, viewer, policy, chosen[number])
+    with contextlib.closing(env), _open_viewer(env.physics, camera) as viewer:
+        for number in episode_numbers:
+            episode_return = _play(env, viewer, resolved_policy, episode_seeds[number])
             if episode_return is None:
                 break
-            played.append({"episode_seed": chosen[number], "return": episode_return})
+            played.append({"episode_seed": episode_seeds[number], "return": episode_return})
             if not as_json:
                 output.show(f"Episode {number}: return {episode_return:.1f}")
     if as_json:
@@ -46,47 +61,58 @@ def command(
 
 
 @contextlib.contextmanager
-def _viewer(physics: Any, camera: int) -> Iterator[Any]:
-    # MuJoCo ends the whole process if its window fails, so that is tried apart first.
+def _open_viewer(physics: "Physics", camera: int) -> Iterator["Handle"]:
+    _check_display()
+    import mujoco.viewer
+
+    threads_before = set(threading.enumerate())
+    viewer = mujoco.viewer.launch_passive(
+        physics.model.ptr, physics.data.ptr, show_left_ui=False, show_right_ui=False
+    )
+    viewer_threads = set(threading.enumerate()) - threads_before
+    try:
+        if camera >= 0:
+            viewer.cam.fixedcamid = camera
+            viewer.cam.type = mujoco.mjtCamera.mjCAMERA_FIXED
+        yield viewer
+    finally:
+        viewer.close()
+        for thread in viewer_threads:  # exiting while one still draws would crash
+            thread.join(timeout=10)
+
+
+def _check_display() -> None:
+    """MuJoCo ends the whole process if its window fails, so a subprocess tries one first."""
     failure = gl_backend.probe("glfw").failure if gl_backend.has_display() else "DISPLAY is not set"
     if failure:
         raise RuntimeError(
             f"The viewer needs a display with OpenGL ({failure}). On a server, record a video with "
             "dmc2gym rollout --video."
         )
-    import mujoco.viewer
-
-    others = set(threading.enumerate())
-    viewer = mujoco.viewer.launch_passive(
-        physics.model.ptr, physics.data.ptr, show_left_ui=False, show_right_ui=False
-    )
-    its_threads = set(threading.enumerate()) - others
-    try:
-        if camera >= 0:
-            viewer.cam.fixedcamid, viewer.cam.type = camera, mujoco.mjtCamera.mjCAMERA_FIXED
-        yield viewer
-    finally:
-        viewer.close()
-        for thread in its_threads:  # exiting while one still draws would crash
-            thread.join(timeout=10)
 
 
-def _play(env: Any, viewer: Any, policy: Any, seed: int) -> float | None:
-    """The episode's return, or None if the window is closed before its end."""
+def _play(env: "GymnasiumEnv", viewer: "Handle", policy: ResolvedPolicy, seed: int) -> float | None:
+    """Show an episode at the simulated speed. Return its return, or None if the window closes."""
     with viewer.lock():
         obs, _ = env.reset(seed=seed)
-    for terrain in range(env.physics.model.nhfield):
+    for terrain in range(env.physics.model.nhfield):  # a reset may make new terrain
         viewer.update_hfield(terrain)
-    act, shape = policies.start(policy, [seed], env.action_space), (1, *env.action_space.shape)
+
+    # A policy takes batches, so this env is shown to it as a batch of one.
+    action_space = cast(Box, env.action_space)
+    act = policies.start(policy, [seed], action_space)
+    actions_shape = (1, *action_space.shape)
+    seconds_per_step = 1 / env.metadata["render_fps"]
+
     episode_return = 0.0
     while viewer.is_running():
-        due = time.monotonic() + 1 / env.metadata["render_fps"]
-        actions, _ = policies.read_output(act(arrays.stack([obs])), shape, np.float64)
+        next_step_due = time.monotonic() + seconds_per_step
+        actions, _ = policies.read_output(act(arrays.stack([obs])), actions_shape, np.float64)
         with viewer.lock():
             obs, reward, terminated, truncated, _ = env.step(actions[0])
         episode_return += reward
         if terminated or truncated:
             return episode_return
         viewer.sync()
-        time.sleep(max(0.0, due - time.monotonic()))
+        time.sleep(max(0.0, next_step_due - time.monotonic()))
     return None

@@ -163,14 +163,14 @@ def test_doctor_on_a_sound_machine_flags_only_software_egl():
     assert (egl["status"] == "note") == ("llvmpipe" in egl["detail"])
 
 
-def test_doctor_says_how_to_mend_each_failure():
+def test_doctor_says_how_to_fix_each_failure():
     hidden = "mujoco.batch", "dmc2gym.rendering.builtin._kernel"
     before = f"import sys; sys.modules.update(dict.fromkeys({hidden}))"
     broken = {"IMAGEIO_FFMPEG_EXE": "false", "__EGL_VENDOR_LIBRARY_FILENAMES": "none"}
     text = in_a_new_process("doctor", before=before, status=1, **broken).stdout
     assert text.count("failed  ") == 3
-    for mend in ('"mujoco==4.2.0"', "apt-get install g++", "imageio-ffmpeg", "install libegl1"):
-        assert sum(mend in line and "To mend it" in line for line in text.splitlines()) == 1
+    for fix in ('"mujoco==4.2.0"', "apt-get install g++", "imageio-ffmpeg", "install libegl1"):
+        assert sum(fix in line and "To fix it" in line for line in text.splitlines()) == 1
 
 
 def test_a_normal_run_is_silent_in_a_pipe_and_shows_a_bar_on_a_terminal():

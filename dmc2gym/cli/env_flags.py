@@ -1,0 +1,78 @@
+"""The flags that set an env's options."""
+
+import functools
+import json
+import re
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import click
+
+from dmc2gym.common.errors import unknown_name
+from dmc2gym.options import config, presets
+
+Command: TypeAlias = Callable[..., None]
+
+# The options that have a flag of their own, with the arguments of `click.option`.
+_FLAGS: dict[str, dict[str, Any]] = {
+    "preset": {"type": click.Choice(presets.PRESETS), "help": "A paper's protocol."},
+    "obs_type": {"type": click.Choice(config.OBS_TYPES), "help": "What the policy observes."},
+    "frame_skip": {"type": int, "help": "Control steps for each action."},
+    "frame_stack": {"type": int, "help": "Frames in each observation."},
+    "episode_length": {"type": int, "help": "In control steps; 1000 by default."},
+    "height": {"type": int, "help": "Of pixel observations."},
+    "width": {"type": int, "help": "Of pixel observations."},
+    "camera_id": {"metavar": "ID", "help": "A camera's number or name; -1 is the free camera."},
+    "renderer": {"type": click.Choice(config.RENDERERS), "help": "What draws the frames."},
+}
+# The commands have arguments of their own for these, which --option must not contradict.
+_SET_BY_COMMANDS = ("domain_name", "task_name", "seed")
+
+
+def add(command: Command) -> Command:
+    """A decorator that adds the flags, and hands those given to `command` as the dict `options`."""
+
+    @functools.wraps(command)
+    def gather_options(option: tuple[str, ...], **arguments: object) -> None:
+        options = dict(map(_parse_option, option))
+        for name in _FLAGS:
+            value = arguments.pop(name)
+            if value is not None:
+                options[name] = _parse_camera(str(value)) if name == "camera_id" else value
+        command(options=options, **arguments)
+
+    decorated = click.option(
+        "--option",
+        multiple=True,
+        metavar="NAME=VALUE",
+        help="Any other option of dmc2gym.make, with its value in JSON. May be repeated.",
+    )(gather_options)
+    # --help lists the flag that was added last at the top.
+    for name, settings in reversed(_FLAGS.items()):
+        decorated = click.option(f"--{name.replace('_', '-')}", **settings)(decorated)
+    return decorated
+
+
+def _parse_camera(text: str) -> int | str:
+    return int(text) if re.fullmatch(r"-?\d+", text) else text
+
+
+def _parse_option(text: str) -> tuple[str, object]:
+    """The name and value in "NAME=VALUE"."""
+    name, equals_sign, value = text.partition("=")
+    if not equals_sign:
+        raise click.UsageError(f"--option takes NAME=VALUE, such as dtype=float64, got {text!r}.")
+    name = name.replace("-", "_")
+    known_names = [known for known in config.OPTION_NAMES if known not in _SET_BY_COMMANDS]
+    if name not in known_names:
+        raise click.UsageError(unknown_name("option", name, known_names))
+    return name, _parse_value(value)
+
+
+def _parse_value(text: str) -> object:
+    if text in ("True", "False"):  # Python's spelling of JSON's true and false
+        return text == "True"
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text  # so that a string needs no quotes
