@@ -139,3 +139,16 @@ def test_results_share_no_memory(obs_type):
         arrays += [info["internal_state"]] if info else []
     for index, array in enumerate(arrays):
         assert not any(np.shares_memory(array, other) for other in arrays[:index])
+
+
+def test_an_episode_that_is_shortened_to_its_present_length_is_over():
+    env = dmc2gym.make("cartpole", "balance")
+    env.reset()
+    env.step([0.0])
+    env._max_episode_steps = 1
+    with pytest.raises(ValueError, match="is over"):
+        env.step([0.0])
+    assert env._elapsed_steps == 1
+    envs = dmc2gym.make_vec("cartpole", "balance")
+    envs.restore(env.snapshot())
+    assert envs.step([[0.0]])[1] == 0  # the step of an autoreset

@@ -185,3 +185,12 @@ def test_making_envs_leaves_the_global_generator_alone(monkeypatch):
     np.random.seed(0)
     dmc2gym.make_vec("arm", "chase", 2)
     assert np.random.uniform() == np.random.RandomState(0).uniform()
+
+
+def test_the_discount_is_0_at_a_terminal_step_alone():
+    envs = dmc2gym.make_vec("arm", "chase", 3)
+    envs.reset(seed=0)
+    steps = play(envs)
+    assert any(terminated.any() for _, _, terminated, _, _ in steps[:-2])
+    for _, _, terminated, _, info in steps:
+        assert_same(info["discount"], 1.0 - terminated)
