@@ -5,11 +5,10 @@ import itertools
 import threading
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 import click
 import numpy as np
-from gymnasium.spaces import Box
 
 from dmc2gym.cli import env_flags, flags, output
 from dmc2gym.common import arrays
@@ -101,7 +100,7 @@ def _play(env: "GymnasiumEnv", viewer: "Handle", policy: ResolvedPolicy, seed: i
         viewer.update_hfield(terrain)
 
     # A policy takes batches, so this env is shown to it as a batch of one.
-    action_space = cast(Box, env.action_space)
+    action_space = env.action_space
     act = policies.start(policy, [seed], action_space)
     actions_shape = (1, *action_space.shape)
     seconds_per_step = 1 / env.metadata["render_fps"]

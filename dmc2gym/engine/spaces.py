@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import gymnasium
 import numpy as np
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Dict
 from numpy.typing import DTypeLike
 
 from dmc2gym.engine.actions import ActionMap
@@ -42,7 +42,9 @@ def unbounded_box(
     return spaces.Box(-np.inf, np.inf, shape, np.dtype(dtype))
 
 
-def observation_space(config: Config, sizes: Sizes, spaces: ModuleType = gymnasium.spaces) -> Space:
+def observation_space(
+    config: Config, sizes: Sizes, spaces: ModuleType = gymnasium.spaces
+) -> Box | Dict:
     if config.obs_type == "dict":
         shapes = leaf_shapes(config, sizes).items()
         parts = {key: unbounded_box(shape, config.dtype, spaces) for key, shape in shapes}

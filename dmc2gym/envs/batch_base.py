@@ -3,6 +3,7 @@
 import functools
 
 import numpy as np
+from gymnasium.spaces import Box
 from numpy.typing import ArrayLike
 
 from dmc2gym.common import checks
@@ -11,7 +12,6 @@ from dmc2gym.common.errors import unknown_name
 from dmc2gym.engine import spaces
 from dmc2gym.engine.base_env import BaseEnv, Restored
 from dmc2gym.engine.batch import BatchEngine
-from dmc2gym.engine.spaces import Space
 from dmc2gym.host.libraries import MjModel, mujoco
 from dmc2gym.sim import loading, model_fields
 
@@ -25,7 +25,7 @@ class BatchBase(BaseEnv[Restored]):
         self.num_threads = engine.simulator.num_threads
         self.autoreset_mode = engine.autoreset_mode
         self.single_observation_space = spaces.observation_space(engine.config, engine.sizes)
-        self.single_action_space: Space = spaces.action_space(engine.config, engine.sizes)
+        self.single_action_space: Box = spaces.action_space(engine.config, engine.sizes)
 
     @property
     def is_batched(self) -> bool:

@@ -204,6 +204,3 @@ def from_dm_env(env: "Environment", **options: Unpack[Options]) -> "GymnasiumEnv
     from dmc2gym.envs.gymnasium_env import GymnasiumEnv
 
     return GymnasiumEnv._over(env, config)
-
-
-batch_config = Config.for_batch

@@ -5,6 +5,7 @@ from typing import Any, Self, Unpack
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
+from gymnasium.spaces import Box
 from numpy.typing import ArrayLike
 
 from dmc2gym.common import checks
@@ -34,6 +35,7 @@ class GymnasiumEnv(BaseEnv[UserObservation], gymnasium.Env[UserObservation, Arra
     """
 
     metadata = {"render_modes": list(RENDER_MODES)}  # noqa: RUF012 - each instance gets its own
+    action_space: Box
     _engine: SingleEngine
 
     def __init__(

@@ -2,10 +2,11 @@
 
 import dataclasses
 import functools
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
+from gymnasium.spaces import Box, Dict
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
@@ -41,6 +42,10 @@ class BatchedEnv(BatchBase[UserObservation], VectorEnv[UserObservation, ArrayLik
         ```
     """
 
+    action_space: Box
+    single_action_space: Box
+    single_observation_space: Box | Dict
+
     def __init__(
         self,
         config: Config,
@@ -50,7 +55,7 @@ class BatchedEnv(BatchBase[UserObservation], VectorEnv[UserObservation, ArrayLik
     ) -> None:
         engine = BatchEngine(config, num_envs, num_threads, _check_autoreset_mode(autoreset_mode))
         self._start(engine)
-        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.action_space = cast(Box, batch_space(self.single_action_space, self.num_envs))
         self.render_mode = config.render_mode
         self.metadata = {
             "render_modes": list(ARRAY_MODES),

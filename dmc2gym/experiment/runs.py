@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TypeAlias
 
 from dmc2gym.common import checks
-from dmc2gym.envs import factory
 from dmc2gym.experiment import policies
 from dmc2gym.experiment.policies import Policy
 from dmc2gym.experiment.rollouts import Job
@@ -68,7 +67,7 @@ def many_runs(
 def env_config(domain_name: str, task_name: str | None, options: RunOptions) -> Config:
     """Check a run's options. `num_threads` is left out, since it is the batch's and no env's."""
     env_options = {name: value for name, value in options.items() if name != "num_threads"}
-    return factory.batch_config(domain_name, task_name, env_options)
+    return Config.for_batch(domain_name, task_name, env_options)
 
 
 def check_episodes_end(config: Config) -> None:

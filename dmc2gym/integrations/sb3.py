@@ -1,7 +1,7 @@
 """Stable-Baselines3: a `VecEnv` over the batched engine."""
 
 import time
-from typing import TYPE_CHECKING, Any, Unpack, cast
+from typing import TYPE_CHECKING, Any, Unpack
 
 import gymnasium
 import numpy as np
@@ -53,7 +53,7 @@ def make_vec(
     """
     # SB3 expects the step that ends an episode to return the next one's first observation.
     batch = factory.make_vec_for("same_step", domain_name, task_name, num_envs, options)
-    return BatchVecEnv(cast("BatchedEnv", batch))
+    return BatchVecEnv(batch)
 
 
 class BatchVecEnv(VecEnv):

@@ -141,7 +141,8 @@ class Environment(tensorforce.Environment):
         """
         if not len(self._running):
             raise ResetNeededError.because_episode("is not running")
-        outcome = self._envs.step(actions if self._is_parallel else [actions], self._running)
+        rows = actions if self._is_parallel else np.expand_dims(actions, 0)
+        outcome = self._envs.step(rows, self._running)
         terminal = outcome.terminated + _TIME_OUT * outcome.truncated
         goes_on = terminal == _RUNNING
         self._running = self._running[goes_on]

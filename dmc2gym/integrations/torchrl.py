@@ -1,6 +1,6 @@
 """TorchRL: an `EnvBase` over the batched engine."""
 
-from typing import TYPE_CHECKING, Unpack, cast
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 from gymnasium.spaces import Box
@@ -56,7 +56,7 @@ def make_vec(
     """
     # TorchRL itself resets the envs whose episodes have ended.
     batch = factory.make_vec_for("disabled", domain_name, task_name, num_envs, options)
-    return BatchEnv(cast("BatchedEnv", batch))
+    return BatchEnv(batch)
 
 
 class BatchEnv(EnvBase):
@@ -77,7 +77,7 @@ class BatchEnv(EnvBase):
         boxes = getattr(space, "spaces", {self._key: space})
         observation_specs = {key: _spec(box, num_envs) for key, box in boxes.items()}
         self.observation_spec = Composite(observation_specs, shape=[num_envs])
-        self.action_spec = _spec(cast(Box, batch.single_action_space), num_envs)
+        self.action_spec = _spec(batch.single_action_space, num_envs)
         self.reward_spec = Unbounded((num_envs, 1), dtype=torch.float32)
         done_specs = {key: Categorical(2, (num_envs, 1), dtype=torch.bool) for key in _DONE_KEYS}
         self.done_spec = Composite(done_specs, shape=[num_envs])

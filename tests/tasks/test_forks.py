@@ -1,4 +1,4 @@
-"""A fork or a later release of dm_control gets its own rewards, and our speed where that is safe."""
+"""A fork or a later release of dm_control gets its own rewards, and our speed where it is safe."""
 
 import json
 import shutil

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Dict
 from numpy.typing import ArrayLike
 
 from dmc2gym.common import checks, extras
@@ -73,7 +73,7 @@ class TeamEnv(BaseEnv[Observations], ParallelEnv):
 
         self._joints = History(1, config.frame_stack, (model.nq + model.nv,), config.dtype)
         self._local_entries: dict[str, Array] = {}  # what each agent sees of `_joints`
-        self.observation_spaces = {}
+        self.observation_spaces: dict[str, Box | Dict] = {}
         for agent, own in self._team.items():
             space = spaces.observation_space(config, engine.sizes)
             if local_depth is not None:
