@@ -54,7 +54,7 @@ def test_a_public_name_has_an_example_and_describes_its_arguments(thing):
     assert "```python" in thing.__doc__
     for each in members_of(thing) if inspect.isclass(thing) else [thing]:
         assert each.__doc__, each
-        if not isinstance(each, property):
+        if callable(each):
             names = set(inspect.signature(each).parameters) - {"self", "kwargs"}
             assert [name for name in names if f"{name}:" not in each.__doc__] == [], each
 

@@ -123,7 +123,7 @@ class DMCWrapper(BaseEnv[UserObservation], Forwarding):
 
         classic = spaces.classic_spaces()
         state_shape = (engine.sizes.observation_size,)
-        self._observation_space = spaces.observation_space(config, engine.sizes, classic)
+        self._observation_space: Space = spaces.observation_space(config, engine.sizes, classic)
         self.action_space = spaces.action_space(config, engine.sizes, classic)
         self.state_space = spaces.unbounded_box(state_shape, config.dtype, classic)
         self._seed_spaces(config.seed)

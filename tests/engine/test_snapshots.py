@@ -152,6 +152,14 @@ def test_separate_envs():
     assert_same(play(other), expected)
 
 
+def test_one_env_of_a_pool_goes_into_all_of_another():
+    with dmc2gym.make_pool("reacher-easy", num_envs=2) as pool:
+        pool.reset(seed=0)
+        obs = pool.recv()[0]
+        pool.restore(pool.snapshot()[1])
+        assert_same(pool.recv()[0], obs[[1, 1]])
+
+
 def test_a_pool_keeps_its_queue():
     def run(pool, held):
         results = []

@@ -53,6 +53,13 @@ def geared(random=None):
     return control.Environment(physics, Chase(0.05, random))
 
 
+def tilted(random=None):
+    """Loading draws a number into the model, from a generator of its own."""
+    physics = _physics()
+    physics.model.opt.gravity[0] = np.random.RandomState(random).uniform(-1, 1)
+    return control.Environment(physics, Chase(0.05, random))
+
+
 def thick(random=None):
     """Loading draws a number into the XML."""
     random = np.random.RandomState(random)
@@ -68,5 +75,5 @@ def small_target(random=None):
 
 
 DOMAIN = types.SimpleNamespace(
-    SUITE={task.__name__: task for task in (chase, paint, geared, thick, small_target)}
+    SUITE={task.__name__: task for task in (chase, paint, geared, tilted, thick, small_target)}
 )

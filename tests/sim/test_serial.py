@@ -7,7 +7,8 @@ import warnings
 import numpy as np
 import pytest
 from dm_control import suite
-from dm_control.suite import cartpole
+from dm_control.rl import control
+from dm_control.suite import cartpole, common, pendulum
 
 import dmc2gym
 from dmc2gym.experiment import Dataset, collect
@@ -39,7 +40,7 @@ def assert_follows(envs, references):
             assert terminated[row] == time_step.last()
 
 
-@for_own_tasks
+@pytest.mark.parametrize("task", ["chase", "paint", "geared", "tilted", "thick"])
 def test_each_env_runs_dm_controls_episodes(task):
     envs = dmc2gym.make_vec("arm", task, 3, seed=0, **EXACT)
     assert type(envs) is type(dmc2gym.make_vec("reacher", "easy")) and not envs.is_batched
@@ -56,6 +57,18 @@ def test_a_stock_class_under_a_new_name_keeps_the_fast_path():
         envs = dmc2gym.make_vec("arm", "small_target", 2, **EXACT)
     assert envs.is_batched
     assert_close(envs.reset(seed=3)[0][1], flat(oracle("arm", "small_target", 4).reset()))
+
+
+def test_a_stock_class_on_a_model_that_its_batched_form_would_misread(monkeypatch):
+    def ball_jointed(random=None):
+        xml = common.read_model("pendulum.xml").replace(b'type="hinge"', b'type="ball"')
+        physics = pendulum.Physics.from_xml_string(xml, common.ASSETS)
+        return control.Environment(physics, pendulum.SwingUp(random))
+
+    monkeypatch.setitem(own_tasks.DOMAIN.SUITE, "ball", ball_jointed)
+    with pytest.warns(UserWarning, match="laid out otherwise"):
+        envs = dmc2gym.make_vec("arm", "ball", **EXACT)
+    assert_same(envs.reset(seed=0)[0][0], flat(oracle("arm", "ball", 0).reset()))
 
 
 @pytest.mark.parametrize("make", [dmc2gym.make, dmc2gym.make_vec, dmc2gym.make_pool])
@@ -83,11 +96,13 @@ def test_dynamics_last_through_resets_and_new_seeds(task, set_const):
 
     envs = dmc2gym.make_vec("arm", task, 3, **EXACT)
     masses = envs.model.body_mass * np.array([[1.0], [3.0], [0.5]])
-    envs.set_dynamics(body_mass=masses, set_const=set_const)
+    gravities = np.diag([1.0, 2.0, 3.0])
+    envs.set_dynamics(body_mass=masses, gravity=gravities, set_const=set_const)
     envs.reset(seed=4)
     references = [oracle("arm", task, 4 + row) for row in range(3)]
-    for reference, mass in zip(references, masses, strict=True):
+    for reference, mass, gravity in zip(references, masses, gravities, strict=True):
         reference.physics.model.body_mass[:] = mass
+        reference.physics.model.opt.gravity[:] = gravity
         if set_const:
             mujoco.mj_setConst(reference.physics.model.ptr, reference.physics.data.ptr)
         reference.reset()
