@@ -85,7 +85,7 @@ try:
     import mujoco
     import mujoco.batch
     from dm_control import suite
-    from dm_control.mujoco import Physics, wrapper
+    from dm_control.mujoco import Physics, index, wrapper
     from dm_control.mujoco.wrapper.mjbindings import sizes
     from dm_control.rl import control
     from dm_control.rl.control import Environment
@@ -103,6 +103,7 @@ __all__ = [
     "MjModel",
     "Physics",
     "control",
+    "index",
     "mujoco",
     "rewards",
     "suite",

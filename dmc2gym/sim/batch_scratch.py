@@ -4,7 +4,7 @@ import numpy as np
 
 from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import Environment, mujoco
-from dmc2gym.sim import loading
+from dmc2gym.sim import loading, named_arrays
 from dmc2gym.sim.saved_state import STATE
 from dmc2gym.tasks.batched import BatchedTask
 from dmc2gym.tasks.task import Task
@@ -17,6 +17,7 @@ class ScratchEnv:
         self.env = env
         self.model = env.physics.model.ptr
         self.data = env.physics.data.ptr
+        named_arrays.speed_up(env.physics)
         self._task = task
         self._steps_put_off = 0
         # The colours matter only in a frame, so `pose` turns this on for the while.

@@ -17,9 +17,19 @@ from dmc2gym.tasks.task import Task
 
 
 class LiveEnv:
-    """Takes over `env`, which is `task` as just loaded with `config` and `seed`."""
+    """Takes over `env`, which is `task` as just loaded with `config` and `seed`.
 
-    def __init__(self, task: Task, config: Config, seed: int | None, env: Environment) -> None:
+    If it has the same model object as `sibling`, it is quicker to set up.
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        config: Config,
+        seed: int | None,
+        env: Environment,
+        sibling: "LiveEnv | None" = None,
+    ) -> None:
         self.task = task
         self.env = env
         self._config = config
@@ -27,7 +37,7 @@ class LiveEnv:
         self._edits = None
         self._users_model = None  # stands in for loading again, where that can't be done
         if isinstance(env, Environment):
-            self._edits = ModelEdits(self.model)
+            self._edits = ModelEdits(self.model, like=sibling._edits if sibling else None)
             if task.load is None:
                 self._users_model = copy.copy(self.model)
 

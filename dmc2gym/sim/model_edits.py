@@ -17,11 +17,15 @@ _SAMPLES = 256
 class ModelEdits:
     """Keeps a copy of each small field of a freshly loaded model, and a checksum of each large."""
 
-    def __init__(self, model: MjModel) -> None:
+    def __init__(self, model: MjModel, like: "ModelEdits | None" = None) -> None:
+        """If `like` follows the same model object, its fields need not be looked up again."""
         self._checksums: dict[str, int] = {}
         self._samples: dict[str, bytes] = {}
+        if like is not None and like.model is model:
+            vars(self).update(vars(like))
+        else:
+            self.follow(model)
         self._large_edits: set[str] = set()  # those known of
-        self.follow(model)
         self._loaded = dict(zip(self.small_names, self._read_small(), strict=True))
 
     def __getstate__(self) -> dict[str, object]:
@@ -30,7 +34,7 @@ class ModelEdits:
         return {name: vars(self)[name] for name in kept}
 
     def follow(self, model: MjModel) -> None:
-        self.model = model
+        self.model: MjModel = model
         self._arrays: dict[str, Array] = {}
         self._scalars: dict[str, tuple[object, str]] = {}
         self._large: dict[str, Array] = {}

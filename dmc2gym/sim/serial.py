@@ -11,7 +11,7 @@ from dmc2gym import snapshot
 from dmc2gym.common.arrays import Array, Rows
 from dmc2gym.host.libraries import Environment, MjData, MjModel, control, mujoco
 from dmc2gym.options.config import Config
-from dmc2gym.sim import live_state, loading, model_fields, saved_state, serial_model
+from dmc2gym.sim import live_state, loading, model_fields, named_arrays, saved_state, serial_model
 from dmc2gym.sim.live_env import LiveEnv, as_reward
 from dmc2gym.sim.live_stepping import Stepper
 from dmc2gym.sim.serial_model import SharedModel
@@ -48,7 +48,9 @@ class SerialSimulator:
         self._dynamics: dict[str, Array] = {}  # what `set_model_fields` was given
         self._const_inputs: dict[str, Array] = {}  # the same, when `mj_setConst` last ran
         self._interrupted = False
-        self._envs = [self._load(row, seed) for row, seed in enumerate(seeds)]
+        self._envs: list[LiveEnv] = []
+        for row, seed in enumerate(seeds):
+            self._envs.append(self._load(row, seed))
         self._steppers: list[Stepper | None] = [None] * self.num_envs
 
     def __getstate__(self) -> dict[str, Any]:
@@ -163,7 +165,9 @@ class SerialSimulator:
     def _load(self, row: int, seed: int | None) -> LiveEnv:
         load_env = functools.partial(loading.load, self.task, self._config, seed)
         env = load_env() if self._shared is None else self._shared.load(row, load_env)
-        return LiveEnv(self.task, self._config, seed, env)
+        if isinstance(env, Environment):
+            named_arrays.speed_up(env.physics)
+        return LiveEnv(self.task, self._config, seed, env, sibling=next(iter(self._envs), None))
 
     def _enter(self, row: int) -> LiveEnv:
         """An env, whose model holds that env's values until another is entered."""

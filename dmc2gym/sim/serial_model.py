@@ -6,21 +6,24 @@ Each env keeps its own copy of the small part, which is swapped in while that en
 task writes into its model is then its own, though nothing knows which fields those are.
 """
 
-import contextlib
 import ctypes
+import functools
 import itertools
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
 
-from dmc2gym.host.libraries import Environment, MjModel, wrapper
+from dmc2gym.common import interrupts
+from dmc2gym.host.libraries import Environment, MjModel, index, wrapper
 from dmc2gym.options.config import Config
-from dmc2gym.sim import loading, model_fields, probing
+from dmc2gym.sim import loading, model_fields, named_arrays, probing
+from dmc2gym.sim.named_arrays import Indexers, NamedArrays
 from dmc2gym.tasks.task import Task
 
 Source: TypeAlias = tuple[object, ...]  # a call that compiles a model, and its place among such
+Replacements: TypeAlias = dict[tuple[object, str], object]  # for `interrupts.run_with`
 Compile: TypeAlias = Callable[[], MjModel]
 
 _ASSET_PREFIXES = ("mesh_", "skin_", "tex_")
@@ -28,7 +31,7 @@ _LARGE_ASSET = 4096  # bytes; other arrays are shared from `model_fields.LARGE` 
 _ALIGNMENT = 64  # bytes, of the arrays in a model's buffer
 _COMPILERS = ("from_xml_string", "from_xml_path")
 
-_compilers_lock = threading.RLock()
+_stand_ins_lock = threading.RLock()
 
 
 class SharedModel:
@@ -39,40 +42,71 @@ class SharedModel:
         self._source = source
         self._spans = _small_spans(model)
         self._as_compiled = [bytes(span) for span in self._spans]
-        self._copies: dict[int, list[bytearray]] = {}
+        # Envs hold the same bytes object for a span until they write to it, so it needs no swap.
+        self._values: dict[int, list[bytes]] = {}
         self._row: int | None = None  # whose values the model holds now
+        self._named_templates: dict[str, Indexers] = {}
         self.bytes_per_env = sum(map(len, self._spans))
 
     def load(self, row: int, load_env: Callable[[], Environment]) -> Environment:
         """Load `row` anew. If its XML turns out to differ, it gets a model of its own."""
         self._put_away()
-        self._copies[row] = [bytearray(values) for values in self._as_compiled]
+        self._values[row] = list(self._as_compiled)
         self.switch_to(row)
 
         def lend(source: Source, compile_model: Compile) -> MjModel:
             return self.model if source == self._source else compile_model()
 
-        with _compiling_through(lend):
-            return load_env()
+        with _stand_ins_lock:
+            return interrupts.run_with(_compilers(lend) | self._indexer_builder(), load_env)
 
     def switch_to(self, row: int) -> None:
         """Make the model hold the values of `row`."""
-        if row != self._row:
-            self._put_away()
-            for span, values in zip(self._spans, self._copies[row]):  # noqa: B905 - strict is slow
-                span[:] = values
-            self._row = row
+        if row == self._row:
+            return
+        held = self._put_away()
+        wanted = self._values[row]
+        for number, span in enumerate(self._spans):
+            if held is None or held[number] is not wanted[number]:
+                span[:] = wanted[number]
+        self._row = row
 
     def is_shared(self, name: str) -> bool:
         """Whether the envs have no value of their own for a field."""
         array = model_fields.read(self.model, name)
         return array.ndim > 0 and not array.flags.writeable
 
-    def _put_away(self) -> None:
-        if self._row is not None:
-            for span, values in zip(self._spans, self._copies[self._row]):  # noqa: B905
-                values[:] = span
-            self._row = None
+    def _put_away(self) -> list[bytes] | None:
+        """Store what the present env has written. Return what the model holds, if that is known."""
+        if self._row is None:
+            return None
+        values = self._values[self._row]
+        for number, span in enumerate(self._spans):
+            if not values[number].startswith(span):  # the quickest way to compare memory
+                values[number] = bytes(span)
+        self._row = None
+        return values
+
+    def _indexer_builder(self) -> Replacements:
+        """Building `physics.named` would be most of the time that loading an env has left."""
+        build_all = index.struct_indexer
+        read_names = index.make_axis_indexers
+
+        def names_of(model: wrapper.MjModel) -> object:
+            is_known = model.ptr is self.model and len(self._named_templates) == 2
+            return None if is_known else read_names(model)  # then `build` has no use for them
+
+        def build(struct: wrapper.MjData | wrapper.MjModel, kind: str, axes: object) -> Indexers:
+            model = struct if kind == "mjmodel" else struct.model
+            if model.ptr is not self.model:
+                return build_all(struct, kind, axes)
+            if kind not in self._named_templates:
+                self._named_templates[kind] = build_all(struct, kind, axes)
+            return NamedArrays(struct, self._named_templates[kind])
+
+        if not named_arrays.is_safe():
+            return {}
+        return {(index, "struct_indexer"): build, (index, "make_axis_indexers"): names_of}
 
 
 def try_sharing(task: Task, config: Config) -> SharedModel | None:
@@ -85,8 +119,9 @@ def try_sharing(task: Task, config: Config) -> SharedModel | None:
 
     try:
         with probing.sparing_global_generator():
-            with _compiling_through(compile_to_share):
-                env = loading.load(task, config, config.seed)
+            with _stand_ins_lock:
+                load_env = functools.partial(loading.load, task, config, config.seed)
+                env = interrupts.run_with(_compilers(compile_to_share), load_env)
             with loading.without_terrain_upload(task, env):
                 env.reset()
             env.step(np.zeros(env.action_spec().shape))
@@ -105,9 +140,8 @@ def explain_read_only(error: ValueError) -> None:
         )
 
 
-@contextlib.contextmanager
-def _compiling_through(get_model: Callable[[Source, Compile], MjModel]) -> Iterator[None]:
-    """Have `get_model` answer this thread's requests to dm_control for a compiled model."""
+def _compilers(get_model: Callable[[Source, Compile], MjModel]) -> Replacements:
+    """Stand-ins by which `get_model` answers this thread's requests for a compiled model."""
     thread = threading.get_ident()
     call_numbers = itertools.count()
 
@@ -122,11 +156,7 @@ def _compiling_through(get_model: Callable[[Source, Compile], MjModel]) -> Itera
 
         return staticmethod(compile_model)
 
-    with _compilers_lock, contextlib.ExitStack() as undo:
-        for name in _COMPILERS:
-            undo.callback(setattr, wrapper.MjModel, name, vars(wrapper.MjModel)[name])
-            setattr(wrapper.MjModel, name, stand_in(name))
-        yield
+    return {(wrapper.MjModel, name): stand_in(name) for name in _COMPILERS}
 
 
 def _small_spans(model: MjModel) -> list[memoryview]:
