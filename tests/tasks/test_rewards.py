@@ -196,12 +196,6 @@ def test_a_hand_at_the_target_lowers_the_stackers_reward():
     assert 0 < envs.idle() < 0.9 * reward_with_hand_away
 
 
-def test_controls_beyond_their_range_cost_no_more_than_full_effort():
-    envs = SideBySide("hopper", "stand")
-    rest_pose(envs.physics)
-    assert_close(envs.play(np.full((1, 4), 3.0)), [0.8])
-
-
 @pytest.mark.parametrize("task", ["walk", "fetch"])
 def test_a_dog_that_observes_the_factors_of_its_reward(task):
     def load():
@@ -266,6 +260,12 @@ def test_a_reward_shape_is_dm_controls(sigmoid):
     at_margin = 0 if sigmoid == "linear" else 0.1
     expected = tolerance(values, (0.5, 2), margin=3, sigmoid=sigmoid, value_at_margin=at_margin)
     assert_close(getattr(maths, sigmoid)(excess, margin=3), expected)
+
+
+def test_controls_beyond_their_range_cost_no_more_than_full_effort():
+    controls = np.array([-3, -1, 0, 0.5, 2])
+    each = tolerance(controls, margin=1, sigmoid="quadratic", value_at_margin=0)
+    assert_close(maths.small_control(controls), (4 + each.mean()) / 5)
 
 
 @pytest.mark.parametrize("order", ["C", "F"])
