@@ -1,4 +1,4 @@
-"""Builds the renderer's kernel. The package's metadata is in setup.cfg."""
+"""Builds `_kernel`, the renderer's compiled extension. The package's metadata is in setup.cfg."""
 
 from pathlib import Path
 

@@ -24,10 +24,12 @@ PRIMITIVES = "".join(
 TRIANGLES = '<geom type="mesh" mesh="wedge" material="checks"/><geom type="hfield" hfield="hills"/>'
 
 
-def draw(kernel_scene, view, threads=1, instruction_set=None, backdrops=None):
+def draw(kernel_scene, view, threads=1, instruction_set=None, backgrounds=None):
     frames = view.empty_frames(1)
     instruction_set = instruction_set or _kernel.instruction_sets()[0]
-    _kernel.draw([kernel_scene], frames, backdrops or _kernel.Backdrops(), threads, instruction_set)
+    _kernel.draw(
+        [kernel_scene], frames, backgrounds or _kernel.BackgroundCache(), threads, instruction_set
+    )
     return frames[0]
 
 
@@ -66,12 +68,12 @@ def test_a_reused_background_changes_no_byte(task):
     env.reset()
     gatherer = _Gatherer(env.physics.model.ptr)
     for camera in range(-1, env.physics.model.ncam):
-        backdrops, view = _kernel.Backdrops(), View(45, 58, camera, planar=camera == 0)
+        backgrounds, view = _kernel.BackgroundCache(), View(45, 58, camera, planar=camera == 0)
         for _ in range(1 if task == "dog-run" else 8):
             env.step(env.action_space.sample())
             kernel_scene = gatherer.gather(env.physics.data.ptr, camera)
             fresh = draw(kernel_scene, view, instruction_set="portable")
-            assert_same(draw(kernel_scene, view, backdrops=backdrops), fresh)
+            assert_same(draw(kernel_scene, view, backgrounds=backgrounds), fresh)
 
 
 @pytest.mark.parametrize("kind", ["sphere", "capsule", "ellipsoid", "cylinder", "box"])
@@ -103,7 +105,11 @@ def test_wild_numbers_anywhere_still_give_a_repeatable_frame(triangles):
         model.geom_size[0, 2:],
         model.geom_rgba[:, :3],
     ]
-    random, gatherer, backdrops = np.random.default_rng(0), _Gatherer(model), _kernel.Backdrops()
+    random, gatherer, backgrounds = (
+        np.random.default_rng(0),
+        _Gatherer(model),
+        _kernel.BackgroundCache(),
+    )
     for array in arrays:
         for value in (np.nan, np.inf, -1e30, 1e-30, 0):
             original = array.copy()
@@ -111,11 +117,11 @@ def test_wild_numbers_anywhere_still_give_a_repeatable_frame(triangles):
             kernel_scene = gatherer.gather(data, 0)
             for mode in MODES:
                 frames = [
-                    draw(kernel_scene, View(13, 18, 0, mode), backdrops=backdrops) for _ in "ab"
+                    draw(kernel_scene, View(13, 18, 0, mode), backgrounds=backgrounds) for _ in "ab"
                 ]
                 assert frames[0].shape[:2] == (13, 18)
                 assert_same(
-                    draw(kernel_scene, View(13, 18, 0, mode), backdrops=backdrops), frames[1]
+                    draw(kernel_scene, View(13, 18, 0, mode), backgrounds=backgrounds), frames[1]
                 )
             array[:] = original
 
@@ -131,7 +137,9 @@ def empty_scene(geoms=None, eyes=2, settings=SETTINGS):
 
 
 def draw_into(frames, scenes=None, threads=1, instruction_set="portable"):
-    _kernel.draw(scenes or [empty_scene()], frames, _kernel.Backdrops(), threads, instruction_set)
+    _kernel.draw(
+        scenes or [empty_scene()], frames, _kernel.BackgroundCache(), threads, instruction_set
+    )
 
 
 def read_only(array):
@@ -169,7 +177,7 @@ FRAMES = np.zeros((1, 4, 6, 3), np.uint8)
         (lambda: draw_into(read_only(FRAMES.copy())), "not writeable"),
         (lambda: draw_into(FRAMES, [None]), "None"),
         (lambda: draw_into(FRAMES, threads=0), "threads"),
-        (lambda: draw_into(FRAMES, instruction_set="mmx"), "can't run the kernel mmx"),
+        (lambda: draw_into(FRAMES, instruction_set="mmx"), "lacks the instruction set mmx"),
     ],
 )
 def test_bad_arrays_are_refused_at_the_boundary(call, words):

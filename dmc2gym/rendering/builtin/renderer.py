@@ -22,7 +22,7 @@ class BuiltinRenderer:
         self._num_threads = num_threads
         self._instruction_set = _kernel.instruction_sets()[0]
         self._gatherer: _Gatherer | None = None
-        self._backdrops = _kernel.Backdrops()
+        self._backgrounds = _kernel.BackgroundCache()
 
     def render(self, simulator: Simulator, rows: list[int], view: View) -> Array:
         frames, threads = view.empty_frames(len(rows)), self._num_threads
@@ -33,7 +33,7 @@ class BuiltinRenderer:
         for start in range(0, len(rows), at_once):
             chunk = slice(start, start + at_once)
             scenes = [self._gather(*simulator.scene(row), view.camera) for row in rows[chunk]]
-            _kernel.draw(scenes, frames[chunk], self._backdrops, threads, self._instruction_set)
+            _kernel.draw(scenes, frames[chunk], self._backgrounds, threads, self._instruction_set)
         return frames
 
     def check_textures(self) -> None:
@@ -41,7 +41,7 @@ class BuiltinRenderer:
             self._gatherer.scene.check_textures()
 
     def close(self) -> None:
-        self._gatherer, self._backdrops = None, _kernel.Backdrops()
+        self._gatherer, self._backgrounds = None, _kernel.BackgroundCache()
 
     def _gather(self, model: Any, data: Any, camera: int) -> _kernel.Scene:
         if self._gatherer is None or self._gatherer.scene.model is not model:

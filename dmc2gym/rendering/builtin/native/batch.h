@@ -5,15 +5,16 @@
 #include <string>
 #include <vector>
 
-#include "backdrop.h"
+#include "background.h"
 
 namespace dmc2gym {
 
-// Those that this processor can run, the fastest first.
+// The instruction sets that this processor can run, the fastest first.
 std::vector<std::string> instruction_sets();
 
-// `frames` holds one frame for each scene.
-void draw_all(const std::vector<const Scene*>& scenes, const Format& format, Backdrops& backdrops,
-              const std::string& instruction_set, int threads, char* frames);
+// Draws each scene into its own frame of `frames`. The result does not depend on `threads`.
+void draw_all(const std::vector<const Scene*>& scenes, const Format& format,
+              BackgroundCache& backgrounds, const std::string& instruction_set, int threads,
+              char* frames);
 
 }  // namespace dmc2gym

@@ -3,33 +3,44 @@
 
 #include <vector>
 
+#include "projection.h"
 #include "scene.h"
-#include "vec3.h"
 
 namespace dmc2gym {
 
+constexpr float kOpaqueAlpha = 0.995f;  // from here up, MuJoCo doesn't blend a geom
+
+// The triangles of the scene's geom `index`, or null if it is a primitive.
+const Mesh* mesh_of(const Scene& scene, int index);
+
 struct Object {
+  // `viewer` is the camera's position.
   Object(const Scene& scene, int index, Vec3 viewer);
 
-  // The bounds of its image.
+  // The bounds of a primitive's image, taken from its bounding box.
   Rectangle bounds_in(const Projection& projection) const;
+  // For a plane.
   bool faces_away_from(Vec3 point) const { return dot(point - centre, axes.z) < 0; }
 
-  const Geom* geom;
-  int index;
+  const GeomRecord* geom;
+  int index;  // of the geom in its scene
   Shape shape;
   bool drawable;  // it has a size and a finite pose
-  Vec3 centre, size;
+  Vec3 centre;
+  Vec3 size;  // the half-sides of its bounding box
   Mat3 axes;  // as rows
 
-  // From the world to where the shape has a radius, or half-sides, of 1.
-  Mat3 to_unit, from_unit;  // the second is transposed
+  // In "unit coordinates" the shape is at the origin, with a radius or half-sides of 1.
+  Mat3 to_unit;
+  Mat3 from_unit;         // transposed
   float half_length = 0;  // of a capsule's middle part, in radii
 
   Vec3 colour;
   float alpha;
   bool transparent;
-  float cell_x = 0, cell_y = 0;  // the grid on whose corners OpenGL lights a plane
+  // The spacing of the grid on whose corners OpenGL lights a plane.
+  float cell_x = 0;
+  float cell_y = 0;
 
   const Texture* texture = nullptr;
   Mat3 to_texture;  // from the world to texture coordinates, where the mesh has none
@@ -37,9 +48,10 @@ struct Object {
 
   const Mesh* mesh = nullptr;
   std::vector<Vec3> vertices;  // the mesh's, in the world
-};
 
-// Throws Unsupported, or std::invalid_argument for a scene that refers to what it lacks.
-void check_drawable(const Scene& scene);
+ private:
+  // Sets what depends on the shape, and returns the scale of the unit coordinates along each axis.
+  Vec3 fit_shape();
+};
 
 }  // namespace dmc2gym

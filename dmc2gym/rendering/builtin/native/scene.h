@@ -1,68 +1,111 @@
-// What one frame shows. Geom, Light and Camera take their field names from MuJoCo's mjv structs,
-// out of which Python copies them by name, so nothing here depends on MuJoCo's memory layout.
+// What one frame shows, as Python hands it over.
+//
+// The records take their field names from MuJoCo's mjv structs, out of which Python copies them by
+// name, so nothing here depends on MuJoCo's memory layout.
 #pragma once
 
 #include <cstdint>
 #include <memory>
-#include <stdexcept>
 #include <vector>
 
 #include "texture.h"
 
 namespace dmc2gym {
 
-enum Shape { kPlane = 0, kSphere = 2, kCapsule, kEllipsoid, kCylinder, kBox, kTriangles = -1 };
+// MuJoCo's mjtGeom, except for kTriangles, which stands for meshes, skins and height fields.
+enum Shape {
+  kTriangles = -1,
+  kPlane = 0,
+  kSphere = 2,
+  kCapsule = 3,
+  kEllipsoid = 4,
+  kCylinder = 5,
+  kBox = 6,
+};
+
+// MuJoCo's mjtLightType.
 enum LightType { kSpot = 0, kDirectional = 1 };
-constexpr int kMaxLights = 8;  // as in OpenGL
 
-struct Geom {
-  int32_t type, dataid, objtype, objid, texid, texuniform;
-  float size[3], pos[3], mat[9], rgba[4], texrepeat[2];
-  float emission, specular, shininess, reflectance;
-  uint8_t castshadow;
-};
-
-struct Light {
+// Part of an mjvGeom. `castshadow` must stay last, as the background's cache key ends with it.
+struct GeomRecord {
   int32_t type;
-  float pos[3], dir[3], attenuation[3], ambient[3], diffuse[3], specular[3];
-  float cutoff, exponent;
+  int32_t dataid;
+  int32_t objtype;
+  int32_t objid;
+  int32_t texid;  // negative for no texture
+  int32_t texuniform;
+  float size[3];
+  float pos[3];
+  float mat[9];  // the rotation from the geom's frame to the world, row by row
+  float rgba[4];
+  float texrepeat[2];
+  float emission;
+  float specular;
+  float shininess;
+  float reflectance;
   uint8_t castshadow;
 };
 
-struct Camera {
-  float pos[3], forward[3], up[3];
-  float frustum_center, frustum_width, frustum_bottom, frustum_top, frustum_near, frustum_far;
+// Part of an mjvLight. Here too `castshadow` must stay last.
+struct LightRecord {
+  int32_t type;
+  float pos[3];
+  float dir[3];
+  float attenuation[3];  // constant, linear and quadratic
+  float ambient[3];
+  float diffuse[3];
+  float specular[3];
+  float cutoff;  // a spot's half-angle, in degrees
+  float exponent;
+  uint8_t castshadow;
+};
+
+// Part of an mjvGLCamera. The frustum is measured on the near plane.
+struct CameraRecord {
+  float pos[3];
+  float forward[3];
+  float up[3];
+  float frustum_center;
+  float frustum_width;  // half of it; 0 follows the frame's aspect ratio
+  float frustum_bottom;
+  float frustum_top;
+  float frustum_near;
+  float frustum_far;
 };
 
 // The triangles of a mesh, a skin or a height field. The arrays belong to Python.
 struct Mesh {
-  int geom = 0;
+  int geom = 0;           // an index into Scene::geoms
   bool in_world = false;  // else the vertices and normals are in the geom's frame
-  bool creased = false;   // a normal far from its face's own gives way to it
-  int vertex_count = 0, face_count = 0;
-  const float *vertices = nullptr, *normals = nullptr, *texcoords = nullptr;
-  const int32_t *faces = nullptr, *normal_faces = nullptr, *texcoord_faces = nullptr;
+  bool creased = false;   // a vertex normal far from its face's normal gives way to it
+  int vertex_count = 0;
+  int face_count = 0;
+
+  // Each attribute has its values, and three indices into them for each face.
+  const float* vertices = nullptr;
+  const int32_t* faces = nullptr;
+  const float* normals = nullptr;  // null for flat shading
+  const int32_t* normal_faces = nullptr;
+  const float* texcoords = nullptr;  // null if textures are mapped by position
+  const int32_t* texcoord_faces = nullptr;
 };
 
+// What the model's visual options say.
 struct Settings {
-  int skybox = -1;  // a texture's index
+  int skybox = -1;  // a texture's index, or -1
   bool multisample = true;
-  int shadow_size = 0;  // the side of OpenGL's shadow map; 0 turns shadows off
-  float shadow_clip = 1, shadow_scale = 1;
+  int shadow_size = 0;     // the side of OpenGL's shadow map; 0 turns shadows off
+  float shadow_clip = 1;   // half the width that a directional light's shadows cover, in metres
+  float shadow_scale = 1;  // the share of a spot's cone that its shadows cover
 };
 
 struct Scene {
-  std::vector<Geom> geoms;
-  std::vector<Light> lights;
-  Camera eyes[2];  // the picture is taken from between them
+  std::vector<GeomRecord> geoms;
+  std::vector<LightRecord> lights;
+  CameraRecord eyes[2];  // MuJoCo's stereo pair; the picture is taken from between them
   std::vector<Mesh> meshes;
-  std::vector<std::shared_ptr<Texture>> textures;
+  std::vector<std::shared_ptr<Texture>> textures;  // null for those that nothing shows
   Settings settings;
-};
-
-// The scene has a feature that this renderer doesn't draw. The message names it.
-struct Unsupported : std::runtime_error {
-  using std::runtime_error::runtime_error;
 };
 
 }  // namespace dmc2gym

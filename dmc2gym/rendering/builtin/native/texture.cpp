@@ -6,17 +6,21 @@
 namespace dmc2gym {
 namespace {
 
+// One face of one level. Its border lies at -1, and at `width` or `height`.
 struct Image {
   uint32_t* texels;
-  int width, height;
+  int width;
+  int height;
 
   uint32_t& at(int x, int y) const { return texels[(y + 1) * (width + 2) + x + 1]; }
 };
 
 int side_at(int side, int level) { return std::max(side >> level, 1); }
 
+// With `repeat` the border copies the opposite edge, and without it the nearest.
 void fill_border(const Image& image, bool repeat) {
-  const int right = image.width - 1, top = image.height - 1;
+  const int right = image.width - 1;
+  const int top = image.height - 1;
   for (int y = 0; y <= top; ++y) {
     image.at(-1, y) = image.at(repeat ? right : 0, y);
     image.at(right + 1, y) = image.at(repeat ? 0 : right, y);
@@ -27,30 +31,47 @@ void fill_border(const Image& image, bool repeat) {
   }
 }
 
-uint32_t mix(uint32_t a, uint32_t b, uint32_t share_of_b) {
-  const auto pair = [&](int shift) {
-    const uint32_t sum = (a >> shift & 0xFF00FF) * (256 - share_of_b) +
-                         (b >> shift & 0xFF00FF) * share_of_b + 0x800080;
-    return (sum >> 8 & 0xFF00FF) << shift;
+uint32_t lerp(uint32_t a, uint32_t b, uint32_t weight_of_b) {
+  const uint32_t weight_of_a = kWeightOne - weight_of_b;
+  const auto two_channels = [&](int shift) {
+    const uint32_t from_a = ((a >> shift) & kTwoChannels) * weight_of_a;
+    const uint32_t from_b = ((b >> shift) & kTwoChannels) * weight_of_b;
+    const uint32_t rounded = (from_a + from_b + kTwoHalves) >> kWeightBits;
+    return (rounded & kTwoChannels) << shift;
   };
-  return pair(0) | pair(8);
+  return two_channels(0) | two_channels(8);
+}
+
+// Where the centre of a small image's texel lies in a large one, in 256ths of a texel from the
+// centre of its first.
+int source_position(int index, int large_side, int small_side) {
+  const int64_t from_edge = (2 * index + 1) * int64_t{kWeightHalf} * large_side / small_side;
+  return static_cast<int>(from_edge) - kWeightHalf;
 }
 
 // Samples `large` at the centres of `small`'s texels, as OpenGL makes its mipmaps.
-void shrink(const Image& large, const Image& small) {
-  const auto position = [](int index, int from, int to) {  // in 256ths of a texel
-    return static_cast<int>((2 * index + 1) * int64_t{128} * from / to) - 128;
-  };
+void downsample(const Image& large, const Image& small) {
   std::vector<int> columns(small.width);
-  for (int x = 0; x < small.width; ++x) columns[x] = position(x, large.width, small.width);
+  for (int x = 0; x < small.width; ++x) columns[x] = source_position(x, large.width, small.width);
+
   for (int y = 0; y < small.height; ++y) {
-    const int row = position(y, large.height, small.height);
+    const int row = source_position(y, large.height, small.height);
+    const int lower_row = row >> kWeightBits;
     for (int x = 0; x < small.width; ++x) {
-      const auto along = [&](int line) {
-        const uint32_t* pair = &large.at(columns[x] >> 8, line);
-        return mix(pair[0], pair[1], columns[x] & 255);
+      const auto along_row = [&](int large_y) {
+        const uint32_t* pair = &large.at(columns[x] >> kWeightBits, large_y);
+        return lerp(pair[0], pair[1], columns[x] & kWeightMask);
       };
-      small.at(x, y) = mix(along(row >> 8), along((row >> 8) + 1), row & 255);
+      small.at(x, y) = lerp(along_row(lower_row), along_row(lower_row + 1), row & kWeightMask);
+    }
+  }
+}
+
+void pack(const uint8_t* rgb, const Image& image) {
+  for (int y = 0; y < image.height; ++y) {
+    for (int x = 0; x < image.width; ++x) {
+      image.at(x, y) = rgb[0] | (rgb[1] << 8) | (rgb[2] << 16);
+      rgb += 3;
     }
   }
 }
@@ -59,7 +80,8 @@ void shrink(const Image& large, const Image& small) {
 
 Texture::Texture(const uint8_t* rgb, int width, int height, int faces, bool cube)
     : width(width), height(height), faces(faces), cube(cube) {
-  while (std::max(width, height) >> (last_level + 1)) ++last_level;
+  while (side_at(std::max(width, height), last_level) > 1) ++last_level;
+
   const auto face_size = [&](int level) {
     return (side_at(width, level) + 2) * (side_at(height, level) + 2);
   };
@@ -71,18 +93,17 @@ Texture::Texture(const uint8_t* rgb, int width, int height, int faces, bool cube
   texels.resize(total);
 
   const auto image = [&](int level, int face) {
-    return Image{&texels[level_starts[level] + face * face_size(level)], side_at(width, level),
-                 side_at(height, level)};
+    uint32_t* first = &texels[level_starts[level] + face * face_size(level)];
+    return Image{first, side_at(width, level), side_at(height, level)};
   };
+  const bool repeat = !cube;
+  const size_t bytes_per_face = size_t{3} * width * height;
   for (int face = 0; face < faces; ++face) {
-    const Image full = image(0, face);
-    for (int y = 0; y < height; ++y) {
-      for (int x = 0; x < width; ++x, rgb += 3) full.at(x, y) = rgb[0] | rgb[1] << 8 | rgb[2] << 16;
-    }
-    fill_border(full, !cube);
+    pack(rgb + face * bytes_per_face, image(0, face));
+    fill_border(image(0, face), repeat);
     for (int level = 1; level <= last_level; ++level) {
-      shrink(image(level - 1, face), image(level, face));
-      fill_border(image(level, face), !cube);
+      downsample(image(level - 1, face), image(level, face));
+      fill_border(image(level, face), repeat);
     }
   }
 }

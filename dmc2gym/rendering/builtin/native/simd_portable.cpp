@@ -1,4 +1,4 @@
-// The kernel on four lanes, which every 64-bit processor has: SSE2 on x86, NEON on Arm.
+// `trace_rows` on four lanes, which every 64-bit processor has: SSE2 on x86, NEON on Arm.
 
 #include <cstring>
 
@@ -8,12 +8,12 @@
 #include <arm_neon.h>
 #endif
 
-#include "stage.h"
+#include "prepared_scene.h"
 
 #define DMC2GYM_EVEN_LANES 0, 2, 4, 6
 #define DMC2GYM_ODD_LANES 1, 3, 5, 7
 
 namespace dmc2gym::portable {
 constexpr int kLanes = 4;
-#include "kernel.h"
+#include "simd_rows.h"
 }  // namespace dmc2gym::portable

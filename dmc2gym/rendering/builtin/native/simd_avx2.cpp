@@ -1,4 +1,4 @@
-// The kernel on eight lanes. It is called only where the processor has AVX2.
+// `trace_rows` on eight lanes. It is called only where the processor has AVX2.
 
 #if defined(__x86_64__)
 
@@ -7,7 +7,7 @@
 
 #include <cstring>
 
-#include "stage.h"
+#include "prepared_scene.h"
 
 #if defined(__clang__)
 #pragma clang attribute push(__attribute__((target("avx2"))), apply_to = function)
@@ -22,7 +22,7 @@
 
 namespace dmc2gym::avx2 {
 constexpr int kLanes = 8;
-#include "kernel.h"
+#include "simd_rows.h"
 }  // namespace dmc2gym::avx2
 
 #if defined(__clang__)

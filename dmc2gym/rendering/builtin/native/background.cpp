@@ -1,0 +1,188 @@
+#include "background.h"
+
+#include <cstddef>
+
+namespace dmc2gym {
+namespace {
+
+constexpr size_t kMaxPixels = 1 << 20;  // of a background; a larger frame is seldom drawn again
+constexpr float kShadowMargin = 2;      // pixels
+constexpr float kGrazingSine = 0.01f;   // light this flat to a plane may throw a shadow anywhere
+
+// These sizes leave out the padding at the structs' ends, whose bytes are arbitrary.
+constexpr size_t kLightBytes = offsetof(LightRecord, castshadow) + 1;
+constexpr size_t kGeomBytes = offsetof(GeomRecord, castshadow) + 1;
+
+template <typename Value>
+void append_bytes(std::string& key, const Value& value, size_t size = sizeof(Value)) {
+  key.append(reinterpret_cast<const char*>(&value), size);
+}
+
+std::string cache_key(const Scene& scene, const Format& format, bool with_planes) {
+  std::string key;
+  const auto append_texture = [&](int index) {
+    const Texture* address = index < 0 ? nullptr : scene.textures[index].get();
+    append_bytes(key, address);
+  };
+  append_bytes(key, format);
+  append_bytes(key, scene.settings.multisample);
+  append_texture(scene.settings.skybox);
+  for (CameraRecord eye : scene.eyes) {
+    if (!with_planes) std::fill_n(eye.pos, 3, 0.0f);  // the sky looks the same from everywhere
+    append_bytes(key, eye);
+  }
+  if (!with_planes) return key;
+
+  append_bytes(key, scene.settings.shadow_size);
+  append_bytes(key, scene.settings.shadow_clip);
+  append_bytes(key, scene.settings.shadow_scale);
+  append_bytes(key, scene.lights.size());
+  for (const LightRecord& light : scene.lights) append_bytes(key, light, kLightBytes);
+  for (const GeomRecord& geom : scene.geoms) {
+    if (geom.type != kPlane) continue;
+    append_bytes(key, geom, kGeomBytes);
+    append_texture(geom.texid);
+  }
+  return key;
+}
+
+std::shared_ptr<const Background> draw_background(const Scene& scene, const Format& format,
+                                                  TraceRows trace_rows, std::string key,
+                                                  bool with_planes) {
+  Scene bare = scene;
+  bare.geoms.clear();
+  for (const GeomRecord& geom : scene.geoms) {
+    if (with_planes && geom.type == kPlane) bare.geoms.push_back(geom);
+  }
+  PreparedScene prepared;
+  prepared.prepare(bare, format);
+
+  auto background = std::make_shared<Background>();
+  background->key = std::move(key);
+  background->has_planes = with_planes;
+  background->textures = scene.textures;
+  background->frame.resize(format.bytes());
+  trace_rows(prepared, 0, format.height, background->frame.data());
+  return background;
+}
+
+Rectangle padded(const Rectangle& area, float margin) {
+  return {area.left - margin, area.right + margin, area.bottom - margin, area.top + margin};
+}
+
+// Where in the frame `caster` may darken `plane`: around the shadows of its bounding box's corners.
+Rectangle shadow_bounds(const Light& light, const Object& caster, const Object& plane,
+                        const Projection& camera) {
+  const Rectangle everywhere = {-kInfinity, kInfinity, -kInfinity, kInfinity};
+  const Vec3 normal = plane.axes.z;
+  Rectangle bounds;
+  float first_slope = 0;
+  for (int corner = 0; corner < 8; ++corner) {
+    // Each bit of `corner` picks one end of an axis.
+    const Vec3 offset = {corner & 1 ? caster.size.x : -caster.size.x,
+                         corner & 2 ? caster.size.y : -caster.size.y,
+                         corner & 4 ? caster.size.z : -caster.size.z};
+    const Vec3 point = caster.centre + caster.axes.transposed_times(offset);
+    const Vec3 ray = light.directional ? light.direction : point - light.position;
+
+    // If some rays run towards the plane and others away, the shadow has no end.
+    const float slope = dot(ray, normal);
+    if (corner == 0) first_slope = slope;
+    const bool runs_the_same_way = slope * first_slope > 0;
+    const bool grazes = std::abs(slope) < kGrazingSine * length(ray);
+    if (!runs_the_same_way || grazes) return everywhere;
+
+    const Vec3 shadow = point + ray * (dot(plane.centre - point, normal) / slope);
+    const Vec3 clip = camera.to_clip(shadow);
+    if (!(clip.z > camera.near)) return everywhere;
+    bounds.add(clip.x / clip.z, clip.y / clip.z);
+  }
+  return padded(bounds, kShadowMargin);
+}
+
+// From its first pixel to its last.
+Rectangle area_of(const HitCandidate& candidate) {
+  return {float(candidate.left), candidate.right - 1.0f, float(candidate.bottom),
+          candidate.top - 1.0f};
+}
+
+// `area` must lie inside the frame.
+void mark_changed(PreparedScene& scene, const Rectangle& area) {
+  if (area.empty()) return;
+  const int first_column = int(area.left) / kTileWidth;
+  const int last_column = int(area.right) / kTileWidth;
+  const int first_row = int(area.bottom) / kTileHeight;
+  const int last_row = int(area.top) / kTileHeight;
+  for (int row = first_row; row <= last_row; ++row) {
+    char* tiles = &scene.unchanged_tiles[row * scene.tile_columns];
+    std::fill(tiles + first_column, tiles + last_column + 1, false);
+  }
+}
+
+template <typename Visit>
+void for_each_candidate(const CameraView& view, Visit&& visit) {
+  for (const HitCandidate& candidate : view.opaque) visit(candidate);
+  for (const HitCandidate& candidate : view.transparent) visit(candidate);
+}
+
+// The next two mark what falls on a plane of the background, which holds the planes' own
+// reflections and shadows already.
+
+void mark_reflections(PreparedScene& scene, const HitCandidate& mirror) {
+  for_each_candidate(scene.reflected, [&](const HitCandidate& image) {
+    if (image.object->shape == kPlane) return;
+    mark_changed(scene, area_of(image).intersect(area_of(mirror)));
+  });
+}
+
+void mark_shadows(PreparedScene& scene, const HitCandidate& candidate) {
+  const Object& plane = *candidate.object;
+  for (const Light& light : scene.lights) {
+    if (!light.casts_shadows) continue;
+    const Rectangle lit = plane.bounds_in(light.projection);
+    for (const Light::Caster& caster : light.casters) {
+      if (caster.object->shape == kPlane || caster.bounds.intersect(lit).empty()) continue;
+      const Rectangle shadow = shadow_bounds(light, *caster.object, plane, scene.direct.projection);
+      mark_changed(scene, area_of(candidate).intersect(shadow));
+    }
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<const Background> BackgroundCache::find(const Scene& scene, const Format& format,
+                                                        TraceRows trace_rows) {
+  if (!format.in_colour() || !scene.meshes.empty() || format.pixels() > kMaxPixels) return nullptr;
+  const bool channels_last = format.content == Content::kColour;
+  for (const bool with_planes : {true, false}) {
+    std::string key = cache_key(scene, format, with_planes);
+    const std::lock_guard<std::mutex> hold(lock_);
+    Slot& slot = slots_[with_planes][channels_last];
+    if (slot.background && slot.background->key == key) return slot.background;
+    if (slot.last_missed_key == key) {
+      slot.last_missed_key.clear();
+      slot.background = draw_background(scene, format, trace_rows, std::move(key), with_planes);
+      return slot.background;
+    }
+    slot.last_missed_key = std::move(key);
+  }
+  return nullptr;
+}
+
+void find_unchanged_tiles(PreparedScene& scene, const Background& background) {
+  const int tile_rows = (scene.format.height + kTileHeight - 1) / kTileHeight;
+  scene.tile_columns = (scene.format.width + kTileWidth - 1) / kTileWidth;
+  scene.unchanged_tiles.assign(tile_rows * scene.tile_columns, true);
+
+  for_each_candidate(scene.direct, [&](const HitCandidate& candidate) {
+    const bool in_background = background.has_planes && candidate.object->shape == kPlane;
+    if (!in_background) {
+      mark_changed(scene, area_of(candidate));
+      return;
+    }
+    if (candidate.object == scene.mirror) mark_reflections(scene, candidate);
+    mark_shadows(scene, candidate);
+  });
+}
+
+}  // namespace dmc2gym

@@ -1,0 +1,48 @@
+// Reusing what a still camera sees of a still background.
+//
+// A frame starts as a copy of its background, and only the tiles that something else may alter are
+// traced. The rest would trace to the same bytes, so a frame never depends on those before it.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "prepared_scene.h"
+
+namespace dmc2gym {
+
+// A frame of the sky and the planes. Or of the sky alone, which stays the same even for a camera
+// that moves, so long as it doesn't turn.
+struct Background {
+  std::string key;  // the bytes of all that its frame depends on
+  bool has_planes;
+  std::vector<std::shared_ptr<Texture>> textures;  // kept alive, since the key has their addresses
+  std::vector<char> frame;
+};
+
+// Threads may share one.
+class BackgroundCache {
+ public:
+  // The best background for the scene, or null. One is drawn only when it is asked for twice in a
+  // row, so a camera that keeps turning pays for none.
+  std::shared_ptr<const Background> find(const Scene& scene, const Format& format,
+                                         TraceRows trace_rows);
+
+ private:
+  struct Slot {
+    std::shared_ptr<const Background> background;
+    std::string last_missed_key;
+  };
+
+  std::mutex lock_;
+  // Indexed by whether it has planes, then by whether its channels are last. The second keeps an
+  // observation's background and a video's from evicting each other.
+  Slot slots_[2][2];
+};
+
+// Sets `scene.unchanged_tiles` to those in which its frame is sure to equal `background`.
+void find_unchanged_tiles(PreparedScene& scene, const Background& background);
+
+}  // namespace dmc2gym

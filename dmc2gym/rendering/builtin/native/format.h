@@ -1,0 +1,34 @@
+// The size of a frame, and what its pixels hold.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace dmc2gym {
+
+enum class Content {
+  kColour,        // RGB bytes, channels last
+  kPlanarColour,  // RGB bytes, channels first
+  kDepth,         // metres along the camera's axis
+  kSegmentation,  // an object's id and its mjtObj
+};
+
+struct Format {
+  int width;
+  int height;
+  Content content;
+
+  bool in_colour() const {
+    return content == Content::kColour || content == Content::kPlanarColour;
+  }
+  size_t pixels() const { return static_cast<size_t>(width) * height; }
+  size_t bytes() const { return pixels() * bytes_per_pixel(); }
+
+  size_t bytes_per_pixel() const {
+    if (content == Content::kDepth) return sizeof(float);
+    if (content == Content::kSegmentation) return 2 * sizeof(int32_t);
+    return 3;
+  }
+};
+
+}  // namespace dmc2gym

@@ -1,0 +1,48 @@
+// One scene, made ready to be drawn at one size.
+#pragma once
+
+#include <vector>
+
+#include "camera_view.h"
+#include "format.h"
+#include "light.h"
+
+namespace dmc2gym {
+
+// A tile is the unit in which a cached background is reused. It holds a whole number of packets.
+constexpr int kTileWidth = 4;
+constexpr int kTileHeight = 2;
+
+// Each thread keeps one, and reuses its memory from frame to frame.
+struct PreparedScene {
+  void prepare(const Scene& scene, const Format& format);
+
+  Format format = {};
+  SamplePattern pattern = {};
+  std::vector<Object> objects;  // one for each geom, in order
+  std::vector<Light> lights;    // set only for a frame in colour
+  const Texture* sky = nullptr;
+  const Object* mirror = nullptr;  // the reflective plane, if there is one
+  CameraView direct;
+  CameraView reflected;  // set only if there is a mirror
+
+  // Whether the frame already holds each tile, row by row from the bottom. Empty if it holds none.
+  std::vector<char> unchanged_tiles;
+  int tile_columns = 0;
+};
+
+// Draws pixel rows `bottom` to `top`, counted from below, into the whole frame at `frame`.
+// simd_rows.h defines it, once for each instruction set.
+using TraceRows = void (*)(const PreparedScene& scene, int bottom, int top, void* frame);
+
+namespace portable {
+void trace_rows(const PreparedScene& scene, int bottom, int top, void* frame);
+}
+
+#if defined(__x86_64__)
+namespace avx2 {
+void trace_rows(const PreparedScene& scene, int bottom, int top, void* frame);
+}
+#endif
+
+}  // namespace dmc2gym

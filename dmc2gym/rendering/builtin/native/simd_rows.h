@@ -1,0 +1,103 @@
+// `trace_rows` for one instruction set: from a prepared scene to the bytes of a frame.
+
+// Each of these builds on those before it.
+#include "simd_lanes.h"
+#include "simd_shapes.h"
+#include "simd_sampling.h"
+#include "simd_surfaces.h"
+#include "simd_lighting.h"
+#include "simd_tracer.h"
+
+// Calls `store(lane, pixel)` for each pixel of the packet that is inside the frame. `pixel` is its
+// index in the frame, whose rows are stored from the top.
+template <typename Store>
+SIMD_INLINE void for_each_pixel(const CameraView& view, const Packet& packet, Store&& store) {
+  const int columns = std::min(kPacketWidth, view.width - packet.left);
+  for (int row = 0; row < kPacketHeight && packet.bottom + row < view.height; ++row) {
+    const size_t rows_above = view.height - 1 - packet.bottom - row;
+    for (int column = 0; column < columns; ++column) {
+      const int lane = row * kPacketWidth + column;
+      store(lane, rows_above * view.width + packet.left + column);
+    }
+  }
+}
+
+// Stores the mean of each pixel's samples.
+SIMD_INLINE void store_colours(const PreparedScene& scene, const Packet& packet,
+                               const Samples& samples, uint8_t* frame) {
+  constexpr Vec3 kRounding = {0.5f, 0.5f, 0.5f};
+  Vec3s sum = {};
+  for (int s = 0; s < scene.pattern.count; ++s) sum = sum + samples.colour[s];
+  const Vec3s scaled = sum * broadcast(255.0f / scene.pattern.count) + kRounding;
+  const Ints red = to_int(clamp(scaled.x, 0, 255));
+  const Ints green = to_int(clamp(scaled.y, 0, 255));
+  const Ints blue = to_int(clamp(scaled.z, 0, 255));
+  const Ints packed = red | (green << 8) | (blue << 16);
+  int32_t colours[kLanes];
+  std::memcpy(colours, &packed, sizeof colours);
+
+  const bool planar = scene.format.content == Content::kPlanarColour;
+  const size_t pixel_stride = planar ? 1 : 3;
+  const size_t channel_stride = planar ? scene.format.pixels() : 1;
+  for_each_pixel(scene.direct, packet, [&](int lane, size_t pixel) {
+    for (int channel = 0; channel < 3; ++channel) {
+      const auto byte = static_cast<uint8_t>(colours[lane] >> (8 * channel));
+      frame[pixel * pixel_stride + channel * channel_stride] = byte;
+    }
+  });
+}
+
+// Depths and labels have one sample in each pixel.
+
+SIMD_INLINE void store_depths(const PreparedScene& scene, const Packet& packet,
+                              const Samples& samples, float* frame) {
+  for_each_pixel(scene.direct, packet,
+                 [&](int lane, size_t pixel) { frame[pixel] = samples.depth[0][lane]; });
+}
+
+SIMD_INLINE void store_labels(const PreparedScene& scene, const Packet& packet,
+                              const Samples& samples, int32_t* frame) {
+  for_each_pixel(scene.direct, packet, [&](int lane, size_t pixel) {
+    const int index = samples.object_index[0][lane];
+    int32_t* label = frame + 2 * pixel;
+    label[0] = index == kNoObject ? -1 : scene.objects[index].geom->objid;
+    label[1] = index == kNoObject ? -1 : scene.objects[index].geom->objtype;
+  });
+}
+
+void trace_rows(const PreparedScene& scene, int bottom, int top, void* frame) {
+  const CameraView& view = scene.direct;
+  Tracer reflection(scene, scene.reflected, nullptr);
+  Tracer tracer(scene, view, scene.mirror ? &reflection : nullptr);
+
+  Floats min_depth[kMaxSamples];
+  for (Floats& depth : min_depth) depth = broadcast(view.projection.near);
+  // Where each lane's pixel lies in its packet.
+  Floats lane_x = {};
+  Floats lane_y = {};
+  for (int lane = 0; lane < kLanes; ++lane) {
+    lane_x[lane] = float(lane % kPacketWidth);
+    lane_y[lane] = float(lane / kPacketWidth);
+  }
+
+  const bool has_background = !scene.unchanged_tiles.empty();
+  Samples samples;
+  for (int y = bottom; y < top; y += kPacketHeight) {
+    tracer.begin_row(y);
+    const size_t first_tile = static_cast<size_t>(y / kTileHeight) * scene.tile_columns;
+    for (int x = 0; x < view.width; x += kPacketWidth) {
+      if (has_background && scene.unchanged_tiles[first_tile + x / kTileWidth]) continue;
+      const Packet packet = {x, y, lane_x + float(x), lane_y + float(y)};
+      if (scene.format.in_colour()) {
+        tracer.find_colours(packet, min_depth, samples);
+        store_colours(scene, packet, samples, static_cast<uint8_t*>(frame));
+      } else if (scene.format.content == Content::kDepth) {
+        tracer.find_hits(packet, min_depth, samples);
+        store_depths(scene, packet, samples, static_cast<float*>(frame));
+      } else {
+        tracer.find_hits(packet, min_depth, samples);
+        store_labels(scene, packet, samples, static_cast<int32_t*>(frame));
+      }
+    }
+  }
+}

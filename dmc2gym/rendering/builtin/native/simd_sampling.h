@@ -1,0 +1,132 @@
+// Trilinear filtering of textures, in the fixed point that texture.h describes.
+
+struct Texels {
+  Uints red_blue;  // in the first and third bytes, so that they are blended together
+  Uints green;
+};
+
+SIMD_INLINE Texels unpack(Uints packed) { return {packed & kTwoChannels, (packed >> 8) & 0xFF}; }
+
+SIMD_INLINE Texels lerp(const Texels& a, const Texels& b, Ints weight) {
+  const Uints weight_of_b = Uints(weight);
+  const Uints weight_of_a = kWeightOne - weight_of_b;
+  const Uints red_blue = a.red_blue * weight_of_a + b.red_blue * weight_of_b + kTwoHalves;
+  const Uints green = a.green * weight_of_a + b.green * weight_of_b + kWeightHalf;
+  return {(red_blue >> kWeightBits) & kTwoChannels, green >> kWeightBits};
+}
+
+SIMD_INLINE Ints side_at(int side, Ints level) {
+  const Ints halved = side >> level;
+  return halved > 1 ? halved : broadcast(1);
+}
+
+// `u` and `v` are from 0 to 1.
+SIMD_INLINE Texels bilinear(const Texture& texture, Floats u, Floats v, Ints face, Ints level) {
+  const Ints width = side_at(texture.width, level);
+  const Ints height = side_at(texture.height, level);
+  // In 256ths of a texel, from the middle of the border.
+  const Ints x = to_int(u * to_float(width << kWeightBits)) + kWeightHalf;
+  const Ints y = to_int(v * to_float(height << kWeightBits)) + kWeightHalf;
+  const Ints stride = width + 2;
+  const Ints row = face * (height + 2) + (y >> kWeightBits);
+  const Ints offset = row * stride + (x >> kWeightBits);
+
+  // One load fetches a texel and its right neighbour.
+  uint64_t lower_pairs[kLanes];
+  uint64_t upper_pairs[kLanes];
+  for (int lane = 0; lane < kLanes; ++lane) {
+    const uint32_t* texel =
+        texture.texels.data() + texture.level_starts[level[lane]] + offset[lane];
+    std::memcpy(&lower_pairs[lane], texel, sizeof(uint64_t));
+    std::memcpy(&upper_pairs[lane], texel + stride[lane], sizeof(uint64_t));
+  }
+  const auto along_row = [&](const uint64_t* pairs) SIMD_LAMBDA {
+    const Uints first_half = load_lanes<Uints>(pairs);
+    const Uints second_half = load_lanes<Uints>(pairs + kLanes / 2);
+    const Uints left = DMC2GYM_SHUFFLE(first_half, second_half, DMC2GYM_EVEN_LANES);
+    const Uints right = DMC2GYM_SHUFFLE(first_half, second_half, DMC2GYM_ODD_LANES);
+    return lerp(unpack(left), unpack(right), x & kWeightMask);
+  };
+  return lerp(along_row(lower_pairs), along_row(upper_pairs), y & kWeightMask);
+}
+
+// `footprint` is the square of a pixel's size, in texels of the largest level.
+SIMD_INLINE Vec3s trilinear(const Texture& texture, Floats u, Floats v, Ints face,
+                            Floats footprint) {
+  // The level of detail, in 256ths. Halving the logarithm undoes the square.
+  const float max_detail = float(kWeightOne) * texture.last_level;
+  const Ints detail = to_int(clamp(rough_log2(footprint) * float(kWeightHalf), 0, max_detail));
+  const Ints level = detail >> kWeightBits;
+  const Ints weight_of_next = detail & kWeightMask;
+
+  u = clamp(u, 0, 1);
+  v = clamp(v, 0, 1);
+  Texels texels = bilinear(texture, u, v, face, level);
+  const Mask between_levels = weight_of_next > 0;
+  if (any(between_levels)) {
+    const Ints next_level = between_levels ? level + 1 : level;
+    texels = lerp(texels, bilinear(texture, u, v, face, next_level), weight_of_next);
+  }
+  const Floats red = to_float(Ints(texels.red_blue & 0xFF));
+  const Floats green = to_float(Ints(texels.green));
+  const Floats blue = to_float(Ints(texels.red_blue >> 16));
+  return Vec3s{red, green, blue} * broadcast(1 / 255.0f);
+}
+
+// The next two give the colour at the texture coordinates `at`. `dx` and `dy` are how those change
+// from a pixel to the next along x and y, which picks the mipmap.
+
+inline Vec3s sample_2d(const Texture& texture, const Vec3s& at, const Vec3s& dx, const Vec3s& dy) {
+  const auto squared_texels = [&](const Vec3s& step) SIMD_LAMBDA {
+    const Floats du = step.x * float(texture.width);
+    const Floats dv = step.y * float(texture.height);
+    return du * du + dv * dv;
+  };
+  const Floats footprint = max(squared_texels(dx), squared_texels(dy));
+  // The texture repeats.
+  const Floats u = at.x - floor(at.x);
+  const Floats v = at.y - floor(at.y);
+  return trilinear(texture, u, v, /*face=*/Ints{}, footprint);
+}
+
+inline Vec3s sample_cube(const Texture& texture, const Vec3s& at, const Vec3s& dx,
+                         const Vec3s& dy) {
+  // The largest coordinate tells the face.
+  const Floats x = abs(at.x);
+  const Floats y = abs(at.y);
+  const Floats z = abs(at.z);
+  const Mask on_z = (z >= x) & (z >= y);
+  const Mask on_y = ~on_z & (y >= x);
+  const Mask on_x = ~(on_z | on_y);
+  const auto major_axis = [&](const Vec3s& v) SIMD_LAMBDA {
+    return on_z ? v.z : (on_y ? v.y : v.x);
+  };
+  const Mask negative = major_axis(at) < 0;
+  const Floats sign = negative ? broadcast(-1.0f) : broadcast(1.0f);
+
+  // OpenGL's axes for each face.
+  const auto to_face = [&](const Vec3s& v) SIMD_LAMBDA {
+    const Floats across = on_x ? -sign * v.z : (on_y ? v.x : sign * v.x);
+    const Floats down = on_y ? sign * v.z : -v.y;
+    const Floats out = sign * major_axis(v);
+    return Vec3s{across, down, out};
+  };
+  const Vec3s point = to_face(at);
+  const Floats inverse = 1 / point.z;
+  const Floats u = point.x * inverse;  // from -1 to 1
+  const Floats v = point.y * inverse;
+
+  const auto squared_step = [&](const Vec3s& change) SIMD_LAMBDA {
+    const Vec3s step = to_face(change);
+    const Floats du = step.x - u * step.z;
+    const Floats dv = step.y - v * step.z;
+    return du * du + dv * dv;
+  };
+  const Floats texels_per_step = inverse * (texture.width / 2.0f);
+  const Floats footprint =
+      max(squared_step(dx), squared_step(dy)) * texels_per_step * texels_per_step;
+
+  // The faces are stored in the order +x, -x, +y, -y, +z, -z.
+  const Ints face = texture.faces == 1 ? Ints{} : (on_z & 4) + (on_y & 2) + (negative & 1);
+  return trilinear(texture, u * 0.5f + 0.5f, v * 0.5f + 0.5f, face, footprint);
+}

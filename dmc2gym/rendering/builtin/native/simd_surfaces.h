@@ -1,0 +1,215 @@
+// The piece of surface that each pixel of a packet is shaded from.
+
+// OpenGL lights the corners of a triangle and interpolates (Gouraud shading). Where triangles are
+// large, as on a plane, that shows, so it is done here too, with three corners. A solid primitive's
+// are small, so it is lit at one point.
+template <int kCorners>
+struct Surface {
+  Vec3s point;           // in the world; where textures and shadows are looked up
+  Vec3s texture_colour;  // white if there is no texture
+  Vec3s corners[kCorners];
+  Vec3s normals[kCorners];
+  Floats weights[kCorners];  // barycentric
+  Vec3s normal_change;       // on a solid primitive, from its one corner to the pixel's centre
+};
+
+// The colour of a texture that is mapped by position.
+inline Vec3s mapped_texture(const Object& object, const Rays& rays, const Vec3s& point,
+                            const Vec3s& normal) {
+  const Vec3s sight = point - rays.origin;
+  const Vec3 forward = normalize(cross(rays.across, rays.upward));
+  const Floats depth = dot(sight, forward) / dot(rays.corner, forward);
+  const Floats inverse_slant = 1 / dot(normal, sight);
+  // A ray differential: how the texture coordinates change when the ray moves by `ray_step`.
+  const auto derivative = [&](Vec3 ray_step) SIMD_LAMBDA {
+    const Vec3s along_surface =
+        broadcast(ray_step) - sight * (dot(normal, ray_step) * inverse_slant);
+    return times(object.to_texture, along_surface * depth);
+  };
+  const Vec3s dx = derivative(rays.across);
+  const Vec3s dy = derivative(rays.upward);
+
+  Vec3s at = times(object.to_texture, point - object.centre);
+  if (!object.texture->cube)
+    return sample_2d(*object.texture, at + object.texture_at_centre, dx, dy);
+
+  if (object.shape == kCapsule) {  // OpenGL's unit capsule has a middle part of half-length 1
+    constexpr float kShortest = 1e-9f;
+    const Floats height = dot(point - object.centre, object.to_unit.z);
+    const Floats in_middle = clamp(height, -object.half_length, object.half_length);
+    const Floats unit_height =
+        in_middle / std::max(object.half_length, kShortest) + height - in_middle;
+    const float stretch = object.geom->texuniform ? object.geom->size[2] : 1;
+    at.z = unit_height * stretch;
+  }
+  return sample_cube(*object.texture, at, dx, dy);
+}
+
+template <int kCorners>
+SIMD_INLINE void look_up_texture(Surface<kCorners>& surface, const Object& object, const Rays& rays,
+                                 const Vec3s& normal) {
+  constexpr Vec3 kWhite = {1, 1, 1};
+  surface.texture_colour =
+      object.texture ? mapped_texture(object, rays, surface.point, normal) : broadcast(kWhite);
+}
+
+// For any primitive but a plane. `hit` is where a sample's ray meets it, in unit coordinates.
+inline void solid_surface(Surface<1>& surface, const HitCandidate& candidate, const Rays& rays,
+                          const Packet& packet, const Vec3s& hit) {
+  constexpr float kFacetSlant = 0.1f;  // the cosine at which an outline's last facet is seen
+  const Object& object = *candidate.object;
+  const Vec3s out = outward(object, hit);
+  const Vec3s world_out = transposed_times(object.to_unit, out);
+  const Floats inverse_length = 1 / sqrt(dot(world_out, world_out));
+  const Vec3s normal = world_out * inverse_length;
+  surface.corners[0] = transposed_times(object.from_unit, hit) + object.centre;
+  surface.normals[0] = normal;
+  surface.weights[0] = broadcast(1.0f);
+
+  // OpenGL shades a sample by extending its facet to the pixel's centre, however far outside the
+  // outline that is. On a limb a pixel or two wide, this sets much of the colour. `step` runs along
+  // the facet, from the hit to the centre's ray.
+  const Vec3s ray = centre_ray(candidate.rays, packet);
+  const Floats ray_squared = dot(ray, ray);
+  const Vec3s sight = hit - candidate.rays.origin;
+  const Vec3s sideways = ray * (dot(sight, ray) / ray_squared) - sight;
+  const Floats slant = min(dot(out, ray), -kFacetSlant * sqrt(ray_squared * dot(out, out)));
+  Vec3s step = sideways - ray * (dot(out, sideways) / slant);
+  surface.point = surface.corners[0] + transposed_times(object.from_unit, step);
+  look_up_texture(surface, object, rays, normal);
+
+  // The normal turns only with that part of the step along which the surface curves.
+  if (object.shape == kCapsule) {
+    const Mask on_cap = abs(hit.z) > object.half_length;
+    step.z = on_cap ? step.z : Floats{};
+  } else if (object.shape == kCylinder) {
+    const Mask on_side = out.z == 0;
+    step = select(on_side, {step.x, step.y, Floats{}}, Vec3s{});
+  }
+  const Vec3s change =
+      object.shape == kBox ? Vec3s{} : transposed_times(object.to_unit, step) * inverse_length;
+  surface.normal_change = change - normal * dot(change, normal);
+}
+
+// A cell of a plane's lighting grid, along one axis.
+struct GridCell {
+  Floats low, high;
+  Floats fraction;  // of the way from `low` to `high`; beyond 0 to 1 past the plane's edge
+};
+
+SIMD_INLINE GridCell grid_cell_at(Floats position, float half_size, float spacing) {
+  const float just_inside = 0.9999f * half_size;
+  const Floats on_plane = clamp(position, -just_inside, just_inside);
+  const Floats grid_line = floor(on_plane * (1 / spacing)) * spacing;
+  const Floats low = max(grid_line, -half_size);
+  const Floats high = min(grid_line + spacing, half_size);
+  const Floats fraction = clamp((position - low) / (high - low), -1, 2);  // at most a cell past
+  return {low, high, fraction};
+}
+
+// `hit` is where one of the pixel's samples meets the plane, in unit coordinates. It stands in for
+// the pixel's centre where that is above the horizon, and for shadows where it is past the edge.
+inline void plane_surface(Surface<3>& surface, const HitCandidate& candidate, const Rays& rays,
+                          const Packet& packet, const Vec3s& hit) {
+  constexpr float kHorizon = 1e9f;  // metres
+  const Object& plane = *candidate.object;
+  const Vec3s ray = centre_ray(candidate.rays, packet);
+  const Floats depth = -candidate.rays.origin.z / ray.z;
+  const Mask below_horizon = (depth > 0) & (depth < kHorizon);
+  const Vec3s centre = select(below_horizon, ray * depth + candidate.rays.origin, hit);
+
+  // In metres along the plane's axes.
+  const Floats x = centre.x * plane.size.x;
+  const Floats y = centre.y * plane.size.y;
+  const auto to_world = [&](Floats along_x, Floats along_y) SIMD_LAMBDA {
+    return plane.axes.x * along_x + plane.axes.y * along_y + plane.centre;
+  };
+  surface.point = to_world(x, y);
+
+  // Each cell is two triangles, which share the corners off the main diagonal.
+  const GridCell u = grid_cell_at(x, plane.size.x, plane.cell_x);
+  const GridCell v = grid_cell_at(y, plane.size.y, plane.cell_y);
+  const Mask in_upper = u.fraction + v.fraction > 1;
+  surface.corners[0] = to_world(in_upper ? u.high : u.low, in_upper ? v.high : v.low);
+  surface.corners[1] = to_world(u.high, v.low);
+  surface.corners[2] = to_world(u.low, v.high);
+  surface.weights[1] = in_upper ? 1 - v.fraction : u.fraction;
+  surface.weights[2] = in_upper ? 1 - u.fraction : v.fraction;
+  surface.weights[0] = 1 - surface.weights[1] - surface.weights[2];
+  for (Vec3s& normal : surface.normals) normal = broadcast(plane.axes.z);
+  look_up_texture(surface, plane, rays, surface.normals[0]);
+
+  const Mask past_edge = (abs(centre.x) > 1) | (abs(centre.y) > 1);
+  const Vec3s world_hit = to_world(hit.x * plane.size.x, hit.y * plane.size.y);
+  surface.point = select(past_edge, world_hit, surface.point);
+}
+
+// In the world. `corner` counts through the mesh's faces, three to each.
+SIMD_INLINE Vec3 corner_normal(const Object& object, size_t corner, Vec3 face_normal) {
+  constexpr float kCreaseCosine = 0.8f;
+  const Mesh& mesh = *object.mesh;
+  if (!mesh.normals) return face_normal;
+  const Vec3 local = load(mesh.normals + 3 * mesh.normal_faces[corner]);
+  const Vec3 normal = object.axes.transposed_times(local);
+  const bool on_crease = mesh.creased && dot(normal, face_normal) < kCreaseCosine;
+  return on_crease ? face_normal : normal;
+}
+
+SIMD_INLINE Vec3 corner_texcoord(const Mesh& mesh, size_t corner) {
+  const float* uv = mesh.texcoords + 2 * mesh.texcoord_faces[corner];
+  return {uv[0], uv[1], 0};
+}
+
+// Each lane of `active` shows its own face, extended to the pixel's centre. `surface` must start
+// zeroed.
+inline void triangle_surface(Surface<3>& surface, const Object& object, const CameraView& view,
+                             const Packet& packet, Mask active, Ints faces) {
+  const Mesh& mesh = *object.mesh;
+  const bool has_texcoords = object.texture && mesh.texcoords;
+  Vec3s face_normals = {};
+  // The texture coordinates at the pixel, and at its neighbours.
+  Vec3s uv_here = {};
+  Vec3s uv_right = {};
+  Vec3s uv_above = {};
+
+  for (int lane = 0; lane < kLanes; ++lane) {
+    if (!active[lane]) continue;
+    const size_t first = 3 * static_cast<size_t>(faces[lane]);
+    Vec3 corners[3];
+    for (int i = 0; i < 3; ++i) corners[i] = object.vertices[mesh.faces[first + i]];
+    const ProjectedTriangle triangle(view.projection.to_clip(corners[0]),
+                                     view.projection.to_clip(corners[1]),
+                                     view.projection.to_clip(corners[2]), /*parallel=*/false);
+    const float x = packet.x[lane] + 0.5f;
+    const float y = packet.y[lane] + 0.5f;
+    const Vec3 weights = triangle.weights(x, y);
+    surface.weights[0][lane] = weights.x;
+    surface.weights[1][lane] = weights.y;
+    surface.weights[2][lane] = weights.z;
+
+    const Vec3 face_normal = normalize(cross(corners[1] - corners[0], corners[2] - corners[0]));
+    set_lane(face_normals, lane, face_normal);
+    for (int i = 0; i < 3; ++i) {
+      set_lane(surface.corners[i], lane, corners[i]);
+      set_lane(surface.normals[i], lane, corner_normal(object, first + i, face_normal));
+    }
+    if (has_texcoords) {
+      const Mat3 uv = {corner_texcoord(mesh, first), corner_texcoord(mesh, first + 1),
+                       corner_texcoord(mesh, first + 2)};
+      set_lane(uv_here, lane, uv.transposed_times(weights));
+      set_lane(uv_right, lane, uv.transposed_times(triangle.weights(x + 1, y)));
+      set_lane(uv_above, lane, uv.transposed_times(triangle.weights(x, y + 1)));
+    }
+  }
+
+  for (int i = 0; i < 3; ++i) {
+    surface.point = surface.point + surface.corners[i] * surface.weights[i];
+    surface.normals[i] = normalize(surface.normals[i]);
+  }
+  if (has_texcoords) {
+    surface.texture_colour =
+        sample_2d(*object.texture, uv_here, uv_right - uv_here, uv_above - uv_here);
+  } else {
+    look_up_texture(surface, object, view.rays, face_normals);
+  }
+}
