@@ -1,1 +1,7 @@
-"""Pictures of a simulator's envs."""
+"""Pictures of a simulator's envs.
+
+`view` says what to draw and what a renderer offers, and `choice` picks one of the two renderers:
+`builtin`, a ray tracer on the CPU, or `gl`, MuJoCo's own. Both start from MuJoCo's list of things
+to draw (`scene`), and keep what they have built for each model (`model_cache`). `window` shows a
+single env on the desktop.
+"""

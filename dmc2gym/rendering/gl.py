@@ -2,81 +2,97 @@
 
 import functools
 import weakref
-from typing import Any
 
 import numpy as np
 
 from dmc2gym.common.arrays import Array
-from dmc2gym.host.libraries import mujoco
+from dmc2gym.host.libraries import MjModel, mujoco
 from dmc2gym.rendering import gl_thread
-from dmc2gym.rendering.scene import Scene
+from dmc2gym.rendering.gl_scene import GLScene
+from dmc2gym.rendering.model_cache import ModelCache
 from dmc2gym.rendering.view import View
 from dmc2gym.sim.simulator import Simulator
 
-_LABEL_FLAGS = [mujoco.mjtRndFlag.mjRND_SEGMENT.value, mujoco.mjtRndFlag.mjRND_IDCOLOR.value]
+# With these, each geom is drawn in one flat colour that tells which it is.
+_SEGMENTATION_FLAGS = [
+    mujoco.mjtRndFlag.mjRND_SEGMENT.value,
+    mujoco.mjtRndFlag.mjRND_IDCOLOR.value,
+]
 
 
 class GLRenderer:
-    """Touches OpenGL only from its first frame on."""
+    """A `Renderer` that draws offscreen with OpenGL, which it starts only at its first frame."""
 
     def __init__(self) -> None:
-        self._canvas: _Canvas | None = None
+        self._scenes = ModelCache(_make_scene)
 
     def render(self, simulator: Simulator, rows: list[int], view: View) -> Array:
+        """See `Renderer.render`."""
         frames = view.empty_frames(len(rows))
         for row, frame in zip(rows, frames, strict=True):
             model, data = simulator.scene(row)
-            if self._canvas is None or self._canvas.scene.model is not model:
-                self._canvas = _Canvas(model)
-            self._canvas.scene.update(data, view.camera)
-            frame[:] = gl_thread.run(functools.partial(self._canvas.draw, view))
+            scene = self._scenes.get(row, model)
+            scene.update(data, view.camera)
+            frame[:] = gl_thread.run(functools.partial(_draw_offscreen, scene, view))
         return frames
 
     def check_textures(self) -> None:
-        if self._canvas is not None:
-            self._canvas.scene.check_textures()
+        """See `Renderer.check_textures`."""
+        for scene in self._scenes.values():
+            scene.textures.check_all()
 
     def close(self) -> None:
-        self._canvas = None
+        """See `Renderer.close`."""
+        self._scenes.clear()
 
 
-class _Canvas:
-    """One model's textures and buffers in the GL context."""
+def _make_scene(model: MjModel) -> GLScene:
+    scene = gl_thread.run(functools.partial(GLScene, model))
+    # Any thread may drop the scene, but only the GL thread can free its context.
+    finalizer = weakref.finalize(scene, gl_thread.submit, scene.context.free)
+    finalizer.atexit = False  # the process's end frees it anyway
+    return scene
 
-    def __init__(self, model: Any) -> None:
-        self.scene = Scene(model)
-        font_scale = mujoco.mjtFontScale.mjFONTSCALE_100
-        self._context = gl_thread.run(lambda: mujoco.MjrContext(model, font_scale))
-        weakref.finalize(self, gl_thread.submit, self._context.free).atexit = False
 
-    def draw(self, view: View) -> Array:
-        context, viewport = self._context, mujoco.MjrRect(0, 0, view.width, view.height)
-        if view.width > context.offWidth or view.height > context.offHeight:
-            width, height = max(view.width, context.offWidth), max(view.height, context.offHeight)
-            mujoco.mjr_resizeOffscreen(width, height, context)
-        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, context)
-        labelled = view.mode == "segmentation_array"
-        self.scene.geoms.flags[_LABEL_FLAGS] = labelled
-        self.scene.draw_with_gl(context, viewport)
-        # GL's rows run from the bottom up.
-        if view.mode == "depth_array":
-            depths = np.empty((view.height, view.width), np.float32)
-            mujoco.mjr_readPixels(None, depths, viewport, context)
-            return self._to_metres(depths[::-1])
-        colours = np.empty((view.height, view.width, 3), np.uint8)
-        mujoco.mjr_readPixels(colours, None, viewport, context)
-        return self._to_labels(colours[::-1]) if labelled else colours[::-1]
+def _draw_offscreen(scene: GLScene, view: View) -> Array:
+    """One frame, with its top row first. This must run on the GL thread."""
+    context = scene.context
+    if view.width > context.offWidth or view.height > context.offHeight:
+        width = max(view.width, context.offWidth)
+        height = max(view.height, context.offHeight)
+        mujoco.mjr_resizeOffscreen(width, height, context)
+    mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, context)
 
-    def _to_metres(self, depths: Array) -> Array:
-        model = self.scene.model
-        near, far = model.vis.map.znear * model.stat.extent, model.vis.map.zfar * model.stat.extent
-        return near / (1 - depths * (1 - near / far))
+    is_segmentation = view.mode == "segmentation_array"
+    scene.mjv_scene.flags[_SEGMENTATION_FLAGS] = is_segmentation
+    viewport = mujoco.MjrRect(0, 0, view.width, view.height)
+    scene.draw(viewport)
 
-    def _to_labels(self, colours: Array) -> Array:
-        """A geom's colour spells its `segid` plus one, lowest byte first."""
-        drawn = self.scene.geoms
-        labels = np.full((drawn.ngeom + 1, 2), -1, np.int32)
-        for geom in drawn.geoms[: drawn.ngeom]:
-            if geom.segid >= 0:
-                labels[geom.segid + 1] = geom.objid, geom.objtype
-        return labels[colours @ np.array([1, 1 << 8, 1 << 16])]
+    # OpenGL's rows run from the bottom up, so each result is flipped.
+    if view.mode == "depth_array":
+        depths = np.empty((view.height, view.width), np.float32)
+        mujoco.mjr_readPixels(None, depths, viewport, context)
+        return _to_metres(depths[::-1], scene.model)
+    colours = np.empty((view.height, view.width, 3), np.uint8)
+    mujoco.mjr_readPixels(colours, None, viewport, context)
+    if is_segmentation:
+        return _to_labels(colours[::-1], scene.mjv_scene)
+    return colours[::-1]
+
+
+def _to_metres(depths: Array, model: MjModel) -> Array:
+    """From the depth buffer, which runs from 0 at the near plane to 1 at the far one."""
+    near = model.vis.map.znear * model.stat.extent
+    far = model.vis.map.zfar * model.stat.extent
+    return near / (1 - depths * (1 - near / far))
+
+
+def _to_labels(colours: Array, mjv_scene: mujoco.MjvScene) -> Array:
+    """From flat colours (height, width, 3) to each object's id and type (height, width, 2)."""
+    # A geom's colour spells its `segid` plus one, lowest byte first. Black is no object.
+    numbers = colours @ np.array([1, 1 << 8, 1 << 16])
+    labels = np.full((mjv_scene.ngeom + 1, 2), -1, np.int32)
+    for geom in mjv_scene.geoms[: mjv_scene.ngeom]:
+        if geom.segid >= 0:
+            labels[geom.segid + 1] = (geom.objid, geom.objtype)
+    return labels[numbers]

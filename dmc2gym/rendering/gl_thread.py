@@ -5,24 +5,32 @@ thread, and leaves the contexts of dm_control and of the user's program undistur
 """
 
 import atexit
+import functools
 import importlib
 import queue
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, TypeVar
+from types import ModuleType
+from typing import TypeVar
 
 from dmc2gym.host import forks, gl_backend
 
 Result = TypeVar("Result")
 
-_jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
+_SURFACE_SIDE = 16  # pixels; frames go to MuJoCo's own buffers, not to the context's surface
+
+_queue: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
 _start_lock = threading.Lock()
 _running = False
 
 
 def run(job: Callable[[], Result]) -> Result:
-    """Run `job` with the process's GL context current, and return its result."""
+    """Run `job` with the process's GL context current, and return or raise what it does.
+
+    Raises:
+        RuntimeError: No GL backend works, or OpenGL was started before a fork.
+    """
     forks.check_gl_is_usable()
     if not _running:
         _start()
@@ -30,9 +38,9 @@ def run(job: Callable[[], Result]) -> Result:
 
 
 def submit(job: Callable[[], Result]) -> Future[Result]:
-    """Queue `job` without waiting. Safe to call from a finalizer."""
+    """Queue `job` for a thread that `run` has started. Safe to call from a finalizer."""
     outcome: Future[Result] = Future()
-    _jobs.put((job, outcome))
+    _queue.put(functools.partial(_run_job, job, outcome))
     return outcome
 
 
@@ -44,7 +52,7 @@ def _start() -> None:
         backend = importlib.import_module(f"mujoco.{gl_backend.working_backend()}")
         started: Future[None] = Future()
         thread = threading.Thread(
-            target=_serve, args=(backend.GLContext, started), name="dmc2gym-gl", daemon=True
+            target=_serve, args=(backend, started), name="dmc2gym-gl", daemon=True
         )
         thread.start()
         started.result()
@@ -55,19 +63,21 @@ def _start() -> None:
         forks.note_gl_started()
 
 
-def _serve(context_class: Any, started: Future[None]) -> None:
+def _serve(backend: ModuleType, started: Future[None]) -> None:
+    """The thread's life: make the context, report to `started`, and run jobs for ever."""
     try:
-        context = context_class(16, 16)  # frames go to MuJoCo's own buffers, not to this surface
+        context = backend.GLContext(_SURFACE_SIDE, _SURFACE_SIDE)
         context.make_current()
     except Exception as error:
         started.set_exception(error)
         return
     started.set_result(None)
     while True:
-        _run_job(*_jobs.get())
+        # A variable would keep the last job, and its scene, alive while the thread waits.
+        _queue.get()()
 
 
-def _run_job(job: Callable[[], Any], outcome: Future[Any]) -> None:
+def _run_job(job: Callable[[], Result], outcome: Future[Result]) -> None:
     try:
         outcome.set_result(job())
     except Exception as error:

@@ -1,65 +1,37 @@
 """MuJoCo's list of things to draw, built as dm_control builds it."""
 
-from typing import Any
+from dmc2gym.host.libraries import MjData, MjModel, mujoco, wrapper
+from dmc2gym.rendering.texture_watch import TextureWatch
 
-import numpy as np
-
-from dmc2gym.host.libraries import mujoco, wrapper
-
-_SAMPLES_PER_TEXTURE = 256
 _SPARE_GEOMS = 1000  # for the pieces of tendons
-_FIXED_CAMERA, _EVERYTHING = mujoco.mjtCamera.mjCAMERA_FIXED, mujoco.mjtCatBit.mjCAT_ALL.value
+_FIXED_CAMERA = mujoco.mjtCamera.mjCAMERA_FIXED
+_ALL_CATEGORIES = mujoco.mjtCatBit.mjCAT_ALL.value
 
 
 class Scene:
-    def __init__(self, model: Any) -> None:
-        self.model, self._texels = model, model.tex_data
+    """What a camera sees of one model.
+
+    Attributes:
+        model: The model that it was made for.
+        mjv_scene: The geoms, lights and camera as of the last `update`.
+        textures: Tells when a renderer's copy of the textures is out of date.
+    """
+
+    def __init__(self, model: MjModel) -> None:
+        self.model = model
         capacity = model.ngeom + model.nsite + model.nskin + model.nflex + _SPARE_GEOMS
-        self.geoms = mujoco.MjvScene(model, capacity)
-        self._option, self._camera = wrapper.MjvOption(), mujoco.MjvCamera()
+        self.mjv_scene = mujoco.MjvScene(model, capacity)
+        self.textures = TextureWatch(model)
+        self._option = wrapper.MjvOption()  # dm_control's defaults differ from MuJoCo's
+        self._camera = mujoco.MjvCamera()
 
-        sizes = np.diff([*model.tex_adr, len(self._texels)]).reshape(-1, 1)
-        places = np.random.default_rng(0).random((model.ntex, _SAMPLES_PER_TEXTURE))
-        self._sampled = (model.tex_adr.reshape(-1, 1) + sizes * places).astype(np.intp).ravel()
-        self._sample, self._checksum = self._take_sample(), self._take_checksum()
-        self._uploaded_terrain = model.hfield_data.tobytes()
-
-    def update(self, data: Any, camera: int) -> None:
+    def update(self, data: MjData, camera: int) -> None:
+        """Show `data` from the model's camera of that index, or from the free camera for -1."""
         if camera < 0:
             mujoco.mjv_defaultFreeCamera(self.model, self._camera)
         else:
-            self._camera.type, self._camera.fixedcamid = _FIXED_CAMERA, camera
+            self._camera.type = _FIXED_CAMERA
+            self._camera.fixedcamid = camera
         mujoco.mjv_updateScene(
-            self.model, data, self._option, None, self._camera, _EVERYTHING, self.geoms
+            self.model, data, self._option, None, self._camera, _ALL_CATEGORIES, self.mjv_scene
         )
-
-    def textures_changed(self) -> bool:
-        """Since the last call. Reading them whole would outlast a frame, so this takes a sample."""
-        old_sample, self._sample = self._sample, self._take_sample()
-        return self._sample != old_sample
-
-    def check_textures(self) -> None:
-        """Read the textures whole, so that `textures_changed` knows of even the smallest edit."""
-        old_checksum, self._checksum = self._checksum, self._take_checksum()
-        if self._checksum != old_checksum:
-            self._sample = b""
-
-    def draw_with_gl(self, context: Any, viewport: Any) -> None:
-        """Draw into the current GL context, to which the `MjrContext` `context` belongs."""
-        terrain = self.model.hfield_data.tobytes()
-        if terrain != self._uploaded_terrain:
-            for index in range(self.model.nhfield):
-                mujoco.mjr_uploadHField(self.model, context, index)
-            self._uploaded_terrain = terrain
-        if self.textures_changed():
-            for index in range(self.model.ntex):
-                mujoco.mjr_uploadTexture(self.model, context, index)
-        mujoco.mjr_render(viewport, self.geoms, context)
-
-    def _take_sample(self) -> bytes:
-        return self._texels[self._sampled].tobytes()
-
-    def _take_checksum(self) -> tuple[int, bytes]:
-        whole_words = len(self._texels) // 8 * 8
-        words = self._texels[:whole_words].view(np.uint64)
-        return int(words.sum()), self._texels[whole_words:].tobytes()

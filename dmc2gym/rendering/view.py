@@ -7,32 +7,64 @@ import numpy as np
 from dmc2gym.common.arrays import Array
 from dmc2gym.sim.simulator import Simulator
 
+# The shape and dtype of one pixel, in each mode.
 _PIXELS = {
     "rgb_array": ((3,), np.uint8),
-    "depth_array": ((), np.float32),  # metres along the camera's axis
-    "segmentation_array": ((2,), np.int32),  # an object's id and its mjtObj, or -1 and -1
+    "depth_array": ((), np.float32),
+    "segmentation_array": ((2,), np.int32),
 }
 
 
 class View(NamedTuple):
+    """A request for a picture.
+
+    Attributes:
+        height: In pixels.
+        width: In pixels.
+        camera: The index of one of the model's cameras, or -1 for the free camera.
+        mode: What a pixel holds. In "rgb_array" it is three uint8. In "depth_array" it is one
+            float32, in metres along the camera's axis. In "segmentation_array" it is two int32: an
+            object's id and its `mjtObj`, or -1 and -1 where there is no object.
+        planar: Whether colours lie in memory with their channels first, so that a channels-first
+            observation needs no copy. They are indexed with their channels last either way.
+    """
+
     height: int
     width: int
-    camera: int  # the model's index, or -1 for the free camera
+    camera: int
     mode: str = "rgb_array"
-    planar: bool = False  # colours lie in memory with channels first, though indexed with them last
+    planar: bool = False
 
     def empty_frames(self, count: int) -> Array:
+        """Uninitialised frames, of shape (count, height, width) plus the shape of a pixel."""
         if self.planar:
-            return np.empty((count, 3, self.height, self.width), np.uint8).transpose(0, 2, 3, 1)
-        shape, dtype = _PIXELS[self.mode]
-        return np.empty((count, self.height, self.width, *shape), dtype)
+            channels_first = np.empty((count, 3, self.height, self.width), np.uint8)
+            return channels_first.transpose(0, 2, 3, 1)
+        pixel_shape, dtype = _PIXELS[self.mode]
+        return np.empty((count, self.height, self.width, *pixel_shape), dtype)
 
 
 class Renderer(Protocol):
+    """Draws the envs of one simulator."""
+
     def render(self, simulator: Simulator, rows: list[int], view: View) -> Array:
-        """One frame for each row, as `View.empty_frames` lays them out."""
+        """Draw some envs as they are now.
+
+        Args:
+            simulator: Gives each row's model and data. Rows may share a model or have their own,
+                and a row's model may be replaced between calls.
+            rows: Which of its envs to draw.
+            view: The size, camera and mode of every frame.
+
+        Returns:
+            A frame for each of `rows`, as `view.empty_frames(len(rows))` lays them out.
+        """
 
     def check_textures(self) -> None:
-        """Make sure that the next frame follows every edit to the model's textures."""
+        """Make sure that the next frames follow every edit so far to the models' textures.
 
-    def close(self) -> None: ...
+        This reads every texel of every model in use. A frame by itself checks only a sample.
+        """
+
+    def close(self) -> None:
+        """Free all that was kept from earlier frames."""

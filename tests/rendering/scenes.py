@@ -20,6 +20,7 @@ ASSETS = """
 <hfield name="hills" nrow="3" ncol="4" size=".8 .6 .5 .1"
   elevation="0 1 0 .2  .5 .1 .9 0  1 0 .3 .6"/>
 """
+CAMERA = 'pos="0 -3 2" xyaxes="1 0 0 0 1 2"'
 LIGHT = '<light pos="1 -1 4" dir="-.2 .2 -1"/>'
 FLOOR = '<geom type="plane" size="2 2 .1" material="mirror"/>'
 
@@ -32,15 +33,21 @@ class Still(base.Task):
         return np.float64(0)
 
 
-def scene(body, camera='pos="0 -3 2" xyaxes="1 0 0 0 1 2"', extra="", **options):
-    xml = f"""
+def scene_xml(body, camera=CAMERA, extra=""):
+    """A model that shows `body`. Its one joint, which an env needs, is far out of view."""
+    return f"""
     <mujoco>{extra}<asset>{ASSETS}</asset>
       <worldbody><camera {camera}/>{body}
         <body pos="0 0 90"><joint name="j"/><geom size=".01"/></body>
       </worldbody>
       <statistic extent="3" center="0 0 0"/><actuator><motor joint="j"/></actuator>
     </mujoco>"""
-    dm_env = control.Environment(mujoco.Physics.from_xml_string(xml), Still())
-    env = dmc2gym.from_dm_env(dm_env, renderer="builtin", **{"render_mode": "rgb_array"} | options)
+
+
+def scene(body, camera=CAMERA, extra="", **options):
+    """A Gymnasium env of `scene_xml` on the built-in renderer, ready to render."""
+    physics = mujoco.Physics.from_xml_string(scene_xml(body, camera, extra))
+    options = {"renderer": "builtin", "render_mode": "rgb_array"} | options
+    env = dmc2gym.from_dm_env(control.Environment(physics, Still()), **options)
     env.reset()
     return env

@@ -6,7 +6,7 @@ import pytest
 import dmc2gym
 from dmc2gym.host.libraries import mujoco
 from dmc2gym.rendering.builtin import _kernel
-from dmc2gym.rendering.builtin.renderer import _Gatherer
+from dmc2gym.rendering.builtin.converter import SceneConverter
 from dmc2gym.rendering.view import View
 from tests.rendering.scenes import FLOOR, LIGHT, scene
 from tests.support import assert_same
@@ -34,7 +34,7 @@ def draw(kernel_scene, view, threads=1, instruction_set=None, backgrounds=None):
 
 
 def gather(env, camera=0):
-    return _Gatherer(env.physics.model.ptr).gather(env.physics.data.ptr, camera)
+    return SceneConverter(env.physics.model.ptr).convert(env.physics.data.ptr, camera)
 
 
 def test_the_kernels_codes_are_mujocos():
@@ -66,12 +66,12 @@ def test_odd_sizes_give_the_same_bytes_on_any_instruction_set_and_thread_count(s
 def test_a_reused_background_changes_no_byte(task):
     env = dmc2gym.make(task, frame_skip=15)
     env.reset()
-    gatherer = _Gatherer(env.physics.model.ptr)
+    converter = SceneConverter(env.physics.model.ptr)
     for camera in range(-1, env.physics.model.ncam):
         backgrounds, view = _kernel.BackgroundCache(), View(45, 58, camera, planar=camera == 0)
         for _ in range(1 if task == "dog-run" else 8):
             env.step(env.action_space.sample())
-            kernel_scene = gatherer.gather(env.physics.data.ptr, camera)
+            kernel_scene = converter.convert(env.physics.data.ptr, camera)
             fresh = draw(kernel_scene, view, instruction_set="portable")
             assert_same(draw(kernel_scene, view, backgrounds=backgrounds), fresh)
 
@@ -105,16 +105,16 @@ def test_wild_numbers_anywhere_still_give_a_repeatable_frame(triangles):
         model.geom_size[0, 2:],
         model.geom_rgba[:, :3],
     ]
-    random, gatherer, backgrounds = (
+    random, converter, backgrounds = (
         np.random.default_rng(0),
-        _Gatherer(model),
+        SceneConverter(model),
         _kernel.BackgroundCache(),
     )
     for array in arrays:
         for value in (np.nan, np.inf, -1e30, 1e-30, 0):
             original = array.copy()
             array[random.random(array.shape) < 0.5] = value
-            kernel_scene = gatherer.gather(data, 0)
+            kernel_scene = converter.convert(data, 0)
             for mode in MODES:
                 frames = [
                     draw(kernel_scene, View(13, 18, 0, mode), backgrounds=backgrounds) for _ in "ab"

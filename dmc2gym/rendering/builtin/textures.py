@@ -1,47 +1,69 @@
-"""A model's textures, with their mipmaps, as the kernel takes them."""
+"""A model's textures, as the extension takes them."""
 
 import hashlib
 import weakref
-from typing import Any
 
 import numpy as np
 
 from dmc2gym.common.arrays import Array
-from dmc2gym.host.libraries import mujoco
+from dmc2gym.host.libraries import MjModel, mujoco
 from dmc2gym.rendering.builtin import _kernel
 
-# Every suite task has the same skybox, whose mipmaps take 20 MB, so envs share equal textures.
-_in_use: weakref.WeakValueDictionary[tuple[Any, ...], _kernel.Texture] = (
-    weakref.WeakValueDictionary()
-)
+_2D = mujoco.mjtTexture.mjTEXTURE_2D.value
+_SKYBOX = mujoco.mjtTexture.mjTEXTURE_SKYBOX.value
+_SRGB = mujoco.mjtColorSpace.mjCOLORSPACE_SRGB.value
+
+# Every suite task has the same skybox, whose mipmaps take 20 MB, so models share equal textures.
+# The key is whether it is a cube, its shape, and a digest of its bytes.
+_in_use = weakref.WeakValueDictionary[tuple[bool, tuple[int, ...], bytes], _kernel.Texture]()
 
 
-def load(model: Any, index: int) -> _kernel.Texture:
-    width, height = int(model.tex_width[index]), int(model.tex_height[index])
-    channels, cube = int(model.tex_nchannel[index]), not _is(model, index, "2D")
-    data = model.tex_data[model.tex_adr[index] :][: width * height * channels]
-    if channels != 3 and (channels != 4 or cube or (data[3::4] != 255).any()):
-        raise _kernel.Unsupported("a texture that is not plain, opaque RGB")
-    rgb = data.reshape(-1, width if cube else height, width, channels)[..., :3]
-    if not cube and model.tex_colorspace[index] == mujoco.mjtColorSpace.mjCOLORSPACE_SRGB.value:
-        rgb = _decode_srgb(rgb)
-    rgb = np.ascontiguousarray(rgb)
-    key = (cube, rgb.shape, hashlib.sha256(rgb.data).digest())
+def load(model: MjModel, index: int) -> _kernel.Texture:
+    """The model's texture of that index, as it is now.
+
+    Raises:
+        _kernel.Unsupported: It has transparency, or is not RGB.
+    """
+    is_cube = bool(model.tex_type[index] != _2D)
+    rgb = _read_rgb(model, index, is_cube)
+    key = (is_cube, rgb.shape, hashlib.sha256(rgb.data).digest())
     texture = _in_use.get(key)
     if texture is None:
-        texture = _in_use[key] = _kernel.Texture(rgb, cube)
+        texture = _kernel.Texture(rgb, is_cube)
+        _in_use[key] = texture
     return texture
 
 
-def skybox_of(model: Any) -> int:
-    return next((index for index in range(model.ntex) if _is(model, index, "SKYBOX")), -1)
+def skybox_of(model: MjModel) -> int:
+    """The index of the model's first skybox texture, or -1 if it has none."""
+    for index in range(model.ntex):
+        if model.tex_type[index] == _SKYBOX:
+            return index
+    return -1
 
 
-def _is(model: Any, index: int, kind: str) -> bool:
-    return bool(model.tex_type[index] == getattr(mujoco.mjtTexture, f"mjTEXTURE_{kind}").value)
+def _read_rgb(model: MjModel, index: int, is_cube: bool) -> Array:
+    """Contiguous uint8 (faces, height, width, 3)."""
+    width = int(model.tex_width[index])
+    height = int(model.tex_height[index])
+    channels = int(model.tex_nchannel[index])
+    start = int(model.tex_adr[index])
+    data = model.tex_data[start : start + width * height * channels]
+
+    is_opaque_rgba = channels == 4 and not is_cube and (data[3::4] == 255).all()
+    if channels != 3 and not is_opaque_rgba:
+        raise _kernel.Unsupported("a texture that is not plain, opaque RGB")
+
+    face_height = width if is_cube else height  # a cube's square faces are stacked in one image
+    rgb = data.reshape(-1, face_height, width, channels)[..., :3]
+    if not is_cube and model.tex_colorspace[index] == _SRGB:
+        rgb = _decode_srgb(rgb)
+    return np.ascontiguousarray(rgb)
 
 
 def _decode_srgb(encoded: Array) -> Array:
+    """From sRGB bytes to linear ones, by the standard's curve."""
     levels = np.arange(256) / 255
     linear = np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
-    return np.rint(255 * linear).astype(np.uint8)[encoded]
+    table = np.rint(255 * linear).astype(np.uint8)
+    return table[encoded]

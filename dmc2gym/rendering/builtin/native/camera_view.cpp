@@ -82,8 +82,9 @@ void CameraView::prepare(const Rays& new_rays, float near, float far, int new_wi
   mesh_vertices.resize(meshes.size());
   for (size_t i = 0; i < meshes.size(); ++i) {
     mesh_vertices[i].clear();
-    for (const Vec3& vertex : meshes[i]->vertices)
+    for (const Vec3& vertex : meshes[i]->vertices) {
       mesh_vertices[i].emplace_back(projection, vertex);
+    }
   }
 }
 

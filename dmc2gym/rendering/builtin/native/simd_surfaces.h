@@ -16,22 +16,23 @@ struct Surface {
 // The colour of a texture that is mapped by position.
 inline Vec3s mapped_texture(const Object& object, const Rays& rays, const Vec3s& point,
                             const Vec3s& normal) {
-  const Vec3s sight = point - rays.origin;
+  const Vec3s from_eye = point - rays.origin;
   const Vec3 forward = normalize(cross(rays.across, rays.upward));
-  const Floats depth = dot(sight, forward) / dot(rays.corner, forward);
-  const Floats inverse_slant = 1 / dot(normal, sight);
+  const Floats depth = dot(from_eye, forward) / dot(rays.corner, forward);
+  const Floats inverse_slant = 1 / dot(normal, from_eye);
   // A ray differential: how the texture coordinates change when the ray moves by `ray_step`.
   const auto derivative = [&](Vec3 ray_step) SIMD_LAMBDA {
     const Vec3s along_surface =
-        broadcast(ray_step) - sight * (dot(normal, ray_step) * inverse_slant);
+        broadcast(ray_step) - from_eye * (dot(normal, ray_step) * inverse_slant);
     return times(object.to_texture, along_surface * depth);
   };
   const Vec3s dx = derivative(rays.across);
   const Vec3s dy = derivative(rays.upward);
 
   Vec3s at = times(object.to_texture, point - object.centre);
-  if (!object.texture->cube)
+  if (!object.texture->cube) {
     return sample_2d(*object.texture, at + object.texture_at_centre, dx, dy);
+  }
 
   if (object.shape == kCapsule) {  // OpenGL's unit capsule has a middle part of half-length 1
     constexpr float kShortest = 1e-9f;
@@ -71,8 +72,8 @@ inline void solid_surface(Surface<1>& surface, const HitCandidate& candidate, co
   // the facet, from the hit to the centre's ray.
   const Vec3s ray = centre_ray(candidate.rays, packet);
   const Floats ray_squared = dot(ray, ray);
-  const Vec3s sight = hit - candidate.rays.origin;
-  const Vec3s sideways = ray * (dot(sight, ray) / ray_squared) - sight;
+  const Vec3s from_eye = hit - candidate.rays.origin;
+  const Vec3s sideways = ray * (dot(from_eye, ray) / ray_squared) - from_eye;
   const Floats slant = min(dot(out, ray), -kFacetSlant * sqrt(ray_squared * dot(out, out)));
   Vec3s step = sideways - ray * (dot(out, sideways) / slant);
   surface.point = surface.corners[0] + transposed_times(object.from_unit, step);

@@ -200,7 +200,9 @@ class Tracer {
 
     for (int first = 0; first < count; first += kLanes) {
       // Gather a vector of samples. Spare lanes repeat the last.
-      float x[kLanes], y[kLanes], dx[kLanes], dy[kLanes], depth[kLanes];
+      float x[kLanes], y[kLanes];    // the pixel's corner
+      float dx[kLanes], dy[kLanes];  // the sample's place in the pixel
+      float depth[kLanes];
       for (int i = 0; i < kLanes; ++i) {
         const int entry = queue[std::min(first + i, count - 1)];
         const int s = entry / kLanes;
@@ -246,8 +248,9 @@ class Tracer {
   void shade_mesh(const Object& mesh, const Packet& packet, Mask* unshaded,
                   Samples& samples) const {
     Ints faces[kMaxSamples];
-    for (int s = 0; s < pattern_.count; ++s)
+    for (int s = 0; s < pattern_.count; ++s) {
       faces[s] = read_buffer<Ints>(view_.triangles.face, s, packet);
+    }
 
     for (int s = 0; s < pattern_.count; ++s) {
       const Mask active = unshaded[s];

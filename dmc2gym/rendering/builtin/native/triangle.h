@@ -1,4 +1,4 @@
-// Where a line of sight meets a triangle.
+// Where a ray meets a triangle.
 #pragma once
 
 #include "projection.h"

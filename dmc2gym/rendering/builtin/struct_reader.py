@@ -1,0 +1,86 @@
+"""Copying MuJoCo's arrays of C structs into NumPy, without a Python call for each field.
+
+The extension doesn't link against MuJoCo, whose structs change from release to release. So the
+place of each field is found at run time: write to it by name, and see which bytes change.
+"""
+
+import ctypes
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from dmc2gym.common.arrays import Array
+
+# By the kind of a field's dtype: a value none of whose bytes is zero.
+_MARKERS = {"i": 0x01010101, "u": 1, "f": 1.1}
+
+
+class Struct(Protocol):
+    """MuJoCo's Python object for a C struct. Only an array field, such as this, has an address."""
+
+    pos: Array
+
+
+class StructReader:
+    """Reads some fields of a C array of structs.
+
+    Args:
+        structs: Every element of the array, of which there must be at least two. Finding the
+            fields erases them in the first two.
+        dtype: A structured dtype, whose fields have the names and types of the structs'.
+    """
+
+    def __init__(self, structs: Sequence[Struct], dtype: np.dtype[np.void]) -> None:
+        self._dtype = dtype
+        self._owner = structs[0]  # keeps the array's memory alive
+        anchor = structs[0].pos.ctypes.data
+        stride = structs[1].pos.ctypes.data - anchor
+
+        # For each byte of a record, where it comes from, counted from the struct's `pos`.
+        offsets = np.zeros(dtype.itemsize, np.intp)
+        window = _memory_at(anchor, stride)
+        for name, (field, start, *_) in (dtype.fields or {}).items():
+            offset = _offset_from_pos(window, structs, name, field)
+            offsets[start : start + field.itemsize] = offset + np.arange(field.itemsize)
+
+        # A view with a row for each struct, from the first byte that is needed to the last.
+        first = int(offsets.min())
+        width = int(offsets.max()) - first + 1
+        memory = _memory_at(anchor + first, (len(structs) - 1) * stride + width)
+        self._rows = np.ndarray((len(structs), width), np.uint8, memory, strides=(stride, 1))
+        self._columns = offsets - first
+
+    def read(self, count: int) -> Array:
+        """A copy of the first `count` structs as they are now: (count,) of the reader's dtype."""
+        record_bytes = self._rows[:count].take(self._columns, axis=1)
+        return np.frombuffer(record_bytes.ravel(), self._dtype)
+
+
+def _memory_at(address: int, size: int) -> Array:
+    return np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(address))
+
+
+def _offset_from_pos(
+    window: Array, structs: Sequence[Struct], name: str, field: np.dtype[np.generic]
+) -> int:
+    """Where a field lies in its struct, in bytes from `pos`. It is negative before `pos`.
+
+    `window` is the memory from the first struct's `pos` to the second's. It holds the end of the
+    first struct and the start of the second, and so every field once.
+    """
+    for index in (0, 1):
+        _write(structs[index], name, field, _MARKERS[field.base.kind])
+        marked = window.copy()
+        _write(structs[index], name, field, 0)
+        changed = np.flatnonzero(window != marked)
+        if len(changed) == field.itemsize:
+            return int(changed[0]) - index * len(window)
+    raise RuntimeError(f"Could not find the field {name!r} in MuJoCo's scene.")
+
+
+def _write(struct: Struct, name: str, field: np.dtype[np.generic], value: float) -> None:
+    if field.shape:
+        getattr(struct, name)[:] = value
+    else:
+        setattr(struct, name, value)
