@@ -23,9 +23,18 @@ ASSETS = """
 CAMERA = 'pos="0 -3 2" xyaxes="1 0 0 0 1 2"'
 LIGHT = '<light pos="1 -1 4" dir="-.2 .2 -1"/>'
 FLOOR = '<geom type="plane" size="2 2 .1" material="mirror"/>'
+PAINTED_FLOOR = '<geom type="plane" size="2 2 .1" material="paint"/>'
+
+
+def paint(texture_attributes):
+    """The `extra` XML that gives `PAINTED_FLOOR` its texture."""
+    return f"""<asset><texture name="paint" type="2d" {texture_attributes}/>
+    <material name="paint" texture="paint"/></asset>"""
 
 
 class Still(base.Task):
+    """A task with nothing to do."""
+
     def get_observation(self, physics):
         return {"position": physics.position()}
 

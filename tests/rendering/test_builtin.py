@@ -4,12 +4,13 @@ import concurrent.futures
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import dmc2gym
 from dmc2gym.rendering.builtin.renderer import BuiltinRenderer
 from dmc2gym.rendering.gl import GLRenderer
 from tests.host.test_libraries import GL_LIBRARIES_LOADED
-from tests.rendering.scenes import scene
+from tests.rendering.scenes import FLOOR, LIGHT, PAINTED_FLOOR, paint, scene
 from tests.support import assert_same, run_python
 
 
@@ -20,17 +21,31 @@ def test_the_same_bytes_in_a_single_env_a_batch_and_a_pool_at_any_thread_count(t
     options = {"preset": "drqv2", "renderer": "builtin", "height": 50, "width": 61, "camera_id": 1}
     env = dmc2gym.make(task, seed=2, **options)
     action = np.full(env.action_space.shape, 0.5)
+    actions = [action] * 3
     with concurrent.futures.ThreadPoolExecutor() as elsewhere:
         expected = [env.reset(), elsewhere.submit(env.step, action).result()[0]]
     assert not np.array_equal(*expected)
+
+    # The middle row has the env's seed. The last would hide a scene that the next row overwrites.
     for threads in (1, 3):
-        envs = dmc2gym.make_vec(task, num_envs=3, num_threads=threads, seed=0, **options)
-        assert_same([envs.reset()[0][2], envs.step([action] * 3)[0][2]], expected)
-    with dmc2gym.make_pool(task, num_envs=3, seed=0, **options) as pool:
+        envs = dmc2gym.make_vec(task, num_envs=3, num_threads=threads, seed=1, **options)
+        first = envs.reset()[0][1]
+        second = envs.step(actions)[0][1]
+        assert_same([first, second], expected)
+    with dmc2gym.make_pool(task, num_envs=3, seed=1, **options) as pool:
         pool.reset()
-        first = pool.recv()[0][2]
-        pool.send([action] * 3, [0, 1, 2])
-        assert_same([first, pool.recv()[0][2]], expected)
+        first = pool.recv()[0][1]
+        pool.send(actions, [0, 1, 2])
+        second = pool.recv()[0][1]
+        assert_same([first, second], expected)
+
+
+def test_every_row_of_a_batch_too_large_to_draw_at_once_shows_its_own_env():
+    options = {"from_pixels": True, "renderer": "builtin", "height": 32, "width": 32}
+    envs = dmc2gym.make_vec("reacher-easy", num_envs=40, num_threads=1, **options)
+    env = dmc2gym.make("reacher-easy", **options)
+    frames, _ = envs.reset(seed=0)
+    assert_same(frames, np.stack([env.reset(seed=row) for row in range(40)]))
 
 
 def test_no_gl_library_is_loaded_and_frames_survive_fork():
@@ -69,10 +84,38 @@ def test_auto_follows_mujoco_gl(variable, option, expected, monkeypatch):
 
 def test_an_edit_to_a_few_texels_shows_by_the_next_episode():
     env = dmc2gym.make("reacher", "easy", from_pixels=True, renderer="builtin")
-    before, model = env.reset(seed=0), env.physics.model
-    texels = model.tex_data[model.tex_adr[model.name2id("grid", "texture")] :][:270_000]
-    texels.reshape(300, 300, 3)[20:24, 20:24] = 255
+    before = env.reset(seed=0)
+    env.physics.model.ptr.tex("grid").data[20:24, 20:24] = 255
     assert not np.array_equal(env.reset(seed=0), before)
+
+
+def test_a_texture_with_an_alpha_channel_is_drawn_only_while_it_is_opaque():
+    rgba = np.full((2, 2, 4), 255, np.uint8)
+    rgba[..., 0] = 40
+    Image.fromarray(rgba).save("rgba.png")
+    Image.fromarray(rgba[..., :3]).save("rgb.png")
+    env = scene(PAINTED_FLOOR, extra=paint('file="rgba.png" nchannel="4"'))
+    assert_same(env.render(), scene(PAINTED_FLOOR, extra=paint('file="rgb.png"')).render())
+
+    env.physics.model.ptr.tex("paint").data[0, 0, 3] = 128
+    with pytest.raises(ValueError, match="can't draw a texture that is not plain, opaque RGB"):
+        env.render()
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [("geom_rgba", 0.9), ("geom_size", 1), ("mat_texrepeat", 7), ("light_diffuse", 0.2)],
+)
+def test_an_edit_to_the_floor_or_its_light_replaces_the_reused_background(field, value):
+    env = scene(LIGHT + FLOOR)
+    for _ in range(3):  # by the last, the background is being reused
+        before = env.render()
+    never_drawn = scene(LIGHT + FLOOR)
+    for each in (env, never_drawn):
+        getattr(each.physics.model, field)[:] = value
+    expected = never_drawn.render()
+    assert not np.array_equal(expected, before)
+    assert_same(env.render(), expected)
 
 
 def test_the_largest_frame():
@@ -85,6 +128,8 @@ def test_the_largest_frame():
 
 FLEX = """<flexcomp name="f" type="grid" count="2 2 1" spacing=".3 .3 .3" dim="2">
 <edge equality="true"/></flexcomp>"""
+FISHEYE = 'projection="fisheye"'
+DISTORTING = 'resolution="64 64" sensorsize="1 1" focal="1 1" distortion=".1 0 0 0 0"'
 
 
 @pytest.mark.parametrize(
@@ -96,6 +141,8 @@ FLEX = """<flexcomp name="f" type="grid" count="2 2 1" spacing=".3 .3 .3" dim="2
         ({"body": '<light type="point"/>'}, "a light that is neither"),
         ({"body": FLEX}, "a flex"),
         ({"body": "", "camera": 'projection="orthographic"'}, "an orthographic"),
+        ({"body": "", "camera": FISHEYE}, "an orthographic, fisheye"),
+        ({"body": "", "camera": DISTORTING}, "an orthographic, fisheye or distorting"),
         (
             {
                 "body": '<geom type="box" size="1 1 1" material="shiny"/>',

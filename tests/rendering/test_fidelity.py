@@ -6,7 +6,7 @@ from dm_control import suite
 
 import dmc2gym
 from benchmarks import fidelity
-from tests.rendering.scenes import FLOOR, LIGHT, scene
+from tests.rendering.scenes import FLOOR, LIGHT, PAINTED_FLOOR, paint, scene
 from tests.support import psnr
 
 pytestmark = pytest.mark.gl
@@ -19,7 +19,9 @@ def test_every_task_and_camera(task):
     assert min(each.psnr for each in cameras.values()) >= 29
     # dog-fetch's camera 0 follows the ball, which is a pixel wide, so its next camera stands in.
     bodies = cameras[1 if task == ("dog", "fetch") else 0]
-    assert bodies.body_pixels > 0 and bodies.body_error <= 6 and bodies.overlap >= 0.95
+    assert bodies.body_pixels > 0
+    assert bodies.body_error <= 6
+    assert bodies.overlap >= 0.95
 
 
 def place(kind, size, **attributes):
@@ -57,9 +59,47 @@ FEATURES = {
 @pytest.mark.parametrize("feature", FEATURES)
 def test_a_feature_is_drawn_as_opengl_draws_it(feature):
     size = {"height": 120, "width": 160}
-    env, without = scene(LIGHT + FLOOR + FEATURES[feature], **size), scene(LIGHT + FLOOR, **size)
+    env = scene(LIGHT + FLOOR + FEATURES[feature], **size)
+    without = scene(LIGHT + FLOOR, **size)
     expected = env.physics.render(120, 160, 0)
     assert psnr(env.render(), expected) > max(32, psnr(without.render(), expected) + 8)
+    env.physics.free()
+
+
+def ours_and_opengls(body, extra=""):
+    env = scene(body, extra=extra, height=120, width=160)
+    frames = (env.render(), env.physics.render(120, 160, 0))
+    env.physics.free()
+    return frames
+
+
+def test_an_srgb_texture_is_decoded():
+    texture = 'builtin="flat" rgb1=".3 .5 .7" width="4" height="4" colorspace="sRGB"'
+    assert psnr(*ours_and_opengls(LIGHT + PAINTED_FLOOR, paint(texture))) > 40
+
+
+def test_antialiasing_can_be_turned_off():
+    body = LIGHT + place("box", ".6 .6 .6", pos="0 0 .6")
+    assert psnr(*ours_and_opengls(body, '<visual><quality offsamples="0"/></visual>')) > 45
+
+
+def test_the_part_of_a_mesh_under_the_mirror_is_not_reflected():
+    sunken = '<geom type="mesh" mesh="wedge" pos="0 -1 -1" material="glowing"/>'
+    ours, theirs = ours_and_opengls(LIGHT + FLOOR + sunken)
+    assert psnr(ours, theirs) > 40
+
+
+def test_transparent_geoms_are_blended_in_opengls_order():
+    near = place("sphere", ".6", pos="0 -1.2 1.1", rgba="1 0 0 .7")
+    far = place("sphere", ".9", pos="0 .3 .3", rgba="0 1 0 .7")
+    assert psnr(*ours_and_opengls(LIGHT + far + near)) > 35
+
+
+def test_segmentation_labels_transparent_geoms_too():
+    body = FLOOR + FEATURES["transparency"]
+    env = scene(body, height=120, width=160, render_mode="segmentation_array")
+    expected = env.physics.render(120, 160, 0, segmentation=True)
+    assert np.mean(env.render() == expected) > 0.99
     env.physics.free()
 
 
@@ -72,7 +112,8 @@ def resize(model):
 
 
 def relight(model):
-    model.light_diffuse[:], model.light_dir[:] = (1, 0.1, 0.1), (0.3, 0.3, -1)
+    model.light_diffuse[:] = (1, 0.1, 0.1)
+    model.light_dir[:] = (0.3, 0.3, -1)
 
 
 def retexture(model):
@@ -96,9 +137,8 @@ def test_depth_a_wide_frame_and_reward_colours():
     env.reset()
     env.step([0.0])
     assert psnr(env.render(height=99, width=301), env.physics.render(99, 301, 0)) > 35
-    depth, expected = (
-        env.render("depth_array", 200, 200),
-        env.physics.render(200, 200, 0, depth=True),
-    )
-    assert depth.dtype == np.float32 and np.mean(np.abs(depth / expected - 1) < 0.02) > 0.97
+    depth = env.render("depth_array", 200, 200)
+    expected = env.physics.render(200, 200, 0, depth=True)
+    assert depth.dtype == np.float32
+    assert np.mean(np.abs(depth / expected - 1) < 0.02) > 0.97
     env.physics.free()

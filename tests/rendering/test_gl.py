@@ -33,10 +33,12 @@ def test_pixel_observations(domain, task):
 
 
 def test_cameras_sizes_depth_and_edits():
-    env, reference = dmc2gym.make("walker", "walk", seed=3, **GL), oracle("walker", "walk", 3)
+    env = dmc2gym.make("walker", "walk", seed=3, **GL)
+    reference = oracle("walker", "walk", 3)
     env.reset()
     reference.reset()
-    physics, first = reference.physics, env.render()
+    physics = reference.physics
+    first = env.render()
     assert_same(first, physics.render(84, 84, 0))
     assert_same(env.render("rgb_array", 31, 77, "back"), physics.render(31, 77, "back"))
     assert_same(env.render(height=40, camera_id=-1), physics.render(40, 84, -1))
@@ -66,7 +68,8 @@ def test_stacked_frames_are_joined_along_the_channels_oldest_first():
     first.reset()
     last.reset()
     frames = [first.render()] * 2
-    obs, obs_last = first.step([1, 1])[0], last.step([1, 1])[0]
+    obs = first.step([1, 1])[0]
+    obs_last = last.step([1, 1])[0]
     frames.append(first.render())
     assert not np.array_equal(frames[1], frames[2])
     assert_same(obs_last["pixels"], np.concatenate(frames, axis=2))
@@ -233,6 +236,31 @@ def test_human_mode_shows_the_episode_in_a_window():
         later = screen()
         assert start.std() > 10 and np.abs(start - later).mean() > 1
         env.close()
+        """,
+        prefix=["xvfb-run", "--auto-servernum"],
+    )
+
+
+@pytest.mark.program("xvfb-run")
+def test_the_window_follows_a_replaced_model():
+    run_python(
+        """
+        import os, numpy as np
+        from PIL import ImageGrab
+        from dmc2gym.host.libraries import mujoco
+        from dmc2gym.rendering.window import Window
+        window = Window("spheres", seconds_per_frame=0)
+        for channel, rgba in enumerate(["1 0 0 1", "0 1 0 1"]):
+            xml = f'<mujoco><worldbody><geom size="1" rgba="{rgba}"/></worldbody></mujoco>'
+            model = mujoco.MjModel.from_xml_string(xml)
+            data = mujoco.MjData(model)
+            mujoco.mj_forward(model, data)
+            for _ in range(3):  # the screen may lag a frame behind
+                window.show(model, data, camera=-1)
+            screen = np.array(ImageGrab.grab(xdisplay=os.environ["DISPLAY"]).convert("RGB"))
+            brightness = screen.mean(axis=(0, 1))
+            assert brightness.argmax() == channel and brightness.max() > 1, brightness
+        window.close()
         """,
         prefix=["xvfb-run", "--auto-servernum"],
     )

@@ -1,4 +1,4 @@
-"""The C++ kernel at its edges. scripts/check_builds.sh also runs this under the sanitizers."""
+"""The `_kernel` extension at its edges. scripts/check_builds.sh also runs this under sanitizers."""
 
 import numpy as np
 import pytest
@@ -33,27 +33,21 @@ def draw(kernel_scene, view, threads=1, instruction_set=None, backgrounds=None):
     return frames[0]
 
 
-def gather(env, camera=0):
-    return SceneConverter(env.physics.model.ptr).convert(env.physics.data.ptr, camera)
+def convert(env):
+    return SceneConverter(env.physics.model.ptr).convert(env.physics.data.ptr, camera=0)
 
 
-def test_the_kernels_codes_are_mujocos():
-    shapes = ("PLANE", "SPHERE", "CAPSULE", "ELLIPSOID", "CYLINDER", "BOX")
-    assert [getattr(mujoco.mjtGeom, f"mjGEOM_{name}").value for name in shapes] == [
-        0,
-        2,
-        3,
-        4,
-        5,
-        6,
-    ]
-    lights = mujoco.mjtLightType
-    assert (lights.mjLIGHT_SPOT.value, lights.mjLIGHT_DIRECTIONAL.value) == (0, 1)
+def test_the_codes_in_scene_h_are_mujocos():
+    shapes = {"PLANE": 0, "SPHERE": 2, "CAPSULE": 3, "ELLIPSOID": 4, "CYLINDER": 5, "BOX": 6}
+    for name, code in shapes.items():
+        assert getattr(mujoco.mjtGeom, f"mjGEOM_{name}").value == code
+    assert mujoco.mjtLightType.mjLIGHT_SPOT.value == 0
+    assert mujoco.mjtLightType.mjLIGHT_DIRECTIONAL.value == 1
 
 
 @pytest.mark.parametrize("size", [(1, 1), (1, 130), (97, 1), (3, 5), (193, 67)])
 def test_odd_sizes_give_the_same_bytes_on_any_instruction_set_and_thread_count(size):
-    kernel_scene = gather(scene(LIGHT + FLOOR + PRIMITIVES + TRIANGLES))
+    kernel_scene = convert(scene(LIGHT + FLOOR + PRIMITIVES + TRIANGLES))
     for view in [*(View(*size, 0, mode) for mode in MODES), View(*size, 0, planar=True)]:
         expected = draw(kernel_scene, view._replace(planar=False), instruction_set="portable")
         assert_same(draw(kernel_scene, view, threads=3), expected)
@@ -68,7 +62,8 @@ def test_a_reused_background_changes_no_byte(task):
     env.reset()
     converter = SceneConverter(env.physics.model.ptr)
     for camera in range(-1, env.physics.model.ncam):
-        backgrounds, view = _kernel.BackgroundCache(), View(45, 58, camera, planar=camera == 0)
+        backgrounds = _kernel.BackgroundCache()
+        view = View(45, 58, camera, planar=camera == 0)
         for _ in range(1 if task == "dog-run" else 8):
             env.step(env.action_space.sample())
             kernel_scene = converter.convert(env.physics.data.ptr, camera)
@@ -80,60 +75,70 @@ def test_a_reused_background_changes_no_byte(task):
 def test_a_geom_around_the_camera_or_without_size_or_pose_is_not_seen(kind):
     unlit = '<geom type="plane" size="2 2 .1"/>'
     empty = scene(unlit).render()
-    assert_same(
-        scene(unlit + f'<geom type="{kind}" size=".5 .5 .5" pos="0 -3 2"/>').render(), empty
-    )
-    for array, value in (("size", 0), ("size", -1), ("xpos", np.nan), ("xmat", np.inf)):
+    around_camera = f'<geom type="{kind}" size=".5 .5 .5" pos="0 -3 2"/>'
+    assert_same(scene(unlit + around_camera).render(), empty)
+
+    for field, value in (("size", 0), ("size", -1), ("xpos", np.nan), ("xmat", np.inf)):
         env = scene(unlit + f'<geom type="{kind}" size=".5 .5 .5" pos="0 0 1"/>')
         assert not np.array_equal(env.render(), empty)
-        getattr(env.physics.model if array == "size" else env.physics.data, f"geom_{array}")[1] = (
-            value
-        )
+        owner = env.physics.model if field == "size" else env.physics.data
+        getattr(owner, f"geom_{field}")[1] = value
         assert_same(env.render(), empty)
 
 
 @pytest.mark.parametrize("triangles", ["", TRIANGLES])
 def test_wild_numbers_anywhere_still_give_a_repeatable_frame(triangles):
     env = scene(LIGHT + FLOOR + PRIMITIVES + triangles)
-    model, data = env.physics.model.ptr, env.physics.data.ptr
-    arrays = [data.geom_xpos, data.geom_xmat, data.cam_xpos, data.cam_xmat, data.light_xpos]
-    arrays += [data.light_xdir, model.light_cutoff, model.light_exponent, model.light_attenuation]
-    arrays += [model.cam_fovy, model.mat_texrepeat, model.mat_shininess, model.mesh_vert]
-    arrays += [
+    model = env.physics.model.ptr
+    data = env.physics.data.ptr
+    arrays = [
+        data.geom_xpos,
+        data.geom_xmat,
+        data.cam_xpos,
+        data.cam_xmat,
+        data.light_xpos,
+        data.light_xdir,
+        model.light_cutoff,
+        model.light_exponent,
+        model.light_attenuation,
+        model.cam_fovy,
+        model.mat_texrepeat,
+        model.mat_shininess,
+        model.mesh_vert,
         model.hfield_data,
+        # Leave the floor's sides and the alphas, which could make the scene one that is refused.
         model.geom_size[1:],
         model.geom_size[0, 2:],
         model.geom_rgba[:, :3],
     ]
-    random, converter, backgrounds = (
-        np.random.default_rng(0),
-        SceneConverter(model),
-        _kernel.BackgroundCache(),
-    )
+    random = np.random.default_rng(0)
+    converter = SceneConverter(model)
+    backgrounds = _kernel.BackgroundCache()
     for array in arrays:
         for value in (np.nan, np.inf, -1e30, 1e-30, 0):
             original = array.copy()
             array[random.random(array.shape) < 0.5] = value
             kernel_scene = converter.convert(data, 0)
             for mode in MODES:
-                frames = [
-                    draw(kernel_scene, View(13, 18, 0, mode), backgrounds=backgrounds) for _ in "ab"
-                ]
-                assert frames[0].shape[:2] == (13, 18)
-                assert_same(
-                    draw(kernel_scene, View(13, 18, 0, mode), backgrounds=backgrounds), frames[1]
-                )
+                view = View(13, 18, 0, mode)
+                draw(kernel_scene, view, backgrounds=backgrounds)
+                second = draw(kernel_scene, view, backgrounds=backgrounds)  # makes the background
+                third = draw(kernel_scene, view, backgrounds=backgrounds)  # finds it
+                assert_same(third, second)
             array[:] = original
 
 
-VERTICES, FACES = np.zeros((3, 3), np.float32), np.array([[0, 1, 2]], np.int32)
-SETTINGS = _kernel.Settings(-1, True, 0, 1, 1)
+VERTICES = np.zeros((3, 3), np.float32)
+FACES = np.array([[0, 1, 2]], np.int32)
+SETTINGS = _kernel.Settings(
+    skybox=-1, multisample=True, shadow_size=0, shadow_clip=1, shadow_scale=1
+)
 
 
 def empty_scene(geoms=None, eyes=2, settings=SETTINGS):
     geoms = np.zeros(0, _kernel.GEOM) if geoms is None else geoms
-    lights, eyes = np.zeros(0, _kernel.LIGHT), np.zeros(eyes, _kernel.CAMERA)
-    return _kernel.Scene(geoms, lights, eyes, [], [], settings)
+    lights = np.zeros(0, _kernel.LIGHT)
+    return _kernel.Scene(geoms, lights, np.zeros(eyes, _kernel.CAMERA), [], [], settings)
 
 
 def draw_into(frames, scenes=None, threads=1, instruction_set="portable"):

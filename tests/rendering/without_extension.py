@@ -19,6 +19,5 @@ def test_auto_falls_back_on_opengl_with_a_warning(monkeypatch):
     monkeypatch.delenv("MUJOCO_GL", raising=False)
     with pytest.warns(UserWarning, match="Using OpenGL instead"):
         env = dmc2gym.make("walker", "walk", from_pixels=True)
-    assert (
-        env.reset() == dmc2gym.make("walker-walk", from_pixels=True, renderer="gl").reset()
-    ).all()
+    expected = dmc2gym.make("walker-walk", from_pixels=True, renderer="gl").reset()
+    assert (env.reset() == expected).all()
