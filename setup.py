@@ -13,8 +13,12 @@ kernel = Pybind11Extension(
     sources=sorted(map(str, NATIVE.glob("*.cpp"))),
     depends=sorted(map(str, NATIVE.glob("*.h"))),
     cxx_std=17,
-    # Without fused multiply-adds, every processor rounds alike.
-    extra_compile_args=["-O3", "-ffp-contract=off", "-fno-math-errno", "-pthread"],
+    extra_compile_args=[
+        "-O3",
+        "-ffp-contract=off",  # without fused multiply-adds, every processor rounds alike
+        "-fno-math-errno",  # lets a square root be one instruction
+        "-pthread",
+    ],
     extra_link_args=["-pthread"],
     optional=True,  # without a compiler, state envs and OpenGL still work
 )
