@@ -7,6 +7,7 @@ import termios
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 import dmc2gym
@@ -45,12 +46,10 @@ def in_a_new_process(*arguments, before="", **options):
 def test_list_has_the_simulators_sizes(command):
     tasks = {each["name"]: each for each in command("list", "--json")}
     reference = oracle("walker", "walk", 0)
-    assert (
-        len(tasks) == 51 and tasks["walker-walk"]["control_hz"] == 1 / reference.control_timestep()
-    )
-    assert ["walker-walk", "18", "6", "24", "40", "side", "back"] in map(
-        str.split, command("list").splitlines()
-    )
+    assert len(tasks) == 51
+    assert tasks["walker-walk"]["control_hz"] == 1 / reference.control_timestep()
+    rows = [line.split() for line in command("list").splitlines()]
+    assert ["walker-walk", "18", "6", "24", "40", "side", "back"] in rows
 
 
 def test_rollout_writes_a_video_for_each_episode(command):
@@ -110,6 +109,16 @@ def test_collect_resumes_verifies_and_overwrites_only_when_asked(command):
     assert (len(Dataset("data")), Dataset("data").seed) == (1, 1)
 
 
+def test_collect_with_verify_fails_on_a_changed_dataset(command):
+    arguments = ["collect", "reacher-easy", "data", *SHORT, "--episodes", "1"]
+    command(*arguments)
+    (path,) = Path("data").glob("*.parquet")
+    table = pq.read_table(path)
+    changed = table.set_column(table.column_names.index("reward"), "reward", [[9.0] * 3])
+    pq.write_table(changed, path)
+    assert "doesn't replay" in command(*arguments, "--verify", status=1)
+
+
 def test_plot_draws_the_logs(command):
     for name in "ab":
         Path(name).write_text("env_steps,metric,value\n1,loss,2\n2,loss,1\n")
@@ -159,6 +168,7 @@ def test_doctor_on_a_sound_machine_flags_only_software_egl():
     assert report["versions"]["numpy"] == np.__version__
     for name in ("simulator", "built-in renderer", "video encoder", "OpenGL through osmesa"):
         assert checks[name]["status"] == "ok"
+        assert list(checks[name]) == ["name", "status", "detail", "mend"]
     egl = checks["OpenGL through egl"]
     assert (egl["status"] == "note") == ("llvmpipe" in egl["detail"])
 

@@ -1,14 +1,19 @@
 """Policies, agents and comparisons for the experiment tests."""
 
+import csv
 import dataclasses
 import pickle
+from pathlib import Path
 
 import numpy as np
 
+from dmc2gym.experiment import LoopConfig, collect
 from tests.support import assert_same
 
 TASK = ("reacher", "easy")
 SHORT = {"episode_length": 10, "frame_skip": 2}  # five agent steps
+PIXELS = {"height": 32, "width": 32}
+CONFIG = LoopConfig(*TASK, total_steps=100, num_envs=3, seed=7, options=SHORT)  # 17 steps of 6
 
 
 def reach(obs):
@@ -20,18 +25,17 @@ class Learner:
     """Its actions depend on its generator and on all that it has observed."""
 
     def __init__(self):
-        self.random, self.bias, self.seen = np.random.default_rng(0), 0.0, []
+        self.random = np.random.default_rng(0)
+        self.bias = 0.0
+        self.seen = []
 
     def act(self, obs):
-        count = len(obs["state"] if isinstance(obs, dict) else obs)
+        count = len(_state(obs))
         return self.random.normal(self.bias, 1, (count, 2)), self.random.random(count)
 
     def observe(self, transition):
         self.seen.append(transition)
-        next_obs = transition.next_obs
-        self.bias = float(
-            np.tanh((next_obs["state"] if type(next_obs) is dict else next_obs).sum())
-        )
+        self.bias = float(np.tanh(_state(transition.next_obs).sum()))
         return {"bias": self.bias}
 
     def to_bytes(self):
@@ -41,14 +45,38 @@ class Learner:
         self.random, self.bias = pickle.loads(saved)
 
 
+def _state(obs):
+    return obs["state"] if isinstance(obs, dict) else obs
+
+
+def run(loop, until=None):
+    """Step to the end of the run, or to `until` environment steps."""
+    while loop.state.env_steps != until and not loop.step():
+        pass
+
+
+def logged(folder, metric):
+    """The `(env_steps, value)` pairs in a log, read as a user's own script would."""
+    with Path(folder, "log.csv").open(newline="") as file:
+        rows = [row for row in csv.DictReader(file) if row["metric"] == metric]
+    return [(int(row["env_steps"]), float(row["value"])) for row in rows]
+
+
+def collect_some(policy="random", path="data-v0", episodes=3, **options):
+    return collect(policy, *TASK, path=path, episodes=episodes, **SHORT | options)
+
+
 def assert_same_datasets(actual, expected):
     assert len(expected) > 0
-    assert_same(*([dataclasses.asdict(episode) for episode in each] for each in (actual, expected)))
+    assert_same(list(map(dataclasses.asdict, actual)), list(map(dataclasses.asdict, expected)))
     assert actual.statistics == expected.statistics
 
 
-def write_linear_onnx(path, weights, inputs=("obs",)):
-    """A model that multiplies its first input, of batch size 1, by `weights`."""
+def write_linear_onnx(path, weights, inputs=("obs",), with_probability=False):
+    """A model that multiplies its first input, of batch size 1, by `weights`.
+
+    Its probability, if it has one, is the size of its action.
+    """
     import onnx
     from onnx import TensorProto, helper, numpy_helper
 
@@ -60,6 +88,10 @@ def write_linear_onnx(path, weights, inputs=("obs",)):
         [helper.make_tensor_value_info("action", TensorProto.FLOAT, [1, columns])],
         [numpy_helper.from_array(weights.astype(np.float32), "weights")],
     )
+    if with_probability:
+        name = "action_probability"
+        graph.node.append(helper.make_node("Abs", ["action"], [name]))
+        graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, columns]))
     model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
     external = {"save_as_external_data": True, "location": f"{path}.data", "size_threshold": 0}
     onnx.save(model, path, **external)

@@ -34,6 +34,14 @@ def test_seeds_are_averaged_where_all_have_data():
     assert band(figure) == {(10, 0), (10, 10), (20, 10), (20, 20)}
 
 
+def test_returns_are_drawn_unless_every_run_has_evaluations():
+    write_log("a", "10,episode_return,1", "10,eval_mean,5")
+    write_log("b", "10,episode_return,2")
+    axes = plot(["a", "b"], "curve.png").axes[0]
+    assert axes.get_ylabel() == "episode_return"
+    assert [line.get_ydata().tolist() for line in axes.lines] == [[1], [2]]
+
+
 def test_bad_requests():
     write_log("good", "1,loss,2")
     write_log("torn", "1,loss,2", "2,loss")

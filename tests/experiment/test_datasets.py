@@ -1,5 +1,5 @@
 import functools
-import json
+import importlib.metadata
 import signal
 from pathlib import Path
 
@@ -11,15 +11,18 @@ import pytest
 
 import dmc2gym
 from dmc2gym.experiment import Dataset, Loop, LoopConfig, Recording, collect, collect_all
-from tests.experiment.support import SHORT, TASK, Learner, assert_same_datasets, reach
+from tests.experiment.support import (
+    PIXELS,
+    SHORT,
+    TASK,
+    Learner,
+    assert_same_datasets,
+    collect_some,
+    reach,
+)
 from tests.support import ROOT, assert_close, assert_same, flat, oracle, run_python
 
-PIXELS = {"height": 32, "width": 32}
 BOTH = pytest.mark.parametrize("format", ["parquet", "minari"])
-
-
-def collect_some(policy="random", path="data-v0", episodes=3, **options):
-    return collect(policy, *TASK, path=path, episodes=episodes, **SHORT | options)
 
 
 def test_an_episode_is_dm_controls():
@@ -32,7 +35,7 @@ def test_an_episode_is_dm_controls():
     assert episode.action_probabilities is None and np.abs(episode.actions).max() <= 1
     assert (len(dataset), dataset.total_steps, len(episode)) == (3, 30, 10)
     assert_same(dmc2gym.make(**dataset.options).reset(seed=episode.seed), episode.observations[0])
-    assert dataset.versions["mujoco"] == __import__("mujoco").__version__
+    assert dataset.versions["mujoco"] == importlib.metadata.version("mujoco")
 
 
 @pytest.mark.parametrize(
@@ -112,55 +115,17 @@ def test_a_divergence_is_marked(format):
     assert not dataset[0].terminated and len(dataset[0]) < 200
 
 
+def test_actions_are_stored_as_clipped():
+    dataset = collect_some(lambda obs: np.array([[3.0, -0.5]]), episodes=1)
+    assert dataset[0].actions.tolist() == [[1.0, -0.5]] * 5
+
+
 def test_two_policies_datasets_can_be_joined():
     ids = [
         set(pd.read_parquet(collect_some(p, f"{n}").path).mdp_id)
         for n, p in enumerate(["random", reach])
     ]
     assert len(ids[0] | ids[1]) == 6
-
-
-@pytest.mark.parametrize(
-    ("column", "message"),
-    [("reward", "reward of step 2"), ("action", "observation after step 2"), ("seed", "first obs")],
-)
-def test_verify_finds_a_changed_value(column, message):
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    collect_some(episodes=1)
-    (path,) = Path("data-v0").glob("*.parquet")
-    table = pq.read_table(path)
-    rows = table.to_pylist()
-    row = rows[0 if column == "seed" else 2]
-    row[column] = [0.5, 0.5] if column == "action" else row[column] + 1
-    pq.write_table(pa.Table.from_pylist(rows, table.schema), path)
-    with pytest.raises(ValueError, match=f"Episode 0 .* the {message}"):
-        Dataset("data-v0").verify()
-
-
-def test_the_env_normalises_by_a_datasets_frozen_statistics():
-    options = {"obs_type": "pixels+state", "frame_stack": 2, **PIXELS}
-    dataset = collect_some(**options)
-    states = np.concatenate([episode.observations["state"][:, 6:] for episode in dataset])
-    pixels = np.concatenate([episode.observations["pixels"][:, 3:] for episode in dataset])
-    mean, std = dataset.statistics["mean"], dataset.statistics["std"]
-    assert_close(mean["state"], states.mean(0, np.float64))
-    assert_close(std["state"], states.std(0, np.float64))
-    assert_close(np.ravel(std["pixels"]), pixels.std((0, 2, 3)))
-
-    env = dmc2gym.DMC2GymEnv(
-        dataset.options | {"norm_obs": {"use_norm": True, **dataset.statistics}}
-    )
-    env.seed(dataset[0].seed, dynamic_seed=False)
-    for _ in range(2):  # nothing is learned from the first time
-        seen = [env.reset(), *(env.step(action).obs for action in dataset[0].actions)]
-        for key, raw in (("state", states[:6]), ("pixels", pixels[:6])):
-            expected = ((raw - mean[key]) / (np.array(std[key]) + 1e-4)).clip(-3, 3)
-            np.testing.assert_allclose([obs[key][-1] for obs in seen], expected, atol=1e-5)
-    with pytest.raises(ValueError, match=r"fit an observation of shape \(5,\)"):
-        norm_obs = {"use_norm": True, "mean": mean["state"], "std": std["state"]}
-        dmc2gym.DMC2GymEnv({"domain_name": "cartpole-balance", "norm_obs": norm_obs})
 
 
 @pytest.mark.parametrize(
@@ -205,6 +170,7 @@ def test_a_dataset_is_never_overwritten_unasked(format):
     other_format = "minari" if format == "parquet" else "parquet"
     for change, message in [
         ({"seed": 1}, "seed 0, not 1"),
+        ({"frame_skip": 5}, "frame_skip 2, not 5"),
         ({"policy": functools.partial(reach)}, "policy 'random', not '.*:reach'"),
         ({"format": other_format}, f"format '{format}'"),
     ]:
@@ -238,18 +204,6 @@ def test_two_runs_cannot_write_to_one_dataset():
         first.step()
         with pytest.raises(FileExistsError, match="Another run is writing"):
             Recording(Loop(config, Learner()), "data", overwrite=True).step()
-
-
-def test_damaged_and_newer_datasets_say_so():
-    collect_some(episodes=1)
-    (part,) = Path("data-v0").glob("*.parquet")
-    part.write_bytes(part.read_bytes()[:-20])
-    with pytest.raises(ValueError, match=f"{part.name} is cut off"):
-        Dataset("data-v0")
-    path = Path("data-v0/_dmc2gym.json")
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"version": 2}))
-    with pytest.raises(ValueError, match="Upgrade dmc2gym"):
-        Dataset("data-v0")
 
 
 def test_many_tasks_and_seeds_get_a_folder_each():

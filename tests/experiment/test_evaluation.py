@@ -3,9 +3,8 @@ import pytest
 from scipy import stats
 
 import dmc2gym
-from dmc2gym.experiment import Evaluation, evaluate_all
-from dmc2gym.experiment.seeds import EpisodeSeeds
-from tests.experiment.support import SHORT, TASK, reach, write_linear_onnx
+from dmc2gym.experiment import Evaluation, collect, evaluate_all
+from tests.experiment.support import SHORT, TASK, collect_some, reach, write_linear_onnx
 from tests.support import assert_close, assert_same, decode, flat, oracle
 
 CARTPOLE = ("cartpole", "balance")
@@ -20,7 +19,8 @@ def test_the_returns_are_dm_controls_on_the_seeds_given():
     result = dmc2gym.evaluate(balance, *CARTPOLE, 3, episode_length=30, dtype="float64")
     for seed, episode_return in zip(result.seeds.tolist(), result.returns, strict=True):
         reference = oracle(*CARTPOLE, seed)
-        time_step, expected = reference.reset(), 0.0
+        time_step = reference.reset()
+        expected = 0.0
         for _ in range(30):
             time_step = reference.step(balance(flat(time_step)[None])[0].clip(-1, 1))
             expected += time_step.reward
@@ -56,21 +56,46 @@ def test_an_onnx_file_takes_a_dict_observations_keys_by_name():
     )
 
 
+def test_an_onnx_files_probabilities_are_stored():
+    write_linear_onnx("policy.onnx", GAINS / 100, with_probability=True)
+    episode = collect("policy.onnx", *CARTPOLE, path="data", episodes=2, **SHORT)[1]
+    assert episode.action_probabilities.tolist() == np.abs(episode.actions[:, 0]).tolist()
+
+
+def test_a_tuple_of_two_actions_is_not_taken_for_actions_and_probabilities():
+    options = {"episodes": 2, **SHORT}
+    as_tuple = dmc2gym.evaluate(lambda obs: tuple(balance(obs)), *CARTPOLE, **options)
+    assert_same(as_tuple.returns, dmc2gym.evaluate(balance, *CARTPOLE, **options).returns)
+
+
 def test_evaluation_never_meets_trainings_seeds():
+    seeds = []
     for run in (0, 1, 2**32 - 1):
-        training, evaluation = EpisodeSeeds(run), EpisodeSeeds(run, for_evaluation=True)
-        numbers = [*range(100), 2**31 - 1]
-        assert max(training[n] for n in numbers) < 2**31 <= min(evaluation[n] for n in numbers)
-        assert len({evaluation[n] for n in numbers}) == 101
-    assert not {EpisodeSeeds(0)[n] for n in range(1000)} & {EpisodeSeeds(1)[n] for n in range(1000)}
+        training = [episode.seed for episode in collect_some(path=f"data{run}", seed=run)]
+        evaluation = dmc2gym.evaluate("random", *TASK, 3, run, **SHORT).seeds.tolist()
+        assert max(training) < 2**31 <= min(evaluation)
+        seeds += evaluation + training
+    assert len(set(seeds)) == 18
     # Published results name only the seed, so these must never change.
-    assert [EpisodeSeeds(0, for_evaluation=True)[n] for n in (0, 1)] == [3756845926, 3756845927]
+    assert seeds[:2] == [3756845926, 3756845927]
+
+
+def test_a_policy_may_keep_its_observations():
+    seen = []
+
+    def keep(obs):
+        seen.append(obs)
+        return reach(obs)
+
+    observations = collect_some(keep, episodes=1)[0].observations
+    assert_same(np.concatenate(seen), observations[:-1])
 
 
 def test_episodes_that_end_early_stop_counting_and_keep_their_rows():
     class Stateful:
         def start_episodes(self, seeds):
-            self.seeds, self.batch_sizes = seeds, set()
+            self.seeds = seeds
+            self.batch_sizes = set()
 
         def act(self, obs):
             self.batch_sizes.add(len(obs))

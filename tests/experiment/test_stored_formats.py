@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import dmc2gym
-from dmc2gym.experiment import Dataset, Logging, Loop, LoopConfig, Recording, logs
-from tests.experiment.support import SHORT, TASK, Learner
+from dmc2gym.experiment import Dataset, Logging, Loop, LoopConfig, Recording
+from tests.experiment.support import SHORT, TASK, Learner, logged
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 OPTIONS = SHORT | {"obs_type": "pixels+state", "height": 4, "width": 4}
@@ -46,8 +46,7 @@ def test_checkpoint_format_1_and_its_log():
     assert state.latest["episode_length"] == 5
     assert [loop.step() for _ in range(3)] == [False, False, True]
 
-    biases = [row.env_steps for row in logs.read(Path("logs/log.csv")) if row.metric == "bias"]
-    assert biases == list(range(4, 44, 4))
+    assert [steps for steps, _ in logged("logs", "bias")] == list(range(4, 44, 4))
     episode = Dataset("data")[1]  # begun before the checkpoint, and ended after it
     env = dmc2gym.make(*TASK, seed=episode.seed, **OPTIONS)
     replayed = [env.reset(), *(env.step(action)[0] for action in episode.actions)]
