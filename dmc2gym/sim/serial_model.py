@@ -26,8 +26,7 @@ Source: TypeAlias = tuple[object, ...]  # a call that compiles a model, and its 
 Replacements: TypeAlias = dict[tuple[object, str], object]  # for `interrupts.run_with`
 Compile: TypeAlias = Callable[[], MjModel]
 
-_ASSET_PREFIXES = ("mesh_", "skin_", "tex_")
-_LARGE_ASSET = 4096  # bytes; other arrays are shared from `model_fields.LARGE` on
+_DRAWN_ASSETS = ("mesh_", "skin_", "tex_")
 _ALIGNMENT = 64  # bytes, of the arrays in a model's buffer
 _COMPILERS = ("from_xml_string", "from_xml_path")
 
@@ -160,7 +159,7 @@ def _compilers(get_model: Callable[[Source, Compile], MjModel]) -> Replacements:
 
 
 def _small_spans(model: MjModel) -> list[memoryview]:
-    """The few stretches of memory that hold all of a model but its large arrays.
+    """The few stretches of memory that hold all of a model but its assets and large arrays.
 
     They are found from the addresses of its arrays, so they follow the installed MuJoCo's layout.
     """
@@ -171,7 +170,8 @@ def _small_spans(model: MjModel) -> list[memoryview]:
         if not array.ndim or not array.size:
             continue
         start = array.ctypes.data
-        limit = _LARGE_ASSET if name.startswith(_ASSET_PREFIXES) else model_fields.LARGE
+        # The renderer draws several envs at once from the model's own meshes and textures.
+        limit = 0 if name.startswith(_DRAWN_ASSETS) else model_fields.LARGE
         if "." in name:  # in `opt`, `vis` or `stat`, which lie in the struct before its pointers
             struct_end = max(struct_end, start + array.nbytes)
         elif array.nbytes <= limit:

@@ -7,6 +7,7 @@ from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 import dmc2gym
 from dmc2gym.envs.multiagent import anatomy
+from dmc2gym.host.libraries import MjModel
 from tests.support import EXACT, assert_close, assert_same, decode, flat, oracle, random_controls
 
 LEG = ("hip", "knee", "ankle")
@@ -185,3 +186,15 @@ def test_bad_actions_name_their_agent_and_change_nothing():
         with pytest.raises((ValueError, TypeError), match=message):
             env.step(actions)
     assert_same(env.state(), before)
+
+
+@pytest.mark.parametrize(("limit", "entries"), [("", [1, 2, 3]), ('range="-1 1"', [0, 1, 2, 3])])
+def test_a_view_hides_the_place_on_a_rail_only_if_the_rail_is_endless(limit, entries):
+    model = MjModel.from_xml_string(f"""
+        <mujoco>
+          <worldbody><body>
+            <joint type="slide" axis="1 0 0" {limit}/><joint name="lean"/><geom size="1"/>
+          </body></worldbody>
+          <actuator><motor joint="lean"/></actuator>
+        </mujoco>""")
+    assert anatomy.local_entries(model, [0], depth=1).tolist() == entries

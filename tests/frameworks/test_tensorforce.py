@@ -9,7 +9,7 @@ TASK = ("cartpole", "balance")
 
 @pytest.fixture(scope="module")
 def example():
-    """It also mends Keras, which must happen before Tensorforce is imported."""
+    """It also patches Keras, which must happen before Tensorforce is imported."""
     return run_example("tensorforce_ppo.py", 1)
 
 
