@@ -65,8 +65,9 @@ def main() -> None:
     builders = (add_subclassed, vector_env, loop, report_memory)
 
     with turns.Contender(*builders) as ours, turns.Contender(*builders) as peer:
+        ours.build(add_subclassed, ("walker", "walk"))  # which imports the libraries
         seconds = ours.build(vector_env, ("walker", "walk"), 64)
-        print(f"Importing, making and resetting 64 walkers takes {seconds:.1f} s.", flush=True)
+        print(f"Making and resetting 64 walkers takes {seconds:.1f} s.", flush=True)
         ours.build(report_memory)
 
         ratios = {}

@@ -8,7 +8,7 @@ from dmc2gym.sim.simulator import Stop
 
 _ENDLESS = np.iinfo(np.int64).max
 _ENVS_NAMED = 8  # in an error
-_SAVED = ("started", "discount", "terminated", "truncated", "diverged")
+_OUTCOME = ("started", "discount", "terminated", "truncated", "diverged")
 
 
 class EpisodeClock:
@@ -22,6 +22,8 @@ class EpisodeClock:
         discount: Of its latest step.
         num_running: How many envs are in the middle of an episode.
     """
+
+    SAVED_NAMES = (*_OUTCOME, "control_steps")
 
     def __init__(self, num_envs: int, length: int | None) -> None:
         """`length` is an episode's, in control steps, or None if it never ends."""
@@ -94,11 +96,11 @@ class EpisodeClock:
         self._check(rows, self.started)
 
     def save(self) -> dict[str, Array]:
-        saved = {name: getattr(self, name).copy() for name in _SAVED}
+        saved = {name: getattr(self, name).copy() for name in _OUTCOME}
         return saved | {"control_steps": self.elapsed()}
 
     def load(self, arrays: dict[str, Array]) -> None:
-        for name in _SAVED:
+        for name in _OUTCOME:
             getattr(self, name)[:] = arrays[name]
         self._was_interrupted[:] = False
         self._set_elapsed(ALL_ROWS, arrays["control_steps"])

@@ -146,7 +146,7 @@ class Engine:
     def load(self, arrays: dict[str, Array]) -> None:
         """Take up the arrays of a snapshot. If they don't fit, nothing changes."""
         self.check_open()
-        for name in ("reward", *self.clock.save()):
+        for name in ("reward", *EpisodeClock.SAVED_NAMES):
             snapshot.require(arrays, name, ())
         take_up = self.simulator.prepare_to_load(arrays)
         try:

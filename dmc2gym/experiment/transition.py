@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from dmc2gym.common.arrays import Array, Observation
+from dmc2gym.common.arrays import Array, UserObservation
 
 
 class Transition(NamedTuple):
@@ -43,10 +43,10 @@ class Transition(NamedTuple):
         ```
     """
 
-    obs: Observation
+    obs: UserObservation
     action: Array
     reward: Array
-    next_obs: Observation
+    next_obs: UserObservation
     terminated: Array
     truncated: Array
     diverged: Array

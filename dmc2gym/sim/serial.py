@@ -119,7 +119,7 @@ class SerialSimulator:
 
     def set_model_fields(self, fields: dict[str, Array], set_const: bool) -> None:
         if shared := self._shared_among(fields):
-            raise ValueError(f"{shared[0]} is too large for each env to have its own.")
+            raise ValueError(f"{shared[0]} is shared by all envs of this task, so it can't vary.")
         self._dynamics = self._dynamics | fields
         if set_const:
             self._const_inputs = self._dynamics
