@@ -48,8 +48,7 @@ def single(task: Task, repeats: int) -> Rates:
 
     def reset_reference() -> None:
         # This spares dm_control an OpenGL context.
-        with loading.without_terrain_upload(registry.find(*task), reference):
-            reference.reset()
+        loading.without_terrain_upload(registry.find(*task), reference, reference.reset)
 
     steps = {"dm_control": reference.step, "gymnasium": modern.step, "classic": classic.step}
     resets = {"dm_control": reset_reference, "gymnasium": modern.reset, "classic": classic.reset}
@@ -95,8 +94,8 @@ def shimmy_async(task: Task, repeats: int) -> Rates:
     reference = suite.load(*task)  # each forked worker inherits it, and is seeded by the reset
     reference.physics.free = lambda: None  # AsyncVectorEnv closes a first env before it forks
     make = functools.partial(shimmy.DmControlCompatibilityV0, reference)
-    with loading.without_terrain_upload(registry.find(*task), reference):
-        peer = gymnasium.vector.AsyncVectorEnv([make] * SMALL_BATCH, context="fork")
+    fork = functools.partial(gymnasium.vector.AsyncVectorEnv, [make] * SMALL_BATCH, context="fork")
+    peer = loading.without_terrain_upload(registry.find(*task), reference, fork)
     with contextlib.closing(peer):
         envs = dmc2gym.make_vec(*task, SMALL_BATCH, num_threads=THREADS, episode_length=None)
         contenders = {"dmc2gym": envs, "shimmy": peer}

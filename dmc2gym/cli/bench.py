@@ -155,8 +155,7 @@ def _dm_control_step(pair: tuple[str, str], renders: bool) -> Step:
     actions = _random_actions(env.action_spec().minimum, env.action_spec().maximum)
 
     def reset() -> None:
-        with loading.without_terrain_upload(registry.find(*pair), env):
-            env.reset()
+        loading.without_terrain_upload(registry.find(*pair), env, env.reset)
 
     def step() -> int:
         time_step = env.step(next(actions))

@@ -14,7 +14,7 @@ import numpy as np
 from dmc2gym.common.arrays import Array
 from dmc2gym.common.errors import unknown_name
 
-MAX_SEED = 2**32 - 1  # the largest that dm_control's `RandomState` takes
+MAX_SEED = 2**32 - 1  # the largest that dm_control's `RandomState` takes as one number
 MAX_SIDE = 4096  # pixels
 MAX_STACK = 1024  # frames
 MAX_ENVS = 65_536
@@ -34,7 +34,7 @@ def integer(name: str, value: object, low: int, high: int | None = None) -> int:
 
 def given_seed(value: object) -> int:
     """A seed that may not be None."""
-    return integer("seed", value, 0, MAX_SEED)
+    return integer("seed", value, 0)
 
 
 def seed(value: object) -> int | None:
@@ -56,8 +56,7 @@ def row_seeds(value: object, num_envs: int) -> list[int | None]:
             )
         return seeds
 
-    highest_first_seed = MAX_SEED - num_envs + 1
-    first = integer(f"seed (env i of {num_envs} gets seed + i)", value, 0, highest_first_seed)
+    first = given_seed(value)
     return list(range(first, first + num_envs))
 
 

@@ -15,6 +15,7 @@ class ActionMap:
         self.low = np.array(sizes.action_low)
         self.high = np.array(sizes.action_high)
         self.size = self.low.size
+        self._num_choices = sizes.num_choices
         self._needs_scaling = False
         if config.normalize_actions:
             limited = (self.low > -UNLIMITED) & (self.high < UNLIMITED)
@@ -28,6 +29,8 @@ class ActionMap:
 
     def to_controls(self, action: ArrayLike, batch_shape: tuple[int, ...] = ()) -> Array:
         """The controls for an action, or for a batch of them. They may be `action` itself."""
+        if self._num_choices is not None:
+            return _as_choice(action, self._num_choices)
         values = as_array(action, (*batch_shape, self.size), "action")
         # argmax stops at a NaN, so this one quick test clears the usual action of every fault.
         magnitudes = abs(values)
@@ -43,9 +46,12 @@ def as_array(action: object, shape: tuple[int, ...], name: str) -> Array:
     """An array of floats in `shape`, which may be `action` itself."""
     if type(action) is not np.ndarray or action.dtype.kind != "f":
         action = _to_floats(action, name)
-    if action.shape != shape:
-        raise ValueError(f"The {name} has shape {action.shape}; give shape {shape}.")
-    return action
+    if action.shape == shape:
+        return action
+    # dm_control takes a batch of one, and a plain number for its only actuator.
+    if action.shape == (1, *shape) or (*action.shape, 1) == shape:
+        return action.reshape(shape)
+    raise ValueError(f"The {name} has shape {action.shape}; give shape {shape}.")
 
 
 def check_finite(values: Array, name: str) -> None:
@@ -56,13 +62,25 @@ def check_finite(values: Array, name: str) -> None:
         )
 
 
+def _as_choice(action: ArrayLike, num_choices: int) -> Array:
+    values = _to_floats(action, "action")
+    if values.size != 1 or values.item() not in range(num_choices):
+        raise ValueError(f"The action must be an integer below {num_choices}, got {action!r}.")
+    return values.reshape(()).astype(np.intp)
+
+
 def _to_floats(action: object, name: str) -> Array:
     try:
-        values = np.asarray(action.detach() if hasattr(action, "detach") else action)
+        if hasattr(action, "detach"):  # PyTorch, whose bfloat16 NumPy doesn't know
+            tensor = action.detach()
+            action = (
+                tensor.double() if str(getattr(tensor, "dtype", "")) == "torch.bfloat16" else tensor
+            )
+        values = np.asarray(action)
     except (TypeError, ValueError) as error:
         raise TypeError(
             f"The {name} must be an array, a list or a CPU tensor of numbers: {error}"
         ) from error
-    if values.dtype.kind not in "fiu":
+    if values.dtype.kind not in "fiu" and values.dtype.name != "bfloat16":  # JAX's
         raise TypeError(f"The {name} must hold real numbers, got {action!r}.")
     return values.astype(np.float64)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 import gymnasium
 
-from dmc2gym.common.arrays import Array
+from dmc2gym.common.arrays import ALL_ROWS, Array
 from dmc2gym.snapshot import Snapshot, contents
 
 if TYPE_CHECKING:
@@ -37,8 +37,9 @@ class BaseEnv(Generic[Restored]):
             assert env.step([1.0])[1] == reward
             ```
         """
-        own_arrays = self._save_own_state()
-        return Snapshot(self._engine.config.name, self._engine.save() | own_arrays)
+        with self._engine.lock:
+            own_arrays = self._save_own_state()
+            return Snapshot(self._engine.config.name, self._engine.save() | own_arrays)
 
     def restore(self, snapshot: Snapshot) -> Restored:
         """Go on from a snapshot, bit for bit as the env that it was taken of.
@@ -53,23 +54,40 @@ class BaseEnv(Generic[Restored]):
         Raises:
             ValueError: The snapshot doesn't fit. The env is then unchanged.
         """
-        self._prepare_to_restore(snapshot)
-        engine = self._engine
-        engine.check_open()
-        arrays = contents(snapshot, engine.config.name, engine.num_envs)
-        engine.load(arrays)
-        return self._resume(arrays)
+        engine = self._engine_for(snapshot)
+        with engine.lock:
+            engine.check_open()
+            arrays = contents(snapshot, engine.config.name, engine.num_envs)
+            self._wait_until_idle()
+            take_up = engine.prepare_to_load(arrays)
+            try:
+                take_up()
+                restored = self._resume(arrays)
+            except BaseException:
+                self._abort()
+                raise
+            engine.announce_restore()
+            return restored
 
     def close(self) -> None:
         """Finish any video, and free the renderer and the threads. Closing again does nothing."""
-        self._engine.close()
+        with self._engine.lock:
+            self._engine.close()
 
     def _save_own_state(self) -> dict[str, Array]:
         """The arrays that this class adds to a snapshot. It is called before the engine saves."""
         return {}
 
-    def _prepare_to_restore(self, snapshot: Snapshot) -> None:
-        """Make the engine ready to be written to."""
+    def _engine_for(self, snapshot: Snapshot) -> "Engine":
+        """The engine to restore it into."""
+        return self._engine
+
+    def _wait_until_idle(self) -> None:
+        """Return once nothing is being simulated in the background."""
+
+    def _abort(self) -> None:
+        """An exception has left this class's own state out of step with the engine's."""
+        self._engine.clock.abort(ALL_ROWS)
 
     def _resume(self, arrays: dict[str, Array]) -> Restored:
         """Take up this class's own arrays, if the snapshot has them, and observe."""
@@ -78,14 +96,13 @@ class BaseEnv(Generic[Restored]):
     def _lend_engine(self) -> "Engine":
         return self._engine
 
-    def _has_render_mode(self) -> bool:
-        """If there is none, warn, as Gymnasium's envs do."""
-        has_mode = self._engine.config.render_mode is not None
-        if not has_mode:
+    def _can_render(self, render_mode: str | None) -> bool:
+        """If there is no mode, warn, as Gymnasium's envs do."""
+        if render_mode is None:
             gymnasium.logger.warn(
                 "render() needs a render_mode, such as 'rgb_array', given to make."
             )
-        return has_mode
+        return render_mode is not None
 
 
 def engine_of(env: object) -> "Engine":

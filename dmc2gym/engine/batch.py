@@ -10,6 +10,7 @@ from dmc2gym.common.arrays import ALL_ROWS, Array, Rows, UserObservation
 from dmc2gym.engine.engine import Engine, Step
 from dmc2gym.engine.memory import check_memory
 from dmc2gym.host import resources
+from dmc2gym.host.libraries import mujoco
 from dmc2gym.options.config import Config
 from dmc2gym.sim import choice
 from dmc2gym.sim.simulator import VectorSimulator
@@ -35,6 +36,7 @@ class BatchEngine(Engine):
         num_threads = checks.integer("num_threads", num_threads, 1, _MAX_THREADS)
 
         def check_fits(sizes: Sizes, bytes_per_env: int) -> None:
+            sizes.require_continuous_actions()
             check_memory(config, sizes, num_envs, bytes_per_env)
 
         simulator = choice.make_vector_simulator(config, num_envs, num_threads, check_fits)
@@ -44,17 +46,17 @@ class BatchEngine(Engine):
     def __getstate__(self) -> dict[str, Any]:
         self.check_open()
         if not self.simulator.is_batched:
-            return vars(self)
+            return super().__getstate__()
         # MuJoCo's batch can't be pickled, so a copy is made anew and restored.
         arguments = (self.config, self.num_envs, self.simulator.num_threads, self.autoreset_mode)
         return {"arguments": arguments, "arrays": self.save(), "listeners": self.listeners}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "arguments" not in state:
-            vars(self).update(state)
+            super().__setstate__(state)
             return
         BatchEngine.__init__(self, *state["arguments"])
-        self.load(state["arrays"])
+        self.prepare_to_load(state["arrays"])()
         self.listeners = state["listeners"]
 
     def step_and_autoreset(self, controls: Array) -> Results:
@@ -82,6 +84,18 @@ class BatchEngine(Engine):
         if not ended.all():
             self.advance(controls[~ended], numbers[~ended])
         self.reset(numbers[ended])
+
+    def set_model_fields(self, fields: dict[str, Array], set_const: bool) -> None:
+        """Give each env its row of each array. If that fails, nothing changes."""
+        undo = self.simulator.prepare_to_load(self.save())
+        try:
+            self.simulator.set_model_fields(fields, set_const)
+        except (mujoco.FatalError, mujoco.batch.SimulationError) as error:
+            undo()
+            raise RuntimeError(f"MuJoCo refuses these values, so none was set: {error}") from error
+        except BaseException:
+            undo()
+            raise
 
     def results(self, rows: Rows) -> Results:
         """`latest`, in Gymnasium's layout."""

@@ -21,6 +21,7 @@ class EpisodeClock:
         diverged: Whether it ended because the physics blew up.
         discount: Of its latest step.
         num_running: How many envs are in the middle of an episode.
+        num_ticks: How often it has ticked, which tells whether a failed call has moved any env.
     """
 
     SAVED_NAMES = (*_OUTCOME, "control_steps")
@@ -33,6 +34,8 @@ class EpisodeClock:
         self.diverged = np.zeros(num_envs, bool)
         self.discount = np.ones(num_envs)
         self.num_running = 0
+        self.num_ticks = 0
+        self._is_closed = False
         self._length = _capped(length)
         self._steps_left = np.zeros(num_envs, np.int64)  # 0 outside an episode
         self._final_steps = np.zeros(num_envs, np.int64)  # the lengths of episodes that are over
@@ -44,7 +47,7 @@ class EpisodeClock:
     def length(self) -> int | None:
         return None if self._length == _ENDLESS else self._length
 
-    def set_length(self, length: int) -> None:
+    def set_length(self, length: int | None) -> None:
         """Change the length of episodes, the current ones too."""
         elapsed = self.elapsed()
         self._length = _capped(length)
@@ -65,6 +68,16 @@ class EpisodeClock:
         self.started[rows] = True
         self._set_elapsed(rows, elapsed)
 
+    def follow(self, elapsed: int) -> None:
+        """Take a step count that the user has assigned, if there is an episode for it."""
+        if self.started.all() and not self._is_closed:
+            self.restart(ALL_ROWS, elapsed)
+
+    def close(self) -> None:
+        """From now on no env counts as running, so that each step stops to check why."""
+        self._is_closed = True
+        self.num_running = 0
+
     def abort(self, rows: Rows) -> None:
         """Give up episodes whose state can't be trusted. Only a reset or a restore opens others."""
         self._set_steps_left(rows, 0)
@@ -74,6 +87,7 @@ class EpisodeClock:
 
     def tick(self, rows: Rows, stop: Stop | None) -> Array | None:
         """Count a control step. Return which of `rows` go on, or None if all surely do."""
+        self.num_ticks += 1
         self._steps_left[rows] -= 1
         self._steps_to_first_end -= 1
         if stop is None and self._steps_to_first_end:
@@ -85,6 +99,7 @@ class EpisodeClock:
         if stop is not None or self._steps_to_first_end == 1:
             self.tick(ALL_ROWS, stop)
             return self.num_running > 0
+        self.num_ticks += 1
         self._steps_to_first_end -= 1
         self._steps_left[0] = self._steps_to_first_end
         return True
@@ -151,7 +166,7 @@ class EpisodeClock:
     def _set_steps_left(self, rows: Rows, steps: int | Array) -> None:
         self._steps_left[rows] = steps
         of_running = self._steps_left[self._steps_left > 0]
-        self.num_running = len(of_running)
+        self.num_running = 0 if self._is_closed else len(of_running)
         self._steps_to_first_end = int(of_running.min(initial=_ENDLESS))
 
 

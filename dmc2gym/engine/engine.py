@@ -2,22 +2,24 @@
 
 import contextlib
 import math
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from dmc2gym import snapshot
 from dmc2gym.common import errors
-from dmc2gym.common.arrays import ALL_ROWS, Array, Observation, Rows
+from dmc2gym.common.arrays import Array, Observation, Rows
 from dmc2gym.engine.actions import ActionMap
 from dmc2gym.engine.cameras import Cameras
 from dmc2gym.engine.clock import EpisodeClock
 from dmc2gym.engine.observations import Observations
 from dmc2gym.host import resources
 from dmc2gym.host.libraries import control
-from dmc2gym.options.config import Config
+from dmc2gym.options.config import DEFAULT_LENGTH, Config
 from dmc2gym.sim.simulator import Simulator
+from dmc2gym.tasks.sizes import Sizes
 
 
 class Step(NamedTuple):
@@ -44,7 +46,8 @@ class Listener(Protocol):
 class Engine:
     """Runs the envs of a simulator by the options in `config`.
 
-    A reset, step or restore that an exception cuts short leaves its envs needing a reset.
+    A reset or a step that an exception cuts short leaves its envs needing a reset.
+    An env holds `lock` throughout each of its calls, so that threads take turns.
     """
 
     def __init__(
@@ -59,9 +62,18 @@ class Engine:
         self.cameras = Cameras(config, simulator, num_threads)
         self.observations = Observations(config, simulator, self.cameras)
         self.listeners: list[Listener] = []
+        self.lock = threading.RLock()
         self.closed = False
         self._row_numbers = np.arange(self.num_envs)
         self._rewards = np.zeros(self.num_envs)  # of each env's latest step
+        _warn_of_other_length(config, self.sizes)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "lock"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.lock = threading.RLock()
 
     @property
     def max_episode_steps(self) -> int | None:
@@ -143,22 +155,23 @@ class Engine:
             **self.simulator.save(),
         }
 
-    def load(self, arrays: dict[str, Array]) -> None:
-        """Take up the arrays of a snapshot. If they don't fit, nothing changes."""
-        self.check_open()
+    def prepare_to_load(self, arrays: dict[str, Array]) -> Callable[[], None]:
+        """Refuse a snapshot's arrays if they don't fit. Else return what takes them up."""
         for name in ("reward", *EpisodeClock.SAVED_NAMES):
             snapshot.require(arrays, name, ())
-        take_up = self.simulator.prepare_to_load(arrays)
-        try:
-            take_up()
-            if "model/tex_data" in arrays:
-                self.cameras.check_textures()
+        load_simulator = self.simulator.prepare_to_load(arrays)
+
+        def take_up() -> None:
+            load_simulator()
+            self.cameras.check_textures()
             self.observations.load(arrays)
             self._rewards[:] = arrays["reward"]
             self.clock.load(arrays)
-        except BaseException:
-            self.clock.abort(ALL_ROWS)
-            raise
+
+        return take_up
+
+    def announce_restore(self) -> None:
+        """To a listener, restored episodes are new ones."""
         for listener in self.listeners:
             listener.on_reset(np.flatnonzero(self.clock.started).tolist())
 
@@ -175,17 +188,15 @@ class Engine:
         self.clock.check_started(rows)
 
     def close(self) -> None:
-        if self.closed:
-            return
+        """Each part may be closed twice, so a second call finishes what Ctrl-C has cut short."""
+        self.clock.close()
         self.closed = True
-        self.clock.num_running = 0  # so that a step stops to check
         with contextlib.ExitStack() as even_if_one_fails:  # runs these from the last to the first
             even_if_one_fails.callback(resources.release_free_memory)
             even_if_one_fails.callback(self.simulator.close)
             even_if_one_fails.callback(self.cameras.close)
             for listener in self.listeners:
                 even_if_one_fails.callback(listener.close)
-            self.listeners = []
 
     def _repeat_action(self, controls: Array, rows: Rows) -> bool:
         """Frame skip, which stops for each env at its episode's end. Return if any diverged."""
@@ -218,3 +229,15 @@ class Engine:
         if self.config.on_divergence == "raise":
             raise control.PhysicsError(f"{message} Call reset(), or use on_divergence='truncate'.")
         errors.warn(message, RuntimeWarning)
+
+
+def _warn_of_other_length(config: Config, sizes: Sizes) -> None:
+    """The default length is the stock tasks'. Another control rate or task may have its own."""
+    is_default = config.episode_length == DEFAULT_LENGTH and math.isinf(config.time_limit)
+    if is_default and sizes.own_length not in (None, config.episode_length):
+        seconds = DEFAULT_LENGTH * sizes.control_timestep
+        errors.warn(
+            f"In dm_control this {config.name} has episodes of {sizes.own_length} control steps, "
+            f"and here of {config.episode_length}. Give episode_length={sizes.own_length} to match "
+            f"it, or time_limit={seconds:g} to keep them as they are."
+        )

@@ -20,6 +20,7 @@ class _Leaf(NamedTuple):
     key: str
     entries: slice  # of the flat state
     stacked_shape: tuple[int, ...]
+    dtype: str
 
 
 class Observations:
@@ -34,7 +35,10 @@ class Observations:
         self._pixels = None
         if config.has_state:
             shape: tuple[int, ...] = (simulator.sizes.observation_size,)
-            self._state = History(simulator.num_envs, config.frame_stack, shape, config.dtype)
+            dtype = config.float_type
+            if config.obs_type == "dict" and any(leaf.dtype != dtype for leaf in self._leaves):
+                dtype = "float64"  # which holds the integers too
+            self._state = History(simulator.num_envs, config.frame_stack, shape, dtype)
         if config.has_pixels:
             size = (config.height, config.width)
             shape = (3, *size) if config.channels_first else (*size, 3)
@@ -55,9 +59,9 @@ class Observations:
         if self._pixels is not None:
             self._pixels.push(rows, self._draw(rows))
 
-    def push_one(self, state: Array | None) -> None:
-        """`push` for a single env, given its flat state if that is observed."""
-        if self._state is not None and state is not None:
+    def push_one(self, state: Array) -> None:
+        """`push` for a single env, given its flat state."""
+        if self._state is not None:
             self._state.push(0, state)
         if self._pixels is not None:
             self._pixels.push(ALL_ROWS, self._draw(ALL_ROWS))
@@ -94,7 +98,7 @@ class Observations:
         config = self._config
         histories = {}
         if self._state is not None:
-            histories[f"frames/state,{config.dtype}"] = self._state
+            histories[f"frames/state,{self._state.frames.dtype}"] = self._state
         if self._pixels is not None:
             source = f"camera {config.camera_id},{self._cameras.renderer_name}"
             layout = "" if config.channels_first else ",last"
@@ -115,8 +119,8 @@ class Observations:
         frames = self._state.frames[envs]
         batch_shape = frames.shape[:-2]
         return {
-            key: frames[..., entries].copy().reshape(*batch_shape, *shape)
-            for key, entries, shape in self._leaves
+            key: frames[..., entries].astype(dtype).reshape(*batch_shape, *shape)
+            for key, entries, shape, dtype in self._leaves
         }
 
     def _read_pixels(self, envs: Index) -> Array:
@@ -131,9 +135,10 @@ class Observations:
 
 def _leaves(config: Config, sizes: Sizes) -> list[_Leaf]:
     leaves = []
+    types = spaces.leaf_types(config, sizes)
     start = 0
     for key, stacked_shape in spaces.leaf_shapes(config, sizes).items():
         stop = start + math.prod(stacked_shape) // config.frame_stack
-        leaves.append(_Leaf(key, slice(start, stop), stacked_shape))
+        leaves.append(_Leaf(key, slice(start, stop), stacked_shape, types[key]))
         start = stop
     return leaves

@@ -1,7 +1,9 @@
 """The engine of a single env, which works on numbers where the general one works on arrays."""
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from dmc2gym.common import checks
@@ -28,7 +30,9 @@ class SingleEngine(Engine):
         simulator = SingleSimulator(config, env)
         check_memory(config, simulator.sizes, num_envs=1)
         super().__init__(config, simulator)
-        self._observes_state = config.has_state
+        self._sound_state = np.zeros(0)  # the latest from before any divergence
+        simulator.on_step_count_written = self.clock.follow
+        simulator.on_step_limit_written = self.clock.set_length
         self._live_view: LiveView | None = None
         if config.render_mode == "human":
             self._live_view = LiveView(self)
@@ -37,11 +41,12 @@ class SingleEngine(Engine):
     def __getstate__(self) -> dict[str, Any]:
         """A copy has no window."""
         listeners = [listener for listener in self.listeners if listener is not self._live_view]
-        return vars(self) | {"_live_view": None, "listeners": listeners}
+        return super().__getstate__() | {"_live_view": None, "listeners": listeners}
 
     def reset_one(self, seed: object) -> Observation:
         """Start an episode, with a seed as the user gave it, and return its observation."""
         self.reset(ALL_ROWS, [checks.seed(seed)])
+        self._sound_state = self.simulator.observe_one()
         return self.observations.read_one()
 
     def step_one(self, action: ArrayLike) -> SingleStep:
@@ -50,6 +55,7 @@ class SingleEngine(Engine):
         clock = self.clock
         simulator = self.simulator
         if not clock.num_running:
+            simulator.notice_patches()  # the user may have set dm_control's step count back
             self.check_running(ALL_ROWS)
         try:
             reward = 0.0
@@ -60,8 +66,8 @@ class SingleEngine(Engine):
                     break
             self._rewards[0] = reward
             if stop is not DIVERGED:
-                state = simulator.observe_one() if self._observes_state else None
-                self.observations.push_one(state)
+                self._sound_state = simulator.observe_one()
+                self.observations.push_one(self._sound_state)
         except BaseException:
             clock.abort(ALL_ROWS)
             raise
@@ -71,7 +77,7 @@ class SingleEngine(Engine):
         else:
             for listener in self.listeners:
                 listener.on_step([0])
-        if clock.num_running:
+        if stop is None and clock.num_running:
             return self.observations.read_one(), reward, False, False, 1.0, False
         return self.latest_one()
 
@@ -86,6 +92,33 @@ class SingleEngine(Engine):
             clock.discount.item(),
             clock.diverged.item(),
         )
+
+    def state(self) -> Array:
+        """The flat state observation. After a divergence, that is the last sound one."""
+        state = self._sound_state if self.clock.diverged.item() else self.simulator.observe_one()
+        return state.astype(self.config.float_type)
+
+    def rewind(self, control_steps: int) -> None:
+        """Set the clock of the episode, and open it again if it was over."""
+        self.check_started(ALL_ROWS)
+        self.simulator.set_step_count(control_steps)
+        self.clock.restart(ALL_ROWS, elapsed=control_steps)
+
+    def save(self) -> dict[str, Array]:
+        self.simulator.notice_patches()
+        arrays = super().save()
+        if self.clock.diverged.item():
+            arrays["observation"] = np.array([self._sound_state], np.float64)
+        return arrays
+
+    def prepare_to_load(self, arrays: dict[str, Array]) -> Callable[[], None]:
+        load_engine = super().prepare_to_load(arrays)
+
+        def take_up() -> None:
+            load_engine()
+            self._sound_state = arrays["observation"][0]
+
+        return take_up
 
     def picture(
         self,

@@ -36,10 +36,23 @@ def leaf_shapes(config: Config, sizes: Sizes) -> dict[str, tuple[int, ...]]:
     return {key: (config.frame_stack * shape[0], *shape[1:]) for key, shape in shapes.items()}
 
 
+def leaf_types(config: Config, sizes: Sizes) -> dict[str, str]:
+    """The dtypes of a dict observation."""
+    kept = sizes.leaf_types if config.dtype == "auto" else {}
+    return {key: kept.get(key, config.float_type) for key in sizes.observations}
+
+
 def unbounded_box(
     shape: tuple[int, ...], dtype: DTypeLike, spaces: ModuleType = gymnasium.spaces
 ) -> Box:
-    return spaces.Box(-np.inf, np.inf, shape, np.dtype(dtype))
+    """A box of all that `dtype` can hold."""
+    dtype = np.dtype(dtype)
+    if dtype.kind in "iu":
+        limits = np.iinfo(dtype.name)
+        return spaces.Box(limits.min, limits.max, shape, dtype)
+    if dtype.kind == "b":
+        return spaces.Box(0, 1, shape, dtype)
+    return spaces.Box(-np.inf, np.inf, shape, dtype)
 
 
 def observation_space(
@@ -47,18 +60,21 @@ def observation_space(
 ) -> Box | Dict:
     if config.obs_type == "dict":
         shapes = leaf_shapes(config, sizes).items()
-        parts = {key: unbounded_box(shape, config.dtype, spaces) for key, shape in shapes}
+        types = leaf_types(config, sizes)
+        parts = {key: unbounded_box(shape, types[key], spaces) for key, shape in shapes}
         return spaces.Dict(OrderedDict(parts))  # a plain dict would be sorted
     parts = {}
     if config.has_pixels:
         parts["pixels"] = spaces.Box(0, 255, pixel_shape(config), np.uint8)
     if config.has_state:
         size = config.frame_stack * sizes.observation_size
-        parts["state"] = unbounded_box((size,), config.dtype, spaces)
+        parts["state"] = unbounded_box((size,), config.float_type, spaces)
     return parts[config.obs_type] if len(parts) == 1 else spaces.Dict(parts)
 
 
 def action_space(config: Config, sizes: Sizes, spaces: ModuleType = gymnasium.spaces) -> Box:
+    if sizes.num_choices is not None:
+        return spaces.Discrete(sizes.num_choices)
     actions = ActionMap(config, sizes)
     dtype = np.float32 if config.normalize_actions else np.float64
     return spaces.Box(actions.low.astype(dtype), actions.high.astype(dtype), dtype=dtype)

@@ -1,14 +1,26 @@
 """How Gymnasium's registry names an env and makes it again."""
 
 import dataclasses
+from collections.abc import Mapping
+from typing import Any
 
 from gymnasium.envs.registration import EnvSpec
 
+from dmc2gym.common import errors
 from dmc2gym.options.config import Config
 
 # Stored Minari datasets name these, so they have to stay importable.
 ENTRY_POINT = "dmc2gym.envs.gymnasium_env:GymnasiumEnv"
 VECTOR_ENTRY_POINT = "dmc2gym.envs.vector_env:from_registry"
+
+
+class _SpecOptions(dict[str, Any]):
+    """A spec's `kwargs`, which remember its limit while Gymnasium copies and updates them."""
+
+    max_episode_steps: int | None = None
+
+    def copy(self) -> "_SpecOptions":
+        return spec_options(self, self.max_episode_steps)
 
 
 def env_id(domain_name: str, task_name: str) -> str:
@@ -17,6 +29,7 @@ def env_id(domain_name: str, task_name: str) -> str:
 
 def env_spec(config: Config, max_episode_steps: int | None) -> EnvSpec:
     defaults = dataclasses.asdict(Config("", ""))
+    options = {name: value for name, value in vars(config).items() if value != defaults[name]}
     return EnvSpec(
         id=env_id(config.domain_name, config.task_name),
         entry_point=ENTRY_POINT,
@@ -24,5 +37,25 @@ def env_spec(config: Config, max_episode_steps: int | None) -> EnvSpec:
         max_episode_steps=max_episode_steps,
         order_enforce=False,
         disable_env_checker=True,
-        kwargs={name: value for name, value in vars(config).items() if value != defaults[name]},
+        kwargs=spec_options(options, max_episode_steps),
     )
+
+
+def spec_options(options: Mapping[str, Any], max_episode_steps: int | None) -> _SpecOptions:
+    marked = _SpecOptions(options)
+    marked.max_episode_steps = max_episode_steps
+    return marked
+
+
+def warn_of_old_limit(spec: EnvSpec, max_episode_steps: int | None) -> None:
+    """Gymnasium holds an env that it makes from a spec to that spec's limit, whatever the options.
+
+    `spec` is the one that it assigns to the new env, whose options give `max_episode_steps`.
+    """
+    old_limit = getattr(spec.kwargs, "max_episode_steps", None)
+    if old_limit is not None and old_limit < (max_episode_steps or old_limit + 1):
+        errors.warn(
+            f"The options now give episodes of {max_episode_steps or 'endless'} steps, but "
+            f"Gymnasium ends them at the old spec's {old_limit}, unless you have also given it "
+            "max_episode_steps. -1 lifts that limit."
+        )

@@ -1,6 +1,7 @@
 """A thread that steps a batch's envs as their actions arrive, first come, first served."""
 
 import os
+import queue
 import threading
 
 import numpy as np
@@ -10,72 +11,73 @@ from dmc2gym.engine.batch import BatchEngine
 
 
 class Worker:
-    """Each env is in one place: waiting, being simulated, ready, or out with the learner.
+    """The envs that are under way stand in one line, and three counters mark its parts.
 
-    Only the holder of an env touches its row of the engine, so the lock guards the queues alone.
+    Those before `_num_sent` have been handed over, those before `_num_done` have been simulated,
+    and those before `_num_received` are back with the learner. Each change is one assignment to a
+    counter, so it needs no lock, and Ctrl-C can't leave it half made.
     """
 
     def __init__(self, engine: BatchEngine, chunk_size: int) -> None:
         self._engine = engine
         self._chunk_size = chunk_size
+        self._line = np.zeros(engine.num_envs, np.intp)  # a ring of row numbers
+        self._num_sent = 0
+        self._num_done = 0
+        self._num_received = 0
+        self._restart_until = 0  # the envs before this place are reset, not stepped
         self._controls = np.zeros((engine.num_envs, engine.actions.size))
         self._seeds: list[int | None] = []
-        self._to_restart = _Queue()
-        self._waiting = _Queue()
-        self._ready = _Queue()
-        self._num_in_hand = 0
         self._failure: Exception | None = None
         self._stopping = False
-        self._changed = threading.Condition()
+        self._work_arrived = _Bell()
+        self._work_finished = _Bell()
         self._pid = os.getpid()
         self._thread = threading.Thread(target=self._serve, name="dmc2gym-pool", daemon=True)
         self._thread.start()
 
+    def under_way(self) -> Array:
+        """The envs that have been handed over and not yet received, in order."""
+        return self._line[self._places(self._num_received, self._num_sent)]
+
     def restart(self, seeds: list[int | None]) -> None:
         """Reset every env. Steps already sent run first, so that timing can't alter the streams."""
-        with self._changed:
-            self.wait_until_idle()
-            self.resume(ready=np.zeros(0, np.intp))
-            self._seeds = seeds
-            self._to_restart.add(np.arange(self._engine.num_envs))
-            self._changed.notify_all()
+        self.wait_until_idle()
+        self.resume(ready=np.zeros(0, np.intp))
+        self._seeds = seeds
+        self._restart_until = self._num_sent + self._engine.num_envs
+        self._hand_over(np.arange(self._engine.num_envs))
 
     def submit(self, rows: Array, controls: Array) -> None:
         self._controls[rows] = controls
-        with self._changed:
-            self._waiting.add(rows)
-            self._changed.notify_all()
+        self._hand_over(rows)
 
-    def collect(self, count: int) -> Array:
-        """Wait for the `count` envs that finish first. The caller knows that as many are due."""
-        with self._changed:
-            self._changed.wait_for(lambda: len(self._ready) >= count or self._is_halted())
-            self._engine.check_open()
-            if self._failure is not None:
-                raise self._failure
-            return self._ready.take(count)
+    def wait_for(self, count: int) -> Array:
+        """The next `count` envs, once they are done. The caller knows that as many are due."""
+        self._wait_until_done(self._num_received + count)
+        self.raise_any_failure()
+        return self._line[self._places(self._num_received, self._num_received + count)]
+
+    def mark_received(self, count: int) -> None:
+        self._num_received += count
 
     def wait_until_idle(self) -> None:
-        with self._changed:
-            self._changed.wait_for(
-                lambda: not (self._num_in_hand or self._has_work()) or self._stopping
-            )
-        self._engine.check_open()
+        self._wait_until_done(self._num_sent)
 
-    def ready_rows(self) -> Array:
-        """Once all that was sent is simulated: the envs that wait to be collected, in order."""
-        self.wait_until_idle()
+    def raise_any_failure(self) -> None:
         if self._failure is not None:
             raise self._failure
-        return self._ready.peek()
 
     def resume(self, ready: Array) -> None:
-        """While idle, forget all queues and any failure, and have `ready` wait to be collected."""
-        with self._changed:
-            self._failure = None
-            for queue in (self._to_restart, self._waiting, self._ready):
-                queue.take(len(queue))
-            self._ready.add(ready)
+        """While idle, forget the line and any failure, and have `ready` wait to be received."""
+        start = self._num_sent
+        self._num_received = start
+        self._restart_until = start
+        self._line[self._places(start, start + len(ready))] = ready
+        # In this order, the thread never sees work to do.
+        self._num_done = start + len(ready)
+        self._num_sent = self._num_done
+        self._failure = None
 
     def check_process(self) -> None:
         if os.getpid() != self._pid:
@@ -86,77 +88,74 @@ class Worker:
     def stop(self) -> None:
         if os.getpid() != self._pid:
             return
+        self._stopping = True
         self._engine.simulator.interrupt()
-        with self._changed:
-            self._stopping = True
-            self._changed.notify_all()
+        self._work_arrived.ring()
         if threading.current_thread() is not self._thread:  # the collector may run on any thread
             self._thread.join()
 
-    def _is_halted(self) -> bool:
-        return self._failure is not None or self._engine.closed
+    def _places(self, start: int, stop: int) -> Array:
+        return np.arange(start, stop) % len(self._line)
 
-    def _has_work(self) -> bool:
-        return self._failure is None and bool(self._to_restart or self._waiting)
+    def _hand_over(self, rows: Array) -> None:
+        self._line[self._places(self._num_sent, self._num_sent + len(rows))] = rows
+        self._num_sent += len(rows)
+        self._work_arrived.ring()
+
+    def _wait_until_done(self, place: int) -> None:
+        while self._num_done < place and self._failure is None and not self._engine.closed:
+            self._work_arrived.ring()  # in case Ctrl-C came before the sender could
+            self._work_finished.wait()
+        self._engine.check_open()
 
     def _serve(self) -> None:
         try:
-            while self._serve_one_chunk():
-                pass
+            while not self._stopping:
+                # In this order, what `resume` assigns meanwhile can't pass for work.
+                has_failed = self._failure is not None
+                sent = self._num_sent
+                done = self._num_done
+                if has_failed or done >= sent:
+                    self._work_arrived.wait()
+                else:
+                    self._serve_chunk(done, sent)
         finally:
             try:
                 self._engine.close()
             finally:
-                with self._changed:
-                    self._changed.notify_all()
+                self._work_finished.ring()
 
-    def _serve_one_chunk(self) -> bool:
-        with self._changed:
-            self._changed.wait_for(lambda: self._has_work() or self._stopping)
-            if self._stopping:
-                return False
-            restarting = bool(self._to_restart)
-            queue = self._to_restart if restarting else self._waiting
-            rows = queue.take(self._chunk_size)
-            self._num_in_hand = len(rows)
-        failure = None
-        in_order = _as_index(np.sort(rows))
+    def _serve_chunk(self, start: int, sent: int) -> None:
+        restarting = start < self._restart_until
+        stop = min(start + self._chunk_size, self._restart_until if restarting else sent)
+        rows = _as_index(np.sort(self._line[self._places(start, stop)]))
         try:
             if restarting:
-                self._engine.reset(in_order, self._seeds)
+                self._engine.reset(rows, self._seeds)
             else:
-                self._engine.reset_or_advance(self._controls[in_order], in_order)
+                self._engine.reset_or_advance(self._controls[rows], rows)
         except Exception as error:
-            failure = error
-        with self._changed:
-            self._num_in_hand = 0
-            if failure is None:
-                self._ready.add(rows)
-            elif not self._stopping:
-                self._failure = failure
-            self._changed.notify_all()
-        return True
+            if not self._stopping:
+                self._failure = error
+                self._work_finished.ring()
+            return
+        self._num_done = stop
+        self._work_finished.ring()
 
 
-class _Queue:
-    """Row numbers, first in, first out."""
+class _Bell:
+    """Wakes one waiting thread. Ctrl-C can leave a `Condition` locked, but not a `SimpleQueue`."""
 
     def __init__(self) -> None:
-        self._rows = np.zeros(0, np.intp)
+        self._rings: queue.SimpleQueue[None] = queue.SimpleQueue()
 
-    def __len__(self) -> int:
-        return len(self._rows)
+    def ring(self) -> None:
+        if self._rings.empty():
+            self._rings.put(None)
 
-    def add(self, rows: Array) -> None:
-        self._rows = np.concatenate([self._rows, rows])
-
-    def peek(self) -> Array:
-        return self._rows.copy()
-
-    def take(self, at_most: int) -> Array:
-        taken = self._rows[:at_most].copy()
-        self._rows = self._rows[at_most:]
-        return taken
+    def wait(self) -> None:
+        """It may return for an old ring, so check again what you are waiting for."""
+        self._rings.get()
 
 
 def _as_index(sorted_rows: Array) -> Rows:

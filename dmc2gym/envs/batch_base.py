@@ -1,26 +1,36 @@
 """What vector envs and pools have in common: their size, their spaces and their dynamics."""
 
-import functools
+from collections.abc import Set
 
 import numpy as np
 from gymnasium.spaces import Box
+from gymnasium.vector import AutoresetMode
 from numpy.typing import ArrayLike
 
-from dmc2gym.common import checks
+from dmc2gym.common import checks, errors
 from dmc2gym.common.arrays import Array
 from dmc2gym.common.errors import unknown_name
+from dmc2gym.common.fixed import Fixed
 from dmc2gym.engine import spaces
 from dmc2gym.engine.base_env import BaseEnv, Restored
 from dmc2gym.engine.batch import BatchEngine
 from dmc2gym.host.libraries import MjModel, mujoco
-from dmc2gym.sim import loading, model_fields
+from dmc2gym.sim import ignored_fields, loading, model_fields
+from dmc2gym.sim.model_edits import ModelEdits
 
 
 class BatchBase(BaseEnv[Restored]):
     _engine: BatchEngine
+    num_envs = Fixed[int]("Make new envs with another num_envs.")
+    num_threads = Fixed[int]("Make new envs with another num_threads.")
+    autoreset_mode = Fixed[AutoresetMode]("Give autoreset_mode to make_vec.")
 
     def _start(self, engine: BatchEngine) -> None:
         self._engine = engine
+        self._lent_model: ModelEdits | None = (
+            None  # follows `model`, once the user has asked for it
+        )
+        self._model_was_read = False
         self.num_envs = engine.num_envs
         self.num_threads = engine.simulator.num_threads
         self.autoreset_mode = engine.autoreset_mode
@@ -32,11 +42,19 @@ class BatchBase(BaseEnv[Restored]):
         """Whether the envs run on MuJoCo's threads. If not, a warning has said why."""
         return self._engine.simulator.is_batched
 
-    @functools.cached_property
+    @property
     def model(self) -> MjModel:
-        """The task's `MjModel` as loaded, for names and default values. Edits to it do nothing."""
-        config = self._engine.config
-        return loading.load(self._engine.simulator.task, config, config.seed).physics.model.ptr
+        """A copy of the task's `MjModel`, for names and default values.
+
+        To change the envs, use `set_dynamics`. An edit to this copy only draws a warning.
+        """
+        if self._lent_model is None:
+            config = self._engine.config
+            env = loading.load(self._engine.simulator.task, config, config.seed)
+            self._lent_model = ModelEdits(env.physics.model.ptr)
+            self._lent_model.watch_large()
+        self._model_was_read = True
+        return self._lent_model.model
 
     def set_dynamics(self, *, set_const: bool = False, **fields: ArrayLike) -> None:
         """Give each env its own value of some model fields, until they are set again.
@@ -69,11 +87,27 @@ class BatchBase(BaseEnv[Restored]):
                 raise ValueError(unknown_name("floating-point model field", name, full_names))
             shape = (self.num_envs, *model_fields.read(simulator.model, full_names[name]).shape)
             arrays[full_names[name]] = _check_values(name, values, shape)
-        self._wait_until_idle()
-        simulator.set_model_fields(arrays, set_const)
+        if not set_const:
+            _warn_of_ignored_values(simulator.model, arrays)
+        with self._engine.lock:
+            self._wait_until_idle()
+            self._engine.set_model_fields(arrays, set_const)
+            self._warn_of_model_edits(but_for=arrays.keys())
 
-    def _wait_until_idle(self) -> None:
-        """Return once nothing is being simulated in the background."""
+    def __getstate__(self) -> object:
+        return vars(self) | {"_lent_model": None, "_model_was_read": False}
+
+    def _warn_of_model_edits(self, but_for: Set[str] = frozenset()) -> None:
+        """Resets call this, and so does the first step after `model` is read."""
+        self._model_was_read = False
+        if self._lent_model is None or not (edited := self._lent_model.edited()):
+            return
+        self._lent_model = ModelEdits(self._lent_model.model, like=self._lent_model)
+        if ignored := [name for name in edited if name not in but_for]:
+            errors.warn(
+                f"Your edit to {', '.join(ignored)} of `envs.model` doesn't change the envs. Give "
+                "the new values to set_dynamics."
+            )
 
 
 def _settable_fields(model: MjModel) -> dict[str, str]:
@@ -84,6 +118,15 @@ def _settable_fields(model: MjModel) -> dict[str, str]:
         for name, array in arrays.items()
         if array.ndim and array.dtype.kind == "f" and name != "bvh_aabb"
     }
+
+
+def _warn_of_ignored_values(model: MjModel, arrays: dict[str, Array]) -> None:
+    for name, values in arrays.items():
+        if elements := ignored_fields.ignored_elements(model, name, values):
+            errors.warn(
+                f"The new {name} of elements {elements} does nothing by itself, since MuJoCo uses "
+                "a constant that it derived from the old one. Give set_const=True."
+            )
 
 
 def _check_values(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Array:

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from dmc2gym.common import checks
-from dmc2gym.common.arrays import ALL_ROWS, UserObservation
+from dmc2gym.common.arrays import UserObservation
 from dmc2gym.common.forwarding import Forwarding
-from dmc2gym.engine.base_env import engine_of
 from dmc2gym.envs.dmc_wrapper import DMCWrapper
 from dmc2gym.options.config import Config
 
@@ -44,28 +43,29 @@ class ClassicEnv(_Base):
 
     @property
     def _max_episode_steps(self) -> int | None:
-        return engine_of(self).max_episode_steps
+        return self._engine.max_episode_steps
 
     @_max_episode_steps.setter
     def _max_episode_steps(self, steps: int) -> None:
-        engine = engine_of(self)
+        engine = self._engine
         steps = checks.integer("_max_episode_steps", steps, 1)
+        engine.check_open()
         engine.clock.set_length(steps * engine.config.frame_skip)
 
     @property
     def _elapsed_steps(self) -> int | None:
         """Steps since the last reset. Planners set it back after trying actions out."""
-        engine = engine_of(self)
+        engine = self._engine
+        engine.simulator.notice_patches()
         if not engine.clock.started.item():
             return None
         return math.ceil(engine.clock.elapsed().item() / engine.config.frame_skip)
 
     @_elapsed_steps.setter
     def _elapsed_steps(self, steps: int) -> None:
-        engine = engine_of(self)
+        engine = self._engine
         steps = checks.integer("_elapsed_steps", steps, 0)
-        engine.check_started(ALL_ROWS)
-        engine.clock.restart(ALL_ROWS, elapsed=steps * engine.config.frame_skip)
+        engine.rewind(steps * engine.config.frame_skip)
 
     def reset(self, *, seed: int | None = None) -> UserObservation:
         """Start an episode.

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from dmc2gym.common import checks
 from dmc2gym.common.arrays import Array, UserObservation
+from dmc2gym.common.fixed import Fixed
 from dmc2gym.common.forwarding import Forwarding
 from dmc2gym.engine import spaces
 from dmc2gym.engine.base_env import BaseEnv
@@ -71,6 +72,14 @@ class DMCWrapper(BaseEnv[UserObservation], Forwarding):
     _engine: SingleEngine
     _forward_to = "_env"
 
+    # Code written for the 2022 class reads these.
+    _from_pixels = Fixed[bool]("Give from_pixels to make.")
+    _channels_first = Fixed[bool]("Give channels_first to make.")
+    _height = Fixed[int]("Give height to make.")
+    _width = Fixed[int]("Give width to make.")
+    _camera_id = Fixed[int | str]("Give camera_id to make.")
+    _frame_skip = Fixed[int]("Give frame_skip to make.")
+
     def __init__(
         self,
         domain_name: str,
@@ -110,22 +119,21 @@ class DMCWrapper(BaseEnv[UserObservation], Forwarding):
 
     def _start(self, config: Config) -> None:
         engine = SingleEngine(config)
-        self._engine = engine
         self._current_state: Array | None = None
 
-        # Code written for the 2022 class reads these.
         self._from_pixels = config.has_pixels
         self._channels_first = config.channels_first
         self._height = config.height
         self._width = config.width
         self._camera_id = config.camera_id
         self._frame_skip = config.frame_skip
+        self._engine = engine
 
         classic = spaces.classic_spaces()
         state_shape = (engine.sizes.observation_size,)
         self._observation_space: Space = spaces.observation_space(config, engine.sizes, classic)
         self.action_space = spaces.action_space(config, engine.sizes, classic)
-        self.state_space = spaces.unbounded_box(state_shape, config.dtype, classic)
+        self.state_space = spaces.unbounded_box(state_shape, config.float_type, classic)
         self._seed_spaces(config.seed)
 
         self.reward_range = spaces.reward_range(config, engine.simulator.task)
@@ -162,7 +170,7 @@ class DMCWrapper(BaseEnv[UserObservation], Forwarding):
         """The flat state observation, also in a pixel env; None before the first reset."""
         engine = self._engine
         if self._current_state is None and engine.clock.started.item():
-            self._current_state = engine.simulator.observe_one().astype(engine.config.dtype)
+            self._current_state = engine.state()
         return self._current_state
 
     @current_state.setter
@@ -178,11 +186,12 @@ class DMCWrapper(BaseEnv[UserObservation], Forwarding):
         Returns:
             `[seed]`, as in Gym.
         """
-        seed = checks.seed(seed)
-        self._engine.check_open()
-        self._engine.simulator.seed(0, seed)
-        self._seed_spaces(seed)
-        return [seed]
+        with self._engine.lock:
+            seed = checks.seed(seed)
+            self._engine.check_open()
+            self._engine.simulator.seed(0, seed)
+            self._seed_spaces(seed)
+            return [seed]
 
     def reset(self, *, seed: int | None = None) -> UserObservation:
         """Start an episode.
@@ -193,8 +202,10 @@ class DMCWrapper(BaseEnv[UserObservation], Forwarding):
         Returns:
             The first observation.
         """
-        obs = self._engine.reset_one(seed)
-        return self._observe(obs, is_first=True)
+        with self._engine.lock:
+            self._current_state = None
+            obs = self._engine.reset_one(seed)
+            return self._observe(obs, is_first=True)
 
     def step(self, action: ArrayLike) -> tuple[UserObservation, float, bool, dict[str, Any]]:
         """Repeat an action for `frame_skip` control steps.
@@ -208,15 +219,18 @@ class DMCWrapper(BaseEnv[UserObservation], Forwarding):
                 adds `TimeLimit.truncated`, and `on_divergence="truncate"` adds `diverged`.
         """
         engine = self._engine
-        internal_state = engine.simulator.physics_state()
-        obs, reward, terminated, truncated, discount, diverged = engine.step_one(action)
+        with engine.lock:
+            self._current_state = None
+            internal_state = engine.simulator.physics_state()
+            obs, reward, terminated, truncated, discount, diverged = engine.step_one(action)
+            obs = self._observe(obs)
         info = {"internal_state": internal_state, "discount": discount}
         done = terminated or truncated
         if done:
             info["TimeLimit.truncated"] = truncated
         if engine.config.on_divergence == "truncate":
             info["diverged"] = diverged
-        return self._observe(obs), reward, done, info
+        return obs, reward, done, info
 
     def render(
         self,
@@ -237,18 +251,19 @@ class DMCWrapper(BaseEnv[UserObservation], Forwarding):
             Colours as uint8 `(height, width, 3)`, depths as float32 `(height, width)`, object ids
                 and types as int32 `(height, width, 2)`, or None for a window.
         """
-        return self._engine.picture(mode, height, width, camera_id)
+        with self._engine.lock:
+            return self._engine.picture(mode, height, width, camera_id)
 
     def _get_obs(self, time_step: dm_env.TimeStep) -> UserObservation:
         return self._engine.observations.read_one()
 
     def _resume(self, arrays: dict[str, Array]) -> UserObservation:
+        self._current_state = None
         return self._observe(self._engine.observations.read_one())
 
     def _observe(self, obs: UserObservation, is_first: bool = False) -> UserObservation:
         """The engine's `obs`, or else what an overriding `_get_obs` makes of the time step."""
-        self._current_state = None
-        if type(self)._get_obs is DMCWrapper._get_obs:
+        if type(self)._get_obs is _OWN_GET_OBS and "_get_obs" not in self.__dict__:
             return obs
         observation = self._env.task.get_observation(self._env.physics)
         if is_first:
@@ -263,3 +278,6 @@ class DMCWrapper(BaseEnv[UserObservation], Forwarding):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}<{self.spec.id}>>"
+
+
+_OWN_GET_OBS = DMCWrapper._get_obs  # a program may also replace it on the class itself

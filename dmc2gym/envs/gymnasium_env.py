@@ -13,7 +13,7 @@ from dmc2gym.common.arrays import Array, UserObservation
 from dmc2gym.engine import spaces
 from dmc2gym.engine.base_env import BaseEnv
 from dmc2gym.engine.single import SingleEngine
-from dmc2gym.engine.spec import env_spec
+from dmc2gym.engine.spec import env_spec, warn_of_old_limit
 from dmc2gym.host.libraries import Environment, Physics, control
 from dmc2gym.options.config import RENDER_MODES, Config, Options
 
@@ -72,6 +72,8 @@ class GymnasiumEnv(BaseEnv[UserObservation], gymnasium.Env[UserObservation, Arra
         # gymnasium.make assigns a spec without a length, expecting a TimeLimit wrapper to add it.
         # Ours also has the options in types that JSON can store.
         own = env_spec(self._engine.config, self._engine.max_episode_steps)
+        if spec is not None:
+            warn_of_old_limit(spec, own.max_episode_steps)
         self._spec = spec and dataclasses.replace(
             spec, max_episode_steps=own.max_episode_steps, kwargs=own.kwargs
         )
@@ -98,9 +100,10 @@ class GymnasiumEnv(BaseEnv[UserObservation], gymnasium.Env[UserObservation, Arra
         Returns:
             The first observation, and an info with the same keys as a step's.
         """
-        obs = self._engine.reset_one(seed)
-        super().reset(seed=checks.seed(seed))
-        return obs, {"discount": 1.0, "diverged": False}
+        with self._engine.lock:
+            obs = self._engine.reset_one(seed)
+            super().reset(seed=checks.seed(seed))
+            return obs, {"discount": 1.0, "diverged": False}
 
     def step(self, action: ArrayLike) -> tuple[UserObservation, float, bool, bool, dict[str, Any]]:
         """Repeat an action for `frame_skip` control steps.
@@ -112,7 +115,8 @@ class GymnasiumEnv(BaseEnv[UserObservation], gymnasium.Env[UserObservation, Arra
             `(obs, reward, terminated, truncated, info)`. The reward is the sum over the control
                 steps, and `info` has `discount` and `diverged`.
         """
-        obs, reward, terminated, truncated, discount, diverged = self._engine.step_one(action)
+        with self._engine.lock:
+            obs, reward, terminated, truncated, discount, diverged = self._engine.step_one(action)
         return obs, reward, terminated, truncated, {"discount": discount, "diverged": diverged}
 
     def render(self) -> UserObservation:
@@ -121,7 +125,9 @@ class GymnasiumEnv(BaseEnv[UserObservation], gymnasium.Env[UserObservation, Arra
         Returns:
             An array whose first axes are `(height, width)`, or None for a window.
         """
-        return self._engine.picture(self.render_mode) if self._has_render_mode() else None
+        with self._engine.lock:
+            mode = self.render_mode
+            return self._engine.picture(mode) if self._can_render(mode) else None
 
     def _resume(self, arrays: dict[str, Array]) -> UserObservation:
         return self._engine.observations.read_one()

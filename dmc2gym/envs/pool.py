@@ -1,5 +1,6 @@
 """Envs that simulate in the background while the learner computes."""
 
+import copy
 import weakref
 from typing import Any, Self
 
@@ -15,7 +16,7 @@ from dmc2gym.engine.spec import env_spec
 from dmc2gym.engine.worker import Worker
 from dmc2gym.envs.batch_base import BatchBase
 from dmc2gym.options.config import Config
-from dmc2gym.snapshot import POOL_PLACE, Snapshot
+from dmc2gym.snapshot import POOL_PLACE
 
 _WITH_LEARNER = -1  # the place in the queue of an env that waits for its action
 
@@ -30,7 +31,7 @@ class Pool(BatchBase[None]):
     After restoring a pool's snapshot, the envs that had been received wait for `send` again, and
     `recv` delivers the rest. After restoring any other, `recv` delivers all.
 
-    Use a pool from one thread. Any thread may close it.
+    Threads take turns at a pool, but any may close it at once.
 
     Attributes:
         num_envs: How many envs there are.
@@ -62,9 +63,8 @@ class Pool(BatchBase[None]):
         self.batch_size = batch_size
         self.spec = env_spec(engine.config, engine.max_episode_steps)
         self._started = False
-        self._with_learner = np.zeros(self.num_envs, bool)
         self._worker = Worker(engine, batch_size)
-        self._stop = weakref.finalize(self, self._worker.stop)
+        weakref.finalize(self, self._worker.stop)
 
     def reset(self, *, seed: Seeds = None) -> None:
         """Start new episodes in all envs, whose first observations `recv` then delivers.
@@ -75,11 +75,13 @@ class Pool(BatchBase[None]):
             seed: One number, which gives env `i` the seed `seed + i`, or a list with a seed for
                 each env. None lets an env go on with its random stream.
         """
-        seeds = checks.row_seeds(seed, self.num_envs)
-        self._check_usable()
-        self._worker.restart(seeds)
-        self._with_learner[:] = False
-        self._started = True
+        with self._engine.lock:
+            seeds = checks.row_seeds(seed, self.num_envs)
+            self._check_usable()
+            self._warn_of_model_edits()
+            self._started = False
+            self._worker.restart(seeds)
+            self._started = True
 
     def recv(self) -> Results:
         """Wait for `batch_size` envs. They come back in the order in which they were sent.
@@ -88,18 +90,20 @@ class Pool(BatchBase[None]):
             `(obs, rewards, terminated, truncated, infos)`, each with `batch_size` rows.
                 `infos["env_id"]` says which envs they are.
         """
-        self._check_started()
-        under_way = self.num_envs - int(np.count_nonzero(self._with_learner))
-        if under_way < self.batch_size:
-            raise ValueError(
-                f"recv() would wait for ever: it needs {self.batch_size} envs, and only "
-                f"{under_way} are under way. Call send() for the envs that you have received."
-            )
-        rows = self._worker.collect(self.batch_size)
-        self._with_learner[rows] = True
-        results = self._engine.results(rows)
-        results[-1]["env_id"] = rows
-        return results
+        with self._engine.lock:
+            self._check_started()
+            under_way = len(self._worker.under_way())
+            if under_way < self.batch_size:
+                raise ValueError(
+                    f"recv() would wait for ever: it needs {self.batch_size} envs, and only "
+                    f"{under_way} are under way. Call send() for the envs that you have received, "
+                    "or reset() if an interrupt has cost you their ids."
+                )
+            rows = self._worker.wait_for(self.batch_size)
+            results = self._engine.results(rows)
+            results[-1]["env_id"] = rows
+            self._worker.mark_received(self.batch_size)
+            return results
 
     def send(self, actions: ArrayLike, env_id: ArrayLike) -> None:
         """Give some envs their actions, and return at once.
@@ -108,15 +112,17 @@ class Pool(BatchBase[None]):
             actions: Of shape `(len(env_id), *single_action_space.shape)`.
             env_id: Any of the envs that have been received, in any order.
         """
-        self._check_started()
-        rows = self._check_env_id(env_id)
-        controls = self._engine.actions.to_controls(actions, rows.shape)
-        self._with_learner[rows] = False
-        self._worker.submit(rows, controls)
+        with self._engine.lock:
+            self._check_started()
+            rows = self._check_env_id(env_id)
+            controls = self._engine.actions.to_controls(actions, rows.shape)
+            if self._model_was_read:
+                self._warn_of_model_edits()
+            self._worker.submit(rows, controls)
 
     def close(self) -> None:
         """Stop the threads, dropping any work that is under way. Closing again does nothing."""
-        self._stop()
+        self._worker.stop()
 
     def __enter__(self) -> Self:
         return self
@@ -132,25 +138,29 @@ class Pool(BatchBase[None]):
         self._open(engine, batch_size)
         self._resume(own_arrays)
 
+    def __copy__(self) -> Self:
+        return copy.deepcopy(self)  # two threads can't serve one engine
+
     def __repr__(self) -> str:
         return f"Pool({self.spec.id}, num_envs={self.num_envs}, batch_size={self.batch_size})"
 
     def _save_own_state(self) -> dict[str, Array]:
-        self._check_usable()
-        ready = self._worker.ready_rows()
+        self._wait_until_idle()
+        self._worker.raise_any_failure()
+        ready = self._worker.under_way()
         places = np.full(self.num_envs, _WITH_LEARNER)
         places[ready] = np.arange(len(ready))
         return {POOL_PLACE: places}
 
-    def _prepare_to_restore(self, snapshot: Snapshot) -> None:
-        self._wait_until_idle()
+    def _abort(self) -> None:
+        self._started = False
+        super()._abort()
 
     def _resume(self, arrays: dict[str, Array]) -> None:
         places = arrays.get(POOL_PLACE, np.arange(self.num_envs))
-        self._with_learner[:] = places == _WITH_LEARNER
-        self._started = bool(self._engine.clock.started.all())
         in_order = np.argsort(places, kind="stable")
-        self._worker.resume(ready=in_order[~self._with_learner[in_order]])
+        self._worker.resume(ready=in_order[places[in_order] != _WITH_LEARNER])
+        self._started = bool(self._engine.clock.started.all())
 
     def _wait_until_idle(self) -> None:
         self._check_usable()
@@ -167,7 +177,9 @@ class Pool(BatchBase[None]):
 
     def _check_env_id(self, env_id: ArrayLike) -> Array:
         rows = checks.env_ids(env_id, self.num_envs)
-        early = rows[~self._with_learner[rows]]
+        is_under_way = np.zeros(self.num_envs, bool)
+        is_under_way[self._worker.under_way()] = True
+        early = rows[is_under_way[rows]]
         if early.size:
             raise ValueError(
                 f"env_id {early[0]} is not waiting for an action. Send once for each time that "

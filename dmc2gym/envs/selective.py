@@ -64,24 +64,28 @@ class SelectiveEnvs:
         self, ids: ArrayLike | None = None, seeds: Sequence[int | None] | None = None
     ) -> Observation:
         """`seeds` has an entry for each of `ids`."""
-        chosen = self._choose(ids)
-        seed_of_env: list[int | None] = [None] * self.num_envs
-        checked_seeds = checks.row_seeds(seeds, len(chosen.ids))
-        for row, seed in zip(chosen.ids.tolist(), checked_seeds, strict=True):
-            seed_of_env[row] = seed
-        self._engine.reset(chosen.rows, seed_of_env)
-        return self._engine.observations.read(chosen.rows if chosen.order is None else chosen.ids)
+        with self._engine.lock:
+            chosen = self._choose(ids)
+            seed_of_env: list[int | None] = [None] * self.num_envs
+            checked_seeds = checks.row_seeds(seeds, len(chosen.ids))
+            for row, seed in zip(chosen.ids.tolist(), checked_seeds, strict=True):
+                seed_of_env[row] = seed
+            self._engine.reset(chosen.rows, seed_of_env)
+            return self._engine.observations.read(
+                chosen.rows if chosen.order is None else chosen.ids
+            )
 
     def step(self, actions: ArrayLike, ids: ArrayLike | None = None) -> Outcome:
         """`actions` has a row for each of `ids`."""
-        chosen = self._choose(ids)
-        controls = self._engine.actions.to_controls(actions, chosen.ids.shape)
-        if chosen.order is None:
-            step = self._engine.step(controls, chosen.rows)
-        else:
-            self._engine.advance(controls[chosen.order], chosen.rows)
-            step = self._engine.latest(chosen.ids)
-        return Outcome(step.obs, step.reward, step.terminated, step.truncated, step.diverged)
+        with self._engine.lock:
+            chosen = self._choose(ids)
+            controls = self._engine.actions.to_controls(actions, chosen.ids.shape)
+            if chosen.order is None:
+                step = self._engine.step(controls, chosen.rows)
+            else:
+                self._engine.advance(controls[chosen.order], chosen.rows)
+                step = self._engine.latest(chosen.ids)
+            return Outcome(step.obs, step.reward, step.terminated, step.truncated, step.diverged)
 
     def close(self) -> None:
         self.batch.close()

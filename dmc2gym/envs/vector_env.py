@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from typing import Any, Unpack, cast
+from typing import Any, cast
 
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
@@ -15,13 +15,17 @@ from dmc2gym.common import checks
 from dmc2gym.common.arrays import ALL_ROWS, Array, Seeds, UserObservation
 from dmc2gym.common.errors import ResetNeededError
 from dmc2gym.engine.batch import BatchEngine, Results
+from dmc2gym.engine.frame_lists import FrameLists
 from dmc2gym.engine.spaces import Space
-from dmc2gym.engine.spec import env_spec
+from dmc2gym.engine.spec import env_spec, spec_options, warn_of_old_limit
 from dmc2gym.envs.batch_base import BatchBase
-from dmc2gym.options.config import ARRAY_MODES, Config, Options
+from dmc2gym.envs.vector_calls import VectorCalls
+from dmc2gym.options.config import ARRAY_MODES, Config
+
+_NO_LIMIT = -1  # as Gymnasium spells it
 
 
-class BatchedEnv(BatchBase[UserObservation], VectorEnv[UserObservation, ArrayLike, Array]):
+class BatchedEnv(BatchBase[UserObservation], VectorCalls):
     """Many envs of one task as a Gymnasium `VectorEnv`, from `dmc2gym.make_vec`.
 
     Attributes:
@@ -57,6 +61,9 @@ class BatchedEnv(BatchBase[UserObservation], VectorEnv[UserObservation, ArrayLik
         self._start(engine)
         self.action_space = cast(Box, batch_space(self.single_action_space, self.num_envs))
         self.render_mode = config.render_mode
+        self._frame_lists: FrameLists | None = None
+        self._assigned = {}
+        self._steps_by_options = engine.max_episode_steps  # before any limit of Gymnasium's
         self.metadata = {
             "render_modes": list(ARRAY_MODES),
             "render_fps": engine.frames_per_second,
@@ -79,9 +86,12 @@ class BatchedEnv(BatchBase[UserObservation], VectorEnv[UserObservation, ArrayLik
 
     @spec.setter
     def spec(self, spec: EnvSpec | None) -> None:
-        self._spec = spec and dataclasses.replace(
-            spec, max_episode_steps=self._engine.max_episode_steps
-        )
+        if spec is not None:
+            warn_of_old_limit(spec, self._steps_by_options)
+            limit = self._engine.max_episode_steps
+            options = spec_options(spec.kwargs, self._steps_by_options)
+            spec = dataclasses.replace(spec, max_episode_steps=limit, kwargs=options)
+        self._spec = spec
 
     def reset(
         self, *, seed: Seeds = None, options: dict[str, Any] | None = None
@@ -96,17 +106,19 @@ class BatchedEnv(BatchBase[UserObservation], VectorEnv[UserObservation, ArrayLik
         Returns:
             The observations of all envs, of shape `(num_envs, ...)`, and the infos.
         """
-        engine = self._engine
-        seeds = checks.row_seeds(seed, self.num_envs)
-        mask = (options or {}).get("reset_mask")
-        if mask is None:
-            mask = np.ones(self.num_envs, bool)
-            engine.reset(ALL_ROWS, seeds)
-        else:
-            mask = self._check_mask(mask)
-            engine.reset(np.flatnonzero(mask), seeds)
-        super().reset(seed=seeds[0])
-        return engine.observations.read(ALL_ROWS), engine.infos(mask)
+        with self._engine.lock:
+            engine = self._engine
+            seeds = checks.row_seeds(seed, self.num_envs)
+            self._warn_of_model_edits()
+            mask = (options or {}).get("reset_mask")
+            if mask is None:
+                mask = np.ones(self.num_envs, bool)
+                engine.reset(ALL_ROWS, seeds)
+            else:
+                mask = self._check_mask(mask)
+                engine.reset(np.flatnonzero(mask), seeds)
+            super().reset(seed=seeds[0])
+            return engine.observations.read(ALL_ROWS), engine.infos(mask)
 
     def step(self, actions: ArrayLike) -> Results:
         """Step every env, and treat those whose episodes end as `autoreset_mode` says.
@@ -119,19 +131,27 @@ class BatchedEnv(BatchBase[UserObservation], VectorEnv[UserObservation, ArrayLik
                 are `discount` and `diverged`.
         """
         engine = self._engine
-        return engine.step_and_autoreset(engine.actions.to_controls(actions, (self.num_envs,)))
+        controls = engine.actions.to_controls(actions, (engine.num_envs,))
+        with engine.lock:
+            if self._model_was_read:
+                self._warn_of_model_edits()
+            return engine.step_and_autoreset(controls)
 
     def render(self) -> tuple[Any, ...] | None:
         """Draw every env in the `render_mode` that they were made with.
 
         Returns:
-            An array for each env, whose first axes are `(height, width)`.
+            An array for each env, whose first axes are `(height, width)`. In a mode that ends in
+                "_list", a list of them: all since its reset or the last call.
         """
-        if not self._has_render_mode():
-            return None
-        self._engine.check_started(ALL_ROWS)
-        cameras = self._engine.cameras
-        return tuple(cameras.render(ALL_ROWS, cameras.view(mode=str(self.render_mode))))
+        with self._engine.lock:
+            if not self._can_render(self.render_mode):
+                return None
+            self._engine.check_started(ALL_ROWS)
+            if self._frame_lists is not None:
+                return self._frame_lists.take()
+            cameras = self._engine.cameras
+            return tuple(cameras.render(ALL_ROWS, cameras.view(mode=str(self.render_mode))))
 
     def close(self, **kwargs: object) -> None:
         """Finish any videos, and free the renderer and the threads. Closing again does nothing."""
@@ -140,6 +160,12 @@ class BatchedEnv(BatchBase[UserObservation], VectorEnv[UserObservation, ArrayLik
     def close_extras(self, **kwargs: object) -> None:
         """What Gymnasium's `close` calls."""
         BatchBase.close(self)
+
+    def _collect_frames(self) -> None:
+        self._frame_lists = FrameLists(self._engine, str(self.render_mode))
+        self._engine.listeners.append(self._frame_lists)
+        self.render_mode = f"{self.render_mode}_list"
+        self.metadata["render_modes"].append(self.render_mode)
 
     def _resume(self, arrays: dict[str, Array]) -> UserObservation:
         return self._engine.observations.read(ALL_ROWS)
@@ -167,15 +193,22 @@ def from_registry(
     num_threads: int | None = None,
     autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     max_episode_steps: int | None = None,
-    **options: Unpack[Options],
+    render_mode: str | None = None,
+    **options: object,
 ) -> BatchedEnv:
     """The entry point of `gymnasium.make_vec`, which may add a limit in agent steps."""
-    config = Config.for_batch(domain_name, task_name, options)
-    if max_episode_steps is not None:
+    frame_mode = render_mode.removesuffix("_list") if isinstance(render_mode, str) else render_mode
+    config = Config.for_batch(domain_name, task_name, options | {"render_mode": frame_mode})
+    limited = config
+    if max_episode_steps not in (None, _NO_LIMIT):
         limit = checks.integer("max_episode_steps", max_episode_steps, 1) * config.frame_skip
         length = min(limit, config.episode_length or limit)
-        config = dataclasses.replace(config, episode_length=length)
-    return BatchedEnv(config, num_envs, num_threads, autoreset_mode)
+        limited = dataclasses.replace(config, episode_length=length)
+    envs = BatchedEnv(limited, num_envs, num_threads, autoreset_mode)
+    envs._steps_by_options = config.agent_steps(envs._engine.sizes.control_timestep)
+    if frame_mode != render_mode:
+        envs._collect_frames()
+    return envs
 
 
 def _check_autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:

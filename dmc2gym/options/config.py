@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from dmc2gym.common import checks
-from dmc2gym.common.errors import unknown_name
+from dmc2gym.common.errors import unknown_name, warn
 from dmc2gym.options.presets import Preset, preset_options
 from dmc2gym.tasks import registry
 
@@ -23,6 +23,8 @@ RendererName: TypeAlias = Literal["auto", "builtin", "gl"]
 ArrayMode: TypeAlias = Literal["rgb_array", "depth_array", "segmentation_array"]
 RenderMode: TypeAlias = Literal[ArrayMode, "human"]
 OnDivergence: TypeAlias = Literal["raise", "truncate"]
+
+DEFAULT_LENGTH = 1000  # control steps
 
 OBS_TYPES: tuple[str, ...] = get_args(ObsType)
 RENDERERS: tuple[str, ...] = get_args(RendererName)
@@ -116,12 +118,14 @@ def _camera(name: str, value: object) -> int | str:
 
 
 def _float_type(name: str, value: object) -> str:
+    if isinstance(value, str) and value == "auto":
+        return value
     try:
         dtype = "" if value is None else np.dtype(value).name  # type: ignore[call-overload]
     except TypeError:
         dtype = ""
     if dtype not in ("float32", "float64"):
-        raise ValueError(f"{name} must be float32 or float64, got {value!r}.")
+        raise ValueError(f"{name} must be float32, float64 or 'auto', got {value!r}.")
     return dtype
 
 
@@ -149,7 +153,7 @@ class Config:
     channels_first: bool = _option(True, checks.flag)
     frame_skip: int = _option(1, _positive)
     frame_stack: int = _option(1, partial(_positive, high=checks.MAX_STACK))
-    episode_length: int | None = _option(1000, _or_none(_positive))
+    episode_length: int | None = _option(DEFAULT_LENGTH, _or_none(_positive))
     time_limit: float = _option(math.inf, checks.seconds)
     normalize_actions: bool = _option(True, checks.flag)
     visualize_reward: bool = _option(False, checks.flag)
@@ -221,6 +225,11 @@ class Config:
     def has_state(self) -> bool:
         return self.obs_type != "pixels"
 
+    @property
+    def float_type(self) -> str:
+        """Of floating-point observations. With "auto", the others keep their own types."""
+        return "float32" if self.dtype == "auto" else self.dtype
+
     def options(self) -> dict[str, Any]:
         """All that decides an episode but its seed, for storing as JSON."""
         options = dict(vars(self))
@@ -233,6 +242,11 @@ class Config:
             raise TypeError(
                 f"task_kwargs and environment_kwargs must hold plain values to be stored: {error}"
             ) from error
+
+    def agent_steps(self, control_timestep: float) -> int | None:
+        """An episode's length after `frame_skip`; None if it never ends."""
+        length = self.control_steps(control_timestep)
+        return None if length is None else math.ceil(length / self.frame_skip)
 
     def control_steps(self, control_timestep: float) -> int | None:
         """An episode's length before `frame_skip`; None if it never ends."""
@@ -265,6 +279,8 @@ def _merge_from_pixels(given: dict[str, Any]) -> None:
     obs_type = given.setdefault("obs_type", "pixels" if from_pixels else "state")
     if from_pixels and "pixels" not in obs_type:
         raise ValueError(f"from_pixels=True contradicts obs_type={obs_type!r}. Give only one.")
+    if not from_pixels and "pixels" in obs_type:
+        warn(f"from_pixels=False is ignored beside obs_type={obs_type!r}. Give only one.")
 
 
 def _merge_task_kwargs(given: dict[str, Any]) -> None:

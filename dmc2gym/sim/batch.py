@@ -5,8 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from dmc2gym import snapshot
+from dmc2gym.common import interrupts
 from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
-from dmc2gym.host.libraries import Environment, MjData, MjModel, mujoco
+from dmc2gym.host import profiling
+from dmc2gym.host.libraries import DmControlTask, Environment, MjData, MjModel, mujoco
 from dmc2gym.sim import loading
 from dmc2gym.sim.batch_scratch import ScratchEnv
 from dmc2gym.sim.batch_state import POSITIONS_AND_VELOCITIES, BatchState
@@ -70,18 +72,7 @@ class BatchSimulator:
         for row in ids.tolist():
             steps_put_off = self._begin_episode(row)
         batch.warning[rows] = 0
-        if steps_put_off:
-            batch.step(ids, steps_put_off)
-            batch.time[rows] = self._scratch.data.time
-        if not self._senses_forces:
-            batch.forward(ids, POSITIONS_AND_VELOCITIES)
-            return
-        # dm_control's first observation has the forces of a body whose actuators are off.
-        flags = self.state.models.disable(rows, _NO_ACTUATION)
-        try:
-            batch.forward(ids)
-        finally:
-            self.state.models.set_disable_flags(rows, flags)
+        profiling.without_python_clock(lambda: self._finish_reset(ids, steps_put_off))
 
     def advance(self, controls: Array, rows: Rows) -> tuple[Array, Stop | None]:
         self._check_interrupt()
@@ -90,7 +81,9 @@ class BatchSimulator:
         state.controls[rows] = controls
         ids = None if rows is ALL_ROWS else self._row_numbers[rows]
         try:
-            state.batch.step(ids, self.substeps, POSITIONS_AND_VELOCITIES)
+            profiling.without_python_clock(
+                lambda: state.batch.step(ids, self.substeps, POSITIONS_AND_VELOCITIES)
+            )
         except mujoco.batch.SimulationError as error:
             state.warning_counts[error.ids, 0] += 1
 
@@ -129,12 +122,15 @@ class BatchSimulator:
         self.state.check_process()
         return self.state.prepare_to_load(arrays)
 
+    def task_objects(self) -> list[DmControlTask]:
+        return []
+
     def interrupt(self) -> None:
         self._interrupted = True
 
     def close(self) -> None:
         """Let go of the batch, whose threads end with the last array that looks into it."""
-        del self.state
+        vars(self).pop("state", None)
 
     def _begin_episode(self, row: int) -> int:
         """Run the task's reset for one env. Return the physics steps that it still needs."""
@@ -146,6 +142,24 @@ class BatchSimulator:
         for name, values in state.attributes.items():
             values[row] = getattr(self._scratch.env.task, name)
         return steps_put_off
+
+    def _finish_reset(self, ids: Array, steps_put_off: int) -> None:
+        batch, models = self.state.batch, self.state.models
+        if steps_put_off:
+            batch.step(ids, steps_put_off)
+            batch.time[ids] = self._scratch.data.time
+        if not self._senses_forces:
+            batch.forward(ids, POSITIONS_AND_VELOCITIES)
+            return
+
+        # dm_control's first observation has the forces of a body whose actuators are off.
+        flags = models.disable_flags(ids)
+
+        def sense() -> None:
+            models.set_disable_flags(ids, flags | _NO_ACTUATION)
+            batch.forward(ids)
+
+        interrupts.run_then(sense, lambda: models.set_disable_flags(ids, flags))
 
     def _check_interrupt(self) -> None:
         if self._interrupted:

@@ -7,6 +7,7 @@ import numpy as np
 from dmc2gym.common.arrays import Array, Rows
 from dmc2gym.host.libraries import MjModel, mujoco
 from dmc2gym.sim import model_fields
+from dmc2gym.sim.model_edits import ModelEdits
 from dmc2gym.tasks.batched import BatchedTask
 
 
@@ -53,12 +54,8 @@ class ExpandedFields:
             if (values := self._batch.expanded(name)) is not None:
                 self._derived[name] = values
 
-    def disable(self, rows: Rows, flags: int) -> Array:
-        """Set these `mjtDisableBit`s, and return the flags as they were."""
-        all_flags = self._batch.expand("opt.disableflags")
-        before = all_flags[rows].copy()
-        all_flags[rows] |= flags
-        return before
+    def disable_flags(self, rows: Rows) -> Array:
+        return self._batch.expand("opt.disableflags")[rows].copy()
 
     def set_disable_flags(self, rows: Rows, flags: Array) -> None:
         self._batch.expand("opt.disableflags")[rows] = flags
@@ -70,6 +67,7 @@ class OwnModels:
     def __init__(self, batch: mujoco.batch.Batch, names: tuple[str, ...]) -> None:
         self._batch = batch
         self.names = list(names)
+        self._derived: set[str] = set()  # the fields that `mj_setConst` has changed
         self._models = np.array([copy.copy(batch.model) for _ in range(batch.nsim)], object)
         batch.set_models(self._models)
 
@@ -77,12 +75,12 @@ class OwnModels:
         return name in mujoco.batch.MODEL_FIELDS or name in self.names
 
     def values(self, name: str) -> Array | None:
-        if name not in self.names:
+        if name not in self.names and name not in self._derived:
             return None
         return np.array([model_fields.read(model, name) for model in self._models])
 
     def copy_to(self, model: MjModel, row: int) -> None:
-        for name in self.names:
+        for name in (*self.names, *self._derived):
             model_fields.write(model, name, model_fields.read(self._models[row], name))
 
     def copy_from(self, model: MjModel, row: int, names: tuple[str, ...]) -> None:
@@ -98,12 +96,12 @@ class OwnModels:
     def set_const(self) -> None:
         scratch = mujoco.MjData(self._batch.model)
         for model in self._models:
+            edits = ModelEdits(model)
             mujoco.mj_setConst(model, scratch)
+            self._derived.update(name for name in edits.edited() if self.can_hold(name))
 
-    def disable(self, rows: Rows, flags: int) -> Array:
-        before = np.array([model.opt.disableflags for model in self._models[rows]])
-        self.set_disable_flags(rows, before | flags)
-        return before
+    def disable_flags(self, rows: Rows) -> Array:
+        return np.array([model.opt.disableflags for model in self._models[rows]])
 
     def set_disable_flags(self, rows: Rows, flags: Array) -> None:
         for model, value in zip(self._models[rows], flags.tolist(), strict=True):

@@ -1,7 +1,10 @@
 """A private dm_control environment on which a batch's envs are reset and posed, one at a time."""
 
+import functools
+
 import numpy as np
 
+from dmc2gym.common import interrupts
 from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import Environment, mujoco
 from dmc2gym.sim import loading, named_arrays
@@ -34,9 +37,7 @@ class ScratchEnv:
         env = self.env
         env.task._random = random
         self._steps_put_off = 0
-        with loading.without_terrain_upload(self._task, env):
-            env.physics.reset()
-            env.task.initialize_episode(env.physics)
+        loading.without_terrain_upload(self._task, env, self._initialize_episode)
         mujoco.mj_getState(self.model, self.data, state, STATE)
         return self._steps_put_off
 
@@ -48,11 +49,12 @@ class ScratchEnv:
             return
         mujoco.mj_forward(self.model, self.data)
         task = self.env.task
-        task.visualize_reward = True
-        try:
-            task.after_step(self.env.physics)
-        finally:
-            task.visualize_reward = False
+        recolour = functools.partial(task.after_step, self.env.physics)
+        interrupts.run_with({(task, "_visualize_reward"): True}, recolour)
+
+    def _initialize_episode(self) -> None:
+        self.env.physics.reset()
+        self.env.task.initialize_episode(self.env.physics)
 
     def _clear(self) -> None:
         mujoco.mj_resetData(self.model, self.data)

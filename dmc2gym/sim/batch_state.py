@@ -8,7 +8,7 @@ import numpy as np
 
 from dmc2gym import snapshot
 from dmc2gym.common.arrays import Array
-from dmc2gym.host import forks, resources
+from dmc2gym.host import forks, profiling, resources
 from dmc2gym.host.libraries import Environment, MjModel, mujoco
 from dmc2gym.sim import saved_state
 from dmc2gym.sim.batch_models import ExpandedFields, OwnModels
@@ -46,6 +46,7 @@ class BatchState:
         self._small_model = form.model_without_textures()
         self._scratch_edits = ModelEdits(self._model)
         self._const_inputs: dict[str, Array] = {}  # the fields when `set_const` last ran
+        self._may_have_constants = False
         self._start_new_batch()
 
     def check_process(self) -> None:
@@ -59,7 +60,8 @@ class BatchState:
         for name, values in fields.items():
             self.models.assign(name, values)
         if set_const:
-            self.models.set_const()
+            self._may_have_constants = True  # even if it fails for some envs
+            profiling.without_python_clock(self.models.set_const)
             self._const_inputs = self._own_fields()
         self._bind_fields()
 
@@ -91,7 +93,7 @@ class BatchState:
     def _load(
         self, arrays: dict[str, Array], fields: dict[str, Array], const_inputs: dict[str, Array]
     ) -> None:
-        if self._const_inputs or not fields.keys() >= set(self.models.names):
+        if self._may_have_constants or not fields.keys() >= set(self.models.names):
             self._start_new_batch()  # the only way to take a field back from the envs
         if const_inputs:
             self.set_model_fields(const_inputs, set_const=True)
@@ -103,7 +105,8 @@ class BatchState:
 
     def _start_new_batch(self) -> None:
         """Replace the batch by one whose envs all have the model as it was loaded."""
-        self._scratch_edits.replace_edits({}, load_afresh=lambda: self._model)
+        self._may_have_constants = True  # so that, if this is cut short, a restore does it again
+        self._scratch_edits.replace_edits({})
         num_envs = len(self.randoms)
         self.models: ExpandedFields | OwnModels
         if self._small_model is None:
@@ -120,6 +123,7 @@ class BatchState:
         self.warning_counts = self.batch.warning[:, :, 1]
         self.batch.bind("sensordata")
         self._bind_fields()
+        self._may_have_constants = False
 
     def _bind_fields(self) -> None:
         """Look up all that the form reads, since the batch copies out only what was asked for."""
@@ -149,7 +153,7 @@ class BatchState:
     def _set_physics(self, states: Array, sensors: Array) -> None:
         self.batch.state[:] = states
         self.batch.warning[:] = 0
-        self.batch.forward(None, POSITIONS_AND_VELOCITIES)
+        profiling.without_python_clock(lambda: self.batch.forward(None, POSITIONS_AND_VELOCITIES))
         # Force sensors tell of the step that led here, so they can't be computed from the state.
         outputs = self.batch.sensordata
         if outputs.size:

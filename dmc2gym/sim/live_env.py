@@ -1,15 +1,18 @@
 """One dm_control environment, run through its own methods."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
+import dm_env
 import numpy as np
 
+from dmc2gym.common import interrupts
 from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import Environment, MjModel, control
 from dmc2gym.options.config import Config
-from dmc2gym.sim import live_state, loading
+from dmc2gym.sim import composer_seeding, live_state, loading
+from dmc2gym.sim.composer_seeding import HiddenRandomness
 from dmc2gym.sim.model_edits import ModelEdits
 from dmc2gym.sim.simulator import DIVERGED, Stop
 from dmc2gym.tasks.sizes import flatten_observation
@@ -36,12 +39,23 @@ class LiveEnv:
         self._seed = seed
         self._edits = None
         self._users_model = None  # stands in for loading again, where that can't be done
+        self._origin: dict[str, Array] = {}
+        self._watches_whole_model = False
+        self._hidden_randomness: HiddenRandomness | None = None
+        self._discount = 1.0
         if isinstance(env, Environment):
             self._edits = ModelEdits(self.model, like=sibling._edits if sibling else None)
             if task.load is None:
                 self._users_model = copy.copy(self.model)
+                self.watch_whole_model()
+                self._origin = live_state.origin(env, task, self._edits)
 
     def __getstate__(self) -> dict[str, Any]:
+        if composer_seeding.is_composer(self.env):
+            raise TypeError(
+                "A Composer environment (manipulation, locomotion) can't be copied or pickled: its "
+                "copy would lose hold of its physics. Make another, and give it the same seed."
+            )
         # dm_control's `Physics` pickles its model and data whole, but no attribute set on it.
         physics = vars(self.env.physics)
         return vars(self) | {
@@ -55,49 +69,85 @@ class LiveEnv:
         vars(self).update(state)
         if self._edits is not None:
             self._edits.follow(self._load_afresh() if was_reloaded else self.model)
+            if self._watches_whole_model:
+                self._edits.watch_large()
 
     @property
     def model(self) -> MjModel:
         return self.env.physics.model.ptr
 
+    def watch_whole_model(self) -> None:
+        """Call this before any code but dm_control's own can write to textures or meshes."""
+        self._watches_whole_model = True
+        if self._edits is not None:
+            self._edits.watch_large()
+
     def reseed(self, seed: int | None) -> None:
         """Not for a task that `reloads_for_seed`."""
         loading.reseed(self.task, self.model, loading.generator_of(self.env), seed)
+        if composer_seeding.is_composer(self.env):
+            self._hidden_randomness = HiddenRandomness(self.env, seed)
 
     def reset(self) -> Array:
         """Start an episode and return its flat observation."""
-        with loading.without_terrain_upload(self.task, self.env):
-            return flatten_observation(self.env.reset().observation)
+        physics = self.env.physics
+        flags = physics.model.opt.disableflags
+        raises_errors = physics._warnings_cause_exception
+        try:
+            time_step = loading.without_terrain_upload(self.task, self.env, self._reset)
+        except BaseException:
+            # dm_control turns these off for a moment, and Ctrl-C may leave them so.
+            self.model.opt.disableflags = flags
+            self.env.physics._warnings_cause_exception = raises_errors
+            raise
+        self._discount = 1.0
+        return flatten_observation(time_step.observation)
 
-    def step(self, controls: Array) -> tuple[Array | None, float, Stop | None]:
+    def step(self, action: Array | int) -> tuple[Array | None, float, Stop | None]:
         """Return the flat observation, which is None after a divergence, and the reward."""
         self.env._reset_next_step = False  # the engine decides when an episode is over
         try:
-            time_step = self.env.step(controls)
+            time_step = self._run(lambda: self._step(action))
         except control.PhysicsError:
             return None, 0.0, DIVERGED
         stop = None
-        if time_step.last():
-            stop = Stop(ended=True, discount=time_step.discount, diverged=False)
+        if time_step.last() or not time_step.discount == self._discount == 1:
+            stop = Stop(ended=time_step.last(), discount=time_step.discount, diverged=False)
+            self._discount = time_step.discount
         return flatten_observation(time_step.observation), as_reward(time_step.reward), stop
 
     def fields_to_save(self) -> list[str]:
         """The model fields that another env of the task needs in order to become this one."""
         edits = self._get_edits()
         # Edits can be told from defaults only in a model that is known to load the same each time.
-        always = self.task.reset_writes if self.task.is_stock else edits.small_names
-        return [*edits.edited(), *always]
+        unknown = [] if self.task.is_stock else edits.small_names
+        return [*edits.edited(), *self.task.reset_writes, *self.task.load_draws, *unknown]
 
     def save(self, field_names: Iterable[str]) -> dict[str, Array]:
-        return live_state.save(self.env, self._get_edits(), field_names)
+        return live_state.save(self.env, self._get_edits(), field_names) | self._origin
 
     def checked_model(self, arrays: dict[str, Array]) -> MjModel:
         """Refuse a snapshot that doesn't fit. Otherwise return the model for `load`."""
-        return live_state.checked_model(self._get_edits(), arrays)
+        model = live_state.checked_model(self._get_edits(), arrays)
+        live_state.check_origin(self._origin, arrays)
+        return model
 
     def load(self, arrays: dict[str, Array], model: MjModel) -> None:
-        live_state.load(self.env, self._get_edits(), model, arrays, self._load_afresh)
+        live_state.load(self.env, self._get_edits(), model, arrays)
         self.env._step_count = int(arrays["control_steps"][0])
+
+    def _reset(self) -> dm_env.TimeStep:
+        return self._run(self.env.reset)
+
+    def _step(self, action: Array | int) -> dm_env.TimeStep:
+        # Composer can be told to pass a divergence off as the episode's end.
+        if vars(self.env).get("_raise_exception_on_physics_error", True):
+            return self.env.step(action)
+        raising = {(self.env, "_raise_exception_on_physics_error"): True}
+        return interrupts.run_with(raising, lambda: self.env.step(action))
+
+    def _run(self, work: Callable[[], dm_env.TimeStep]) -> dm_env.TimeStep:
+        return work() if self._hidden_randomness is None else self._hidden_randomness.run(work)
 
     def _get_edits(self) -> ModelEdits:
         if self._edits is None:

@@ -1,7 +1,7 @@
 """A live dm_control environment, to and from the arrays of a snapshot of one env."""
 
 import numbers
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from dmc2gym.host.libraries import Environment, MjData, MjModel, mujoco, wrapper
 from dmc2gym.sim import loading, model_fields, saved_state
 from dmc2gym.sim.model_edits import ModelEdits
 from dmc2gym.sim.saved_state import STATE
+from dmc2gym.tasks.suite import catalogue
+from dmc2gym.tasks.task import Task
 
 _NOT_STATE = ("_visualize_reward",)
 
@@ -48,14 +50,32 @@ def checked_model(edits: ModelEdits, arrays: dict[str, Array]) -> MjModel:
     return model
 
 
-def load(
-    env: Environment,
-    edits: ModelEdits,
-    model: MjModel,
-    arrays: dict[str, Array],
-    load_afresh: Callable[[], MjModel],
-) -> None:
-    """`model` comes from `checked_model`, and `load_afresh` gives the model as it was loaded."""
+def origin(env: Environment, task: Task, edits: ModelEdits) -> dict[str, Array]:
+    """What tells an environment that the user built from others of its class.
+
+    That is its textures and meshes, which a snapshot leaves out, and a stock task's parameters.
+    """
+    found: dict[str, object] = dict(edits.large_checksums())
+    if task.batched_class is not None and catalogue.is_stock_class(type(env.task)):
+        attributes = task_attributes(env)
+        for name in attributes.keys() - task.batched_class.reset_attributes.keys():
+            found[f"task.{name}"] = attributes[name]
+    return {f"origin/{name}": np.array([value]) for name, value in found.items()}
+
+
+def check_origin(own_origin: dict[str, Array], arrays: dict[str, Array]) -> None:
+    for key, own in own_origin.items():
+        name = key.removeprefix("origin/")
+        is_carried = f"model/{name}" in arrays or "compiled_model" in arrays
+        if key in arrays and not is_carried and not np.array_equal(own, arrays[key]):
+            raise ValueError(
+                f"This snapshot is of an environment that was built with another {name}. Restore "
+                "it into one that was built alike."
+            )
+
+
+def load(env: Environment, edits: ModelEdits, model: MjModel, arrays: dict[str, Array]) -> None:
+    """`model` comes from `checked_model`."""
     physics = env.physics
     if physics.model.ptr is not model:
         physics._reload_from_model(wrapper.MjModel(model))
@@ -64,7 +84,7 @@ def load(
     if model is edits.model:
         fields = _only_row(arrays, "model")
         const_inputs = _only_row(arrays, "const")
-        edits.replace_edits(const_inputs or fields, load_afresh)
+        edits.replace_edits(const_inputs or fields)
         if const_inputs:
             mujoco.mj_setConst(model, data)
             model_fields.write_all(model, fields)

@@ -2,8 +2,8 @@
 
 import itertools
 import operator
+import weakref
 import zlib
-from collections.abc import Callable
 
 import numpy as np
 
@@ -11,27 +11,38 @@ from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import MjModel
 from dmc2gym.sim import model_fields
 
-_SAMPLES = 256
+
+class _Original:
+    """The bytes of a large array as it was loaded."""
+
+    def __init__(self, content: bytes, checksum: int) -> None:
+        self.content = content
+        self.checksum = checksum
+
+
+# Models that were loaded alike share these, so the suite's 12 MB of textures are kept once.
+_originals = weakref.WeakValueDictionary[int, _Original]()
 
 
 class ModelEdits:
-    """Keeps a copy of each small field of a freshly loaded model, and a checksum of each large."""
+    """Keeps the values of a freshly loaded model's fields."""
 
     def __init__(self, model: MjModel, like: "ModelEdits | None" = None) -> None:
         """If `like` follows the same model object, its fields need not be looked up again."""
-        self._checksums: dict[str, int] = {}
-        self._samples: dict[str, bytes] = {}
+        self._originals: dict[str, _Original] = {}
         if like is not None and like.model is model:
             vars(self).update(vars(like))
         else:
             self.follow(model)
-        self._large_edits: set[str] = set()  # those known of
         self._loaded = dict(zip(self.small_names, self._read_small(), strict=True))
 
     def __getstate__(self) -> dict[str, object]:
         """A copy has only the record of the loaded model, until it is given a model to follow."""
-        kept = ("_loaded", "_checksums", "_samples", "_large_edits")
-        return {name: vars(self)[name] for name in kept}
+        edited = self._originals.keys() & self.edited()  # the copy's model has the other originals
+        return {
+            "_loaded": self._loaded,
+            "_originals": {key: self._originals[key] for key in edited},
+        }
 
     def follow(self, model: MjModel) -> None:
         self.model: MjModel = model
@@ -46,17 +57,28 @@ class ModelEdits:
             elif 0 < value.nbytes <= model_fields.LARGE:
                 self._arrays[name] = value
             elif value.size and value.flags.writeable:  # a read-only one can't be edited
-                self._follow_large(name, value)
+                self._large[name] = value
         self.small_names = [*self._arrays, *self._scalars]
+
+    def watch_large(self) -> None:
+        """From now on, notice edits to the large arrays too. Comparing them takes a millisecond."""
+        for name in self._large.keys() - self._originals.keys():
+            self._originals[name] = _original_of(self._large[name])
+
+    def large_checksums(self) -> dict[str, int]:
+        """Of the watched arrays, as they were loaded."""
+        return {name: original.checksum for name, original in self._originals.items()}
 
     def edited(self) -> list[str]:
         """The names of all fields that are not as they were loaded."""
-        self._large_edits = {
+        differences = map(operator.ne, self._loaded.values(), self._read_small())
+        small = itertools.compress(self._loaded, differences)
+        large = (
             name
-            for name, array in self._large.items()
-            if zlib.crc32(array.data) != self._checksums[name]
-        }
-        return self._edited_small() + sorted(self._large_edits)
+            for name, original in self._originals.items()
+            if not _has_content(self._large[name], original.content)
+        )
+        return [*small, *large]
 
     def is_as_loaded(self, name: str, rows: Array) -> bool:
         """Whether each of `rows` is the value that a small field was loaded with."""
@@ -65,36 +87,21 @@ class ModelEdits:
         loaded = self._loaded_value(name)
         return rows.shape[1:] == loaded.shape and bool((rows == loaded).all())
 
-    def replace_edits(self, fields: dict[str, Array], load_afresh: Callable[[], MjModel]) -> None:
-        """Make the model as it was loaded, but for `fields`.
-
-        Reading the large arrays whole would cost many steps, so a sample stands for them.
-        """
-        for name in self._edited_small():
+    def replace_edits(self, fields: dict[str, Array]) -> None:
+        """Make the model as it was loaded, but for `fields`."""
+        if not self._large.keys().isdisjoint(fields):
+            self.watch_large()
+        for name in self.edited():
             model_fields.write(self.model, name, self._loaded_value(name))
-        seen_in_sample = {
-            name for name, array in self._large.items() if _sample(array) != self._samples[name]
-        }
-        to_undo = (seen_in_sample | self._large_edits) - fields.keys()
-        if to_undo:
-            fresh = load_afresh()
-            for name in to_undo:
-                model_fields.write(self.model, name, model_fields.read(fresh, name))
         model_fields.write_all(self.model, fields)
-        self._large_edits = fields.keys() & self._large.keys()
-
-    def _follow_large(self, name: str, array: Array) -> None:
-        self._large[name] = array
-        if name not in self._checksums:
-            self._checksums[name] = zlib.crc32(array.data)
-            self._samples[name] = _sample(array)
 
     def _loaded_value(self, name: str) -> Array:
-        loaded = self._loaded[name]
-        if not isinstance(loaded, bytes):
-            return np.asarray(loaded)
-        current = self._arrays[name]
-        return np.frombuffer(loaded, current.dtype).reshape(current.shape)
+        if name in self._scalars:
+            return np.asarray(self._loaded[name])
+        content = self._originals[name].content if name in self._large else self._loaded[name]
+        current = model_fields.read(self.model, name)
+        assert isinstance(content, bytes)
+        return np.frombuffer(content, current.dtype).reshape(current.shape)
 
     def _read_small(self) -> list[object]:
         """Arrays as bytes, which compare quickest, and then scalars."""
@@ -102,12 +109,15 @@ class ModelEdits:
         scalars = itertools.starmap(getattr, self._scalars.values())
         return [*arrays, *scalars]
 
-    def _edited_small(self) -> list[str]:
-        differences = map(operator.ne, self._loaded.values(), self._read_small())
-        return list(itertools.compress(self._loaded, differences))
+
+def _original_of(array: Array) -> _Original:
+    checksum = zlib.crc32(array.data)
+    original = _originals.get(checksum)
+    if original is None or not _has_content(array, original.content):
+        original = _Original(array.tobytes(), checksum)
+        _originals[checksum] = original
+    return original
 
 
-def _sample(array: Array) -> bytes:
-    flat = array.reshape(-1)
-    stride = flat.size // _SAMPLES | 1  # odd, so as not to keep to one colour or coordinate
-    return flat[::stride].tobytes()
+def _has_content(array: Array, content: bytes) -> bool:
+    return len(content) == array.nbytes and content.startswith(array.data)  # which copies nothing

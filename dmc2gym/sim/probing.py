@@ -47,12 +47,18 @@ def _examine(task: Task, config: Config) -> Task:
     fresh = loading.load(task, config, seed=1)
 
     same_stream = _next_number(reseeded) == _next_number(fresh)
-    if same_stream and _contents(reseeded) == _contents(fresh):
+    reseeded_contents = _contents(reseeded)
+    fresh_contents = _contents(fresh)
+    if same_stream and reseeded_contents == fresh_contents:
         return task
     # What varies even under one seed, such as a draw from `np.random`, stays as first loaded.
-    follows_seed = _contents(fresh) == _contents(loading.load(task, config, seed=1))
+    follows_seed = fresh_contents == _contents(loading.load(task, config, seed=1))
+    names = model_fields.names(fresh.physics.model.ptr)
     return dataclasses.replace(
-        task, loads_alike=False, reloads_for_seed=follows_seed or not same_stream
+        task,
+        loads_alike=False,
+        load_draws=tuple(name for name in names if reseeded_contents[name] != fresh_contents[name]),
+        reloads_for_seed=follows_seed or not same_stream,
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from dmc2gym import snapshot
 from dmc2gym.common.arrays import Array, Rows
-from dmc2gym.host.libraries import Environment, MjData, MjModel, control, mujoco
+from dmc2gym.host.libraries import DmControlTask, Environment, MjData, MjModel, control, mujoco
 from dmc2gym.options.config import Config
 from dmc2gym.sim import live_state, loading, model_fields, named_arrays, saved_state, serial_model
 from dmc2gym.sim.live_env import LiveEnv, as_reward
@@ -78,8 +78,8 @@ class SerialSimulator:
         if not self.task.reloads_for_seed:
             self._enter(row).reseed(seed)
             return
-        self._envs[row] = self._load(row, seed)
         self._steppers[row] = None
+        self._envs[row] = self._load(row, seed)
         if self._const_inputs:
             self._write_fields(row, self._const_inputs, set_const=True)
         if self._dynamics:
@@ -154,6 +154,9 @@ class SerialSimulator:
 
         return take_up
 
+    def task_objects(self) -> list[DmControlTask]:
+        return [live.env.task for live in self._envs]
+
     def interrupt(self) -> None:
         self._interrupted = True
 
@@ -167,7 +170,9 @@ class SerialSimulator:
         env = load_env() if self._shared is None else self._shared.load(row, load_env)
         if isinstance(env, Environment):
             named_arrays.speed_up(env.physics)
-        return LiveEnv(self.task, self._config, seed, env, sibling=next(iter(self._envs), None))
+        live = LiveEnv(self.task, self._config, seed, env, sibling=next(iter(self._envs), None))
+        live.watch_whole_model()
+        return live
 
     def _enter(self, row: int) -> LiveEnv:
         """An env, whose model holds that env's values until another is entered."""

@@ -121,8 +121,7 @@ def try_sharing(task: Task, config: Config) -> SharedModel | None:
             with _stand_ins_lock:
                 load_env = functools.partial(loading.load, task, config, config.seed)
                 env = interrupts.run_with(_compilers(compile_to_share), load_env)
-            with loading.without_terrain_upload(task, env):
-                env.reset()
+            loading.without_terrain_upload(task, env, env.reset)
             env.step(np.zeros(env.action_spec().shape))
     except Exception:  # it writes to its textures or meshes; any other fault will show again
         return None

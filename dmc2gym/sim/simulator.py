@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from dmc2gym.common.arrays import Array, Rows
-from dmc2gym.host.libraries import MjData, MjModel
+from dmc2gym.host.libraries import DmControlTask, MjData, MjModel
 from dmc2gym.tasks.sizes import Sizes
 from dmc2gym.tasks.task import Task
 
@@ -69,6 +69,9 @@ class VectorSimulator(Simulator, Protocol):
 
     def set_model_fields(self, fields: dict[str, Array], set_const: bool) -> None:
         """Give each env its row of each array, and then run `mj_setConst` if asked to."""
+
+    def task_objects(self) -> list[DmControlTask]:
+        """Each env's own dm_control task, or none if the envs share one."""
 
     def interrupt(self) -> None:
         """From another thread, make the work in hand and all later work fail soon."""

@@ -1,5 +1,6 @@
 """One env, on a live dm_control environment that the user may reach into and change."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -25,10 +26,16 @@ class SingleSimulator:
     """Steps through the task's batched form while that is exact, and else through dm_control.
 
     `advance_one` and `observe_one` are `advance` and `observe` without the batch axis.
+
+    Attributes:
+        textures_may_change: Whether any code but dm_control's has been able to reach the model.
+        on_step_count_written: Is told when the user assigns the environment's `_step_count`.
+        on_step_limit_written: Likewise for `_step_limit`, with None for no limit.
     """
 
     num_envs = 1
-    textures_may_change = True
+    on_step_count_written: Callable[[int], None]
+    on_step_limit_written: Callable[[int | None], None]
 
     def __init__(self, config: Config, env: Environment | None = None) -> None:
         """Run `env`, or else the task that `config` names."""
@@ -42,14 +49,14 @@ class SingleSimulator:
         self.sizes = Sizes.measure(env)
         self._observation = np.zeros(self.sizes.observation_size)  # dm_control's latest
         self._has_warned = False
+        self.textures_may_change = not self.task.is_stock
         self._start(env, config.seed)
         if self.task.load is None and config.seed is not None:
             self.seed(0, config.seed)
 
     def __getstate__(self) -> dict[str, Any]:
         """The rest looks into the environment's arrays, which a copy of it would not."""
-        kept = ("task", "sizes", "_config", "_live", "_observation", "_has_warned")
-        return {name: vars(self)[name] for name in kept}
+        return {name: vars(self)[name] for name in vars(self).keys() - {"_fast", "_watch"}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -57,17 +64,20 @@ class SingleSimulator:
 
     @property
     def env(self) -> Environment:
+        """For the user, who may then edit anything in it."""
+        self._watch_whole_model()
         return self._live.env
 
     @property
     def is_batched(self) -> bool:
         """Whether the next step goes through the batched form."""
-        self._notice_patches()
+        self.notice_patches()
         return self._fast is not None
 
     def adopt(self, env: Environment) -> None:
         """Go on with another environment, which the user has put in the place of this one."""
         self.task = probing.with_batched_form(self.task, env)
+        self.textures_may_change = True
         self._start(env, self._config.seed)
 
     def seed(self, row: int, seed: int | None) -> None:
@@ -77,16 +87,32 @@ class SingleSimulator:
             self._live.reseed(seed)
 
     def reset(self, rows: Rows) -> None:
+        self.notice_patches()
         self._observation = self._live.reset()
-        self._watch.set_step_count(0)
-        self._notice_patches()
+        self.set_step_count(0)
+        self.notice_patches()
+
+    def set_step_count(self, count: int) -> None:
+        self._watch.set_step_count(count)
+
+    def notice_patches(self) -> None:
+        """Follow whatever the user has changed in the environment since the last call."""
+        if not self._watch.changed():
+            return
+        written = self._watch.written_to_environment()
+        if "_step_limit" in written:
+            limit = written["_step_limit"]
+            self.on_step_limit_written(None if math.isinf(limit) else math.ceil(limit))
+        if "_step_count" in written:
+            self.on_step_count_written(int(written["_step_count"]))
+        self._choose_path()
 
     def advance(self, controls: Array, rows: Rows) -> tuple[Array, Stop | None]:
         reward, stop = self.advance_one(controls[0])
         return np.array([reward]), stop
 
     def advance_one(self, controls: Array) -> tuple[float, Stop | None]:
-        self._notice_patches()
+        self.notice_patches()
         fast = self._fast
         if fast is None:
             return self._advance_through_dm_control(controls)
@@ -121,7 +147,7 @@ class SingleSimulator:
         return np.concatenate(fast.state_parts)
 
     def save(self) -> dict[str, Array]:
-        self._notice_patches()
+        self.notice_patches()
         observation = np.array(self.observe_one(), np.float64)[None]
         return self._live.save(self._live.fields_to_save()) | {"observation": observation}
 
@@ -134,27 +160,33 @@ class SingleSimulator:
         """The environment stays readable, since the user may hold its `physics`."""
 
     def _load(self, arrays: dict[str, Array], model: MjModel) -> None:
+        if "model/tex_data" in arrays:
+            self._watch_whole_model()
         self._live.load(arrays, model)
         self._observation = np.array(arrays["observation"][0], np.float64)
-        self._watch.set_step_count(self.env._step_count)
-        self._notice_patches()
+        self.set_step_count(int(arrays["control_steps"][0]))
+        self.notice_patches()
 
     def _start(self, env: Environment, seed: int | None) -> None:
         self._live = LiveEnv(self.task, self._config, seed, env)
+        if self.textures_may_change:
+            self._live.watch_whole_model()
         self._choose_path()
 
-    def _notice_patches(self) -> None:
-        if self._watch.changed():
-            self._choose_path()
+    def _watch_whole_model(self) -> None:
+        if not self.textures_may_change:
+            self._live.watch_whole_model()
+            self.textures_may_change = True
 
     def _choose_path(self) -> None:
-        env = self.env
+        env = self._live.env
         # Only dm_control's own step recolours the scene, or lets the user suppress physics errors.
         recolours = getattr(env.task, "visualize_reward", False)
         suppresses_errors = not getattr(env.physics, "_warnings_cause_exception", False)
         form = fast_path.batched_form(self.task, env)
         self._fast = None
         if isinstance(form, Refusal):
+            self._watch_whole_model()
             self._warn_once(form)
         elif not recolours and not suppresses_errors:
             self._fast = _FastPath(env, form)
@@ -162,16 +194,19 @@ class SingleSimulator:
 
     def _warn_once(self, refusal: Refusal) -> None:
         # Who gives `from_dm_env` a task class of their own expects nothing else.
-        is_expected = self.task.load is None and not catalogue.is_stock_class(type(self.env.task))
+        is_expected = self.task.load is None and not catalogue.is_stock_class(
+            type(self._live.env.task)
+        )
         if not self._has_warned and not is_expected:
             self._has_warned = True
             refusal.warn(self.task)
 
     def _advance_through_dm_control(self, controls: Array) -> tuple[float, Stop | None]:
-        observation, reward, stop = self._live.step(controls.astype(np.float64))
+        action = controls.astype(np.float64) if controls.ndim else controls.item()
+        observation, reward, stop = self._live.step(action)
         if observation is not None:
             self._observation = observation
-            self._watch.set_step_count(self.env._step_count)
+            self.set_step_count(getattr(self._live.env, "_step_count", 0))
         return reward, stop
 
 

@@ -29,20 +29,29 @@ class Sizes:
     state_size: int  # of `physics.get_state()`
     cameras: list[str]
     control_timestep: float  # seconds
+    own_length: int | None = 1000  # the control steps of an episode in dm_control, if it ends
+    leaf_types: dict[str, str] = dataclasses.field(default_factory=dict)  # where they aren't floats
+    num_choices: int | None = None  # of a discrete action
 
     @classmethod
     def measure(cls, env: "Environment") -> Self:
         """Read the sizes off a dm_control environment."""
         actions = env.action_spec()
-        if len(getattr(actions, "shape", ())) != 1 or actions.dtype.kind != "f":
-            raise TypeError(f"The env's actions must be one vector of floats, got {actions!r}.")
+        num_choices = getattr(actions, "num_values", None)
+        is_vector = len(getattr(actions, "shape", ())) == 1 and actions.dtype.kind == "f"
+        if num_choices is None and not is_vector:
+            raise TypeError(
+                "The env's actions must be one vector of floats or a DiscreteArray, "
+                f"got {actions!r}."
+            )
 
         def bound(name: str, unlimited: float) -> list[float]:
             values = np.broadcast_to(getattr(actions, name, unlimited), actions.shape)
-            return np.clip(values, -UNLIMITED, UNLIMITED).tolist()
+            return np.clip(values, -UNLIMITED, UNLIMITED).ravel().tolist()
 
         model = env.physics.model
         specs = named_leaves(env.observation_spec())
+        step_limit = getattr(env, "_own_step_limit", getattr(env, "_step_limit", math.inf))
         return cls(
             observations={key: list(spec.shape) for key, spec in specs.items()},
             action_low=bound("minimum", -UNLIMITED),
@@ -50,11 +59,23 @@ class Sizes:
             state_size=env.physics.get_state().size,
             cameras=[model.id2name(index, "camera") for index in range(model.ncam)],
             control_timestep=float(env.control_timestep()),
+            own_length=None if math.isinf(step_limit) else math.ceil(step_limit),
+            leaf_types={
+                key: spec.dtype.name for key, spec in specs.items() if spec.dtype.kind != "f"
+            },
+            num_choices=num_choices,
         )
 
     @property
     def observation_size(self) -> int:
         return sum(math.prod(shape) for shape in self.observations.values())
+
+    def require_continuous_actions(self) -> None:
+        if self.num_choices is not None:
+            raise TypeError(
+                "This task has discrete actions, which only single envs take. For several, use "
+                "gymnasium.vector.SyncVectorEnv over them."
+            )
 
     def check_camera(self, camera_id: object, is_observed: bool) -> None:
         """The default passes until it is needed, since a user's model may have no camera."""

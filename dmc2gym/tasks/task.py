@@ -28,6 +28,7 @@ class Task:
         reward_range: Of one control step.
         batched: Its batched form as "module:Class", which is imported on use since it loads MuJoCo.
         loads_alike: Whether all its envs are loaded the same, but for what a seed redraws in place.
+        load_draws: The model fields that were seen to differ from one loading to the next.
         reloads_for_seed: Whether only loading it again gives a new seed's episodes.
     """
 
@@ -39,6 +40,7 @@ class Task:
     reward_range: tuple[float, float] = (-math.inf, math.inf)
     batched: str | None = None
     loads_alike: bool = True
+    load_draws: tuple[str, ...] = ()
     reloads_for_seed: bool = False
 
     @property

@@ -68,9 +68,15 @@ class Recorder:
     def finish(self, row: int) -> None:
         self._first_frames.pop(row, None)
         if row in self._files:
-            video = self._files.pop(row)
-            video.finish()
-            self._paths.append(video.path)
+            video = self._files[row]
+            try:
+                video.finish()
+            except OSError:  # after Ctrl-C it stays, so that a later call can complete it
+                del self._files[row]
+                raise
+            if video.path not in self._paths[-1:]:
+                self._paths.append(video.path)
+            del self._files[row]
 
     def close(self) -> None:
         with contextlib.ExitStack() as all_even_if_one_fails:

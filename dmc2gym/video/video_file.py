@@ -1,6 +1,7 @@
 """One H.264 mp4, streamed to ffmpeg and given its name only once it is complete."""
 
 import contextlib
+import functools
 import os
 import subprocess
 import tempfile
@@ -50,9 +51,8 @@ class VideoFile:
         assert self._encoder.stdin is not None
         self._pipe = self._encoder.stdin
         _open_pipes.add(self._pipe)
-        self._finish = weakref.finalize(
-            self, _finish, self._encoder, log, partial, path, os.getpid()
-        )
+        self._finish = functools.partial(_finish, self._encoder, log, partial, path, os.getpid())
+        weakref.finalize(self, self._finish)
 
     def write(self, frame: Array) -> None:
         """If this fails, `finish` gives the encoder's own account."""
@@ -67,13 +67,17 @@ class VideoFile:
 def _finish(
     encoder: subprocess.Popen[bytes], log: IO[bytes], partial: Path, path: Path, owner_pid: int
 ) -> None:
-    if os.getpid() != owner_pid:
+    """Once it has succeeded or failed, calling it again does nothing."""
+    if os.getpid() != owner_pid or log.closed:
+        return
+    assert encoder.stdin is not None
+    encoder.stdin.close()
+    if encoder.wait() == 0:
+        if not path.exists():
+            partial.rename(path)
+        log.close()
         return
     with log:
-        encoder.communicate()
-        if encoder.returncode == 0:
-            partial.rename(path)
-            return
         with contextlib.suppress(OSError):
             partial.unlink()
         log.seek(0)

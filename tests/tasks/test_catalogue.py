@@ -26,8 +26,7 @@ def test_sizes_and_what_a_reset_writes(domain, task):
 
     model = env.physics.model.ptr
     before = copy.copy(model)
-    with loading.without_terrain_upload(entry, env):
-        env.reset()
+    loading.without_terrain_upload(entry, env, env.reset)
     arrays = [name for name in dir(model) if isinstance(getattr(model, name), np.ndarray)]
     written = {
         name for name in arrays if getattr(model, name).tobytes() != getattr(before, name).tobytes()

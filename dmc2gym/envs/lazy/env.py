@@ -12,7 +12,7 @@ from easydict import EasyDict
 from gymnasium.spaces import Box
 from numpy.typing import ArrayLike
 
-from dmc2gym.common import checks
+from dmc2gym.common import checks, seeds
 from dmc2gym.common.arrays import WHOLE, Array, UserObservation, from_leaves, leaves
 from dmc2gym.common.errors import ResetNeededError
 from dmc2gym.common.files import PathLike, prepare_folder
@@ -64,6 +64,8 @@ class DMC2GymEnv(BaseEnv[UserObservation]):
         ```
     """
 
+    _built_engine: "Engine"  # that of `_env`, while there is one
+
     def __init__(self, cfg: Mapping[str, Any]) -> None:
         if not isinstance(cfg, Mapping):
             raise TypeError(f"cfg must be a dict or an EasyDict, got {cfg!r}.")
@@ -113,7 +115,7 @@ class DMC2GymEnv(BaseEnv[UserObservation]):
         self._dynamic_seed = checks.flag("dynamic_seed", dynamic_seed)
         self._seed = seed
         random.seed(seed)
-        np.random.seed(seed)
+        np.random.seed(seeds.for_random_state(seed))
         self._action_space.seed(seed)
 
     def reset(self) -> UserObservation:
@@ -125,8 +127,16 @@ class DMC2GymEnv(BaseEnv[UserObservation]):
         self._build()
         seed = self._seed
         if seed is not None and self._dynamic_seed:
-            seed = (seed + 100 * int(np.random.randint(1, 1000))) % (checks.MAX_SEED + 1)
-        return self._begin(self._env.reset(seed=seed))
+            is_short = seed <= checks.MAX_SEED
+            seed += 100 * int(np.random.randint(1, 1000))
+            if is_short:
+                seed %= checks.MAX_SEED + 1
+        with self._engine.lock:
+            try:
+                return self._begin(self._env.reset(seed=seed))
+            except BaseException:
+                self._abort()
+                raise
 
     def step(self, action: ArrayLike) -> Timestep:
         """Repeat an action for `frame_skip` control steps.
@@ -138,17 +148,16 @@ class DMC2GymEnv(BaseEnv[UserObservation]):
             `(obs, reward, done, info)`, as a named tuple. The last step's
                 `info["eval_episode_return"]` is the sum of the task's own, unshaped rewards.
         """
-        if self._env is None:
-            raise ResetNeededError.because_episode()
-        obs, reward, done, info = self._env.step(action)
-        self._episode_return += reward
-        if done:
-            info["eval_episode_return"] = self._episode_return
-        if self._settings.clip_rewards:
-            reward = float(np.sign(reward))
-        if self._reward_normalizer is not None:
-            reward = self._reward_normalizer(reward)
-        return Timestep(self._shape(obs, Shaper.next), np.array([reward], np.float32), done, info)
+        engine = self._engine
+        with engine.lock:
+            steps_before = engine.clock.num_ticks
+            try:
+                return self._shape_step(*self._env.step(action))
+            except BaseException:
+                # Once the env has moved, the return and the stacks would miss this step.
+                if engine.clock.num_ticks != steps_before and not engine.clock.diverged.item():
+                    self._abort()
+                raise
 
     def random_action(self) -> Array:
         """Draw an action from the action space.
@@ -169,11 +178,13 @@ class DMC2GymEnv(BaseEnv[UserObservation]):
 
     def close(self) -> None:
         """Finish any video and drop the simulator. A later `reset()` builds it again."""
-        env = self._env
-        self._env = None
-        self._recording_to = None
-        if env is not None:
-            env.close()
+        try:
+            if self._env is not None:
+                self._env.close()
+        finally:
+            self._recording_to = None
+            self._env = None
+            vars(self).pop("_built_engine", None)
 
     def __repr__(self) -> str:
         return f"DMC2GymEnv({self._settings.config.name})"
@@ -182,7 +193,7 @@ class DMC2GymEnv(BaseEnv[UserObservation]):
     def _engine(self) -> "Engine":  # type: ignore[override]
         if self._env is None:
             raise ResetNeededError.because_episode()
-        return engine_of(self._env)
+        return self._built_engine
 
     def _lend_engine(self) -> "Engine":
         raise TypeError("DMC2GymEnv replaces its simulator. For videos use enable_save_replay().")
@@ -196,9 +207,10 @@ class DMC2GymEnv(BaseEnv[UserObservation]):
             own |= {f"obs:{key}/{name}": array for name, array in shaper.save().items()}
         return {f"shaping/{name}": array[None] for name, array in own.items()}
 
-    def _prepare_to_restore(self, snapshot: Snapshot) -> None:
+    def _engine_for(self, snapshot: Snapshot) -> "Engine":
         contents(snapshot, self._settings.config.name, num_envs=1)  # refused before it is built
         self._build()
+        return self._engine
 
     def _resume(self, arrays: dict[str, Array]) -> UserObservation:
         self._begin(self._env.unwrapped._resume(arrays))
@@ -227,14 +239,18 @@ class DMC2GymEnv(BaseEnv[UserObservation]):
         self._observation_space = shaped[WHOLE] if WHOLE in shaped else classic.Dict(shaped)
         self._action_space = spaces.action_space(config, sizes, classic)
         self._action_space.seed(config.seed)
-        self._state_space = spaces.unbounded_box((sizes.state_size,), config.dtype, classic)
+        self._state_space = spaces.unbounded_box((sizes.state_size,), config.float_type, classic)
         self._reward_space: Box = classic.Box(*_reward_bounds(settings, task), (1,), np.float32)
 
     def _build(self) -> None:
+        if self._env is not None and self._built_engine.closed:  # by a `close` that was cut short
+            self.close()
         if self._env is None:
             from dmc2gym.envs.classic_env import ClassicEnv
 
-            self._env = ClassicEnv(self._settings.config)
+            env = ClassicEnv(self._settings.config)
+            self._built_engine = engine_of(env)
+            self._env = env
         if self._replay_path is not None and self._replay_path != self._recording_to:
             self._start_recording(self._replay_path)
 
@@ -243,6 +259,18 @@ class DMC2GymEnv(BaseEnv[UserObservation]):
         self._episode_return = 0.0
         self._reward_normalizer = None if discount is None else RewardNormalizer(discount)
         return self._shape(obs, Shaper.first)
+
+    def _shape_step(
+        self, obs: UserObservation, reward: float, done: bool, info: dict[str, Any]
+    ) -> Timestep:
+        self._episode_return += reward
+        if done:
+            info["eval_episode_return"] = self._episode_return
+        if self._settings.clip_rewards:
+            reward = float(np.sign(reward))
+        if self._reward_normalizer is not None:
+            reward = self._reward_normalizer(reward)
+        return Timestep(self._shape(obs, Shaper.next), np.array([reward], np.float32), done, info)
 
     def _start_recording(self, folder: Path) -> None:
         from dmc2gym.video.record_video import RecordVideo

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from dmc2gym.common import checks, extras
 from dmc2gym.common.arrays import ALL_ROWS, Array, UserObservation
+from dmc2gym.common.fixed import Fixed
 from dmc2gym.engine import actions as action_rules
 from dmc2gym.engine import spaces
 from dmc2gym.engine.base_env import BaseEnv
@@ -50,11 +51,13 @@ class TeamEnv(BaseEnv[Observations], ParallelEnv):
     """
 
     _engine: SingleEngine
+    max_cycles = Fixed[int | None]("Give episode_length to make_multiagent.")
 
     def __init__(self, config: Config, agents: object, local_depth: int | None) -> None:
         engine = SingleEngine(config)
         self._engine = engine
-        model = self.physics.model.ptr
+        engine.sizes.require_continuous_actions()
+        model, _ = engine.simulator.scene(0)
         self._team = teams.divide(model, agents)  # the numbers of each agent's actuators
         names = anatomy.actuator_names(model)
         self.actuators = {agent: [names[i] for i in own] for agent, own in self._team.items()}
@@ -64,14 +67,14 @@ class TeamEnv(BaseEnv[Observations], ParallelEnv):
         self.render_mode = config.render_mode
         self.metadata = engine.metadata() | {"name": config.name, "is_parallelizable": True}
 
-        self.state_space = spaces.unbounded_box((engine.sizes.observation_size,), config.dtype)
+        self.state_space = spaces.unbounded_box((engine.sizes.observation_size,), config.float_type)
         whole = spaces.action_space(config, engine.sizes)
         self.action_spaces = {
             agent: Box(whole.low[own], whole.high[own], dtype=whole.low.dtype.type)
             for agent, own in self._team.items()
         }
 
-        self._joints = History(1, config.frame_stack, (model.nq + model.nv,), config.dtype)
+        self._joints = History(1, config.frame_stack, (model.nq + model.nv,), config.float_type)
         self._local_entries: dict[str, Array] = {}  # what each agent sees of `_joints`
         self.observation_spaces: dict[str, Box | Dict] = {}
         for agent, own in self._team.items():
@@ -79,7 +82,9 @@ class TeamEnv(BaseEnv[Observations], ParallelEnv):
             if local_depth is not None:
                 entries = anatomy.local_entries(model, own, local_depth)
                 self._local_entries[agent] = entries
-                space = spaces.unbounded_box((config.frame_stack * len(entries),), config.dtype)
+                space = spaces.unbounded_box(
+                    (config.frame_stack * len(entries),), config.float_type
+                )
             self.observation_spaces[agent] = space
 
     @property
@@ -121,9 +126,15 @@ class TeamEnv(BaseEnv[Observations], ParallelEnv):
         Returns:
             The observations and the infos, by agent.
         """
-        self._engine.reset_one(seed)
-        self._restart_joints()
-        return self._observe(), self._infos(discount=1.0, diverged=False)
+        with self._engine.lock:
+            checks.seed(seed)
+            try:
+                self._engine.reset_one(seed)
+                self._restart_joints()
+            except BaseException:
+                self._abort()
+                raise
+            return self._observe(), self._infos(discount=1.0, diverged=False)
 
     def step(
         self, actions: Mapping[str, ArrayLike]
@@ -137,21 +148,25 @@ class TeamEnv(BaseEnv[Observations], ParallelEnv):
             `(observations, rewards, terminated, truncated, infos)`, each by agent. All agents get
                 the task's reward, and all end together.
         """
-        self._engine.check_running(ALL_ROWS)
-        try:
-            step = self._engine.step_one(self._join(actions))
-        finally:
-            self._list_agents()
-        _, reward, terminated, truncated, discount, diverged = step
-        if self._local_entries and not diverged:
-            self._joints.push(0, self._joint_state())
-        return (
-            self._observe(),
-            dict.fromkeys(self._team, reward),
-            dict.fromkeys(self._team, terminated),
-            dict.fromkeys(self._team, truncated),
-            self._infos(discount, diverged),
-        )
+        with self._engine.lock:
+            self._engine.check_running(ALL_ROWS)
+            action = self._join(actions)
+            try:
+                _, reward, terminated, truncated, discount, diverged = self._engine.step_one(action)
+                if self._local_entries and not diverged:
+                    self._joints.push(0, self._joint_state())
+            except BaseException:
+                if not self._engine.clock.diverged.item():  # which has ended the episode properly
+                    self._abort()
+                self._list_agents()
+                raise
+            return (
+                self._observe(),
+                dict.fromkeys(self._team, reward),
+                dict.fromkeys(self._team, terminated),
+                dict.fromkeys(self._team, truncated),
+                self._infos(discount, diverged),
+            )
 
     def state(self) -> Array:
         """The task's whole state observation, whatever the agents observe.
@@ -159,8 +174,9 @@ class TeamEnv(BaseEnv[Observations], ParallelEnv):
         Returns:
             One unstacked vector, of shape `state_space.shape`.
         """
-        self._engine.check_started(ALL_ROWS)
-        return self._engine.simulator.observe_one().astype(self._engine.config.dtype)
+        with self._engine.lock:
+            self._engine.check_started(ALL_ROWS)
+            return self._engine.state()
 
     def render(self) -> Array | None:
         """Draw the scene in the `render_mode` that the env was made with.
@@ -168,7 +184,9 @@ class TeamEnv(BaseEnv[Observations], ParallelEnv):
         Returns:
             An array whose first axes are `(height, width)`, or None for a window.
         """
-        return self._engine.picture(self.render_mode) if self._has_render_mode() else None
+        with self._engine.lock:
+            mode = self.render_mode
+            return self._engine.picture(mode) if self._can_render(mode) else None
 
     def _save_own_state(self) -> dict[str, Array]:
         return {_SAVED_JOINTS: self._joints.frames.copy()} if self._local_entries else {}
@@ -203,7 +221,7 @@ class TeamEnv(BaseEnv[Observations], ParallelEnv):
             self._joints.restart(0, self._joint_state())
 
     def _joint_state(self) -> Array:
-        data = self.physics.data
+        _, data = self._engine.simulator.scene(0)
         return np.concatenate([data.qpos, data.qvel])
 
     def _list_agents(self) -> None:

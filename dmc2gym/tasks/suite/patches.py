@@ -4,6 +4,7 @@ import contextlib
 import sys
 import types
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from dmc2gym.host.libraries import Environment, Physics, control, rewards, suite
 from dmc2gym.tasks.suite import review
@@ -70,12 +71,18 @@ class PatchWatch:
         owners = [env]
         if has_batched_form:
             owners += [env.task, env.physics, *_definitions(env)]
-        self._live: list[Mapping[str, object]] = [vars(owner) for owner in owners]
+        self._live: list[Mapping[str, Any]] = [vars(owner) for owner in owners]
         self._seen = [dict(namespace) for namespace in self._live]
 
     def set_step_count(self, count: int) -> None:
         """Write the one attribute of the environment whose change means nothing."""
         self._env._step_count = self._seen[0]["_step_count"] = count
+
+    def written_to_environment(self) -> dict[str, float]:
+        """The environment's own counters that someone else has assigned."""
+        now, before = self._live[0], self._seen[0]
+        names = [name for name in ("_step_count", "_step_limit") if name in before]
+        return {name: now[name] for name in names if now[name] != before[name]}
 
     def changed(self) -> bool:
         if type(self._task) is not self._task_class:
