@@ -25,7 +25,10 @@ def run_with(
     replacements: Mapping[tuple[object, str], object], work: Callable[[], Result]
 ) -> Result:
     """Run `work` while some attributes, each given by its owner and name, have other values."""
-    originals = {(owner, name): vars(owner)[name] for owner, name in replacements}
+    # `vars` gives a class's own classmethod, where `getattr` would bind it.
+    originals = {
+        (owner, name): vars(owner).get(name, getattr(owner, name)) for owner, name in replacements
+    }
 
     def assign(values: Mapping[tuple[object, str], object]) -> None:
         for (owner, name), value in values.items():

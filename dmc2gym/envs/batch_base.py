@@ -51,8 +51,7 @@ class BatchBase(BaseEnv[Restored]):
         if self._lent_model is None:
             config = self._engine.config
             env = loading.load(self._engine.simulator.task, config, config.seed)
-            self._lent_model = ModelEdits(env.physics.model.ptr)
-            self._lent_model.watch_large()
+            self._lent_model = _watch(env.physics.model.ptr)
         self._model_was_read = True
         return self._lent_model.model
 
@@ -102,12 +101,18 @@ class BatchBase(BaseEnv[Restored]):
         self._model_was_read = False
         if self._lent_model is None or not (edited := self._lent_model.edited()):
             return
-        self._lent_model = ModelEdits(self._lent_model.model, like=self._lent_model)
+        self._lent_model = _watch(self._lent_model.model)
         if ignored := [name for name in edited if name not in but_for]:
             errors.warn(
                 f"Your edit to {', '.join(ignored)} of `envs.model` doesn't change the envs. Give "
                 "the new values to set_dynamics."
             )
+
+
+def _watch(model: MjModel) -> ModelEdits:
+    edits = ModelEdits(model)
+    edits.watch_large()
+    return edits
 
 
 def _settable_fields(model: MjModel) -> dict[str, str]:

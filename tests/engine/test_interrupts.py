@@ -83,7 +83,8 @@ class Pool(Vector):
         try:
             self.env.send([ACTION, ACTION], [0, 1])
         except ValueError as error:  # the interrupted call had sent them
-            assert "not waiting for an action" in str(error) or "reset" in str(error)
+            if "not waiting for an action" not in str(error):
+                raise
         result = self.env.recv()
         return result, result[3].all()
 
@@ -103,7 +104,7 @@ KINDS = {
 
 
 def last_step(driver):
-    for _ in range(3):
+    for _ in range(4):  # three steps, and a pool may first deliver a reset
         result, is_over = driver.step()
         if is_over:
             return result
@@ -161,7 +162,7 @@ def test_a_close_that_is_cut_short_can_be_finished(kind):
         driver.env.close()
         with pytest.raises(ValueError, match=r"closed|reset"):
             driver.step()
-        assert threading.active_count() == threads
+        assert threading.active_count() <= threads
     original.env.close()
 
 

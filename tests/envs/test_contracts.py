@@ -103,7 +103,7 @@ def test_a_composer_divergence_is_no_termination():
     with pytest.warns(RuntimeWarning, match="diverged"):
         _, _, terminated, truncated, info = env.step(np.zeros(env.action_space.shape))
     assert (terminated, truncated, info["diverged"]) == (False, True, True)
-    with pytest.raises(TypeError, match="Composer environment .* can't be copied"):
+    with pytest.raises(TypeError, match=r"Composer environment .* can't be copied"):
         copy.deepcopy(env)
 
 
