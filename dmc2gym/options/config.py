@@ -125,7 +125,7 @@ def _float_type(name: str, value: object) -> str:
     except TypeError:
         dtype = ""
     if dtype not in ("float32", "float64"):
-        raise ValueError(f"{name} must be float32, float64 or 'auto', got {value!r}.")
+        raise ValueError(f"{name} must be float32 or float64, or 'auto', got {value!r}.")
     return dtype
 
 

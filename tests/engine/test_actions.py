@@ -73,7 +73,7 @@ def test_kinds_of_action(action):
         ([np.nan, 0], ValueError, r"action\[0\] is nan"),
         ([0, -np.inf], ValueError, r"action\[1\] is -inf"),
         ([0], ValueError, r"shape \(1,\); give shape \(2,\)"),
-        ([[0, 0]], ValueError, r"shape \(1, 2\)"),
+        ([[0], [0]], ValueError, r"shape \(2, 1\)"),
         (0.5, ValueError, r"shape \(\)"),
         (["0", "1"], TypeError, "real numbers"),
         (None, TypeError, "real numbers"),

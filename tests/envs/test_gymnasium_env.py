@@ -65,7 +65,7 @@ def test_a_bad_seed_leaves_the_episode_running():
     env = gymnasium.make("dmc2gym/cartpole-balance-v0")
     env.reset(seed=np.int64(1))
     with pytest.raises(ValueError, match="seed"):
-        env.reset(seed=2**32)
+        env.reset(seed=-1)
     assert env.step([0.0])[1] > 0.9
 
 

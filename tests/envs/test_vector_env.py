@@ -83,7 +83,7 @@ def test_without_autoreset_an_ended_env_must_be_reset():
     [
         ({"seed": [1, 2, 3]}, ValueError, "3 entries; give one for each of 2"),
         ({"seed": [1, -2]}, ValueError, "got -2"),
-        ({"seed": 2**32 - 1}, ValueError, r"seed \+ i"),
+        ({"seed": -1}, ValueError, "at least 0"),
         ({"options": {"reset_mask": np.array([1, 0])}}, TypeError, "True or False"),
         ({"options": {"reset_mask": [True]}}, ValueError, r"give shape \(2,\)"),
         ({"options": {"reset_mask": [False, False]}}, ValueError, "no env"),
