@@ -53,4 +53,4 @@ def _reseed_mazes(env: Environment) -> None:
         if labmaze is not None and type(maze) is labmaze.RandomMaze:
             # A maze takes a seed only as it is built, and then one from `np.random` by default.
             settings = {name: getattr(maze, f"_{name}") for name in _MAZE_SETTINGS}
-            labmaze.RandomMaze.__init__(maze, **settings)
+            vars(maze).update(vars(labmaze.RandomMaze(**settings)))
