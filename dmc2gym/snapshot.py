@@ -9,7 +9,7 @@ import numpy as np
 from dmc2gym.common.arrays import Array
 from dmc2gym.common.files import Format, PathLike
 
-FORMAT = Format("snapshot", 1)
+FORMAT = Format("snapshot", 2)
 POOL_PLACE = "pool_place"  # the array with each env's place in a pool's queue
 
 

@@ -1,11 +1,14 @@
 """Writing users' files so that nothing is lost, and reading our archives of arrays."""
 
 import contextlib
+import errno
 import json
 import os
 import secrets
 import shutil
+import sys
 import tempfile
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeAlias
@@ -18,6 +21,12 @@ PathLike: TypeAlias = str | os.PathLike[str]
 Header: TypeAlias = dict[str, Any]  # what JSON can hold
 
 _SCRATCH_NAME = ".dmc2gym-{}.part"  # hidden, and never the name of a file of the user's
+
+# A zip file ends in a record that counts its members. A comment may follow it.
+_ZIP_END_MARK = b"PK\x05\x06"
+_ZIP_END_MAX_BYTES = 22 + 0xFFFF
+_ZIP_COUNT = slice(10, 12)  # of that record
+_ZIP_MAX_COUNT = 0xFFFF
 
 
 def as_path(value: object, name: str) -> Path:
@@ -39,7 +48,10 @@ def prepare_folder(folder: object, contents: str) -> Path:
     """
     path = as_path(folder, f"folder for {contents}")
     try:
+        new_folders = [each for each in (path, *path.parents) if not each.exists()]
         path.mkdir(parents=True, exist_ok=True)
+        for new_folder in new_folders:
+            sync_folder(new_folder.parent)
         tempfile.TemporaryFile(dir=path).close()
     except OSError as error:
         reason = f"Can't write {contents} to {path}: {error.strerror}. Choose another folder"
@@ -58,15 +70,53 @@ def remove_scratch(folder: Path) -> None:
     Call it only for a folder that nobody else is writing to.
     """
     for path in folder.glob(_SCRATCH_NAME.format("*")):
-        if path.is_dir():
+        if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
         else:
             path.unlink()
 
 
+def sync_folder(folder: Path) -> None:
+    """Put the names in `folder` on the disk, so that a power cut can't undo a rename."""
+    if sys.platform == "win32":  # which can't open a folder
+        return
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+    except PermissionError:  # it may be written to, but not listed
+        return
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some file systems have no such call
+            raise
+    finally:
+        os.close(descriptor)
+
+
+@contextlib.contextmanager
+def saving(path: Path, contents: str) -> Iterator[None]:
+    """Make an `OSError` in the block say that `contents`, such as "log", can't go to `path`."""
+    try:
+        yield
+    except OSError as error:
+        reason = f"Can't save the {contents} to {path}: {error.strerror or error}"
+        raise OSError(error.errno, reason) from error
+
+
+@contextlib.contextmanager
+def creating(path: Path) -> Iterator[IO[bytes]]:
+    """Open a new file, whose bytes are on the disk once the block has ended."""
+    with path.open("xb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
 @contextlib.contextmanager
 def replacing(path: Path, contents: str) -> Iterator[IO[bytes]]:
     """Open a file that takes the name `path` once it is whole. Until then, any old one stays.
+
+    As with a plain write, a symlink is followed, and an old file's permissions are kept.
 
     Args:
         path: Where the file belongs.
@@ -75,19 +125,23 @@ def replacing(path: Path, contents: str) -> Iterator[IO[bytes]]:
     Yields:
         The file, open for writing bytes. It is deleted if the `with` block fails.
     """
-    partial = scratch_path(path.parent)  # a rename is atomic only within one file system
-    try:
-        with partial.open("xb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())  # or a power cut could leave the new name on an empty file
-        partial.replace(path)
-    except OSError as error:
-        reason = f"Can't save the {contents} to {path}: {error.strerror or error}"
-        raise OSError(error.errno, reason) from error
-    finally:
-        if partial.exists():
-            partial.unlink()
+    target = Path(os.path.realpath(path))
+    partial = scratch_path(target.parent)  # a rename is atomic only within one file system
+    with saving(path, contents):
+        if target.exists() and not target.is_file():
+            code = errno.EISDIR if target.is_dir() else errno.EINVAL
+            raise OSError(code, "It is a folder or a device. Give a file's name")
+        try:
+            with creating(partial) as file:
+                if target.exists():
+                    with contextlib.suppress(OSError):  # not every file system has permissions
+                        shutil.copymode(target, partial)
+                yield file
+            partial.replace(target)
+            sync_folder(target.parent)
+        finally:
+            if partial.exists():
+                partial.unlink()
 
 
 class Format(NamedTuple):
@@ -121,9 +175,19 @@ class Format(NamedTuple):
         """The error to raise for a file that can't be read as this format."""
         return ValueError(f"{path} is cut off, damaged or not a {self.kind}. Use another copy.")
 
+    @contextlib.contextmanager
+    def reading(self, path: PathLike) -> Iterator[None]:
+        """Report a parser's error in the block as damage to `path`. Each has several kinds."""
+        try:
+            yield
+        except PermissionError:
+            raise
+        except Exception as error:
+            raise self.damaged(path) from error
+
     def save_arrays(self, path: PathLike, header: Header, arrays: dict[str, Array]) -> None:
         """Write an .npz archive of `arrays`, with `header` as JSON in one more array."""
-        header_text = np.array(json.dumps(self.header() | header))
+        header_text = np.array(json.dumps(self.header() | header | {"arrays": list(arrays)}))
         destination = as_path(path, f"{self.kind}'s file")
         with replacing(destination, self.kind) as file:
             np.savez_compressed(file, header=header_text, **arrays)  # type: ignore[arg-type]
@@ -131,12 +195,36 @@ class Format(NamedTuple):
     def load_arrays(self, path: PathLike) -> tuple[Header, dict[str, Array]]:
         """Read the header and arrays that `save_arrays` wrote. Nothing is run or unpickled."""
         source = as_path(path, f"{self.kind}'s file")
-        with source.open("rb") as file:  # outside the `try`, since a missing file isn't damaged
-            try:
-                with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-                    arrays = {name: np.asarray(archive[name]) for name in archive.files}
-                header = json.loads(arrays.pop("header").item())
-            except Exception as error:  # zipfile, zlib, NumPy and json each have several kinds
-                raise self.damaged(path) from error
+        with source.open("rb") as file, self.reading(path):  # a missing file isn't damaged
+            arrays = _read_archive(file)
+            header = json.loads(arrays.pop("header").item())
         self.check(header, path)
+        with self.reading(path):
+            names = set(header["arrays"] if header["version"] > 1 else arrays)
+        if names != arrays.keys():
+            raise self.damaged(path)
         return header, arrays
+
+
+def _read_archive(file: IO[bytes]) -> dict[str, Array]:
+    """Every array of an .npz file. Unlike `np.load`, this makes all the checks that zip offers."""
+    arrays = {}
+    with zipfile.ZipFile(file) as archive:
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                array = np.lib.format.read_array(member, allow_pickle=False)
+                if member.read(1):  # a member's checksum is compared only at its end
+                    raise ValueError(f"{name} is longer than its array.")
+            arrays[name.removesuffix(".npy")] = array
+    if min(len(arrays), _ZIP_MAX_COUNT) != _count_members(file):
+        raise ValueError("The zip directory has lost some entries.")
+    return arrays
+
+
+def _count_members(file: IO[bytes]) -> int:
+    """What a zip file's last record says. `zipfile` doesn't compare it with what it found."""
+    size = file.seek(0, os.SEEK_END)
+    file.seek(max(0, size - _ZIP_END_MAX_BYTES))
+    tail = file.read()
+    record = tail[tail.rindex(_ZIP_END_MARK) :]
+    return int.from_bytes(record[_ZIP_COUNT], "little")

@@ -4,14 +4,16 @@ import contextlib
 import dataclasses
 import functools
 import gc
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from pathlib import Path
 from typing import Unpack
 
 import numpy as np
 
+from dmc2gym.common import interrupts
 from dmc2gym.common.files import PathLike, as_path
 from dmc2gym.experiment import policies, progress, workers
+from dmc2gym.experiment.datasets import manifest
 from dmc2gym.experiment.datasets.buffer import EpisodeBuffer
 from dmc2gym.experiment.datasets.dataset import Dataset
 from dmc2gym.experiment.datasets.episodes import Episode
@@ -25,6 +27,7 @@ from dmc2gym.experiment.runs import (
     PolicyByTask,
     TaskName,
     check_batch_size,
+    frame_skip_to_continue,
     many_runs,
     one_run,
 )
@@ -61,7 +64,8 @@ def collect(
         episodes: How many the dataset should have.
         seed: Chooses the set of episodes. More `episodes` extend the same set.
         format: "parquet" or "minari". Each needs the extra of that name.
-        overwrite: Whether to replace a dataset that is already there.
+        overwrite: Whether to replace a dataset that is already there. It stays until the new one
+            is whole.
         batch_size: The most episodes played at once. By default 64, or as many as fit in 256 MiB.
         ray_workers: Play this many batches at a time, on the Ray cluster that this process has
             joined.
@@ -85,7 +89,8 @@ def collect(
     """
     run = one_run(policy, domain_name, task_name, episodes, for_training(seed), options)
     paths = {run.run_key: as_path(path, "dataset's folder")}
-    return _collect_runs([run], paths, format, overwrite, batch_size, ray_workers)[run.run_key]
+    datasets = _collect_runs([run], paths, options, format, overwrite, batch_size, ray_workers)
+    return datasets[run.run_key]
 
 
 def collect_all(
@@ -133,12 +138,13 @@ def collect_all(
     runs = many_runs(policy, tasks, seeds, episodes, for_training, options)
     run_keys = [run.run_key for run in runs]
     paths = {(task, seed): root / f"{task}-seed{seed}-v0" for task, seed in run_keys}
-    return _collect_runs(runs, paths, format, overwrite, batch_size, ray_workers)
+    return _collect_runs(runs, paths, options, format, overwrite, batch_size, ray_workers)
 
 
 def _collect_runs(
     runs: list[Job],
     paths: dict[RunKey, Path],
+    options: RunOptions,
     format: DatasetFormat,
     overwrite: bool,
     batch_size: int | None,
@@ -149,6 +155,8 @@ def _collect_runs(
     jobs: list[Job] = []
     writers: dict[RunKey, Writer] = {}
     for run in runs:
+        if not overwrite:
+            run = _as_stored(run, options, paths[run.run_key])
         layout = Layout.of_config(run.config)
         jobs += _split_into_batches(run, layout, batch_size)
         writers[run.run_key] = Writer(
@@ -159,12 +167,30 @@ def _collect_runs(
             policy_name=policies.describe(run.policy),
             overwrite=overwrite,
         )
+        writers[run.run_key].check()
 
-    with contextlib.ExitStack() as stack:
+    def write_all() -> None:
         for writer in writers.values():
-            stack.enter_context(writer.opened())
+            writer.open()
         _write_missing_episodes(jobs, writers, ray_workers)
+        for writer in writers.values():
+            writer.finish()
+
+    def release_all() -> None:
+        with contextlib.ExitStack() as even_if_one_fails:
+            for writer in writers.values():
+                even_if_one_fails.callback(writer.release)
+
+    interrupts.run_then(write_all, release_all)
     return {run_key: Dataset(path) for run_key, path in paths.items()}
+
+
+def _as_stored(run: Job, options: RunOptions, path: Path) -> Job:
+    """The run, with the frame skip that its preset gave when the dataset at `path` was begun."""
+    if not (path / manifest.NAME).is_file():
+        return run
+    frame_skip = frame_skip_to_continue(run.config, options, manifest.read(path)["options"], path)
+    return dataclasses.replace(run, config=dataclasses.replace(run.config, frame_skip=frame_skip))
 
 
 def _split_into_batches(run: Job, layout: Layout, batch_size: int | None) -> list[Job]:
@@ -197,7 +223,7 @@ def _write_missing_episodes(
             gc.collect()
 
 
-def _play(job: Job) -> Iterator[list[Episode]]:
+def _play(job: Job) -> Generator[list[Episode], None, None]:
     """Play one batch. Whenever some of its episodes end, yield those."""
     with contextlib.closing(job.make_envs()) as envs:
         buffer = EpisodeBuffer(Layout.of_envs(envs), envs.num_envs)

@@ -105,8 +105,11 @@ def _read_log(run: PathLike) -> _Log:
         raise FileNotFoundError(f"There is no log {path}. Give a folder that Logging wrote to.")
 
     value_at_step: dict[str, dict[int, float]] = {}
-    for row in logs.read(path):
-        value_at_step.setdefault(row.metric, {})[row.env_steps] = row.value
+    rows = logs.read(path)
+    if not rows:
+        raise ValueError(f"{path} is empty: it has no rows of metrics. Let the run go on further.")
+    for row in rows:
+        value_at_step.setdefault(row.metric.strip(), {})[row.env_steps] = row.value
     log = {}
     for metric, points in value_at_step.items():
         steps, values = np.array(sorted(points.items())).T

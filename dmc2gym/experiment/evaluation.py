@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from pathlib import Path
 from typing import Unpack
 
@@ -130,7 +130,7 @@ def evaluate_all(
 
 def _evaluate_runs(
     runs: list[Job],
-    play: Callable[[Job], Iterator[Evaluation]],
+    play: Callable[[Job], Generator[Evaluation, None, None]],
     batch_size: int | None,
     ray_workers: int | None,
 ) -> dict[RunKey, Evaluation]:
@@ -151,7 +151,9 @@ def _evaluate_runs(
     return {run_key: scores.concatenate(parts) for run_key, parts in parts_of.items()}
 
 
-def _play(job: Job, video_folder: Path | None = None, num_videos: int = 0) -> Iterator[Evaluation]:
+def _play(
+    job: Job, video_folder: Path | None = None, num_videos: int = 0
+) -> Generator[Evaluation, None, None]:
     """Play one batch. It has one result, but yields it, as `workers.do_jobs` expects."""
     returns = np.zeros(job.num_episodes)
     lengths = np.zeros(job.num_episodes, int)

@@ -1,6 +1,7 @@
 """An ONNX file as a policy."""
 
 import hashlib
+import re
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +15,13 @@ _NUMPY_TYPES = {
     "tensor(float)": "float32",
     "tensor(double)": "float64",
     "tensor(float16)": "float16",
+    **{f"tensor(int{bits})": f"int{bits}" for bits in (8, 16, 32, 64)},
+    **{f"tensor(uint{bits})": f"uint{bits}" for bits in (8, 16, 32, 64)},
+    "tensor(bool)": "bool",
 }
+# A tensor names its external file in a protobuf entry: the key "location", and then a string with
+# its length in one or two bytes. ONNX Runtime has no call that lists them.
+_EXTERNAL_FILE = re.compile(rb"\x0a\x08location\x12([\x00-\x7f]|[\x80-\xff][\x00-\x7f])")
 _PROBABILITY_OUTPUT = "action_probability"
 
 
@@ -35,7 +42,7 @@ class _Input(NamedTuple):
 class OnnxPolicy:
     """Runs a model whose first output is the actions.
 
-    It pickles as the file's bytes, so Ray's workers need no copy of the file.
+    It pickles as the bytes of its files, so Ray's workers need no copy of them.
     """
 
     def __init__(self, path: Path) -> None:
@@ -43,9 +50,8 @@ class OnnxPolicy:
             raise FileNotFoundError(
                 f"There is no file {path}. A policy is an ONNX file, 'random', or a function."
             )
-        weights = path.with_name(f"{path.name}.data")  # where PyTorch's exporter may put them
         self._path = path
-        self._files = {file.name: file.read_bytes() for file in (path, weights) if file.exists()}
+        self._files = _read_with_weights(path)
         self._load_model()
 
     def __getstate__(self) -> tuple[Path, dict[str, bytes]]:
@@ -67,13 +73,19 @@ class OnnxPolicy:
         outputs_by_row = []
         for row in range(arrays.length(obs)):
             inputs = {name: batch[[row]] for name, batch in batches.items()}
-            outputs_by_row.append(self._session.run(self._output_names, inputs))
+            outputs_by_row.append(self._run(inputs))
 
         actions = np.concatenate([outputs[0] for outputs in outputs_by_row])
         if len(self._output_names) == 1:
             return actions, None
         probabilities = np.concatenate([outputs[1] for outputs in outputs_by_row])
         return actions, probabilities.ravel()
+
+    def _run(self, inputs: dict[str, Array]) -> list[Array]:
+        try:
+            return self._session.run(self._output_names, inputs)
+        except Exception as error:  # onnxruntime's errors share no base class
+            raise ValueError(f"{self._path} fails on the env's observations: {error}") from error
 
     def _batch_for(self, model_input: _Input, obs: Observation) -> Array:
         """The part of the observations that goes to this input, in the input's type."""
@@ -85,7 +97,13 @@ class OnnxPolicy:
                 f"env's observations are {shapes}. Use the task and options that it was trained "
                 "on, and export it with a first axis that is 1 or free."
             )
-        dtype = _NUMPY_TYPES.get(model_input.onnx_type, batch.dtype)
+        dtype = _NUMPY_TYPES.get(model_input.onnx_type)
+        if dtype is None or not (np.dtype(dtype).kind == "f" or np.can_cast(batch.dtype, dtype)):
+            raise ValueError(
+                f"{self._path} takes {model_input.name!r} as {model_input.onnx_type}, which the "
+                f"env's {batch.dtype} observations can't be cast to without loss. Export it with "
+                "an input of floats."
+            )
         return batch.astype(dtype, copy=False)
 
     def _load_model(self) -> None:
@@ -94,9 +112,10 @@ class OnnxPolicy:
 
         settings = onnxruntime.SessionOptions()
         settings.intra_op_num_threads = 1  # more would spin against the physics' threads
-        # The model finds its weights by their file's name, so both have to be in a folder.
+        # The model finds its weights by their file's name, so all have to be in a folder.
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             for name, contents in self._files.items():
+                Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
                 Path(folder, name).write_bytes(contents)
             try:
                 self._session = onnxruntime.InferenceSession(
@@ -113,3 +132,24 @@ class OnnxPolicy:
         self._output_names = [action_output]
         if _PROBABILITY_OUTPUT in other_outputs:
             self._output_names.append(_PROBABILITY_OUTPUT)
+
+
+def _read_with_weights(path: Path) -> dict[str, bytes]:
+    """The model's file and those of its external weights, by their paths from its folder."""
+    model = path.read_bytes()
+    # PyTorch's usual file comes first, used or not, since stored datasets have a digest of it.
+    names = dict.fromkeys([f"{path.name}.data", *_external_files(model)])
+    contents = {path.name: model}
+    for name in names:
+        is_inside_folder = not Path(name).is_absolute() and ".." not in Path(name).parts
+        if is_inside_folder and (path.parent / name).is_file():  # ONNX Runtime reports the others
+            contents[name] = (path.parent / name).read_bytes()
+    return contents
+
+
+def _external_files(model: bytes) -> list[str]:
+    names = []
+    for entry in _EXTERNAL_FILE.finditer(model):
+        length = sum((byte & 0x7F) << (7 * place) for place, byte in enumerate(entry[1]))
+        names.append(model[entry.end() : entry.end() + length].decode(errors="replace"))
+    return names

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import TypeAlias
 
-from dmc2gym.common import checks
+from dmc2gym.common import checks, errors
 from dmc2gym.experiment import policies
 from dmc2gym.experiment.policies import Policy
 from dmc2gym.experiment.rollouts import Job
 from dmc2gym.experiment.seeds import EpisodeSeeds
+from dmc2gym.options import presets
 from dmc2gym.options.config import Config, RunOptions
 from dmc2gym.tasks import registry
 
@@ -68,6 +69,30 @@ def env_config(domain_name: str, task_name: str | None, options: RunOptions) -> 
     """Check a run's options. `num_threads` is left out, since it is the batch's and no env's."""
     env_options = {name: value for name, value in options.items() if name != "num_threads"}
     return Config.for_batch(domain_name, task_name, env_options)
+
+
+def former_frame_skip(config: Config, options: RunOptions) -> int | None:
+    """The frame skip that earlier releases took from these options, if it was another."""
+    if options.get("frame_skip") is not None:
+        return None
+    return presets.former_frame_skip(options.get("preset"), config.domain_name, config.task_name)
+
+
+def frame_skip_to_continue(
+    config: Config, options: RunOptions, stored: Mapping[str, object], path: object
+) -> int:
+    """The frame skip for going on with the file at `path`, which has the `stored` options.
+
+    A file that was begun under a preset's former frame skip keeps it.
+    """
+    former = former_frame_skip(config, options)
+    if former is None or stored.get("frame_skip") != former:
+        return config.frame_skip
+    errors.warn(
+        f"{path} has frame_skip={former}, which the preset used to give on {config.name}, and "
+        f"keeps it. New runs get {config.frame_skip}. Give frame_skip={former} to confirm this."
+    )
+    return former
 
 
 def check_episodes_end(config: Config) -> None:

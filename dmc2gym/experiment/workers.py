@@ -1,6 +1,7 @@
 """Doing jobs in this process, or on a Ray cluster. Results come in the jobs' order either way."""
 
 import collections
+import contextlib
 import dataclasses
 import itertools
 from collections.abc import Callable, Generator, Iterable
@@ -27,12 +28,16 @@ def check_ray_workers(ray_workers: int | None) -> int | None:
 
 
 def do_jobs(
-    work: Callable[[Job], Iterable[Result]], jobs: Iterable[Job], ray_workers: int | None
+    work: Callable[[Job], Generator[Result, None, None]],
+    jobs: Iterable[Job],
+    ray_workers: int | None,
 ) -> Generator[tuple[Job, Iterable[Result]], None, None]:
     """Yield each job, with what `work` yields for it. Closing the generator cancels the rest."""
     if ray_workers is None:
         for job in jobs:
-            yield job, work(job)
+            # A traceback that a notebook keeps would else keep the job's envs open.
+            with contextlib.closing(work(job)) as results:
+                yield job, results
     else:
         yield from _do_jobs_on_ray(work, jobs, ray_workers)
 

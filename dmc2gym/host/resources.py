@@ -10,9 +10,15 @@ import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 _PROC = Path("/proc")
 _CGROUPS = Path("/sys/fs/cgroup")
+
+
+class _Mount(NamedTuple):
+    folder: Path
+    top_group: Path  # the group that `folder` shows, which in a container is the container's
 
 
 def usable_cpus() -> int:
@@ -73,10 +79,32 @@ def _cgroup_folders(controller: str) -> Iterator[Path]:
         # A line reads "0::/path" in v2, and such as "4:cpu,cpuacct:/path" in v1.
         _, controllers, path = line.split(":", 2)
         is_v2 = not controllers
-        if is_v2 or controller in controllers.split(","):
-            own_group = Path(path.lstrip("/"))
+        if not is_v2 and controller not in controllers.split(","):
+            continue
+        usual_mount = _Mount(_CGROUPS / controllers, top_group=Path("/"))
+        for mount in _cgroup_mounts(None if is_v2 else controller) or [usual_mount]:
+            is_below_top = Path(path).is_relative_to(mount.top_group)
+            own_group = Path(path).relative_to(mount.top_group) if is_below_top else Path()
             for group in (own_group, *own_group.parents):
-                yield _CGROUPS / controllers / group
+                yield mount.folder / group
+
+
+def _cgroup_mounts(v1_controller: str | None) -> list[_Mount]:
+    """Where the groups of a v1 controller are mounted, or with None those of v2."""
+    mounts = []
+    for line in _read_text(_PROC / "self/mountinfo").splitlines():
+        # Such as "30 25 0:26 /top /sys/fs/cgroup/cpu,cpuacct rw - cgroup cgroup rw,cpuacct,cpu".
+        place, _, file_system = line.partition(" - ")
+        kind = file_system.partition(" ")[0]
+        options = file_system.rpartition(" ")[2]
+        if v1_controller is None:
+            is_wanted = kind == "cgroup2"
+        else:
+            is_wanted = kind == "cgroup" and v1_controller in options.split(",")
+        if is_wanted:
+            top_group, folder = place.split(" ")[3:5]
+            mounts.append(_Mount(Path(folder), Path(top_group)))
+    return mounts
 
 
 def _read_numbers(path: Path) -> list[int]:
@@ -87,6 +115,6 @@ def _read_numbers(path: Path) -> list[int]:
 def _read_text(path: Path) -> str:
     """Empty for a file that is missing or can't be read."""
     try:
-        return path.read_text()
+        return path.read_text(errors="replace")
     except OSError:
         return ""

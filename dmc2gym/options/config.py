@@ -200,7 +200,7 @@ class Config:
         }
         _merge_from_pixels(given)
         _merge_task_kwargs(given)
-        preset: dict[str, Any] = preset_options(given.pop("preset", None), domain_name)
+        preset: dict[str, Any] = preset_options(given.pop("preset", None), domain_name, task_name)
         config = cls(domain_name, task_name, **preset | given)
         if config.visualize_reward and config.has_pixels:
             raise ValueError(

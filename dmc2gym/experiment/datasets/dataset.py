@@ -2,16 +2,22 @@
 
 import contextlib
 import copy
+import dataclasses
 import functools
 import operator
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from dmc2gym.common import arrays
+from dmc2gym.common.arrays import Array
 from dmc2gym.common.files import PathLike, as_path
 from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.experiment import progress
-from dmc2gym.experiment.datasets import manifest, replay, statistics, stores
+from dmc2gym.experiment.datasets import manifest, replacement, replay, statistics
+from dmc2gym.experiment.datasets.contents import Contents
 from dmc2gym.experiment.datasets.episodes import Episode
 from dmc2gym.host import versions
 from dmc2gym.options.config import Config
@@ -35,7 +41,8 @@ class Dataset:
 
     Raises:
         FileNotFoundError: The folder holds no dataset.
-        ValueError: The dataset is damaged, or needs a later release of dmc2gym.
+        ValueError: A file is missing, damaged or from another dataset, or the dataset needs a later
+            release of dmc2gym. Damage within an episode shows when that is read.
 
     Example:
         ```python
@@ -53,15 +60,16 @@ class Dataset:
 
     def __init__(self, path: PathLike) -> None:
         self.path: Path = as_path(path, "dataset's folder")
+        replacement.finish_abandoned(self.path)
         self._manifest = manifest.read(self.path)
         self.format: str = self._manifest["storage"]
         # A copy, so that changing it to make another env doesn't change what `verify` replays.
         self.options: dict[str, Any] = copy.deepcopy(self._manifest["options"])
         self.seed: int = self._manifest["seed"]
         self.versions: dict[str, str] = self._manifest["versions"]
-        store_class = stores.store_class(self.format)
-        self._store = store_class(self.path, self._manifest)
-        self._episode_numbers = sorted(self._store.lengths)
+        self._contents = Contents(self.path, self._manifest)
+        self._contents.check_none_missing()
+        self._episode_numbers = sorted(self._contents.entries)
 
     def __len__(self) -> int:
         """The number of episodes that were there when the dataset was opened."""
@@ -76,13 +84,11 @@ class Dataset:
         Returns:
             The episode, with all its steps.
         """
-        if not -len(self) <= operator.index(index) < len(self):
-            raise IndexError(f"There is no episode {index}: {self.path} has {len(self)}.")
-        return self._store.read(self._episode_numbers[index])
+        return self._read(self._number_at(index))
 
     def __iter__(self) -> Iterator[Episode]:
         """Read the episodes one at a time."""
-        return map(self._store.read, self._episode_numbers)
+        return map(self._read, self._episode_numbers)
 
     def __repr__(self) -> str:
         return f"Dataset({str(self.path)!r}, {len(self)} episodes, {self.total_steps} steps)"
@@ -90,7 +96,7 @@ class Dataset:
     @property
     def total_steps(self) -> int:
         """The number of transitions, which are agent steps."""
-        return sum(self._store.lengths.values())
+        return self._contents.total_steps
 
     @functools.cached_property
     def statistics(self) -> dict[str, Any]:
@@ -101,7 +107,7 @@ class Dataset:
         """
         if not len(self):
             raise ValueError(f"{self.path} has no episodes, and so no statistics.")
-        if self._manifest.get("episodes") == len(self):
+        if manifest.has_summary(self._manifest, len(self)):
             return self._manifest["statistics"]
         # The summary is missing or stale, since the writer is still at work or has died.
         return statistics.measure(self, self._manifest["options"])
@@ -126,16 +132,41 @@ class Dataset:
             progress.bar("Replaying", len(indices), "episodes") as bar,
         ):
             for index in indices:
-                difference = replay.first_difference(env, self[index])
+                # The checksum comes second, since a replay can say which value has changed.
+                episode = self._contents.read_unchecked(self._number_at(index))
+                difference = replay.first_difference(env, episode)
                 if difference is not None:
                     raise ValueError(
                         f"Episode {index} of {self.path} doesn't replay: {difference}. "
                         f"{self._likely_cause()}"
                     )
+                self._contents.check(episode)
                 bar.update()
+
+    def _number_at(self, index: int) -> int:
+        if not -len(self) <= operator.index(index) < len(self):
+            raise IndexError(f"There is no episode {index}: {self.path} has {len(self)}.")
+        return self._episode_numbers[index]
+
+    def _read(self, number: int) -> Episode:
+        """An episode whose arrays the user may change."""
+        episode = self._contents.read(number)
+        leaves = arrays.leaves(episode.observations)
+        probabilities = episode.action_probabilities
+        return dataclasses.replace(
+            episode,
+            observations=arrays.from_leaves({key: _writable(leaves[key]) for key in leaves}),
+            actions=_writable(episode.actions),
+            rewards=_writable(episode.rewards),
+            action_probabilities=None if probabilities is None else _writable(probabilities),
+        )
 
     def _likely_cause(self) -> str:
         for name in ("mujoco", "dm_control"):
             if self.versions[name] != versions.installed(name):
                 return f"It was collected with {name} {self.versions[name]}; install that version."
         return "It was changed, or collected on another kind of processor or with other dynamics."
+
+
+def _writable(array: Array) -> Array:
+    return np.require(array, requirements="W")

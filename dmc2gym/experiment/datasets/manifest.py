@@ -1,6 +1,9 @@
 """The file that says what a dataset is. docs/datasets.md describes its format."""
 
 import json
+import secrets
+import zlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict, cast
 
@@ -9,10 +12,14 @@ from dmc2gym.common.version import VERSION
 from dmc2gym.experiment.datasets.layout import Layout
 from dmc2gym.host import versions
 
-FORMAT = files.Format("dataset", 1)
+FORMAT = files.Format("dataset", 2)
 NAME = "_dmc2gym.json"  # pandas and Arrow pass over names that start with an underscore
 
-_REQUIRED_KEYS = {"storage", "options", "seed", "policy", "versions", "observations"}
+RUN_OF_VERSION_1 = ""  # whose datasets and checkpoints didn't name their runs
+
+# The keys that no later run changes. They tell one dataset's files from another's.
+_IDENTITY = ("id", "storage", "options", "seed", "policy", "observations")
+_SUMMARY = ("episodes", "steps", "statistics", "statistics_checksum")
 # The libraries that can change an episode. A dataset is continued only under the same versions.
 _SIMULATORS = ("dm_control", "mujoco")
 
@@ -25,24 +32,32 @@ class LeafDescription(TypedDict):
 class Manifest(TypedDict):
     """The file's keys, after `format` and `version`."""
 
+    id: str | None  # random, or None for a dataset that was begun in version 1
+    run: str | None  # what a loop's checkpoints know it by, or None from `collect`
     storage: str  # "parquet" or "minari"
     options: dict[str, Any]
     seed: int
     policy: str
     versions: dict[str, str]
     observations: dict[str, LeafDescription]
+    numbers: list[list[int]]  # of the episodes that must be there, as [start, stop] ranges
     # The summary, which a run adds when it ends.
     episodes: NotRequired[int]
     steps: NotRequired[int]
     statistics: NotRequired[dict[str, Any]]
+    statistics_checksum: NotRequired[int]
 
 
-def describe(storage: str, layout: Layout, seed: int, policy_name: str) -> Manifest:
+def describe(
+    storage: str, layout: Layout, seed: int, policy_name: str, run: str | None
+) -> Manifest:
     """The manifest of a new dataset."""
     libraries = [*_SIMULATORS, "gymnasium", "numpy", "pyarrow"]
     if storage == "minari":
         libraries.append("minari")
     manifest: Manifest = {
+        "id": new_id(),
+        "run": run,
         "storage": storage,
         "options": layout.config.options(),
         "seed": seed,
@@ -52,16 +67,55 @@ def describe(storage: str, layout: Layout, seed: int, policy_name: str) -> Manif
             key: {"shape": list(box.shape), "dtype": box.dtype.name}
             for key, box in arrays.leaves(layout.observation_space).items()
         },
+        "numbers": [],
     }
     return cast(Manifest, {**FORMAT.header(), **manifest})
 
 
-def without_summary(manifest: Manifest) -> Manifest:
-    bare = manifest.copy()
-    bare.pop("episodes", None)
-    bare.pop("steps", None)
-    bare.pop("statistics", None)
-    return bare
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+def fingerprint(manifest: Manifest) -> int:
+    """Is the same for all copies of one dataset's manifest, whenever they were made."""
+    return _checksum([manifest.get(key) for key in _IDENTITY])
+
+
+def listed_numbers(manifest: Manifest) -> set[int]:
+    return {number for start, stop in manifest["numbers"] for number in range(start, stop)}
+
+
+def with_numbers(manifest: Manifest, numbers: Iterable[int]) -> Manifest:
+    """A copy that lists these episodes too, and has no summary."""
+    ranges: list[list[int]] = []
+    for start, stop in sorted([*manifest["numbers"], *([each, each + 1] for each in numbers)]):
+        if ranges and start <= ranges[-1][1]:
+            ranges[-1][1] = max(ranges[-1][1], stop)
+        else:
+            ranges.append([start, stop])
+    return cast(Manifest, without_progress(manifest) | {"numbers": ranges})
+
+
+def without_progress(manifest: Manifest) -> dict[str, object]:
+    """The keys that stay the same as episodes are added."""
+    return {key: value for key, value in manifest.items() if key not in ("numbers", *_SUMMARY)}
+
+
+def with_summary(
+    manifest: Manifest, episodes: int, steps: int, statistics: dict[str, Any]
+) -> Manifest:
+    summarized = manifest.copy()
+    summarized["episodes"] = episodes
+    summarized["steps"] = steps
+    summarized["statistics"] = statistics
+    summarized["statistics_checksum"] = _checksum(statistics)
+    return summarized
+
+
+def has_summary(manifest: Manifest, num_episodes: int) -> bool:
+    """Whether it has undamaged statistics of so many episodes."""
+    is_sound = manifest.get("statistics_checksum") == _checksum(manifest.get("statistics"))
+    return is_sound and manifest.get("episodes") == num_episodes
 
 
 def differences(old: Manifest, new: Manifest) -> list[str]:
@@ -78,19 +132,30 @@ def read(folder: Path) -> Manifest:
     path = folder / NAME
     if not path.is_file():
         raise FileNotFoundError(f"{folder} is not a dataset's folder: it has no {NAME}.")
-    try:
-        manifest = json.loads(path.read_text("utf-8-sig"))
-    except ValueError as error:
-        raise FORMAT.damaged(path) from error
-    FORMAT.check(manifest, path)
-    if not manifest.keys() >= _REQUIRED_KEYS:
+    with FORMAT.reading(path):
+        stored = json.loads(path.read_bytes())
+    FORMAT.check(stored, path)
+    manifest = _from_version_1(stored) if stored["version"] == 1 else stored
+    if not manifest.keys() >= Manifest.__required_keys__:
         raise FORMAT.damaged(path)
-    return manifest
+    return cast(Manifest, manifest)
 
 
 def write(folder: Path, manifest: Manifest) -> None:
     with files.replacing(folder / NAME, "dataset") as file:
         file.write(json.dumps(manifest, indent=1).encode())
+
+
+def _from_version_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """The file itself changes only when the dataset is extended."""
+    added: dict[str, Any] = {"id": None, "run": RUN_OF_VERSION_1, "numbers": []}
+    if "statistics" in stored:
+        added["statistics_checksum"] = _checksum(stored["statistics"])
+    return stored | FORMAT.header() | added
+
+
+def _checksum(value: object) -> int:
+    return zlib.crc32(json.dumps(value, sort_keys=True).encode())
 
 
 def _settings(manifest: Manifest) -> dict[str, object]:

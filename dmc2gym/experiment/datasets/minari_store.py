@@ -1,54 +1,54 @@
 """Minari's Arrow storage, which has a folder for each episode.
 
-Minari writes in place, so a killed process would leave half an episode. Here it writes into a
-scratch folder, and each episode is then moved over whole.
+Each is written under a scratch name and then renamed, so a killed process leaves no half episode.
 
 Minari's *id* of an episode counts them in the order they ended. Our *number* counts them in the
 order they began.
 """
 
-import functools
+import dataclasses
 import json
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-import numpy as np
+from gymnasium.envs.registration import EnvSpec, WrapperSpec
 
 from dmc2gym.common import arrays, extras, files
 from dmc2gym.engine.spec import env_spec
+from dmc2gym.experiment.datasets import entries, minari_table
+from dmc2gym.experiment.datasets.entries import Entry
 from dmc2gym.experiment.datasets.episodes import Episode
 from dmc2gym.experiment.datasets.layout import Layout
-from dmc2gym.experiment.datasets.manifest import FORMAT, Manifest
+from dmc2gym.experiment.datasets.manifest import FORMAT, Manifest, fingerprint
+from dmc2gym.experiment.seeds import EpisodeSeeds
 
 with extras.needs("minari", "A Minari dataset"):
     import minari
-    import PIL  # noqa: F401 - Minari's Arrow storage imports these two
-    import pyarrow  # noqa: F401
-    from minari.data_collector import EpisodeBuffer
+    import PIL  # noqa: F401 - Minari's Arrow storage imports it
     from minari.dataset.minari_dataset import parse_dataset_id
     from minari.dataset.minari_storage import METADATA_FILE_NAME, MinariStorage
     from minari.storage.datasets_root_dir import get_dataset_path
 
 _DATA_FOLDER = "data"
-_NUMBER_KEY = "dmc2gym_episode"  # in an episode's metadata
-_PROBABILITY_KEY = "action_probability"  # in its infos
+_TABLE_FILE = "part-0.arrow"
+# Our keys in an episode's metadata. Version 1 has only the first.
+_NUMBER_KEY = "dmc2gym_episode"
+_CHECKSUM_KEY = "dmc2gym_checksum"
+_FINGERPRINT_KEY = "dmc2gym_dataset"
 
 
 class MinariStore:
     """A `Store` that `minari.load_dataset` can open."""
 
     def __init__(self, folder: Path, manifest: Manifest) -> None:
-        self.lengths: dict[int, int] = {}
         self._folder = folder
         self._data_folder = folder / _DATA_FOLDER
-        self._scratch_folder = files.scratch_path(folder)
         self._manifest = manifest
-        self._id_by_number: dict[int, int] = {}
+        self._fingerprint = fingerprint(manifest)
+        self._began_in_version_1 = manifest["id"] is None
+        self._total_episodes = 0
+        self._total_steps = 0
         self._bytes_on_disk = 0
-        while self._episode_folder(self._next_id).is_dir():
-            self._index_episode(self._next_id)
 
     @staticmethod
     def check_folder(folder: Path) -> None:
@@ -64,117 +64,141 @@ class MinariStore:
     def episode_paths(folder: Path) -> Iterator[Path]:
         return folder.glob(_DATA_FOLDER)
 
-    def prepare_to_write(self, layout: Layout) -> None:
-        self._layout = layout
-        # Minari describes the env and its spaces in an empty dataset, and we copy that.
-        empty = self._new_scratch_storage()
-        self._metadata = MinariStorage.read_raw_metadata(empty.data_path) | {
-            "dataset_id": self._dataset_id(),
-            "minari_version": minari.__version__,
-            "algorithm_name": self._manifest["policy"],
-        }
-        self._data_folder.mkdir(exist_ok=True)
+    def find(self) -> list[Entry]:
+        ids = [int(path.name) for path in self._data_folder.glob("*") if path.name.isdecimal()]
+        return [self._take_note_of(episode_id) for episode_id in range(max(ids, default=-1) + 1)]
+
+    def prepare_to_write(self, layout: Layout, home: Path) -> None:
+        files.prepare_folder(self._data_folder, "a dataset")
         files.remove_scratch(self._data_folder)
-        shutil.rmtree(self._scratch_folder)
+        path = self._data_folder / METADATA_FILE_NAME
+        if path.exists():  # it may have the user's own entries, such as an author
+            with FORMAT.reading(path):
+                self._metadata = dict(json.loads(path.read_bytes()))
+        else:
+            self._metadata = self._describe(layout)
+        self._metadata["dataset_id"] = _dataset_id(home)
         self._write_metadata()  # a killed writer may have left the totals behind the episodes
 
-    def write(self, episodes: list[Episode]) -> None:
-        ids = range(self._next_id, self._next_id + len(episodes))
-        scratch = self._new_scratch_storage()
-        scratch.update_episodes(map(_to_minari, ids, episodes))
-        our_metadata = [
-            {_NUMBER_KEY: episode.number, "diverged": episode.diverged} for episode in episodes
-        ]
-        scratch.update_episode_metadata(our_metadata, ids)
-
-        for episode_id in ids:
-            (self._scratch_folder / str(episode_id)).rename(self._episode_folder(episode_id))
-            self._index_episode(episode_id)
-        shutil.rmtree(self._scratch_folder)
+    def write(self, episodes: list[Episode]) -> list[Entry]:
+        longest = max(map(len, episodes))
+        if longest > minari_table.MAX_STEPS:
+            raise ValueError(
+                f"Minari can't read back an episode of {longest} steps: it stops at "
+                f"{minari_table.MAX_STEPS}. Lower episode_length, or use format='parquet'."
+            )
+        with files.saving(self._data_folder, "episodes"):
+            written = [self._write_episode(episode) for episode in episodes]
+            files.sync_folder(self._data_folder)
         self._write_metadata()
+        return written
 
-    def read(self, number: int) -> Episode:
-        episode_id = self._id_by_number[number]
-        (stored,) = self._storage.get_episodes([episode_id])
-        (metadata,) = self._storage.get_episode_metadata([episode_id])
-        leaves = arrays.leaves(stored["observations"])
-        leaves_in_env_order = {key: leaves[key] for key in self._manifest["observations"]}
-        probabilities = stored["infos"].get(_PROBABILITY_KEY)
+    def read(self, entry: Entry) -> Episode:
+        metadata = json.loads(entry.path.with_name(METADATA_FILE_NAME).read_bytes())
+        if not self._is_of_this_dataset(metadata):
+            raise entries.foreign(entry.path)  # the dataset has been overwritten meanwhile
+        steps = minari_table.read(entry.path, entry.length, self._manifest["observations"])
         return Episode(
-            number=number,
+            number=entry.number,
             seed=metadata["seed"],
-            observations=arrays.from_leaves(leaves_in_env_order),
-            actions=stored["actions"],
-            rewards=stored["rewards"],
-            terminated=bool(stored["terminations"][-1]),
             diverged=metadata["diverged"],
-            action_probabilities=None if probabilities is None else probabilities[1:],
+            **steps._asdict(),
         )
 
-    @functools.cached_property
-    def _storage(self) -> MinariStorage:
-        return MinariStorage.read(self._data_folder)
+    def _write_episode(self, episode: Episode) -> Entry:
+        episode_id = self._total_episodes
+        metadata = {
+            "id": episode_id,
+            "total_steps": len(episode),
+            "seed": episode.seed,
+            "diverged": episode.diverged,
+            _NUMBER_KEY: episode.number,
+            _CHECKSUM_KEY: entries.checksum(episode),
+            _FINGERPRINT_KEY: self._fingerprint,
+        }
+        scratch = files.scratch_path(self._folder)
+        scratch.mkdir()
+        minari_table.write(scratch / _TABLE_FILE, episode, self._began_in_version_1)
+        with files.creating(scratch / METADATA_FILE_NAME) as file:
+            file.write(json.dumps(metadata).encode())
+        files.sync_folder(scratch)
+        scratch.rename(self._data_folder / str(episode_id))
+        return self._take_note_of(episode_id)
 
-    @property
-    def _next_id(self) -> int:
-        return len(self._id_by_number)
+    def _take_note_of(self, episode_id: int) -> Entry:
+        """Count an episode that is on the disk."""
+        folder = self._data_folder / str(episode_id)
+        table_path = folder / _TABLE_FILE
+        if not table_path.is_file():
+            raise ValueError(f"{table_path} is missing. Put it back, or use another copy.")
+        with FORMAT.reading(folder / METADATA_FILE_NAME):
+            metadata = json.loads((folder / METADATA_FILE_NAME).read_bytes())
+            is_of_version_1 = _FINGERPRINT_KEY not in metadata
+            checksum = None if is_of_version_1 else metadata[_CHECKSUM_KEY]
+            entry = Entry(metadata[_NUMBER_KEY], metadata["total_steps"], checksum, table_path)
+            is_in_its_place = metadata["id"] == episode_id and self._is_of_this_dataset(metadata)
+        if not is_in_its_place:
+            raise entries.foreign(folder)
+        self._total_episodes += 1
+        self._total_steps += entry.length
+        self._bytes_on_disk += table_path.stat().st_size
+        return entry
 
-    def _episode_folder(self, episode_id: int) -> Path:
-        return self._data_folder / str(episode_id)
+    def _is_of_this_dataset(self, metadata: dict[str, int]) -> bool:
+        if _FINGERPRINT_KEY in metadata or not self._began_in_version_1:
+            return metadata.get(_FINGERPRINT_KEY) == self._fingerprint
+        return metadata["seed"] == EpisodeSeeds(self._manifest["seed"])[metadata[_NUMBER_KEY]]
 
-    def _dataset_id(self) -> str:
-        """Minari knows a dataset by its place under its root folder."""
-        root = get_dataset_path().resolve()
-        folder = self._folder.resolve()
-        return folder.relative_to(root).as_posix() if root in folder.parents else folder.name
-
-    def _index_episode(self, episode_id: int) -> None:
-        """Take note of an episode that is on disk."""
-        folder = self._episode_folder(episode_id)
-        try:
-            metadata = json.loads((folder / METADATA_FILE_NAME).read_text())
-            number = metadata[_NUMBER_KEY]
-            length = metadata["total_steps"]
-        except (KeyError, OSError, ValueError) as error:
-            raise FORMAT.damaged(folder) from error
-        self.lengths[number] = length
-        self._id_by_number[number] = episode_id
-        self._bytes_on_disk += sum(path.stat().st_size for path in folder.iterdir())
-
-    def _new_scratch_storage(self) -> MinariStorage:
-        layout = self._layout
-        shutil.rmtree(self._scratch_folder, ignore_errors=True)
-        return MinariStorage.new(
-            self._scratch_folder,
+    def _describe(self, layout: Layout) -> dict[str, object]:
+        """Minari describes the env and its spaces in an empty dataset, and we copy that."""
+        empty = MinariStorage.new(
+            files.scratch_path(self._data_folder),
             layout.observation_space,
             layout.action_space,
-            env_spec(layout.config, layout.max_steps),
+            _spec_for_minari(layout),
             data_format="arrow",
             jpeg_encoding=False,  # JPEG would change the pixels
         )
+        described = MinariStorage.read_raw_metadata(empty.data_path)
+        files.remove_scratch(self._data_folder)
+        return described | {
+            "minari_version": minari.__version__,
+            "algorithm_name": self._manifest["policy"],
+        }
 
     def _write_metadata(self) -> None:
         totals = {
-            "total_episodes": len(self.lengths),
-            "total_steps": sum(self.lengths.values()),
+            "total_episodes": self._total_episodes,
+            "total_steps": self._total_steps,
             "dataset_size": round(self._bytes_on_disk / 1e6, 1),  # in MB
         }
         with files.replacing(self._data_folder / METADATA_FILE_NAME, "dataset") as file:
             file.write(json.dumps(self._metadata | totals).encode())
 
 
-def _to_minari(episode_id: int, episode: Episode) -> EpisodeBuffer:
-    is_last = np.arange(len(episode)) == len(episode) - 1
-    infos = None
-    if episode.action_probabilities is not None:
-        # Minari's infos begin with the reset's, which has no action.
-        infos = {_PROBABILITY_KEY: [np.nan, *episode.action_probabilities]}
-    # Minari's annotations ask for lists, but it takes arrays too.
-    steps: dict[str, Any] = {
-        "observations": episode.observations,
-        "actions": episode.actions,
-        "rewards": episode.rewards,
-        "terminations": is_last & episode.terminated,
-        "truncations": is_last & (not episode.terminated),
-    }
-    return EpisodeBuffer(id=episode_id, seed=episode.seed, infos=infos, **steps)
+def _dataset_id(folder: Path) -> str:
+    """Minari knows a dataset by its place under its root folder."""
+    root = get_dataset_path().resolve()
+    folder = folder.resolve()
+    return folder.relative_to(root).as_posix() if root in folder.parents else folder.name
+
+
+def _spec_for_minari(layout: Layout) -> EnvSpec:
+    """The env that `recover_environment` makes."""
+    config = layout.config
+    # Minari combines datasets whose specs differ in `max_episode_steps` alone. So the limit is left
+    # to that, unless the last step is a short one, which only the env itself can take.
+    if config.episode_length == layout.max_steps * config.frame_skip:
+        config = dataclasses.replace(config, episode_length=None)
+    spec = env_spec(config, layout.max_steps)
+
+    # Minari sorts the keys of a dict's space when it loads it, so the env has to sort them too.
+    keys = list(arrays.leaves(layout.observation_space))
+    if keys == sorted(keys):
+        return spec
+    sorter = WrapperSpec(
+        name="FilterObservation",
+        entry_point="gymnasium.wrappers.transform_observation:FilterObservation",
+        kwargs={"filter_keys": sorted(keys)},
+    )
+    return dataclasses.replace(spec, additional_wrappers=(sorter,))

@@ -6,16 +6,18 @@ Episodes that end together share a file. docs/datasets.md lists the columns.
 import json
 import math
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from dmc2gym.common import arrays, extras, files
 from dmc2gym.common.arrays import Array, Observation
+from dmc2gym.experiment.datasets import entries
+from dmc2gym.experiment.datasets.entries import Entry
 from dmc2gym.experiment.datasets.episodes import Episode
 from dmc2gym.experiment.datasets.layout import Layout
-from dmc2gym.experiment.datasets.manifest import FORMAT, Manifest
+from dmc2gym.experiment.datasets.manifest import FORMAT, Manifest, fingerprint, without_progress
 
 with extras.needs("parquet", "A Parquet dataset"):
     import pyarrow as pa
@@ -26,29 +28,33 @@ _STATE_COLUMN = "state_features"
 _PIXELS_COLUMN = "pixels"
 # Only these gain from Parquet's dictionaries and statistics. Floats seldom repeat.
 _REPETITIVE_COLUMNS = ["mdp_id", "episode", "seed", "terminal", "time_out", "diverged"]
+# What an episode is read from, beside its observations.
+_STEP_COLUMNS = [
+    *("episode", "seed", "sequence_number"),
+    *("action", "action_probability", "reward", "terminal", "diverged"),
+]
+# Rows are written and read in runs of about this size. Arrow ends a page only between two runs,
+# and a page can't be larger than 2 GiB.
+_BYTES_AT_ONCE = 2**20
+_MAX_ROWS_AT_ONCE = 1024
 
 
 class ParquetStore:
     """A `Store` that pandas and DuckDB can read as one table."""
 
     def __init__(self, folder: Path, manifest: Manifest) -> None:
-        self.lengths: dict[int, int] = {}
         self._folder = folder
         self._manifest = manifest
-        self._file_and_row_group: dict[int, tuple[str, int]] = {}  # by episode number
+        self._fingerprint = fingerprint(manifest)
 
         # An observation's leaves are flattened and joined: frames in one column, states in another.
         self._leaves_in_column: dict[str, list[str]] = {}
+        row_bytes = 1
         for key, leaf in manifest["observations"].items():
             column = _PIXELS_COLUMN if leaf["dtype"] == "uint8" else _STATE_COLUMN
             self._leaves_in_column.setdefault(column, []).append(key)
-
-        for path in self.episode_paths(folder):
-            try:
-                footer = json.loads(pq.read_schema(path).metadata[_FOOTER_KEY])
-                self._index_file(path, footer["lengths"])
-            except (KeyError, TypeError, ValueError) as error:
-                raise FORMAT.damaged(path) from error
+            row_bytes += math.prod(leaf["shape"]) * np.dtype(leaf["dtype"]).itemsize
+        self._rows_at_once = min(math.ceil(_BYTES_AT_ONCE / row_bytes), _MAX_ROWS_AT_ONCE)
 
     @staticmethod
     def check_folder(folder: Path) -> None:
@@ -58,14 +64,23 @@ class ParquetStore:
     def episode_paths(folder: Path) -> Iterator[Path]:
         return folder.glob("part-*.parquet")
 
-    def prepare_to_write(self, layout: Layout) -> None:
+    def find(self) -> list[Entry]:
+        paths = sorted(self.episode_paths(self._folder))
+        return [entry for path in paths for entry in self._entries_in(path)]
+
+    def prepare_to_write(self, layout: Layout, home: Path) -> None:
         """Each file stands alone, so a killed writer leaves nothing to fix."""
 
-    def write(self, episodes: list[Episode]) -> None:
+    def write(self, episodes: list[Episode]) -> list[Entry]:
         path = self._folder / f"part-{episodes[0].number:09d}.parquet"
-        numbers_and_lengths = [(episode.number, len(episode)) for episode in episodes]
+        if path.exists():
+            raise FileExistsError(f"{path} holds other episodes. Give it its own name back.")
         # With the manifest in its footer, a file still says what it is when copied alone.
-        footer = {**self._manifest, "lengths": numbers_and_lengths}
+        footer = {
+            **without_progress(self._manifest),
+            "lengths": [(episode.number, len(episode)) for episode in episodes],
+            "checksums": [entries.checksum(episode) for episode in episodes],
+        }
         schema = self._to_table(episodes[0]).schema.with_metadata({_FOOTER_KEY: json.dumps(footer)})
         # Frames repay the slower codec. Floats hardly compress.
         compression = "zstd" if _PIXELS_COLUMN in schema.names else "snappy"
@@ -77,48 +92,109 @@ class ParquetStore:
                 compression=compression,
                 use_dictionary=_REPETITIVE_COLUMNS,
                 write_statistics=_REPETITIVE_COLUMNS,
+                write_batch_size=self._rows_at_once,
+                write_page_checksum=True,
             ) as writer,
         ):
             for episode in episodes:
                 writer.write_table(self._to_table(episode), row_group_size=len(episode))
-        self._index_file(path, numbers_and_lengths)
+        return self._entries_in(path)
 
-    def read(self, number: int) -> Episode:
-        file_name, row_group = self._file_and_row_group[number]
-        with pq.ParquetFile(self._folder / file_name) as file:
-            table = file.read_row_group(row_group, use_threads=False)
+    def read(self, entry: Entry) -> Episode:
+        # No row starts from the episode's last observation, so only `next_...` has it.
+        matrices = {
+            column: self._empty_matrix(keys, entry.length + 1)
+            for column, keys in self._leaves_in_column.items()
+        }
+        batches = []
+        start = 0
+        for batch in self._read_batches(entry):
+            stop = start + len(batch)
+            for column, matrix in matrices.items():
+                matrix[start:stop] = _to_matrix(batch[column])
+                matrix[stop] = _to_matrix(batch[f"next_{column}"][-1:])[0]
+            batches.append(batch.select(_STEP_COLUMNS))
+            start = stop
+
+        table = pa.Table.from_batches(batches)
+        is_in_order = np.array_equal(table["sequence_number"], np.arange(entry.length))
+        if not is_in_order or table["episode"].unique().to_pylist() != [entry.number]:
+            raise ValueError("The rows have been moved.")
         probabilities = table["action_probability"]
         has_probabilities = probabilities.null_count < len(table)
         return Episode(
-            number=number,
+            number=entry.number,
             seed=table["seed"][0].as_py(),
-            observations=self._read_observations(table),
-            actions=_to_matrix(table["action"]).copy(),  # Arrow's own memory is read-only
+            observations=self._split_into_leaves(matrices),
+            actions=_to_matrix(table["action"].combine_chunks()),
             rewards=np.array(table["reward"]),
             terminated=table["terminal"][-1].as_py(),
             diverged=table["diverged"][-1].as_py(),
             action_probabilities=np.array(probabilities) if has_probabilities else None,
         )
 
-    def _index_file(self, path: Path, numbers_and_lengths: Iterable[tuple[int, int]]) -> None:
-        """Take note of the episodes in a file that is on disk."""
-        for row_group, (number, length) in enumerate(numbers_and_lengths):
-            self.lengths[number] = length
-            self._file_and_row_group[number] = (path.name, row_group)
+    def _entries_in(self, path: Path) -> list[Entry]:
+        found = []
+        with FORMAT.reading(path):
+            metadata = pq.read_metadata(path)
+            footer = json.loads(metadata.metadata[_FOOTER_KEY])
+            first_row = 0
+            for place, (number, length) in enumerate(footer["lengths"]):
+                checksum = None if footer["version"] == 1 else footer["checksums"][place]
+                found.append(Entry(number, length, checksum, path, first_row))
+                first_row += length
+        if first_row != metadata.num_rows:
+            raise FORMAT.damaged(path)
+        if fingerprint(footer) != self._fingerprint:
+            raise entries.foreign(path)
+        return found
 
-    def _read_observations(self, table: pa.Table) -> Observation:
+    def _read_batches(self, entry: Entry) -> Iterator[pa.RecordBatch]:
+        """An episode's rows. They are one row group, unless another tool has saved the file."""
+        next_columns = [f"next_{column}" for column in self._leaves_in_column]
+        columns = [*_STEP_COLUMNS, *self._leaves_in_column, *next_columns]
+        with pq.ParquetFile(
+            entry.path,
+            buffer_size=_BYTES_AT_ONCE,
+            pre_buffer=False,
+            page_checksum_verification=True,
+        ) as file:
+            if fingerprint(json.loads(file.metadata.metadata[_FOOTER_KEY])) != self._fingerprint:
+                raise entries.foreign(entry.path)  # the dataset has been overwritten meanwhile
+
+            groups = list(range(file.num_row_groups))
+            to_skip = entry.first_row
+            while to_skip >= file.metadata.row_group(groups[0]).num_rows:
+                to_skip -= file.metadata.row_group(groups.pop(0)).num_rows
+
+            to_read = entry.length
+            for group in groups:
+                batches = file.iter_batches(self._rows_at_once, [group], columns, use_threads=False)
+                for batch in batches:
+                    wanted = batch.slice(min(to_skip, len(batch)), to_read)
+                    to_skip = max(0, to_skip - len(batch))
+                    to_read -= len(wanted)
+                    if len(wanted):
+                        yield wanted
+                    if not to_read:
+                        return
+
+    def _empty_matrix(self, keys: list[str], num_rows: int) -> Array:
+        leaves = [self._manifest["observations"][key] for key in keys]
+        row_size = sum(math.prod(leaf["shape"]) for leaf in leaves)
+        return np.empty((num_rows, row_size), np.result_type(*(leaf["dtype"] for leaf in leaves)))
+
+    def _split_into_leaves(self, matrices: dict[str, Array]) -> Observation:
         descriptions = self._manifest["observations"]
         leaves = {}
         for column, keys in self._leaves_in_column.items():
-            # No row starts from the episode's last observation, so only `next_...` has it.
-            last = table[f"next_{column}"][-1:]
-            joined = np.concatenate([_to_matrix(table[column]), _to_matrix(last)])
             start = 0
             for key in keys:
                 shape = descriptions[key]["shape"]
-                end = start + math.prod(shape)
-                leaves[key] = joined[:, start:end].reshape(-1, *shape)
-                start = end
+                stop = start + math.prod(shape)
+                leaf = matrices[column][:, start:stop].reshape(len(matrices[column]), *shape)
+                leaves[key] = leaf.astype(descriptions[key]["dtype"], copy=False)
+                start = stop
         leaves_in_env_order = {key: leaves[key] for key in descriptions}
         return arrays.from_leaves(leaves_in_env_order)
 
@@ -151,7 +227,8 @@ class ParquetStore:
         columns = {}
         for column, keys in self._leaves_in_column.items():
             flattened = [leaves[key].reshape(len(episode) + 1, -1) for key in keys]
-            columns[column] = _to_column(np.hstack(flattened))
+            joined = flattened[0] if len(keys) == 1 else np.hstack(flattened)  # which would copy
+            columns[column] = _to_column(joined)
         return columns
 
     def _mdp_id(self, episode: Episode) -> str:
@@ -179,8 +256,8 @@ def _to_column(matrix: Array) -> pa.Array:
     return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), matrix.ravel())
 
 
-def _to_matrix(column: pa.ChunkedArray) -> Array:
+def _to_matrix(column: pa.Array) -> Array:
     """The inverse of `_to_column`."""
-    if pa.types.is_large_binary(column.type):
+    if pa.types.is_large_binary(column.type) or pa.types.is_binary(column.type):
         return np.stack([np.frombuffer(value.as_buffer(), np.uint8) for value in column])
-    return column.combine_chunks().flatten().to_numpy().reshape(len(column), -1)
+    return column.flatten().to_numpy(zero_copy_only=False).reshape(len(column), -1)

@@ -21,16 +21,23 @@ def measure(episodes: Iterable[Episode], options: Mapping[str, Any]) -> dict[str
     """
     moments_of: dict[str, _Moments] = collections.defaultdict(_Moments)
     for episode in episodes:
-        for key, leaf in arrays.leaves(episode.observations).items():
-            frames, axes = _newest_frames(leaf, options)
-            num_chunks = min(len(frames), frames.size // _VALUES_AT_ONCE + 1)
-            for chunk in np.array_split(frames, num_chunks):
-                moments_of[key].add(chunk.astype(np.float64), axes)
+        _add_episode(moments_of, episode, options)
+        del episode  # or it would stay in memory while the next is read
 
     # Index 0 drops the time axis, which the moments keep with a size of 1.
     means = {key: moments.mean[0].tolist() for key, moments in moments_of.items()}
     stds = {key: moments.std[0].tolist() for key, moments in moments_of.items()}
     return {"mean": arrays.from_leaves(means), "std": arrays.from_leaves(stds)}
+
+
+def _add_episode(
+    moments_of: Mapping[str, "_Moments"], episode: Episode, options: Mapping[str, Any]
+) -> None:
+    for key, leaf in arrays.leaves(episode.observations).items():
+        frames, axes = _newest_frames(leaf, options)
+        num_chunks = min(len(frames), frames.size // _VALUES_AT_ONCE + 1)
+        for chunk in np.array_split(frames, num_chunks):
+            moments_of[key].add(chunk.astype(np.float64), axes)
 
 
 def _newest_frames(leaf: Array, options: Mapping[str, Any]) -> tuple[Array, tuple[int, ...]]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal, Protocol, TypeAlias, get_args
 
 from dmc2gym.common import checks
+from dmc2gym.experiment.datasets.entries import Entry
 from dmc2gym.experiment.datasets.episodes import Episode
 from dmc2gym.experiment.datasets.layout import Layout
 from dmc2gym.experiment.datasets.manifest import Manifest
@@ -14,16 +15,9 @@ FORMATS: tuple[str, ...] = get_args(DatasetFormat)
 
 
 class Store(Protocol):
-    """The episodes in one dataset's folder.
+    """The files of the episodes in one dataset's folder."""
 
-    Attributes:
-        lengths: The agent steps of each stored episode, by its number.
-    """
-
-    lengths: dict[int, int]
-
-    def __init__(self, folder: Path, manifest: Manifest) -> None:
-        """Find the episodes that are there. Nothing is changed."""
+    def __init__(self, folder: Path, manifest: Manifest) -> None: ...
 
     @staticmethod
     def check_folder(folder: Path) -> None:
@@ -33,14 +27,20 @@ class Store(Protocol):
     def episode_paths(folder: Path) -> Iterator[Path]:
         """The files and folders that hold episodes. Overwriting a dataset deletes these."""
 
-    def prepare_to_write(self, layout: Layout) -> None:
-        """Get ready for `write`, and fix what a killed writer left undone."""
+    def find(self) -> list[Entry]:
+        """The episodes that are there. A file that is not this dataset's raises `ValueError`."""
 
-    def write(self, episodes: list[Episode]) -> None:
-        """Add episodes. Whenever the process dies, each is there whole or not at all."""
+    def prepare_to_write(self, layout: Layout, home: Path) -> None:
+        """After `find`, get ready for `write`, and fix what a killed writer left undone.
 
-    def read(self, number: int) -> Episode:
-        """The episode with this number, which must be in `lengths`."""
+        `home` is where the dataset will lie, which isn't its folder while it replaces another.
+        """
+
+    def write(self, episodes: list[Episode]) -> list[Entry]:
+        """Put episodes on the disk. Whenever the process dies, each is there whole or not at all."""
+
+    def read(self, entry: Entry) -> Episode:
+        """The episode as its file has it now. Its arrays may be read-only."""
 
 
 def store_class(storage: str) -> type[Store]:

@@ -1,24 +1,32 @@
 """Starting, continuing and finishing a dataset, whatever its format."""
 
-import contextlib
 import dataclasses
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from dmc2gym.common import checks, extras, files
-from dmc2gym.experiment.datasets import manifest, statistics, stores
+from dmc2gym.common import checks, files, interrupts
+from dmc2gym.experiment.datasets import manifest, replacement, statistics, stores
+from dmc2gym.experiment.datasets.contents import Contents
 from dmc2gym.experiment.datasets.episodes import Episode
 from dmc2gym.experiment.datasets.layout import Layout
 from dmc2gym.experiment.datasets.manifest import Manifest
 
-_LOCK_FILE = ".lock"
 _RENUMBERING_STEP = 2**32  # above the number of any episode that a run will reach
 
 
 class Writer:
-    """Writes one run's episodes. The constructor only checks; `opened` first touches the folder."""
+    """Writes one run's episodes, from `open` to `release`.
+
+    After an exception, call `release`. It may then be opened again, and goes on from the disk.
+
+    Args:
+        run: A loop's name for its run, which continues only the dataset of that name. Without one,
+            any dataset with the same settings is continued.
+
+    Attributes:
+        is_replacing: Whether the episodes go to a scratch folder, while an old dataset stays.
+    """
 
     def __init__(
         self,
@@ -29,123 +37,151 @@ class Writer:
         seed: int,
         policy_name: str,
         overwrite: bool,
+        run: str | None = None,
     ) -> None:
         self.path = path
+        self.is_replacing = False
         self._layout = layout
         self._store_class = stores.store_class(storage)
         self._store_class.check_folder(path)
-        self._manifest = manifest.describe(storage, layout, seed, policy_name)
+        self._new_manifest = manifest.describe(storage, layout, seed, policy_name, run)
+        self._run = run
         self._overwrite = checks.flag("overwrite", overwrite)
-        self._episodes_in_summary: int | None = None
-        self._check_existing()
+        self._lock = replacement.lock_of(path)
+        self._is_open = False
 
-    @contextlib.contextmanager
-    def opened(self, is_resumed: bool = False) -> Iterator[None]:
-        """Hold the dataset for writing. If the block ends without an error, add its summary.
+    def check(self) -> None:
+        """Refuse a folder with other things or other settings, as `open` would."""
+        replacement.finish_abandoned(self.path)
+        self._read_existing()
 
-        Args:
-            is_resumed: The run goes on from a checkpoint. A dataset that it can continue is then
-                kept, in spite of `overwrite`.
-        """
-        with self._locked():
-            self._start(is_resumed)
-            yield
-            self._write_summary()
+    def open(self) -> None:
+        """Take the folder for writing. This does nothing while it is open."""
+        if self._is_open:
+            return
+        files.prepare_folder(self.path, "a dataset")
+        self._lock.acquire()
+        replacement.finish(self.path)
+        old = self._read_existing()
+        files.remove_scratch(self.path)
 
-    @property
-    def num_episodes(self) -> int:
-        return len(self._store.lengths)
+        if old is None:
+            self._begin_in(self.path)
+        elif self._continues(old):
+            self._take_up(self.path, old)
+            if self._run is not None:  # `collect` plays missing episodes again, and a loop can't
+                self._contents.check_none_missing()
+        elif self._overwrite or not Contents(self.path, old).entries:
+            self.is_replacing = True
+            self._begin_in(files.prepare_folder(files.scratch_path(self.path), "a dataset"))
+        else:
+            raise FileExistsError(
+                f"{self.path} already has another run's episodes. Load the checkpoint of the run "
+                "that wrote them, choose another folder, or give overwrite=True."
+            )
+        self._is_open = True
 
     def has_episode(self, number: int) -> bool:
-        return number in self._store.lengths
+        return number in self._contents.entries
 
     def add(self, episodes: list[Episode]) -> int:
         """Store those that aren't stored yet, and return how many they were."""
         new_episodes = [episode for episode in episodes if not self.has_episode(episode.number)]
-        if new_episodes:
-            self._store.write(new_episodes)
+        if not new_episodes:
+            return 0
+        new_entries = {entry.number: entry for entry in self._contents.store.write(new_episodes)}
+        self._contents.entries.update(new_entries)
+        # They are listed only now that they are on the disk, so a listed one must be there.
+        self._manifest = manifest.with_numbers(self._manifest, [*self._unlisted, *new_entries])
+        self._unlisted = set()
+        manifest.write(self._contents.folder, self._manifest)
         return len(new_episodes)
 
     def renumber_if_different(self, episode: Episode) -> Episode:
         """The episode under another number, if its own is taken by one with other actions."""
         while self.has_episode(episode.number):
-            stored = self._store.read(episode.number)
+            stored = self._contents.read(episode.number)
             if np.array_equal(stored.actions, episode.actions):
                 break
             episode = dataclasses.replace(episode, number=episode.number + _RENUMBERING_STEP)
         return episode
 
-    @contextlib.contextmanager
-    def _locked(self) -> Iterator[None]:
-        with extras.needs("parquet", "Writing a dataset"):
-            import filelock
+    def replace_old(self) -> None:
+        """If an old dataset is still there, put the episodes so far in its place."""
+        if self.is_replacing:
+            replacement.replace(self.path, self._contents.folder)
+            self.is_replacing = False
+            self._take_up(self.path, self._manifest)
 
-        files.prepare_folder(self.path, "a dataset")
-        lock = filelock.FileLock(self.path / _LOCK_FILE, thread_local=False)
-        try:
-            lock.acquire(blocking=False)  # the system lets go of it however the process ends
-        except filelock.Timeout as error:
-            raise FileExistsError(
-                f"Another run is writing to {self.path}. Wait for it, or choose another folder."
-            ) from error
-        try:
-            yield
-        finally:
-            lock.release()
+    def finish(self) -> None:
+        """Add the summary, and replace any old dataset. This does nothing unless it is open."""
+        if self._is_open:
+            self._contents.check_none_missing()
+            self._write_summary()
+            self.replace_old()
 
-    def _check_existing(self) -> Manifest | None:
+    def release(self) -> None:
+        """Let go of the folder. Episodes that have not yet replaced an old dataset are dropped."""
+        self._is_open = False
+        interrupts.run_then(self._tidy_up, self._lock.release)
+
+    def _tidy_up(self) -> None:
+        if self._lock.is_held and self.is_replacing:
+            replacement.finish(self.path)
+            files.remove_scratch(self.path)
+        self.is_replacing = False
+
+    def _read_existing(self) -> Manifest | None:
         """Refuse a folder that this run may not write to. Return the manifest in it, if any."""
         if not (self.path / manifest.NAME).exists():
             has_visible_files = any(not path.name.startswith(".") for path in self.path.glob("*"))
             if self.path.is_file() or has_visible_files:
-                raise FileExistsError(
-                    f"{self.path} holds something other than a dmc2gym dataset, which is never "
-                    "overwritten. Choose a new or empty folder."
-                )
+                raise self._holds_other_things()
             return None
         old = manifest.read(self.path)
-        differences = manifest.differences(old, self._manifest)
+        differences = manifest.differences(old, self._new_manifest)
         if differences and not self._overwrite:
             raise FileExistsError(
                 f"{self.path} holds a dataset with {'; '.join(differences)}. Choose another "
                 "folder, or ask to overwrite it."
             )
+        changes_format = old["storage"] != self._new_manifest["storage"]
+        if changes_format and any(self._store_class.episode_paths(self.path)):
+            raise self._holds_other_things()
         return old
 
-    def _start(self, is_resumed: bool) -> None:
-        old = self._check_existing()  # again, now that nobody else can change it
-        if old is not None and self._overwrite:
-            is_this_runs = is_resumed and not manifest.differences(old, self._manifest)
-            if not is_this_runs:
-                self._discard_episodes(old)
-                old = None
-        files.remove_scratch(self.path)
+    def _holds_other_things(self) -> FileExistsError:
+        return FileExistsError(
+            f"{self.path} holds something other than a dmc2gym dataset, which is never "
+            "overwritten. Choose a new or empty folder."
+        )
 
-        if old is None:
-            manifest.write(self.path, self._manifest)
-            self._episodes_in_summary = None
-        else:
-            self._manifest = manifest.without_summary(old)
-            self._episodes_in_summary = old.get("episodes")
-        self._store = self._store_class(self.path, self._manifest)
-        self._store.prepare_to_write(self._layout)
+    def _continues(self, old: Manifest) -> bool:
+        if manifest.differences(old, self._new_manifest):
+            return False
+        return not self._overwrite if self._run is None else old["run"] == self._run
 
-    def _discard_episodes(self, old: Manifest) -> None:
-        """If the process dies in here, what is left is still a sound dataset."""
-        manifest.write(self.path, manifest.without_summary(old))
-        old_paths = list(stores.store_class(old["storage"]).episode_paths(self.path))
-        for path in old_paths:
-            # Renaming takes one step, so that none is ever seen half deleted.
-            path.rename(files.scratch_path(self.path))
+    def _begin_in(self, folder: Path) -> None:
+        manifest.write(folder, self._new_manifest)
+        self._take_up(folder, self._new_manifest)
+
+    def _take_up(self, folder: Path, its_manifest: Manifest) -> None:
+        self._manifest = its_manifest
+        self._contents = Contents(folder, its_manifest)
+        # What a killed writer left, or one of version 1.
+        self._unlisted = self._contents.entries.keys() - manifest.listed_numbers(its_manifest)
+        self._contents.store.prepare_to_write(self._layout, home=self.path)
+        if not self.is_replacing:
+            self._overwrite = False  # any other dataset that is here later is newer than this one
 
     def _write_summary(self) -> None:
-        lengths = self._store.lengths
-        if not lengths or len(lengths) == self._episodes_in_summary:
+        contents = self._contents
+        num_episodes = len(contents.entries)
+        if not num_episodes or manifest.has_summary(self._manifest, num_episodes):
             return
         # Read back in order, so that the statistics don't depend on how the run was interrupted.
-        episodes = map(self._store.read, sorted(lengths))
-        summarized = self._manifest.copy()
-        summarized["episodes"] = len(lengths)
-        summarized["steps"] = sum(lengths.values())
-        summarized["statistics"] = statistics.measure(episodes, self._manifest["options"])
-        manifest.write(self.path, summarized)
+        episodes = map(contents.read, sorted(contents.entries))
+        measured = statistics.measure(episodes, self._manifest["options"])
+        listed = manifest.with_numbers(self._manifest, self._unlisted)
+        self._manifest = manifest.with_summary(listed, num_episodes, contents.total_steps, measured)
+        manifest.write(contents.folder, self._manifest)

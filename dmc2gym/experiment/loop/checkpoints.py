@@ -11,9 +11,10 @@ from dmc2gym import snapshot
 from dmc2gym.common import files
 from dmc2gym.common.arrays import Array
 from dmc2gym.common.files import Format, PathLike
-from dmc2gym.experiment.loop.core import LoopCore
+from dmc2gym.experiment import runs
+from dmc2gym.experiment.loop.core import LoopCore, Stage
 
-_FORMAT = Format("checkpoint", 1)
+_FORMAT = Format("checkpoint", 2)
 
 # The fields of `LoopState`, by where the file has them. `obs` comes back from the envs.
 _STATE_IN_HEADER = ("env_steps", "agent_steps", "episodes", "metrics", "latest")
@@ -26,6 +27,8 @@ class Part(Protocol):
     def _save_section(self) -> dict[str, Array]: ...
 
     def _load_section(self, saved: dict[str, Array]) -> None: ...
+
+    def _release_files(self) -> None: ...
 
 
 class Checkpointer:
@@ -53,10 +56,10 @@ class Checkpointer:
     def save(self, path: PathLike, agent_state: bytes) -> None:
         core = self._core
         core.check_open()
-        if core.is_mid_step:
+        if core.stage is not Stage.BETWEEN_STEPS:
             raise ValueError(
-                "The last step was interrupted, so a checkpoint would hold half of it. Save "
-                "between steps, and resume from the last such checkpoint."
+                "The last step was interrupted, so a checkpoint would hold half of it. Call "
+                "step() to finish it, or resume from an earlier checkpoint."
             )
         header = {"run": self._run_settings()}
         header |= {name: getattr(core.state, name) for name in _STATE_IN_HEADER}
@@ -73,6 +76,7 @@ class Checkpointer:
     def load(self, path: PathLike) -> bytes:
         """Put the run where the checkpoint has it, and return the agent's bytes."""
         core = self._core
+        core.check_open()
         header, arrays = _FORMAT.load_arrays(path)
         if core.has_stepped:
             raise ValueError("This loop has already stepped. Load the checkpoint into a new one.")
@@ -80,8 +84,15 @@ class Checkpointer:
         has_all_arrays = arrays.keys() >= {"agent", "envs/physics", *_STATE_IN_ARRAYS}
         if not (has_all_keys and has_all_arrays):
             raise _FORMAT.damaged(path)
-        self._check_same_run(header["run"], path)
+        env_config = core.envs.config
+        frame_skip = runs.frame_skip_to_continue(
+            env_config, core.config.options, header["run"], path
+        )
+        _check_same_run(header["run"], self._run_settings() | {"frame_skip": frame_skip}, path)
 
+        core.stage = Stage.LOADING
+        if frame_skip != env_config.frame_skip:
+            core.set_frame_skip(frame_skip)
         core.load_envs(snapshot.section(arrays, "envs"))
         for name in _STATE_IN_HEADER:
             setattr(core.state, name, header[name])
@@ -90,6 +101,8 @@ class Checkpointer:
         core.just_loaded = arrays
         for section, part in self.parts.items():
             part._load_section(snapshot.section(arrays, section))
+        core.stage = Stage.BETWEEN_STEPS
+        core.was_interrupted = False
         return arrays["agent"].tobytes()
 
     def _run_settings(self) -> dict[str, object]:
@@ -98,14 +111,16 @@ class Checkpointer:
         env_options = self._core.envs.config.options()
         return {"num_envs": config.num_envs, "seed": config.seed, **env_options}
 
-    def _check_same_run(self, saved_settings: dict[str, object], path: PathLike) -> None:
-        settings = self._run_settings()
-        for name, saved in saved_settings.items():
-            if saved != settings.get(name):
-                raise ValueError(
-                    f"{path} is of a run with {name}={saved!r}, not {settings.get(name)!r}. Give "
-                    "the loop that run's config; only total_steps and num_threads may change."
-                )
+
+def _check_same_run(
+    saved_settings: dict[str, object], settings: dict[str, object], path: PathLike
+) -> None:
+    for name, saved in saved_settings.items():
+        if saved != settings.get(name):
+            raise ValueError(
+                f"{path} is of a run with {name}={saved!r}, not {settings.get(name)!r}. Give "
+                "the loop that run's config; only total_steps and num_threads may change."
+            )
 
 
 def _in_section(section: str, arrays: dict[str, Array]) -> dict[str, Array]:

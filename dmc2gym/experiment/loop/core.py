@@ -1,5 +1,8 @@
 """One step of a run: act, step the envs, start new episodes, and observe."""
 
+import dataclasses
+import enum
+import threading
 from collections.abc import Mapping
 from typing import Protocol, SupportsFloat
 
@@ -16,12 +19,26 @@ from dmc2gym.experiment.seeds import EpisodeSeeds
 from dmc2gym.experiment.transition import Transition
 
 
+class Stage(enum.Enum):
+    """What a loop is doing. An exception leaves it as it is, so the next call knows what's left."""
+
+    BETWEEN_STEPS = enum.auto()  # the agent's `act` is here too, since it changes nothing
+    SIMULATING = enum.auto()  # can't be taken up again
+    STORING = enum.auto()  # the episodes that have ended; can be done again
+    OBSERVING = enum.auto()  # the agent may or may not have learned from the step
+    REPORTING = enum.auto()  # the wrappers' work after a step; can be done again
+    LOADING = enum.auto()  # a checkpoint
+
+
 class Listener(Protocol):
     """Sees each observation and transition before the agent can change their arrays."""
 
     def _on_episodes_begin(self, rows: Array, obs: Observation) -> None: ...
 
     def _on_transition(self, transition: Transition) -> None: ...
+
+    def _on_episodes_end(self, rows: Array) -> None:
+        """If this raises, it is called again before the run goes on."""
 
 
 class LoopCore:
@@ -30,7 +47,9 @@ class LoopCore:
     Attributes:
         env_steps_per_step: What one `step` adds to `state.env_steps`.
         has_stepped: Whether this object has taken a step. A loaded checkpoint doesn't count.
-        is_mid_step: It stays true after a step that raised, which leaves the state half changed.
+        stage: What the loop is doing, or was doing when an exception came.
+        was_interrupted: Whether an exception has left the last step unfinished.
+        lock: Is held throughout each public call, so that a second thread waits.
         just_loaded: A checkpoint's arrays, until the next step, for wrappers added after `load`.
     """
 
@@ -42,9 +61,12 @@ class LoopCore:
         self.env_steps_per_step = num_envs * self.envs.config.frame_skip
         self.listeners: list[Listener] = []
         self.has_stepped = False
-        self.is_mid_step = False
+        self.stage = Stage.BETWEEN_STEPS
+        self.was_interrupted = False
+        self.lock = threading.RLock()
         self.just_loaded: dict[str, Array] = {}
         self._agent = agent
+        self._transition: Transition | None = None  # until the agent has it
         self._actions_shape = self.envs.batch.action_space.shape
         self._actions_dtype = self.envs.batch.action_space.dtype
         self.state = LoopState(
@@ -54,26 +76,73 @@ class LoopCore:
             episode_lengths=np.zeros(num_envs, int),
         )
 
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "lock"}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state)
+        self.lock = threading.RLock()  # a lock can't be copied
+
+    @property
+    def has_all_steps(self) -> bool:
+        return self.state.env_steps >= self.config.total_steps
+
     def step(self) -> None:
-        transition = self._act()
-        self.has_stepped = True
-        self.just_loaded = {}
-        self._count(transition)
-        for listener in self.listeners:
-            listener._on_transition(transition)
+        """Take a step, or go on with one that was interrupted, as far as `Stage.REPORTING`."""
+        if self.stage is Stage.BETWEEN_STEPS:
+            self._simulate()
+        transition = self._transition
+        if transition is None:
+            return
 
         ended = transition.terminated | transition.truncated
         if np.count_nonzero(ended):  # quicker than `any`
-            self._begin_next_episodes(np.flatnonzero(ended))
+            rows = np.flatnonzero(ended)
+            for listener in self.listeners:
+                listener._on_episodes_end(rows)
+            self.stage = Stage.SIMULATING
+            self._begin_next_episodes(rows)
 
         # The agent comes last, so it is free to keep or change the transition's arrays.
+        self._transition = None
+        self.stage = Stage.OBSERVING
         metrics = self._agent.observe(transition)
-        if isinstance(metrics, Mapping):
-            self.report(metrics)
-        elif metrics is not None:
-            raise TypeError(
-                f"observe must return None or a dict such as {{'loss': 0.5}}, got {metrics!r}."
+        try:
+            self._report_agents(metrics)
+        except TypeError:
+            self.stage = Stage.REPORTING
+            raise
+        self.stage = Stage.REPORTING
+
+    def check_can_go_on(self) -> None:
+        """Refuse to step from a stage that can't simply be done again."""
+        self.check_open()
+        if self.stage is Stage.SIMULATING:
+            raise ValueError(
+                "The last step was interrupted while the envs moved, so their episodes can't be "
+                "trusted. Make a new loop, and load a checkpoint into it."
             )
+        if self.stage is Stage.LOADING:
+            raise ValueError("Loading a checkpoint was interrupted or failed. Call load() again.")
+        if self.stage is Stage.OBSERVING:
+            self.stage = Stage.REPORTING
+            raise ValueError(
+                "The agent's observe was interrupted, so it may have missed some or all of one "
+                "transition. Call step() again to go on all the same, or load a checkpoint into a "
+                "new loop."
+            )
+
+    def set_frame_skip(self, frame_skip: int) -> None:
+        """Before the first step, swap the envs for new ones. They need `load_envs`."""
+        options = self.config.options.copy()
+        options["frame_skip"] = frame_skip
+        config = dataclasses.replace(self.config, options=options)
+        old_envs = self.envs
+        new_envs = SelectiveEnvs(config.domain_name, config.task_name, config.num_envs, options)
+        self.envs = new_envs
+        self.config = config
+        self.env_steps_per_step = config.num_envs * frame_skip
+        old_envs.close()
 
     def report(self, metrics: Mapping[str, SupportsFloat]) -> None:
         """Add to the metrics of this step."""
@@ -95,14 +164,36 @@ class LoopCore:
         task = self.envs.config.name
         self.state.obs = self.envs.batch.restore(snapshot.Snapshot(task, saved))
 
-    def _act(self) -> Transition:
+    def _simulate(self) -> None:
         obs = self.state.obs
         output = self._agent.act(arrays.copy(obs))
         action, probability = policies.read_output(output, self._actions_shape, self._actions_dtype)
-        next_obs, reward, terminated, truncated, diverged = self.envs.step(action)
-        return Transition(
+
+        self.stage = Stage.SIMULATING
+        try:
+            next_obs, reward, terminated, truncated, diverged = self.envs.step(action)
+        except ValueError:
+            if not np.isfinite(action).all():  # which the envs refuse before they move
+                self.stage = Stage.BETWEEN_STEPS
+            raise
+        transition = Transition(
             obs, action, reward, next_obs, terminated, truncated, diverged, probability
         )
+        self.has_stepped = True
+        self.just_loaded = {}
+        self._count(transition)
+        for listener in self.listeners:
+            listener._on_transition(transition)
+        self._transition = transition
+        self.stage = Stage.STORING
+
+    def _report_agents(self, metrics: Mapping[str, SupportsFloat] | None) -> None:
+        if isinstance(metrics, Mapping):
+            self.report(metrics)
+        elif metrics is not None:
+            raise TypeError(
+                f"observe must return None or a dict such as {{'loss': 0.5}}, got {metrics!r}."
+            )
 
     def _count(self, transition: Transition) -> None:
         state = self.state

@@ -78,7 +78,7 @@ class Evaluating(LoopWrapper):
     def _after_step(self) -> None:
         # A step adds many environment steps at once, so it may jump over the multiple.
         passed_a_multiple = self.state.env_steps % self._every < self._core.env_steps_per_step
-        if passed_a_multiple or self.finished:
+        if passed_a_multiple or self._core.has_all_steps:
             self._evaluate()
 
     def _evaluate(self) -> None:

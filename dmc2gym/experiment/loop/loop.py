@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Self
 from dmc2gym.common.files import PathLike
 from dmc2gym.experiment.loop.agent import Agent, check_agent
 from dmc2gym.experiment.loop.checkpoints import Checkpointer
-from dmc2gym.experiment.loop.core import LoopCore
+from dmc2gym.experiment.loop.core import LoopCore, Stage
 from dmc2gym.experiment.loop.state import LoopConfig, LoopState
 
 if TYPE_CHECKING:
@@ -26,9 +26,7 @@ class Loop:
             None or a dict of metrics to log.
 
     Attributes:
-        config: What the loop runs.
         state: Where the run stands. It is the same object throughout the run.
-        envs: The vector env, for its spaces, `set_dynamics` and `RecordVideo`. Don't step it.
 
     Example:
         ```python
@@ -56,9 +54,7 @@ class Loop:
         ```
     """
 
-    config: LoopConfig
     state: LoopState
-    envs: "BatchedEnv"
 
     def __init__(self, config: LoopConfig, agent: Agent) -> None:
         if not isinstance(config, LoopConfig):
@@ -66,30 +62,51 @@ class Loop:
         check_agent(agent)
         self._core = LoopCore(config, agent)
         self._checkpointer = Checkpointer(self._core)
-        self.config = config
         self.state = self._core.state
-        self.envs = self._core.envs.batch
+
+    @property
+    def config(self) -> LoopConfig:
+        """What the loop runs."""
+        return self._core.config
+
+    @property
+    def envs(self) -> "BatchedEnv":
+        """The vector env, for its spaces, `set_dynamics` and `RecordVideo`. Don't step it."""
+        return self._core.envs.batch
 
     def step(self) -> bool:
         """Take one step in every env, and let the agent observe it.
 
-        An env whose episode ends is reset within the same step.
+        An env whose episode ends is reset within the same step. If an exception, such as Ctrl-C,
+        left the last step unfinished, that is finished first.
 
         Returns:
             Whether the run is finished.
+
+        Raises:
+            ValueError: The last step was interrupted where it can't be taken up again. The message
+                says what to do.
         """
-        if not self.finished:
-            self._core.check_open()
-            # Not in a `finally`: after an error the flag must stay, so that `save` refuses.
-            self._core.is_mid_step = True
-            self._take_step()
-            self._core.is_mid_step = False
-        return self.finished
+        core = self._core
+        with core.lock:
+            try:
+                if core.stage is not Stage.BETWEEN_STEPS:
+                    self._complete_step()
+                if not core.has_all_steps:
+                    self._complete_step()
+            except BaseException:
+                core.was_interrupted = core.stage is not Stage.BETWEEN_STEPS
+                # What the wrappers know of their files may be stale, so they will read them anew.
+                # Till then, a loop that lives on in a traceback keeps no other run out.
+                for wrapper in self._checkpointer.parts.values():
+                    wrapper._release_files()
+                raise
+            return self.finished
 
     @property
     def finished(self) -> bool:
         """Whether the run has taken its `total_steps`. A further `step` then does nothing."""
-        return self.state.env_steps >= self.config.total_steps
+        return self._core.has_all_steps and not self._core.was_interrupted
 
     def save(self, path: PathLike, agent_state: bytes = b"") -> None:
         """Write a checkpoint of the envs, the state, all wrappers and the agent.
@@ -106,7 +123,8 @@ class Loop:
             raise TypeError(
                 f"agent_state must be bytes, such as pickle.dumps(...), got {type(agent_state)}."
             )
-        self._checkpointer.save(path, agent_state)
+        with self._core.lock:
+            self._checkpointer.save(path, agent_state)
 
     def load(self, path: PathLike) -> bytes:
         """Go on from a checkpoint. Call this before the first step.
@@ -121,17 +139,26 @@ class Loop:
         Raises:
             ValueError: The file is damaged or of another run, or this loop has already stepped.
         """
-        return self._checkpointer.load(path)
+        with self._core.lock:
+            return self._checkpointer.load(path)
 
     def close(self) -> None:
         """Free the envs."""
-        self._core.envs.close()
+        with self._core.lock:
+            self._core.envs.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _complete_step(self) -> None:
+        core = self._core
+        core.check_can_go_on()
+        core.was_interrupted = False
+        self._take_step()
+        core.stage = Stage.BETWEEN_STEPS
 
     def _take_step(self) -> None:
         """Wrappers add their own work around this."""

@@ -1,12 +1,14 @@
 """A loop that writes its episodes to a dataset."""
 
-import contextlib
+import functools
 
 import numpy as np
 
 from dmc2gym.common import arrays
 from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.common.files import PathLike, as_path
+from dmc2gym.experiment import runs
+from dmc2gym.experiment.datasets import manifest
 from dmc2gym.experiment.datasets.buffer import EpisodeBuffer
 from dmc2gym.experiment.datasets.layout import Layout
 from dmc2gym.experiment.datasets.stores import DatasetFormat
@@ -26,7 +28,7 @@ class Recording(LoopWrapper):
         path: The dataset's folder. For Minari, its name must end in a version, such as "-v0".
         format: "parquet" or "minari". Each needs the extra of that name.
         overwrite: Whether to replace another run's dataset. If not, one raises `FileExistsError`,
-            by the first step at the latest.
+            by the first step at the latest. It stays until this run's first episode is stored.
 
     Example:
         ```python
@@ -59,63 +61,65 @@ class Recording(LoopWrapper):
         overwrite: bool = False,
     ) -> None:
         super().__init__(loop)
-        num_envs = self.config.num_envs
-        layout = Layout.of_envs(self._core.envs)
-        layout.check_memory(num_envs)
-        self._writer = Writer(
+        self._make_writer = functools.partial(
+            Writer,
             as_path(path, "dataset's folder"),
             format,
-            layout,
             seed=self.config.seed,
             policy_name="a loop's agent",
             overwrite=overwrite,
         )
-        self._buffer = EpisodeBuffer(layout, num_envs)
-        self._all_rows = np.arange(num_envs)
-        self._files: contextlib.ExitStack | None = None  # None until the first step
-        self._is_resumed = False
-        self._core.listeners.append(self)
+        self._all_rows = np.arange(self.config.num_envs)
+        self._begin_run(manifest.new_id())
+        # Under a preset that has changed, a checkpoint may yet bring back the dataset's frame skip.
+        if runs.former_frame_skip(self._core.envs.config, self.config.options) is None:
+            self._writer.check()
         self._checkpointer.add_part("recording", self)
+        self._core.listeners.append(self)
+
+    def _begin_run(self, run: str) -> None:
+        layout = Layout.of_envs(self._core.envs)
+        layout.check_memory(self.config.num_envs)
+        self._run = run
+        self._writer = self._make_writer(layout, run=run)
+        self._buffer = EpisodeBuffer(layout, self.config.num_envs)
 
     def _on_episodes_begin(self, rows: Array, obs: Observation) -> None:
         self._buffer.begin(rows, obs)
 
     def _on_transition(self, transition: Transition) -> None:
         self._buffer.add(self._all_rows, transition)
-        ended = transition.terminated | transition.truncated
-        if np.count_nonzero(ended):  # quicker than `any`
-            self._write_episodes(np.flatnonzero(ended & self._buffer.is_whole))
 
-    def _write_episodes(self, rows: Array) -> None:
+    def _on_episodes_end(self, rows: Array) -> None:
+        rows = rows[self._buffer.is_whole[rows]]
         self._open_files()  # in case the loop inside was stepped directly
         episodes = self._buffer.episodes(rows, self.state.episode_numbers[rows], self._core.seeds)
         # A resumed run plays some episodes again, and may play them differently.
-        self._writer.add([self._writer.renumber_if_different(episode) for episode in episodes])
+        if self._writer.add([self._writer.renumber_if_different(each) for each in episodes]):
+            self._writer.replace_old()
 
     def _open_files(self) -> None:
-        if self._files is not None:
-            return
-        with contextlib.ExitStack() as stack:
-            stack.enter_context(self._writer.opened(is_resumed=self._is_resumed))
-            if self._writer.num_episodes and not self._is_resumed:
-                raise FileExistsError(
-                    f"{self._writer.path} already has episodes. Load the checkpoint of the run "
-                    "that wrote them, choose another folder, or give overwrite=True."
-                )
-            self._files = stack.pop_all()
+        self._writer.open()
 
-    def _close_files(self) -> None:
-        if self._files is not None:
-            self._files.close()
+    def _finish_files(self) -> None:
+        # A run that stops before it has stored anything leaves an old dataset as it is.
+        if self._core.has_all_steps or not self._writer.is_replacing:
+            self._writer.finish()
+
+    def _release_files(self) -> None:
+        self._writer.release()
 
     def _save_section(self) -> dict[str, Array]:
-        return self._buffer.save()
+        return self._buffer.save() | {"run": np.array(self._run)}
 
     def _load_section(self, saved: dict[str, Array]) -> None:
-        self._is_resumed = bool(saved)
-        if self._is_resumed:
+        self._release_files()
+        if saved:
+            self._begin_run(str(saved.get("run", manifest.RUN_OF_VERSION_1)))
             self._buffer.load(saved)
             return
+        if self._core.just_loaded:  # which may have changed the envs
+            self._begin_run(manifest.new_id())
         # Episodes that are under way began unseen, so only those yet to take a step are followed.
         self._buffer.is_whole[:] = False
         fresh_rows = np.flatnonzero(self.state.episode_lengths == 0)

@@ -1,5 +1,6 @@
 """What the wrappers of a loop have in common."""
 
+from dmc2gym.common import interrupts
 from dmc2gym.common.arrays import Array
 from dmc2gym.experiment.loop.loop import Loop
 
@@ -18,35 +19,37 @@ class LoopWrapper(Loop):
         self._inner = loop
         self._core = loop._core
         self._checkpointer = loop._checkpointer
-        self.config = loop.config
         self.state = loop.state
-        self.envs = loop.envs
 
     def close(self) -> None:
         """Finish any files and free the envs."""
-        try:
-            self._close_files()
-        finally:
-            self._inner.close()
+        with self._core.lock:
+            interrupts.run_then(self._close_files, self._inner.close)
 
     def _take_step(self) -> None:
         self._open_files()
         self._inner._take_step()
         self._after_step()
-        if self.finished:
+        if self._core.has_all_steps:
             self._close_files()
+
+    def _close_files(self) -> None:
+        interrupts.run_then(self._finish_files, self._release_files)
 
     def _open_files(self) -> None:
         """Called before every step, and not sooner: until then, `load` may make this a resumed run.
 
-        It must do nothing once the files are open.
+        It must do nothing while the files are open.
         """
 
     def _after_step(self) -> None:
-        """Called once the loop inside has taken its step."""
+        """Called once the loop inside has taken its step, and again if that step is interrupted."""
 
-    def _close_files(self) -> None:
-        """Called after the run's last step, and again by `close`."""
+    def _finish_files(self) -> None:
+        """Called after the run's last step, and by `close`. The files may not be open."""
+
+    def _release_files(self) -> None:
+        """Let go of any files. Called after `_finish_files`, and after a step that raised."""
 
     def _save_section(self) -> dict[str, Array]:
         """This wrapper's arrays for a checkpoint."""

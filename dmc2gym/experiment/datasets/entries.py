@@ -1,0 +1,42 @@
+"""What is known of a stored episode before it is read."""
+
+import zlib
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from dmc2gym.common import arrays
+from dmc2gym.experiment.datasets.episodes import Episode
+
+
+class Entry(NamedTuple):
+    """Where an episode lies, and how to know it."""
+
+    number: int
+    length: int
+    checksum: int | None  # None if it was written in version 1
+    path: Path
+    first_row: int = 0  # in a file that has several episodes
+
+
+def checksum(episode: Episode) -> int:
+    """A CRC-32 of all that an episode holds. It is the same in every storage format."""
+    facts = [episode.number, episode.seed, int(episode.terminated), int(episode.diverged)]
+    parts = [*arrays.leaves(episode.observations).values(), episode.actions, episode.rewards]
+    if episode.action_probabilities is not None:
+        is_missing = np.isnan(episode.action_probabilities)  # NaN has many bit patterns
+        parts.append(np.where(is_missing, -1.0, episode.action_probabilities))
+
+    crc = zlib.crc32(",".join(map(str, facts)).encode())
+    for part in parts:
+        crc = zlib.crc32(np.ascontiguousarray(part).data, crc)
+    return crc
+
+
+def foreign(path: Path) -> ValueError:
+    """The error for a file that doesn't match the manifest of its folder."""
+    return ValueError(
+        f"{path} is from another dataset, or it or the manifest has been changed. Put the original "
+        "back, or move it out."
+    )
