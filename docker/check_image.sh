@@ -17,6 +17,16 @@ if docker info >/dev/null 2>&1; then
   entry_point=$(docker inspect --format '{{.Config.Entrypoint}}' "$image")
   inside() { docker run --rm --volume "$work/out:/work" --entrypoint "$1" "$image" "${@:2}"; }
 else
+  lacking=()
+  for tool in buildah debootstrap; do
+    command -v "$tool" >/dev/null || lacking+=("$tool")
+  done
+  [ "$(id -u)" = 0 ] || lacking+=("root")
+  if [ ${#lacking[@]} -gt 0 ]; then
+    echo "No Docker engine answers, and the check without one lacks: ${lacking[*]}." >&2
+    echo "Install and start Docker, or run as root after: apt-get install buildah debootstrap" >&2
+    exit 1
+  fi
   export BUILDAH_ISOLATION=chroot STORAGE_DRIVER=vfs
   buildah() { command buildah --root "$work/storage" --runroot "$work/run" "$@"; }
   debootstrap --variant=minbase bookworm "$work/base" >/dev/null

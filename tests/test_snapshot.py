@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -21,12 +22,14 @@ def saved():
     return Path("walker")
 
 
-def test_format_1_opens_whole():
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_format_opens_whole(version):
     """The file is what a release wrote. Never write it again; add another for a new format."""
     env = dmc2gym.make("reacher", "easy", frame_stack=2, episode_length=8, dtype="float64")
     expected = json.loads((FIXTURES / "snapshot-1.json").read_text())
     assert (
-        env.restore(Snapshot.load(FIXTURES / "snapshot-1.npz")).tolist() == expected["observation"]
+        env.restore(Snapshot.load(FIXTURES / f"snapshot-{version}.npz")).tolist()
+        == expected["observation"]
     )
     assert env._elapsed_steps == 5 and env.physics.model.body_mass[1] == 0.25
     steps = [env.step([0.5, -0.5]) for _ in range(3)]
@@ -39,7 +42,7 @@ def test_format_1_opens_whole():
 def test_a_walker_is_small_and_holds_no_pickle(saved):
     assert saved.stat().st_size <= 20_000
     with np.load(saved, allow_pickle=False) as archive:
-        assert json.loads(archive["header"].item())["version"] == 1
+        assert json.loads(archive["header"].item())["version"] == 2
         assert all(archive[name].dtype != object for name in archive)
 
 
@@ -63,9 +66,9 @@ def test_a_foreign_archive_and_a_later_format_are_refused():
     with pytest.raises(ValueError, match="not a snapshot"):
         Snapshot.load("foreign.npz")
     np.savez(
-        "later.npz", header=json.dumps({"format": "dmc2gym-snapshot", "version": 2, "task": ""})
+        "later.npz", header=json.dumps({"format": "dmc2gym-snapshot", "version": 3, "task": ""})
     )
-    with pytest.raises(ValueError, match=r"format 2\. Upgrade dmc2gym"):
+    with pytest.raises(ValueError, match=r"format 3\. Upgrade dmc2gym"):
         Snapshot.load("later.npz")
 
 
@@ -78,3 +81,43 @@ def test_a_failed_save_keeps_the_earlier_file(saved, monkeypatch):
     with pytest.raises(OSError, match=r"Can't save the snapshot to .*walker: No space"):
         snapshot.save(saved)
     assert list(Path().iterdir()) == [saved] and saved.read_bytes() == before
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_damage_to_the_zip_directory_never_drops_an_array(version):
+    sound = (FIXTURES / f"snapshot-{version}.npz").read_bytes()
+    *entries, _last = re.finditer(b"PK\x01\x02", sound)
+    for entry in entries:
+        damaged = bytearray(sound)
+        damaged[entry.start() + 33] ^= 0x10  # a comment that swallows the later entries
+        Path("damaged").write_bytes(damaged)
+        with pytest.raises(ValueError, match="damaged is cut off, damaged"):
+            Snapshot.load("damaged")
+
+
+def test_a_file_saved_again_without_an_array_is_refused():
+    with np.load(FIXTURES / "snapshot-2.npz") as archive:
+        np.savez("whole.npz", **archive)
+        np.savez("less.npz", **{name: archive[name] for name in archive if "model/" not in name})
+    assert len(Snapshot.load("whole.npz")) == 1
+    with pytest.raises(ValueError, match="damaged"):
+        Snapshot.load("less.npz")
+
+
+def test_saving_follows_a_symlink_and_keeps_the_permissions():
+    snapshot = Snapshot.load(FIXTURES / "snapshot-2.npz")
+    Path("target").touch(0o600)
+    Path("link").symlink_to("target")
+    snapshot.save("link")
+    assert Path("link").is_symlink() and len(Snapshot.load("target")) == 1
+    assert Path("target").stat().st_mode & 0o777 == 0o600
+    os.mkfifo("pipe")
+    with pytest.raises(OSError, match="folder or a device"):
+        snapshot.save("pipe")
+
+
+def test_a_file_is_synced_before_its_rename_and_its_folder_after(monkeypatch):
+    has_its_name = []
+    monkeypatch.setattr(os, "fsync", lambda descriptor: has_its_name.append(Path("new").exists()))
+    Snapshot.load(FIXTURES / "snapshot-2.npz").save("new")
+    assert has_its_name == [False, True]

@@ -14,6 +14,8 @@ with extras.needs("rllib", "The RLlib adapter"):
 
 __all__ = ["MultiAgentEnv"]
 
+_COUNT_ATTRIBUTE = "_dmc2gym_envs_made"
+
 # Each is a dict by agent.
 Observations: TypeAlias = dict[str, Observation]
 Rewards: TypeAlias = dict[str, float]
@@ -114,8 +116,13 @@ class MultiAgentEnv(multi_agent_env.MultiAgentEnv):
 
 def _own_seed(config: Mapping[str, Any]) -> int:
     """All runners and envs get one config, and must not all play the same episodes."""
-    # RLlib's `EnvContext` is a dict with these attributes. A plain dict has neither.
-    runner_index = getattr(config, "worker_index", 0)
-    env_index = getattr(config, "vector_index", 0)
-    offset = runner_index * checks.MAX_ENVS + env_index
-    return (checks.given_seed(config["seed"]) + offset) % (checks.MAX_SEED + 1)
+    seed = checks.given_seed(config["seed"])
+    if not hasattr(config, "worker_index"):  # a plain dict, and not RLlib's `EnvContext`
+        return seed
+    # A runner makes all its envs from one context, and leaves its `vector_index` at 0.
+    envs_made = vars(config).get(_COUNT_ATTRIBUTE, 0)
+    vars(config)[_COUNT_ATTRIBUTE] = envs_made + 1
+    env_index = getattr(config, "vector_index", 0) + envs_made
+    own_seed = seed + config.worker_index * checks.MAX_ENVS + env_index
+    # A 32-bit seed stays one, which keeps the episodes that it has always given.
+    return own_seed % (checks.MAX_SEED + 1) if seed <= checks.MAX_SEED else own_seed

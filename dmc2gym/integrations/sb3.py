@@ -8,6 +8,7 @@ import numpy as np
 
 from dmc2gym.common import checks, extras
 from dmc2gym.common.arrays import Array, Observation
+from dmc2gym.common.errors import ResetNeededError
 from dmc2gym.envs import factory
 from dmc2gym.options.config import BatchOptions
 
@@ -70,6 +71,7 @@ class BatchVecEnv(VecEnv):
         self._episode_returns = np.zeros(self.num_envs)
         self._episode_lengths = np.zeros(self.num_envs, int)
         self._start_time = time.time()
+        self._is_mid_call = False  # an interrupt leaves it true, and the statistics incomplete
 
     def seed(self, seed: int | None = None) -> list[int | None]:
         """At the next reset, env `i` gets `seed + i`."""
@@ -78,11 +80,13 @@ class BatchVecEnv(VecEnv):
 
     def reset(self) -> Observation:
         """Start a new episode in every env."""
+        self._is_mid_call = True
         obs, _ = self.batch.reset(seed=self._seeds)
         self._reset_seeds()
         self._reset_options()
         self._episode_returns[:] = 0.0
         self._episode_lengths[:] = 0
+        self._is_mid_call = False
         return obs
 
     def step_async(self, actions: Array) -> None:
@@ -91,7 +95,14 @@ class BatchVecEnv(VecEnv):
 
     def step_wait(self) -> tuple[Observation, Array, Array, list[dict[str, Any]]]:
         """Take the step, and return the observations, rewards, dones and each env's info."""
-        obs, reward, terminated, truncated, batch_info = self.batch.step(self._actions)
+        if self._is_mid_call:
+            raise ResetNeededError.because_episode("was interrupted, or is in another thread's use")
+        self._is_mid_call = True
+        try:
+            obs, reward, terminated, truncated, batch_info = self.batch.step(self._actions)
+        except (TypeError, ValueError):  # the batch has refused the step
+            self._is_mid_call = False
+            raise
         self._episode_returns += reward
         self._episode_lengths += 1
         done = terminated | truncated
@@ -101,7 +112,9 @@ class BatchVecEnv(VecEnv):
                 infos[row].update(self._final_info(row, batch_info))
             self._episode_returns[done] = 0.0
             self._episode_lengths[done] = 0
-        return obs, reward.astype(np.float32), done, infos
+        reward = reward.astype(np.float32)
+        self._is_mid_call = False
+        return obs, reward, done, infos
 
     def get_images(self) -> list[Array | None]:
         """A frame of each env, or None for each if there is no `render_mode`."""

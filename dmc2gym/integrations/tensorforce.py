@@ -116,11 +116,14 @@ class Environment(tensorforce.Environment):
         if num_envs != self._envs.num_envs:
             # The old batch is closed second, so that a refused size leaves this env usable.
             old_envs = self._envs
-            self._envs = SelectiveEnvs(*self._task, num_envs, self._options)
+            new_envs = SelectiveEnvs(*self._task, num_envs, self._options)
+            self._running = np.arange(0)
+            self._envs = new_envs
             old_envs.close()
-        self._running = np.arange(num_envs)
+        self._running = np.arange(0)  # so that an interrupted reset asks for another
         self._is_parallel = num_parallel is not None
         states = self._envs.reset()
+        self._running = np.arange(num_envs)
         if self._is_parallel:
             return self._running, states
         return arrays.take(states, 0)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from dmc2gym.common import arrays, checks, extras
 from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.envs.selective import SelectiveEnvs
+from dmc2gym.integrations.pending_seeds import PendingSeeds
 from dmc2gym.options.config import BatchOptions
 
 with extras.needs("tianshou", "The Tianshou adapter"):
@@ -69,24 +70,22 @@ class BatchVectorEnv(BaseVectorEnv):
         self.env_num = envs.num_envs
         self.is_async = False
         self.is_closed = False
-        self._next_seeds: list[int | None] = [None] * self.env_num
+        self._seeds = PendingSeeds(self.env_num)
 
     def seed(self, seed: Seeds = None) -> list[list[int | None]]:
         """Seed the action space now, and each env at its next reset."""
-        self._next_seeds = checks.row_seeds(seed, self.env_num)
-        self.batch.single_action_space.seed(self._next_seeds[0])
-        return [[env_seed] for env_seed in self._next_seeds]
+        self._seeds.set(seed)
+        self.batch.single_action_space.seed(self._seeds.by_env[0])
+        return [[env_seed] for env_seed in self._seeds.by_env]
 
     def reset(
         self, env_id: EnvIds = None, seed: Seeds = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, Array]:
         """Start new episodes in some envs, and return their observations and infos."""
         ids = checks.env_ids(self._wrap_id(env_id), self.env_num)
-        seeds = self._next_seeds if seed is None else checks.row_seeds(seed, self.env_num)
+        seeds = self._seeds.by_env if seed is None else checks.row_seeds(seed, self.env_num)
         obs = self._envs.reset(ids, [seeds[row] for row in ids])
-        # A seed is used once, or else every episode would be the same.
-        for row in ids:
-            self._next_seeds[row] = None
+        self._seeds.mark_used(ids.tolist())
         return _to_tianshou(obs), _infos(ids, diverged=np.zeros(len(ids), bool))
 
     def step(

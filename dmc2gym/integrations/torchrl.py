@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Unpack
 import numpy as np
 from gymnasium.spaces import Box
 
-from dmc2gym.common import checks, extras
-from dmc2gym.common.arrays import Array, Observation
-from dmc2gym.envs import factory
+from dmc2gym.common import extras
+from dmc2gym.common.arrays import ALL_ROWS, Array, Observation
+from dmc2gym.engine.base_env import engine_of
+from dmc2gym.envs.selective import SelectiveEnvs
+from dmc2gym.integrations.pending_seeds import PendingSeeds
 from dmc2gym.options.config import BatchOptions
 
 with extras.needs("torchrl", "The TorchRL adapter"):
@@ -55,8 +57,7 @@ def make_vec(
         ```
     """
     # TorchRL itself resets the envs whose episodes have ended.
-    batch = factory.make_vec_for("disabled", domain_name, task_name, num_envs, options)
-    return BatchEnv(batch)
+    return BatchEnv(SelectiveEnvs(domain_name, task_name, num_envs, options))
 
 
 class BatchEnv(EnvBase):
@@ -66,11 +67,13 @@ class BatchEnv(EnvBase):
         batch: The Gymnasium vector env underneath.
     """
 
-    def __init__(self, batch: "BatchedEnv") -> None:
+    def __init__(self, envs: SelectiveEnvs) -> None:
+        batch = envs.batch
         num_envs = batch.num_envs
         super().__init__(batch_size=[num_envs], device="cpu")
-        self.batch = batch
-        self._next_seed: int | None = None
+        self.batch: BatchedEnv = batch
+        self._envs = envs
+        self._seeds = PendingSeeds(num_envs)
 
         space = batch.single_observation_space
         self._key = "pixels" if space.dtype == np.uint8 else "observation"  # if it is no dict
@@ -88,20 +91,35 @@ class BatchEnv(EnvBase):
         super().close(raise_if_closed=raise_if_closed)
 
     def _set_seed(self, seed: int | None) -> None:
-        # Checked now, for all envs. At the next reset, env `i` gets this seed plus `i`.
-        self._next_seed = checks.row_seeds(seed, self.batch.num_envs)[0]
+        self._seeds.set(seed)
 
     def _reset(self, tensordict: TensorDictBase | None = None, **kwargs: object) -> TensorDict:
-        # To reset only some envs, TorchRL marks them under "_reset".
-        mask = None if tensordict is None else tensordict.get("_reset", None)
-        options = None if mask is None else {"reset_mask": mask.reshape(-1).cpu().numpy()}
-        obs, _ = self.batch.reset(seed=self._next_seed, options=options)
-        self._next_seed = None
-        none_is_done = np.zeros(self.batch.num_envs, bool)
-        return self._to_tensordict(obs, dict.fromkeys(_DONE_KEYS, none_is_done))
+        mask = self._read_flags(tensordict, "_reset", default=True)
+        if mask.any():
+            obs, _ = self.batch.reset(seed=self._seeds.by_env, options={"reset_mask": mask})
+            self._seeds.mark_used(np.flatnonzero(mask).tolist())
+        else:
+            obs = self._current_obs()
+        flags = {key: self._read_flags(tensordict, key) & ~mask for key in _DONE_KEYS}
+        return self._to_tensordict(obs, flags)
 
     def _step(self, tensordict: TensorDictBase) -> TensorDict:
-        obs, reward, terminated, truncated, _ = self.batch.step(tensordict["action"].cpu())
+        actions = tensordict["action"].cpu()
+        mask = self._read_flags(tensordict, "_step", default=True)
+        if mask.all():
+            obs, reward, terminated, truncated, _ = self.batch.step(actions)
+        else:
+            # An env that sits the step out keeps its observation and its flags, and earns nothing.
+            reward = np.zeros(len(mask))
+            terminated = self._read_flags(tensordict, "terminated")
+            truncated = self._read_flags(tensordict, "truncated")
+            if mask.any():
+                ids = np.flatnonzero(mask)
+                outcome = self._envs.step(actions[ids.tolist()], ids)
+                reward[ids] = outcome.reward
+                terminated[ids] = outcome.terminated
+                truncated[ids] = outcome.truncated
+            obs = self._current_obs()
         columns = {
             "done": terminated | truncated,
             "terminated": terminated,
@@ -109,6 +127,20 @@ class BatchEnv(EnvBase):
             "reward": reward.astype(np.float32),
         }
         return self._to_tensordict(obs, columns)
+
+    def _read_flags(
+        self, tensordict: TensorDictBase | None, key: str, default: bool = False
+    ) -> Array:
+        """A new array with a bool for each env. "_reset" and "_step" choose the envs to act on."""
+        flags = None if tensordict is None else tensordict.get(key, None)
+        if flags is None:
+            return np.full(self.batch.num_envs, default)
+        return flags.reshape(self.batch.num_envs).cpu().numpy().astype(bool)
+
+    def _current_obs(self) -> Observation:
+        engine = engine_of(self.batch)
+        engine.check_started(ALL_ROWS)
+        return engine.observations.read(ALL_ROWS)
 
     def _to_tensordict(self, obs: Observation, columns: dict[str, Array]) -> TensorDict:
         """Each of `columns` has one value for each env, and gets the shape `(num_envs, 1)`."""

@@ -45,12 +45,14 @@ def test_returns_are_drawn_unless_every_run_has_evaluations():
 def test_bad_requests():
     write_log("good", "1,loss,2")
     write_log("torn", "1,loss,2", "2,loss")
-    write_log("other", "1;loss;2", header="env_steps;metric;value")
+    write_log("other", "1,loss,2", header="step,tag,value")
+    write_log("empty")
     for runs, output, metric, message in [
         ("good", "a.png", "los", "Did you mean 'loss'"),
         ("good", "a.docx", "loss", "End its name in .png"),
         ("torn", "a.png", "loss", "Line 3 of"),
         ("other", "a.png", "loss", "header should be"),
+        ("empty", "a.png", "loss", "is empty"),
         ("missing", "a.png", "loss", "There is no log"),
         ([], "a.png", "loss", "no runs"),
     ]:

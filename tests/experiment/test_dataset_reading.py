@@ -96,6 +96,6 @@ def test_damaged_and_newer_datasets_say_so():
     with pytest.raises(ValueError, match=f"{part.name} is cut off"):
         Dataset("data-v0")
     path = Path("data-v0/_dmc2gym.json")
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"version": 2}))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"version": 3}))
     with pytest.raises(ValueError, match="Upgrade dmc2gym"):
         Dataset("data-v0")

@@ -130,7 +130,7 @@ def test_two_policies_datasets_can_be_joined():
 
 @pytest.mark.parametrize(
     ("format", "moment"),
-    [("parquet", "os.fsync"), ("minari", "pathlib.Path.rename")],
+    [("parquet", "pathlib.Path.replace"), ("minari", "pathlib.Path.rename")],
     ids=["parquet, in a file", "minari, between two episodes"],
 )
 def test_kill_9_loses_no_finished_episode_and_a_rerun_adds_the_rest(format, moment):
@@ -142,7 +142,7 @@ def test_kill_9_loses_no_finished_episode_and_a_rerun_adds_the_rest(format, mome
         original, calls = {moment}, []
         def fatal(*arguments):
             calls.append(arguments)
-            if len(calls) == 4:
+            if len(calls) == {6 if format == "parquet" else 4}:
                 os.kill(os.getpid(), signal.SIGKILL)
             return original(*arguments)
         {moment} = fatal

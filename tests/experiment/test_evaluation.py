@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -162,3 +164,34 @@ def test_many_tasks_and_seeds_with_a_policy_for_each_task():
 def test_bad_requests(policy, options, message):
     with pytest.raises((ValueError, TypeError, OSError), match=message):
         dmc2gym.evaluate(policy, *TASK, **options)
+
+
+def test_an_onnx_file_takes_its_external_weights_along_under_any_name():
+    import onnx
+
+    write_linear_onnx("policy.onnx", GAINS)
+    location = f"weights/{'w' * 150}.bin"
+    Path("moved/weights").mkdir(parents=True)
+    external = {"save_as_external_data": True, "location": location, "size_threshold": 0}
+    onnx.save(onnx.load("policy.onnx"), "moved/policy.onnx", **external)
+    results = [
+        dmc2gym.evaluate(path, *CARTPOLE, episodes=1, **SHORT).mean
+        for path in ("policy.onnx", "moved/policy.onnx")
+    ]
+    assert results[0] == results[1]
+
+    collect("moved/policy.onnx", *CARTPOLE, path="data", episodes=1, **SHORT)
+    Path("moved", location).write_bytes(bytes(4 * len(GAINS)))
+    with pytest.raises(FileExistsError, match="with policy 'onnx:"):
+        collect("moved/policy.onnx", *CARTPOLE, path="data", episodes=1, **SHORT)
+
+
+def test_an_onnx_input_that_would_round_the_observations_is_refused():
+    import onnx
+
+    model = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["" : 17]>
+        policy (int32[N, 5] obs) => (float[N, 5] action) { action = Cast <to = 1> (obs) }""")
+    onnx.save(model, "policy.onnx")
+    with pytest.raises(ValueError, match=r"tensor\(int32\).*without loss"):
+        dmc2gym.evaluate("policy.onnx", *CARTPOLE, episodes=1, **SHORT)

@@ -1,5 +1,6 @@
 """What earlier releases stored still opens. The fixtures are never written again."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -8,16 +9,19 @@ import numpy as np
 import pytest
 
 import dmc2gym
-from dmc2gym.experiment import Dataset, Logging, Loop, LoopConfig, Recording
-from tests.experiment.support import SHORT, TASK, Learner, logged
+from dmc2gym.experiment import Dataset, Logging, Loop, LoopConfig, Recording, collect
+from tests.experiment.support import SHORT, TASK, Learner, collect_some, logged, run
+from tests.support import assert_same
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 OPTIONS = SHORT | {"obs_type": "pixels+state", "height": 4, "width": 4}
+VERSIONS = pytest.mark.parametrize("version", [1, 2])
 
 
-@pytest.mark.parametrize("name", ["dataset-1-parquet", "dataset-1-minari-v0"])
-def test_dataset_format_1(name):
-    dataset = Dataset(FIXTURES / name)
+@pytest.mark.parametrize("name", ["parquet", "minari-v0"])
+@VERSIONS
+def test_a_dataset_opens(version, name):
+    dataset = Dataset(FIXTURES / f"dataset-{version}-{name}")
     assert (len(dataset), dataset.total_steps, dataset.seed) == (2, 10, 0)
     assert np.shape(dataset.statistics["std"]["state"]) == (6,)
     env = dmc2gym.make(**dataset.options)
@@ -30,17 +34,19 @@ def test_dataset_format_1(name):
         assert episode.action_probabilities.tolist() == [0.25] * 5 and not episode.terminated
 
 
-def test_minari_recovers_the_env_of_format_1():
-    loaded = minari.MinariDataset(FIXTURES / "dataset-1-minari-v0/data")
+@VERSIONS
+def test_minari_recovers_the_env(version):
+    loaded = minari.MinariDataset(FIXTURES / f"dataset-{version}-minari-v0/data")
     assert loaded.recover_environment().observation_space == loaded.observation_space
 
 
-def test_checkpoint_format_1_and_its_log():
+@VERSIONS
+def test_a_checkpoint_goes_on_with_its_log(version):
     Path("logs").mkdir()
-    shutil.copy(FIXTURES / "checkpoint-1.csv", "logs/log.csv")
+    shutil.copy(FIXTURES / f"checkpoint-{version}.csv", "logs/log.csv")
     config = LoopConfig(*TASK, total_steps=40, num_envs=2, seed=7, options=OPTIONS)
     loop = Logging(Recording(Loop(config, Learner()), "data"), "logs")
-    assert loop.load(FIXTURES / "checkpoint-1.npz") == b"the agent"
+    assert loop.load(FIXTURES / f"checkpoint-{version}.npz") == b"the agent"
     state = loop.state
     assert (state.env_steps, state.episodes, state.episode_lengths.tolist()) == (28, 2, [2, 2])
     assert state.latest["episode_length"] == 5
@@ -52,3 +58,63 @@ def test_checkpoint_format_1_and_its_log():
     replayed = [env.reset(), *(env.step(action)[0] for action in episode.actions)]
     expected = [obs["state"] for obs in replayed]
     np.testing.assert_allclose(episode.observations["state"], expected, atol=1e-5)
+
+
+def copy_of_version_1(format):
+    """With this machine's versions, since a dataset is continued only under its own."""
+    name = "dataset-1-parquet" if format == "parquet" else "dataset-1-minari-v0"
+    folder = Path(shutil.copytree(FIXTURES / name, "old-v0"))
+    path = folder / "_dmc2gym.json"
+    versions = collect_some(path="new", episodes=1).versions
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"versions": versions}))
+    return folder
+
+
+@pytest.mark.parametrize("format", ["parquet", "minari"])
+def test_a_dataset_of_version_1_is_extended(format):
+    folder = copy_of_version_1(format)
+    before = [vars(episode) for episode in Dataset(folder)]
+    longer = collect_some(path=folder, episodes=3, format=format, **OPTIONS)
+    assert_same([vars(longer[0]), vars(longer[1])], before)
+    longer.verify(2)
+    manifest = json.loads((folder / "_dmc2gym.json").read_text())
+    assert (manifest["version"], manifest["numbers"]) == (2, [[0, 3]])
+    if format == "minari":
+        episodes = minari.MinariDataset(folder / "data").iterate_episodes()
+        assert [each.infos["action_probability"].shape for each in episodes] == [(6,)] * 3
+
+
+def test_a_dataset_of_version_1_that_has_lost_an_episode_is_refused():
+    folder = shutil.copytree(FIXTURES / "dataset-1-minari-v0", "old-v0")
+    shutil.rmtree("old-v0/data/1")
+    with pytest.raises(ValueError, match="old-v0 lacks 1 of the episodes"):
+        Dataset(folder)
+
+
+FORMER_DRQ = {"preset": "drq", "obs_type": "state", "episode_length": 8}
+
+
+def test_a_dataset_keeps_the_frame_skip_that_its_preset_used_to_give():
+    collect("random", "reacher-hard", path="data", episodes=1, frame_skip=4, **FORMER_DRQ)
+    with pytest.warns(UserWarning, match="has frame_skip=4"):
+        longer = collect("random", "reacher-hard", path="data", episodes=2, **FORMER_DRQ)
+    assert [len(episode) for episode in longer] == [2, 2]
+    anew = collect("random", "reacher-hard", path="data", episodes=1, overwrite=True, **FORMER_DRQ)
+    assert anew.options["frame_skip"] == 2
+
+
+def test_a_checkpoint_keeps_the_frame_skip_that_its_preset_used_to_give():
+    def start(**options):
+        config = LoopConfig("reacher-hard", total_steps=24, options=FORMER_DRQ | options)
+        return Recording(Loop(config, Learner()), "data")
+
+    with start(frame_skip=4) as loop:
+        run(loop, until=12)
+        loop.save("checkpoint")
+    with start() as loop:
+        with pytest.warns(UserWarning, match="has frame_skip=4"):
+            loop.load("checkpoint")
+        run(loop)
+    assert (loop.state.agent_steps, loop.config.options["frame_skip"]) == (6, 4)
+    assert [len(episode) for episode in Dataset("data")] == [2, 2, 2]
+    Dataset("data").verify()

@@ -68,3 +68,14 @@ def test_one_seed_gives_each_runner_its_own_episodes():
 
     assert_same(first_state(1), first_state(1))
     assert not np.array_equal(first_state(1), first_state(2))
+
+
+def test_one_seed_gives_each_env_of_a_runner_its_own_episodes():
+    def first_states():
+        context = EnvContext({"domain_name": "reacher-easy", "seed": 1}, worker_index=0)
+        return [MultiAgentEnv(context).reset()[0]["wrist"].tolist() for _ in range(2)]
+
+    first, second = first_states()
+    assert first != second and first_states() == [first, second]
+    plain = MultiAgentEnv({"domain_name": "reacher-easy", "seed": 1})
+    assert plain.reset()[0]["wrist"].tolist() == first

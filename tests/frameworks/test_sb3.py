@@ -99,3 +99,25 @@ def test_the_example(capsys):
     model = run_example("sb3_ppo.py", 16_000)["model"]
     assert {episode["l"] for episode in model.ep_info_buffer} == {250}
     assert printed_returns(capsys)[0] > 100
+
+
+def test_statistics_that_lack_an_interrupted_step_are_never_reported(monkeypatch):
+    envs = sb3.make_vec("pendulum-swingup", episode_length=2)
+    envs.reset()
+    with pytest.raises(ValueError, match="NaN"):
+        envs.step(np.full((1, 1), np.nan))
+    actions = np.zeros((1, 1))
+    step = envs.batch.step
+
+    def step_and_interrupt(actions):
+        step(actions)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(envs.batch, "step", step_and_interrupt)
+        envs.step(actions)
+    with pytest.raises(ValueError, match=r"interrupted.*reset"):
+        envs.step(actions)
+    envs.reset()
+    envs.step(actions)
+    assert envs.step(actions)[3][0]["episode"]["l"] == 2

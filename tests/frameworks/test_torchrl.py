@@ -50,6 +50,33 @@ def test_seeding_and_partial_resets():
     assert (again["observation"] == first["observation"]).all(1).tolist() == [True, False]
 
 
+def test_an_env_outside_the_step_mask_stands_still():
+    envs = torchrl.make_vec(*TASK, 2, episode_length=2, seed=0)
+    first = envs.reset().set("action", torch.tensor([[0.5, 0.5], [torch.nan, torch.nan]]))
+    masked = envs.step(first.clone().set("_step", torch.tensor([True, False])))["next"]
+    assert torch.equal(masked["observation"][1], first["observation"][1])
+    assert masked["reward"][1].item() == 0
+
+    after = envs.step(masked.exclude("reward").set("action", torch.full((2, 2), 0.5)))["next"]
+    assert after["truncated"].ravel().tolist() == [True, False]
+    for env_id, steps in enumerate([2, 1]):
+        obs, _ = single_episode(TASK, env_id, [[0.5, 0.5]] * steps)
+        assert_same(after["observation"][env_id].numpy(), obs[-1])
+
+
+def test_a_seed_waits_for_its_envs_reset():
+    envs = torchrl.make_vec(*TASK, 2)
+    data = envs.reset()
+    before = data["observation"].clone()
+    envs.set_seed(3)
+    data = envs.reset(data.set("_reset", torch.tensor([[False], [False]])))
+    assert torch.equal(data["observation"], before)
+    for mask in ([[True], [False]], [[False], [True]]):
+        data = envs.reset(data.set("_reset", torch.tensor(mask)))
+    expected = [dmc2gym.make(*TASK, seed=seed).reset() for seed in (3, 4)]
+    assert_same(data["observation"].numpy(), np.array(expected))
+
+
 def test_envs_take_tensors_that_track_gradients():
     action = torch.full((2,), 0.5, requires_grad=True)
     assert_same(single_episode(TASK, 0, [action]), single_episode(TASK, 0, [[0.5, 0.5]]))

@@ -53,6 +53,29 @@ def test_cgroup_v1(machine):
     assert (resources.usable_cpus(), resources.usable_memory()) == (2, 2_000_000)
 
 
+@pytest.mark.parametrize(
+    ("listed", "mounted", "limit"),
+    [
+        (
+            "4:cpuacct,cpu",
+            "cgroup x rw,cpuacct,cpu",
+            {"cpu.cfs_quota_us": 3, "cpu.cfs_period_us": 1},
+        ),
+        ("0:", "cgroup2 x rw", {"cpu.max": "3 1"}),
+    ],
+    ids=["v1", "v2"],
+)
+def test_a_group_is_found_where_it_is_mounted(machine, tmp_path, listed, mounted, limit):
+    machine(
+        {
+            "proc/self/cgroup": f"{listed}:/container/job\n",
+            "proc/self/mountinfo": f"30 25 0:26 /container {tmp_path}/elsewhere rw - {mounted}\n",
+            **{f"elsewhere/job/{name}": str(text) for name, text in limit.items()},
+        }
+    )
+    assert resources.usable_cpus() == 3
+
+
 def test_a_limit_on_the_address_space_bounds_the_memory(machine, monkeypatch):
     limits = {resource.RLIMIT_AS: (3_000_000, resource.RLIM_INFINITY)}
     monkeypatch.setattr(resource, "getrlimit", limits.get)

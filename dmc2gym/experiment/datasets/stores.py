@@ -37,7 +37,7 @@ class Store(Protocol):
         """
 
     def write(self, episodes: list[Episode]) -> list[Entry]:
-        """Put episodes on the disk. Whenever the process dies, each is there whole or not at all."""
+        """Put episodes on the disk. If the process dies, each is there whole or not at all."""
 
     def read(self, entry: Entry) -> Episode:
         """The episode as its file has it now. Its arrays may be read-only."""
