@@ -212,3 +212,20 @@ def test_many_tasks_and_seeds_get_a_folder_each():
         f"reacher-easy-seed{seed}-v0" for seed in (0, 1)
     ]
     assert_same_datasets(datasets["reacher-easy", 1], collect_some(episodes=2, seed=1))
+
+
+def test_frames_go_to_the_disk_in_small_pieces():
+    """So memory holds no second copy of an episode, and no Parquet page nears its limit."""
+    code = """
+        import pyarrow
+        from dmc2gym.experiment import collect
+
+        options = dict(preset="drqv2", frame_skip=1, episodes=1, episode_length=600)
+        size = 601 * 9 * 84 * 84
+        for format in ("parquet", "minari"):
+            collect("random", "pendulum-swingup", path=f"{format}-v0", format=format, **options)
+            most = 0.5 if format == "parquet" else 1.5  # Minari's is read back in one piece
+            assert pyarrow.default_memory_pool().max_memory() < most * size
+        print("bounded")
+    """
+    assert "bounded" in str(run_python(code))

@@ -24,7 +24,7 @@ class Steady:
 
 
 def is_interrupted(call, moment):
-    """Raise Ctrl-C as `call` enters its `moment`th function of the experiment package, if it does."""
+    """Raise Ctrl-C as `call` enters its `moment`th function of ours, if it has so many."""
     moments = itertools.count()
 
     def press(frame, event, argument):
@@ -64,7 +64,7 @@ def test_a_loop_goes_on_exactly_or_says_why_not():
                 assert "was interrupted" in str(error)
                 outcomes.add("refused")
                 continue
-        assert_same(results(moment), results("clean"))
+        assert_same(results(str(moment)), results("clean"))
         outcomes.add("went on")
     assert outcomes == {"refused", "went on"}
 
@@ -104,7 +104,7 @@ def test_a_bad_action_changes_nothing_and_an_interrupted_observe_is_reported_onc
     agent = Steady()
     loop = Loop(TINY, agent)
     agent.act = lambda obs: [[np.nan]]
-    with pytest.raises(ValueError, match="NaN"):
+    with pytest.raises(ValueError, match="finite"):
         loop.step()
     del agent.act
 

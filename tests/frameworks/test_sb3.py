@@ -104,7 +104,7 @@ def test_the_example(capsys):
 def test_statistics_that_lack_an_interrupted_step_are_never_reported(monkeypatch):
     envs = sb3.make_vec("pendulum-swingup", episode_length=2)
     envs.reset()
-    with pytest.raises(ValueError, match="NaN"):
+    with pytest.raises(ValueError, match="finite"):
         envs.step(np.full((1, 1), np.nan))
     actions = np.zeros((1, 1))
     step = envs.batch.step

@@ -45,6 +45,7 @@ class LoopCore:
     """The envs, the agent and the state, which a loop and all its wrappers share.
 
     Attributes:
+        users_envs: What `loop.envs` gives. The user may put a wrapper of the envs in its place.
         env_steps_per_step: What one `step` adds to `state.env_steps`.
         has_stepped: Whether this object has taken a step. A loaded checkpoint doesn't count.
         stage: What the loop is doing, or was doing when an exception came.
@@ -57,6 +58,7 @@ class LoopCore:
         num_envs = config.num_envs
         self.config = config
         self.envs = SelectiveEnvs(config.domain_name, config.task_name, num_envs, config.options)
+        self.users_envs = self.envs.batch
         self.seeds = EpisodeSeeds(config.seed)
         self.env_steps_per_step = num_envs * self.envs.config.frame_skip
         self.listeners: list[Listener] = []
@@ -140,6 +142,7 @@ class LoopCore:
         old_envs = self.envs
         new_envs = SelectiveEnvs(config.domain_name, config.task_name, config.num_envs, options)
         self.envs = new_envs
+        self.users_envs = new_envs.batch
         self.config = config
         self.env_steps_per_step = config.num_envs * frame_skip
         old_envs.close()

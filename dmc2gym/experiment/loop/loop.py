@@ -69,10 +69,18 @@ class Loop:
         """What the loop runs."""
         return self._core.config
 
+    @config.setter
+    def config(self, config: LoopConfig) -> None:
+        self._core.config = config
+
     @property
     def envs(self) -> "BatchedEnv":
         """The vector env, for its spaces, `set_dynamics` and `RecordVideo`. Don't step it."""
-        return self._core.envs.batch
+        return self._core.users_envs
+
+    @envs.setter
+    def envs(self, envs: "BatchedEnv") -> None:
+        self._core.users_envs = envs
 
     def step(self) -> bool:
         """Take one step in every env, and let the agent observe it.
