@@ -15,6 +15,7 @@ from dmc2gym.common import files
 NAME = "log.csv"
 
 _DELIMITERS = ",;\t|"
+_DECIMAL_COMMA = re.compile(r"[^.,]*,[^.,]*")
 # Such as "1,234", which is above a thousand in some countries and below two in others.
 _AMBIGUOUS_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -88,7 +89,8 @@ def read(path: Path) -> list[Row]:
     text = data.decode(json.detect_encoding(data), errors="replace")  # UTF-8, -16 or -32
     table = _read_table(text, path) if text.strip() else []
     has_decimal_commas = any(
-        "," in cells.value and not _AMBIGUOUS_NUMBER.fullmatch(cells.value) for cells in table
+        _DECIMAL_COMMA.fullmatch(cells.value) and not _AMBIGUOUS_NUMBER.fullmatch(cells.value)
+        for cells in table
     )
     rows = []
     for cells in table:

@@ -30,6 +30,7 @@ def test_a_log_that_a_spreadsheet_saved_has_the_same_rows(name, encoding):
     [
         ("4.000,loss,1", "thousands separator"),
         ('4000,loss,"1,234"', "thousands separator"),
+        ('4000,loss,"1,234.5"', "'1,234.5' may have"),
         ("4000,loss,1,5", "more cells"),
         ("4000.5,loss,1", "whole number"),
         ("4000,loss,", "not a plain number"),

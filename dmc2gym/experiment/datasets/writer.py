@@ -28,6 +28,11 @@ class Writer:
         is_replacing: Whether the episodes go to a scratch folder, while an old dataset stays.
     """
 
+    # Of the dataset that is open.
+    _manifest: Manifest
+    _contents: Contents
+    _unlisted: set[int]
+
     def __init__(
         self,
         path: Path,
