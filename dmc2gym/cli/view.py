@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -84,6 +85,10 @@ def _open_viewer(physics: "Physics", camera: int) -> Iterator["Handle"]:
 
 def _check_display() -> None:
     """MuJoCo ends the whole process if its window fails, so a subprocess tries one first."""
+    if sys.platform == "darwin" and not gl_backend.is_mjpython():
+        raise RuntimeError(
+            "On macOS, MuJoCo's viewer needs its own launcher. Run: mjpython -m dmc2gym view ..."
+        )
     failure = gl_backend.probe("glfw").failure if gl_backend.has_display() else "DISPLAY is not set"
     if failure:
         raise RuntimeError(

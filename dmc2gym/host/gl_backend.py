@@ -8,6 +8,7 @@ import functools
 import os
 import subprocess
 import sys
+import threading
 from typing import NamedTuple
 
 from dmc2gym.host import forks
@@ -26,6 +27,8 @@ _ANY_BACKEND = ("", "glx", "wgl", "on", "enable", "enabled", "true", "1")
 _OFF = ("off", "disable", "disabled", "false", "0")
 
 _SOFTWARE_DRIVERS = ("llvmpipe", "softpipe", "swrast", "swiftshader")
+
+_WAY_OUT = 'dmc2gym\'s own frames need no OpenGL with renderer="builtin".'
 
 _PROBE_SECONDS = 120
 # Opens a context and prints its renderer. The arguments are a backend, and then our `sys.path`.
@@ -77,6 +80,26 @@ def has_display() -> bool:
     return bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
 
 
+def thread_may_open_windows() -> bool:
+    """On macOS only the process's first thread may, and `mjpython` keeps that for its viewer."""
+    if sys.platform != "darwin":
+        return True
+    return threading.current_thread() is threading.main_thread() and not is_mjpython()
+
+
+def check_thread_may_open_windows(feature: str) -> None:
+    """Raise `RuntimeError` where GLFW, which `feature` needs, would end the process."""
+    if not thread_may_open_windows():
+        raise RuntimeError(
+            f"On macOS, {feature} works only on the main thread, and under python, not mjpython."
+        )
+
+
+def is_mjpython() -> bool:
+    """Whether MuJoCo's launcher for macOS runs this program. It leaves this mark as it starts."""
+    return getattr(sys.modules.get("mujoco.viewer"), "_MJPYTHON", None) is not None
+
+
 def is_named() -> bool:
     """Whether the user's `MUJOCO_GL` asks for OpenGL."""
     return _users_setting() not in ("", *_OFF)
@@ -91,25 +114,36 @@ def working_backend() -> str:
     forks.check_gl_is_usable()
     setting = _users_setting()
     if setting in _OFF:
-        raise RuntimeError(f"MUJOCO_GL={setting} turns OpenGL off. Unset it to render with OpenGL.")
+        raise RuntimeError(
+            f"MUJOCO_GL={setting} turns OpenGL off. Unset it to render with OpenGL. {_WAY_OUT}"
+        )
 
     failures = []
-    for backend in _candidates(setting):
+    candidates = _candidates(setting)
+    for backend in candidates:
         failure = probe(backend).failure
         if failure is None:
-            return backend
+            return "egl" if _egl_is_faster(backend, candidates) else backend
         failures.append(f"\n  {backend}: {failure}")
 
     advice = f"Unset MUJOCO_GL={setting} to try the other backends. " if setting else ""
+    if sys.platform == "linux":
+        advice += f"On Debian or Ubuntu: {FIXES['egl']} (EGL), or {FIXES['osmesa']} (OSMesa). "
     raise RuntimeError(
-        f"No OpenGL backend works here. Tried:{''.join(failures)}\n{advice}"
-        f"On Debian or Ubuntu: {FIXES['egl']} (EGL), or {FIXES['osmesa']} (OSMesa)."
+        f"No OpenGL backend works here. Tried:{''.join(failures)}\n{advice}{_WAY_OUT}"
     )
+
+
+def backend_for_dm_control() -> str:
+    """As `working_backend`, except that dm_control has no CGL, and uses GLFW on macOS."""
+    backend = working_backend()
+    return "glfw" if backend == "cgl" else backend
 
 
 def backends_of_this_system() -> list[str]:
     """The backends that this operating system can have, in the order of preference."""
-    by_platform = {"linux": ["egl", "glfw", "osmesa"], "darwin": ["cgl"]}
+    # As in MuJoCo and dm_control. The latter's viewer opens with no other backend than GLFW.
+    by_platform = {"linux": ["glfw", "egl", "osmesa"], "darwin": ["cgl", "glfw"]}
     return by_platform.get(sys.platform, ["glfw"])
 
 
@@ -128,13 +162,22 @@ def _users_setting() -> str:
     return os.environ.get("MUJOCO_GL", "").strip().lower()
 
 
+def _egl_is_faster(backend: str, candidates: list[str]) -> bool:
+    """A virtual or forwarded display draws in software, even where EGL reaches a GPU."""
+    if backend != "glfw" or "egl" not in candidates or not probe("glfw").is_software:
+        return False
+    egl = probe("egl")
+    return egl.failure is None and not egl.is_software
+
+
 def _candidates(setting: str) -> list[str]:
     """The backends to try, in order, when `MUJOCO_GL` is `setting`."""
     if setting in _BACKENDS:
         return [setting]
     if setting not in _ANY_BACKEND:
+        choices = " or ".join(backends_of_this_system())
         raise RuntimeError(
-            f"MUJOCO_GL={setting} is no backend. Use egl, osmesa or glfw, or unset it."
+            f"MUJOCO_GL={setting} is no backend. Use {choices}, or unset it. {_WAY_OUT}"
         )
     if sys.platform != "linux":
         return backends_of_this_system()

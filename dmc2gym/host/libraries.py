@@ -66,7 +66,7 @@ def _import_dm_control_without_gl() -> None:
     def bind_on_use(name: str) -> object:
         if name not in _DM_CONTROL_GL_NAMES:
             raise AttributeError(f"module 'dm_control._render' has no attribute {name!r}")
-        with _mujoco_gl_set_to(gl_backend.working_backend()):
+        with _mujoco_gl_set_to(gl_backend.backend_for_dm_control()):
             importlib.reload(render)  # which defines all the names again, so it happens once
         return vars(render)[name]
 

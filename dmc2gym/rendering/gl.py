@@ -28,12 +28,14 @@ class GLRenderer:
 
     def render(self, simulator: Simulator, rows: list[int], view: View) -> Array:
         """See `Renderer.render`."""
+        thread = gl_thread.offscreen()
+        thread.wait_until_idle()
         frames = view.empty_frames(len(rows))
         for row, frame in zip(rows, frames, strict=True):
             model, data = simulator.scene(row)
             scene = self._scenes.get(row, model)
             scene.update(data, view.camera)
-            frame[:] = gl_thread.run(functools.partial(_draw_offscreen, scene, view))
+            frame[:] = thread.run(functools.partial(_draw_offscreen, scene, view))
         return frames
 
     def check_textures(self) -> None:
@@ -47,16 +49,16 @@ class GLRenderer:
 
 
 def _make_scene(model: MjModel) -> GLScene:
-    scene = gl_thread.run(functools.partial(GLScene, model))
+    scene = GLScene(model)
     # Any thread may drop the scene, but only the GL thread can free its context.
-    finalizer = weakref.finalize(scene, gl_thread.submit, scene.context.free)
+    finalizer = weakref.finalize(scene, gl_thread.offscreen().submit, scene.assets.free)
     finalizer.atexit = False  # the process's end frees it anyway
     return scene
 
 
 def _draw_offscreen(scene: GLScene, view: View) -> Array:
     """One frame, with its top row first. This must run on the GL thread."""
-    context = scene.context
+    context = scene.assets.up_to_date()
     if view.width > context.offWidth or view.height > context.offHeight:
         width = max(view.width, context.offWidth)
         height = max(view.height, context.offHeight)
@@ -66,7 +68,7 @@ def _draw_offscreen(scene: GLScene, view: View) -> Array:
     is_segmentation = view.mode == "segmentation_array"
     scene.mjv_scene.flags[_SEGMENTATION_FLAGS] = is_segmentation
     viewport = mujoco.MjrRect(0, 0, view.width, view.height)
-    scene.draw(viewport)
+    mujoco.mjr_render(viewport, scene.mjv_scene, context)
 
     # OpenGL's rows run from the bottom up, so each result is flipped.
     if view.mode == "depth_array":

@@ -1,36 +1,110 @@
 """A scene with its assets in OpenGL, for offscreen frames and for the window alike."""
 
+import numpy as np
+
+from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import MjModel, mujoco
+from dmc2gym.rendering import texture_watch
 from dmc2gym.rendering.scene import Scene
+
+# What MuJoCo reads of a model only as it makes an `MjrContext`, apart from texels and heights.
+_BAKED_ARRAYS = (
+    *texture_watch.FORMAT_FIELDS,
+    "mat_texid",
+    "mat_texuniform",
+    "hfield_size",
+    "hfield_nrow",
+    "hfield_ncol",
+    "mesh_vert",
+    "mesh_normal",
+    "mesh_texcoord",
+    "mesh_face",
+    "mesh_facenormal",
+    "mesh_facetexcoord",
+    "skin_face",
+    "skin_texcoord",
+)
+_BAKED_OPTIONS = {
+    "quality": ("shadowsize", "offsamples", "numslices", "numstacks", "numquads"),
+    "map": ("shadowclip", "shadowscale", "fogstart", "fogend", "zfar"),
+    "global_": ("linewidth",),
+}
+_PLANE = mujoco.mjtGeom.mjGEOM_PLANE.value
+
+
+class GLAssets:
+    """OpenGL's copy of a model's assets, which follows edits to them.
+
+    Use it and `free` it with one and the same GL context current.
+    """
+
+    def __init__(self, model: MjModel, textures: texture_watch.TextureWatch) -> None:
+        self._model = model
+        self._textures = textures
+        self._context: mujoco.MjrContext | None = None
+        self._baked: list[bytes] = []
+        self._heights = b""
+        self._texture_version = 0
+
+    def up_to_date(self) -> mujoco.MjrContext:
+        """The `MjrContext`, with the model's meshes and textures as they are now."""
+        model = self._model
+        baked = _baked_values(model)
+        if self._context is None or not all(map(_equal, self._baked, baked)):
+            return self._make_anew(baked)
+
+        if not _equal(self._heights, model.hfield_data):
+            self._heights = model.hfield_data.tobytes()
+            for index in range(model.nhfield):
+                mujoco.mjr_uploadHField(model, self._context, index)
+        if self._texture_version != self._textures.version():
+            self._textures.check_all()
+            self._texture_version = self._textures.version()
+            for index in range(model.ntex):
+                mujoco.mjr_uploadTexture(model, self._context, index)
+        return self._context
+
+    def free(self) -> None:
+        if self._context is not None:
+            self._context.free()
+            self._context = None
+
+    def _make_anew(self, baked: list[Array]) -> mujoco.MjrContext:
+        self.free()
+        self._baked = [values.tobytes() for values in baked]
+        self._heights = self._model.hfield_data.tobytes()
+        self._textures.check_all()
+        self._texture_version = self._textures.version()
+        self._context = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_100)
+        return self._context
 
 
 class GLScene(Scene):
     """A scene that OpenGL can draw.
 
-    Make it, `draw` it and free its `context` with one and the same GL context current.
-
     Attributes:
-        context: The `MjrContext` with the model's meshes and textures, and the offscreen buffers.
+        assets: Only a `GLThread` may use them, where Ctrl-C can't leave them half uploaded.
     """
 
     def __init__(self, model: MjModel) -> None:
         super().__init__(model)
-        self.context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_100)
-        self._uploaded_heights = model.hfield_data.tobytes()
+        self.assets = GLAssets(model, self.textures)
 
-    def draw(self, viewport: mujoco.MjrRect) -> None:
-        """Draw the last `update` into the current framebuffer."""
-        self._upload_edits()
-        mujoco.mjr_render(viewport, self.mjv_scene, self.context)
 
-    def _upload_edits(self) -> None:
-        """OpenGL has its own copy of the assets, which a task's reset may have rewritten."""
-        model = self.model
-        heights = model.hfield_data.tobytes()
-        if heights != self._uploaded_heights:
-            for index in range(model.nhfield):
-                mujoco.mjr_uploadHField(model, self.context, index)
-            self._uploaded_heights = heights
-        if self.textures.changed():
-            for index in range(model.ntex):
-                mujoco.mjr_uploadTexture(model, self.context, index)
+def _baked_values(model: MjModel) -> list[Array]:
+    options = [
+        getattr(getattr(model.vis, group), name)
+        for group, names in _BAKED_OPTIONS.items()
+        for name in names
+    ]
+    planes = np.flatnonzero(model.geom_type == _PLANE)  # each is a grid of its own
+    return [
+        np.array([*options, model.stat.extent]),
+        planes,
+        model.geom_size[planes],
+        *(getattr(model, name) for name in _BAKED_ARRAYS),
+    ]
+
+
+def _equal(kept: bytes, values: Array) -> bool:
+    return len(kept) == values.nbytes and kept.startswith(values.data)

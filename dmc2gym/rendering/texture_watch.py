@@ -1,52 +1,88 @@
 """Noticing edits to a model's textures, of which each renderer holds its own copy."""
 
+import dataclasses
+import weakref
+
 import numpy as np
 
+from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import MjModel
 
 _SAMPLES_PER_TEXTURE = 256  # bytes
 
+# The fields that say how `tex_data` is to be read.
+FORMAT_FIELDS = (
+    "tex_type",
+    "tex_colorspace",
+    "tex_width",
+    "tex_height",
+    "tex_nchannel",
+    "tex_adr",
+)
+
 
 class TextureWatch:
-    """Tells when `model.tex_data` has been written to.
+    """Tells when a model's textures have been edited.
 
     A suite model has 12 MB of textures, and reading them takes longer than drawing a frame. So
-    `changed` compares a sample of the bytes, and `check_all` is for the occasional full check.
+    `version` compares a sample of the bytes, and `check_all` is for the occasional full check.
     """
 
     def __init__(self, model: MjModel) -> None:
-        self._bytes = model.tex_data
+        self._texels = model.tex_data
+        self._formats = [getattr(model, name) for name in FORMAT_FIELDS]
 
         # The same number of places in each texture, so that a small one is not overlooked.
         starts = model.tex_adr.reshape(-1, 1)
-        sizes = np.diff([*model.tex_adr, len(self._bytes)]).reshape(-1, 1)
+        sizes = np.diff([*model.tex_adr, len(self._texels)]).reshape(-1, 1)
         fractions = np.random.default_rng(0).random((model.ntex, _SAMPLES_PER_TEXTURE))
         self._places = (starts + sizes * fractions).astype(np.intp).ravel()
 
+        self._version = 0
+        self._copy = _copy_of(self._texels)
         self._sample = self._take_sample()
-        self._checksum = self._take_checksum()
-        self._found_edit = False
 
-    def changed(self) -> bool:
-        """Whether the sample, or `check_all`, has shown an edit since the last call."""
-        sample = self._take_sample()
-        changed = self._found_edit or sample != self._sample
-        self._sample = sample
-        self._found_edit = False
-        return changed
+    def version(self) -> int:
+        """A number that rises with each edit that the sample, or `check_all`, has shown.
+
+        Note it only once the textures have been copied. Then Ctrl-C can't lose an edit.
+        """
+        if self._take_sample() != self._sample:
+            self._note_edit()
+        return self._version
 
     def check_all(self) -> None:
-        """Read the textures whole, so that `changed` knows of even the smallest edit."""
-        checksum = self._take_checksum()
-        if checksum != self._checksum:
-            self._found_edit = True
-        self._checksum = checksum
+        """Read the textures whole, so that `version` knows of even the smallest edit."""
+        if not self._copy.equals(self._texels):
+            self._note_edit()
+
+    def _note_edit(self) -> None:
+        self._version += 1
+        self._copy = _copy_of(self._texels)
+        self._sample = self._take_sample()
 
     def _take_sample(self) -> bytes:
-        return self._bytes[self._places].tobytes()
+        return b"".join([self._texels.take(self._places), *self._formats])
 
-    def _take_checksum(self) -> tuple[int, bytes]:
-        """The sum of the 8-byte words, which is quick to take, and the bytes left over."""
-        end_of_words = len(self._bytes) // 8 * 8
-        words = self._bytes[:end_of_words].view(np.uint64)
-        return int(words.sum()), self._bytes[end_of_words:].tobytes()
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Copy:
+    content: bytes
+
+    def equals(self, texels: Array) -> bool:
+        # `startswith` is a memcmp, whereas `==` with a memoryview goes byte by byte.
+        return len(self.content) == len(texels) and self.content.startswith(texels.data)
+
+
+# Most models have the same textures as some other, so they share the copy. The key is a few of its
+# bytes.
+_copies = weakref.WeakValueDictionary[bytes, _Copy]()
+
+
+def _copy_of(texels: Array) -> _Copy:
+    key = texels[:: len(texels) // 1000 + 1].tobytes()
+    copy = _copies.get(key)
+    if copy is None or not copy.equals(texels):
+        copy = _Copy(texels.tobytes())
+        _copies[key] = copy
+    return copy

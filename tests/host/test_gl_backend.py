@@ -1,7 +1,10 @@
 """Which backends are tried. A stand-in for PyOpenGL makes each fail, so none need be installed."""
 
+import sys
+
 import pytest
 
+from dmc2gym.host import gl_backend
 from tests.support import run_python
 
 RENDER = """
@@ -34,3 +37,17 @@ def test_the_users_variables_narrow_the_search(tmp_path, variables, tried):
 )
 def test_a_setting_that_names_no_backend(setting, words):
     assert words in run_python(RENDER, status=1, MUJOCO_GL=setting).stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("glfw", "egl", "expected"),
+    [("a GPU", "a GPU", "glfw"), ("llvmpipe", "llvmpipe", "glfw"), ("llvmpipe", "a GPU", "egl")],
+)
+def test_a_display_is_used_unless_only_egl_reaches_a_gpu(glfw, egl, expected, monkeypatch):
+    renderers = {"glfw": glfw, "egl": egl}
+    monkeypatch.setattr(gl_backend, "probe", lambda backend: gl_backend.Probe(renderers[backend]))
+    monkeypatch.setenv("DISPLAY", ":0")
+    monkeypatch.delenv("MUJOCO_GL", raising=False)
+    monkeypatch.delenv("PYOPENGL_PLATFORM", raising=False)
+    monkeypatch.delitem(sys.modules, "OpenGL.platform", raising=False)
+    assert gl_backend.working_backend() == expected

@@ -132,6 +132,7 @@ def test_no_usable_library_gives_one_error_and_the_same_again(tmp_path):
     first, second, third = result.stdout.splitlines()
     assert first == second == third and result.stderr == ""
     assert all(words in first for words in ("egl: Import", "osmesa: Import", "apt-get install"))
+    assert 'renderer="builtin"' in first
 
 
 BACKENDS = [pytest.param(name, marks=pytest.mark.gl(name)) for name in ("egl", "osmesa")]
@@ -263,4 +264,28 @@ def test_the_window_follows_a_replaced_model():
         window.close()
         """,
         prefix=["xvfb-run", "--auto-servernum"],
+    )
+
+
+@pytest.mark.program("xvfb-run")
+@pytest.mark.parametrize("backend", ["", pytest.param("egl", marks=pytest.mark.gl("egl"))])
+def test_a_window_our_frames_and_dm_controls_frames_and_viewer_coexist(backend):
+    run_python(
+        """
+        import os, dmc2gym
+        env = dmc2gym.make("cartpole-balance", api="gymnasium", render_mode="human")
+        other = dmc2gym.make("cartpole-balance", from_pixels=True, renderer="gl")
+        env.reset(seed=0)
+        assert env.physics.render(32, 32).std() > 0 and other.reset().std() > 0
+        env.step([0.0])
+        assert env.physics.render(32, 32).std() > 0
+        env.close()
+        if not os.environ["MUJOCO_GL"]:
+            import glfw
+            from dm_control import suite, viewer
+            glfw.swap_buffers = lambda window: glfw.set_window_should_close(window, True)
+            viewer.launch(suite.load("cartpole", "balance"), width=160, height=120)
+        """,
+        prefix=["xvfb-run", "--auto-servernum"],
+        MUJOCO_GL=backend,
     )

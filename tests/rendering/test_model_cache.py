@@ -104,7 +104,7 @@ def test_a_model_is_freed_once_no_row_shows_it_and_all_are_on_close(make_rendere
 
     def still_alive():
         if isinstance(renderer, GLRenderer):
-            gl_thread.run(lambda: None)  # by now the thread has let go of its last frame's job
+            gl_thread.offscreen().wait_until_idle()  # it has let go of its last frame's job
         gc.collect()
         return [reference() is not None for reference in references]
 
@@ -127,7 +127,7 @@ def test_the_gl_context_of_a_replaced_model_is_freed_on_the_gl_thread(monkeypatc
     renderer = GLRenderer()
     for body in BODIES:
         renderer.render(Rows([compile_model(body)]), [0], VIEW)
-    assert freed_on == [gl_thread.run(threading.current_thread)] * (len(BODIES) - 1)
+    assert freed_on == [gl_thread.offscreen().run(threading.current_thread)] * (len(BODIES) - 1)
 
 
 def test_check_textures_finds_one_edited_texel_in_any_rows_model(make_renderer):

@@ -25,7 +25,8 @@ class SceneConverter:
         self._eyes = StructReader(mjv_scene.camera, _kernel.CAMERA)
 
         self._has_triangles = model.nmesh + model.nskin + model.nhfield > 0
-        self._skybox = textures.skybox_of(model)
+        self._texture_version = -1
+        self._skybox = -1
         self._textures: list[_kernel.Texture | None] = [None] * model.ntex
 
         # Live views, which are slow to look up for each frame.
@@ -63,11 +64,20 @@ class SceneConverter:
 
     def _load_textures(self, geoms: Array) -> None:
         """Bring up to date those that the sky and `geoms` show."""
-        if self.scene.textures.changed():
+        watch = self.scene.textures
+        if self._texture_version == watch.version() and not self._missing_textures(geoms):
+            return
+        watch.check_all()  # so that it knows the very texels that are copied here
+        if self._texture_version != watch.version():
             self._textures = [None] * len(self._textures)
-        for index in {self._skybox, *geoms["texid"].tolist()}:
-            if index >= 0 and self._textures[index] is None:
-                self._textures[index] = textures.load(self.scene.model, index)
+            self._skybox = textures.skybox_of(self.scene.model)
+            self._texture_version = watch.version()
+        for index in self._missing_textures(geoms):
+            self._textures[index] = textures.load(self.scene.model, index)
+
+    def _missing_textures(self, geoms: Array) -> list[int]:
+        shown = {self._skybox, *geoms["texid"].tolist()}
+        return [index for index in shown if index >= 0 and self._textures[index] is None]
 
     def _settings(self) -> _kernel.Settings:
         multisample = self._quality.offsamples > 1
