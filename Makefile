@@ -2,7 +2,7 @@ SHELL := bash
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-BUILD_INPUTS := setup.cfg setup.py pyproject.toml $(wildcard dmc2gym/rendering/builtin/native/*)
+BUILD_INPUTS := setup.cfg setup.py pyproject.toml $(wildcard dmc2gym/*/*/native/*)
 FRAMEWORK_ENVS := ding torch ray tensorforce
 FRAMEWORK_TESTS := $(FRAMEWORK_ENVS:%=test-env-%)
 FRAMEWORK_PYTEST = -m pytest -q --disable-warnings -p no:cacheprovider

@@ -4,7 +4,7 @@ import numpy as np
 
 from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
 from dmc2gym.common.errors import ResetNeededError
-from dmc2gym.sim.simulator import Stop
+from dmc2gym.sim.simulator import Repeats, Stop
 
 _ENDLESS = np.iinfo(np.int64).max
 _ENVS_NAMED = 8  # in an error
@@ -85,24 +85,33 @@ class EpisodeClock:
         self._was_interrupted[rows] = True
         self._clear_outcome(rows)
 
-    def tick(self, rows: Rows, stop: Stop | None) -> Array | None:
-        """Count a control step. Return which of `rows` go on, or None if all surely do."""
-        self.num_ticks += 1
-        self._steps_left[rows] -= 1
-        self._steps_to_first_end -= 1
-        if stop is None and self._steps_to_first_end:
-            return None
-        return self._end_episodes(rows, stop)
+    def allowed_steps(self, rows: Rows, frame_skip: int) -> Repeats:
+        """The control steps of the next agent step, which are fewer at an episode's end."""
+        if frame_skip <= self._steps_to_first_end:
+            return frame_skip
+        return np.minimum(self._steps_left[rows], frame_skip)
 
-    def tick_one(self, stop: Stop | None) -> bool:
-        """`tick` for the clock of a single env. Return whether its episode goes on."""
-        if stop is not None or self._steps_to_first_end == 1:
-            self.tick(ALL_ROWS, stop)
-            return self.num_running > 0
+    def tick(self, rows: Rows, steps: Repeats, stop: Stop | None) -> None:
+        """Count an agent step of `steps` control steps, unless `stop` has cut it short."""
         self.num_ticks += 1
-        self._steps_to_first_end -= 1
+        self._steps_left[rows] -= steps if stop is None else stop.steps
+        if stop is None and isinstance(steps, int) and steps < self._steps_to_first_end:
+            self._steps_to_first_end -= steps
+        else:
+            self._end_episodes(rows, stop)
+
+    def allowed_steps_of_one(self, frame_skip: int) -> int:
+        """`allowed_steps` for the clock of a single env."""
+        return frame_skip if frame_skip < self._steps_to_first_end else self._steps_to_first_end
+
+    def tick_one(self, steps: int, stop: Stop | None) -> None:
+        """`tick` for the clock of a single env."""
+        if stop is not None or steps == self._steps_to_first_end:
+            self.tick(ALL_ROWS, steps, stop)
+            return
+        self.num_ticks += 1
+        self._steps_to_first_end -= steps
         self._steps_left[0] = self._steps_to_first_end
-        return True
 
     def check_running(self, rows: Rows) -> None:
         self._check(rows, self._steps_left > 0)
@@ -149,8 +158,8 @@ class EpisodeClock:
         running = may_go_on & ~self.truncated[rows]
         self._set_steps_left(rows, steps_left * running)
 
-    def _end_episodes(self, rows: Rows, stop: Stop | None) -> Array:
-        """Record why episodes among `rows` have ended, and return which of them go on."""
+    def _end_episodes(self, rows: Rows, stop: Stop | None) -> None:
+        """Record which episodes among `rows` have ended, and why."""
         steps_left = self._steps_left[rows]
         ended = steps_left == 0
         if stop is not None:
@@ -161,7 +170,6 @@ class EpisodeClock:
         self.truncated[rows] = ended & ~self.terminated[rows]
         self._final_steps[rows] = self._length - steps_left
         self._set_steps_left(rows, steps_left * ~ended)
-        return ~ended
 
     def _set_steps_left(self, rows: Rows, steps: int | Array) -> None:
         self._steps_left[rows] = steps

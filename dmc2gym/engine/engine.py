@@ -119,7 +119,10 @@ class Engine:
         if self.clock.num_running < self.num_envs:
             self.check_running(rows)
         try:
-            any_diverged = self._repeat_action(controls, rows)
+            repeats = self.clock.allowed_steps(rows, self.config.frame_skip)
+            self._rewards[rows], stop = self.simulator.advance(controls, rows, repeats)
+            self.clock.tick(rows, repeats, stop)
+            any_diverged = stop is not None and bool(np.any(stop.diverged))
             if any_diverged:
                 sound_rows = self._observe_all_but_diverged(rows)
             else:
@@ -197,23 +200,6 @@ class Engine:
             even_if_one_fails.callback(self.cameras.close)
             for listener in self.listeners:
                 even_if_one_fails.callback(listener.close)
-
-    def _repeat_action(self, controls: Array, rows: Rows) -> bool:
-        """Frame skip, which stops for each env at its episode's end. Return if any diverged."""
-        self._rewards[rows] = 0.0
-        any_diverged = False
-        for _ in range(self.config.frame_skip):
-            rewards, stop = self.simulator.advance(controls, rows)
-            self._rewards[rows] += rewards
-            going_on = self.clock.tick(rows, stop)
-            if going_on is None or going_on.all():
-                continue
-            any_diverged |= bool(self.clock.diverged[rows].any())
-            if not going_on.any():
-                break
-            rows = self._row_numbers[rows][going_on]
-            controls = controls[going_on]
-        return any_diverged
 
     def _observe_all_but_diverged(self, rows: Rows) -> Rows:
         """MuJoCo has reset a diverged env by itself, so that env keeps its last observation."""

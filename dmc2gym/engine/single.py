@@ -14,7 +14,6 @@ from dmc2gym.engine.memory import check_memory
 from dmc2gym.host import gl_backend
 from dmc2gym.host.libraries import Environment
 from dmc2gym.options.config import RENDER_MODES, Config
-from dmc2gym.sim.simulator import DIVERGED
 from dmc2gym.sim.single import SingleSimulator
 
 # The fields of a `Step`, for one env. A plain tuple is several times quicker to build.
@@ -54,25 +53,22 @@ class SingleEngine(Engine):
         controls = self.actions.to_controls(action)
         clock = self.clock
         simulator = self.simulator
+        simulator.notice_patches()  # among them dm_control's step count, which sets the clock
         if not clock.num_running:
-            simulator.notice_patches()  # the user may have set dm_control's step count back
             self.check_running(ALL_ROWS)
         try:
-            reward = 0.0
-            for _ in range(self.config.frame_skip):
-                gained, stop = simulator.advance_one(controls)
-                reward += float(gained)
-                if not clock.tick_one(stop):
-                    break
+            repeats = clock.allowed_steps_of_one(self.config.frame_skip)
+            state, reward, stop = simulator.advance_one(controls, repeats)
+            clock.tick_one(repeats, stop)
             self._rewards[0] = reward
-            if stop is not DIVERGED:
-                self._sound_state = simulator.observe_one()
-                self.observations.push_one(self._sound_state)
+            if state is not None:
+                self._sound_state = state
+                self.observations.push_one(state)
         except BaseException:
             clock.abort(ALL_ROWS)
             raise
 
-        if stop is DIVERGED:
+        if state is None:
             self._report_divergence(ALL_ROWS)
         else:
             for listener in self.listeners:

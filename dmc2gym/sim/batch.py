@@ -12,8 +12,10 @@ from dmc2gym.host.libraries import DmControlTask, Environment, MjData, MjModel, 
 from dmc2gym.sim import loading
 from dmc2gym.sim.batch_scratch import ScratchEnv
 from dmc2gym.sim.batch_state import POSITIONS_AND_VELOCITIES, BatchState
-from dmc2gym.sim.simulator import Stop
-from dmc2gym.tasks.batched import BatchedTask, Fields
+from dmc2gym.sim.batch_stepping import CompiledStepping, NumpyStepping
+from dmc2gym.sim.compiled import choice
+from dmc2gym.sim.simulator import Repeats, Stop
+from dmc2gym.tasks.batched import BatchedTask
 from dmc2gym.tasks.sizes import Sizes
 from dmc2gym.tasks.task import Task
 
@@ -41,7 +43,11 @@ class BatchSimulator:
         self.num_envs = len(seeds)
         self.model = env.physics.model.ptr
         self.substeps = env._n_sub_steps
-        self.state = BatchState(env, form, self.num_envs, num_threads)
+        compiled = choice.try_compiling(form, env, self.num_envs, is_live=False)
+        self.state = BatchState(env, form, self.num_envs, num_threads, compiled is not None)
+        self._stepping = NumpyStepping(self.state, form, self.substeps)
+        if compiled is not None:
+            self._stepping = CompiledStepping(self.state, form, self.substeps, compiled)
         self.num_threads = self.state.batch.nthread
         self._form = form
         self._scratch = ScratchEnv(task, env, form)
@@ -72,33 +78,20 @@ class BatchSimulator:
         for row in ids.tolist():
             steps_put_off = self._begin_episode(row)
         batch.warning[rows] = 0
-        profiling.without_python_clock(lambda: self._finish_reset(ids, steps_put_off))
+        if steps_put_off:
+            self._stepping.settle(ids, steps_put_off)
+            batch.time[ids] = self._scratch.data.time
+        profiling.without_python_clock(lambda: self._compute_first_state(ids))
+        self._stepping.observe_anew(rows)
 
-    def advance(self, controls: Array, rows: Rows) -> tuple[Array, Stop | None]:
+    def advance(self, controls: Array, rows: Rows, repeats: Repeats) -> tuple[Array, Stop | None]:
         self._check_interrupt()
-        state = self.state
-        state.check_process()
-        state.controls[rows] = controls
-        ids = None if rows is ALL_ROWS else self._row_numbers[rows]
-        try:
-            profiling.without_python_clock(
-                lambda: state.batch.step(ids, self.substeps, POSITIONS_AND_VELOCITIES)
-            )
-        except mujoco.batch.SimulationError as error:
-            state.warning_counts[error.ids, 0] += 1
-
-        fields = self._fields_of(rows)
-        warning_counts = state.warning_counts[rows]
-        if np.count_nonzero(warning_counts):
-            return self._stop_diverged(fields, diverged=warning_counts.any(axis=1))
-        reward = self._form.reward(fields)
-        terminated = self._form.terminated(fields)
-        if terminated is None or not np.count_nonzero(terminated):
-            return reward, None
-        return reward, Stop(ended=terminated, discount=1.0 - terminated, diverged=False)
+        self.state.check_process()
+        self.state.controls[rows] = controls
+        return self._stepping.advance(rows, repeats)
 
     def observe(self, rows: Rows) -> Array:
-        return np.concatenate(self._form.observe(self._fields_of(rows))).T
+        return self._stepping.observe(rows)
 
     def scene(self, row: int) -> tuple[MjModel, MjData]:
         self._check_interrupt()
@@ -115,12 +108,18 @@ class BatchSimulator:
 
     def save(self) -> dict[str, Array]:
         with np.errstate(all="ignore"):  # envs that never started may divide by zero
-            return self.state.save() | {"observation": self.observe(ALL_ROWS)}
+            return self.state.save() | {"observation": self.observe(ALL_ROWS).copy()}
 
     def prepare_to_load(self, arrays: dict[str, Array]) -> Callable[[], None]:
         snapshot.require(arrays, "observation", (self.sizes.observation_size,))
         self.state.check_process()
-        return self.state.prepare_to_load(arrays)
+        load_state = self.state.prepare_to_load(arrays)
+
+        def take_up() -> None:
+            load_state()
+            self._stepping.observe_anew(ALL_ROWS)
+
+        return take_up
 
     def task_objects(self) -> list[DmControlTask]:
         return []
@@ -131,6 +130,7 @@ class BatchSimulator:
     def close(self) -> None:
         """Let go of the batch, whose threads end with the last array that looks into it."""
         vars(self).pop("state", None)
+        vars(self).pop("_stepping", None)
 
     def _begin_episode(self, row: int) -> int:
         """Run the task's reset for one env. Return the physics steps that it still needs."""
@@ -143,11 +143,8 @@ class BatchSimulator:
             values[row] = getattr(self._scratch.env.task, name)
         return steps_put_off
 
-    def _finish_reset(self, ids: Array, steps_put_off: int) -> None:
+    def _compute_first_state(self, ids: Array) -> None:
         batch, models = self.state.batch, self.state.models
-        if steps_put_off:
-            batch.step(ids, steps_put_off)
-            batch.time[ids] = self._scratch.data.time
         if not self._senses_forces:
             batch.forward(ids, POSITIONS_AND_VELOCITIES)
             return
@@ -164,17 +161,3 @@ class BatchSimulator:
     def _check_interrupt(self) -> None:
         if self._interrupted:
             raise InterruptedError("The envs are being closed.")
-
-    def _stop_diverged(self, fields: Fields, diverged: Array) -> tuple[Array, Stop]:
-        with np.errstate(all="ignore"):
-            reward = self._form.reward(fields)
-            terminated = self._form.terminated(fields)
-        terminated = ~diverged & (False if terminated is None else terminated)
-        stop = Stop(ended=terminated | diverged, discount=1.0 - terminated, diverged=diverged)
-        return np.where(diverged, 0.0, reward), stop
-
-    def _fields_of(self, rows: Rows) -> Fields:
-        of_all = self.state.fields
-        if rows is ALL_ROWS:
-            return of_all
-        return Fields(lambda name: getattr(of_all, name).T[rows].T)

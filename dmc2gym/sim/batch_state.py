@@ -1,5 +1,6 @@
 """All that differs between the envs of a batch, and its way to and from a snapshot."""
 
+import functools
 import math
 import os
 from collections.abc import Callable
@@ -7,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from dmc2gym import snapshot
+from dmc2gym.common import interrupts
 from dmc2gym.common.arrays import Array
 from dmc2gym.host import forks, profiling, resources
 from dmc2gym.host.libraries import Environment, MjModel, mujoco
@@ -17,6 +19,7 @@ from dmc2gym.tasks.batched import BatchedTask, Fields, Value
 
 POSITIONS_AND_VELOCITIES = mujoco.mjtStage.mjSTAGE_VEL.value
 
+_ENERGY = mujoco.mjtEnableBit.mjENBL_ENERGY.value
 _MAX_PERSISTENT_ENVS = 1024
 _MAX_PERSISTENT_SUBSTEPS = 4
 
@@ -33,7 +36,12 @@ class BatchState:
     """
 
     def __init__(
-        self, env: Environment, form: BatchedTask, num_envs: int, num_threads: int
+        self,
+        env: Environment,
+        form: BatchedTask,
+        num_envs: int,
+        num_threads: int,
+        is_compiled: bool,
     ) -> None:
         self.attributes = {
             name: np.ones((num_envs, *shape)) for name, shape in form.reset_attributes.items()
@@ -43,6 +51,7 @@ class BatchState:
         self._model = env.physics.model.ptr
         self._form = form
         self._num_threads = num_threads
+        self._is_compiled = is_compiled
         self._small_model = form.model_without_textures()
         self._scratch_edits = ModelEdits(self._model)
         self._const_inputs: dict[str, Array] = {}  # the fields when `set_const` last ran
@@ -110,11 +119,10 @@ class BatchState:
         num_envs = len(self.randoms)
         self.models: ExpandedFields | OwnModels
         if self._small_model is None:
-            persistent = _persistence_pays(self._model, self._env._n_sub_steps, num_envs)
-            self.batch = mujoco.batch.Batch(self._model, num_envs, self._num_threads, persistent)
+            self.batch = self._make_batch(self._model, num_envs)
             self.models = ExpandedFields(self.batch, self._form.reset_writes)
         else:
-            self.batch = mujoco.batch.Batch(self._small_model, num_envs, self._num_threads, False)
+            self.batch = self._make_batch(self._small_model, num_envs)
             self.models = OwnModels(self.batch, self._form.reset_writes)
         forks.never_free_in_a_child(self.batch)
         self._pid = os.getpid()
@@ -124,6 +132,21 @@ class BatchState:
         self.batch.bind("sensordata")
         self._bind_fields()
         self._may_have_constants = False
+
+    def _make_batch(self, model: MjModel, num_envs: int) -> mujoco.batch.Batch:
+        if not self._is_compiled:
+            persistent = model is self._model and _persistence_pays(self._env, num_envs)
+            return mujoco.batch.Batch(model, num_envs, self._num_threads, persistent)
+
+        # A compiled task can't read the energy, so the batch's copy of the model need not have it.
+        flags = model.opt.enableflags
+
+        def make_without_energy() -> mujoco.batch.Batch:
+            model.opt.enableflags = flags & ~_ENERGY
+            return mujoco.batch.Batch(model, num_envs, self._num_threads, False)
+
+        restore_flags = functools.partial(setattr, model.opt, "enableflags", flags)
+        return interrupts.run_then(make_without_energy, restore_flags)
 
     def _bind_fields(self) -> None:
         """Look up all that the form reads, since the batch copies out only what was asked for."""
@@ -174,15 +197,17 @@ class BatchState:
         saved_state.check_against(self._model, arrays)
 
 
-def _persistence_pays(model: MjModel, substeps: int, num_envs: int) -> bool:
-    """Whether each env should keep its own `MjData`. The results are the same either way.
+def _persistence_pays(env: Environment, num_envs: int) -> bool:
+    """Whether each env that is stepped from Python should keep its own `MjData`.
+
+    The results are the same either way.
 
     Keeping it saves half a physics step in each control step, except under RK4. That is worth its
     memory only with few substeps, and only while the batch fits in the processor's cache.
     """
     return (
-        model.opt.integrator != mujoco.mjtIntegrator.mjINT_RK4.value
-        and substeps <= _MAX_PERSISTENT_SUBSTEPS
+        env.physics.model.opt.integrator != mujoco.mjtIntegrator.mjINT_RK4.value
+        and env._n_sub_steps <= _MAX_PERSISTENT_SUBSTEPS
         and num_envs <= _MAX_PERSISTENT_ENVS
         and math.isinf(resources.address_space_limit())  # each MjData reserves 14 MB or more
     )

@@ -15,7 +15,7 @@ from dmc2gym.sim import live_state, loading, model_fields, named_arrays, saved_s
 from dmc2gym.sim.live_env import LiveEnv, as_reward
 from dmc2gym.sim.live_stepping import Stepper
 from dmc2gym.sim.serial_model import SharedModel
-from dmc2gym.sim.simulator import DIVERGED, Stop
+from dmc2gym.sim.simulator import DIVERGED, Repeats, Stop, repeat
 from dmc2gym.tasks.sizes import Sizes, flatten_observation
 from dmc2gym.tasks.suite import patches
 from dmc2gym.tasks.task import Task
@@ -95,20 +95,22 @@ class SerialSimulator:
             serial_model.explain_read_only(error)
             raise
 
-    def advance(self, controls: Array, rows: Rows) -> tuple[Array, Stop | None]:
+    def advance(self, controls: Array, rows: Rows, repeats: Repeats) -> tuple[Array, Stop | None]:
         rewards: list[float] = []
         stops = {}
         numbers = self._row_numbers[rows].tolist()
+        steps = np.full(len(numbers), repeats)
+        actions = controls.astype(np.float64)
         try:
-            for row, action in zip(numbers, controls.astype(np.float64), strict=True):
-                reward, stop = self._advance_row(row, action)
+            for row, action, count in zip(numbers, actions, steps.tolist(), strict=True):
+                reward, stop = repeat(functools.partial(self._advance_row, row, action), count)
                 if stop is not None:
                     stops[len(rewards)] = stop
                 rewards.append(reward)
         except ValueError as error:
             serial_model.explain_read_only(error)
             raise
-        return np.array(rewards), _join_stops(stops, len(rewards))
+        return np.array(rewards), _join_stops(stops, steps)
 
     def observe(self, rows: Rows) -> Array:
         return self._observations[rows]
@@ -248,11 +250,12 @@ def _step_directly(
     return reward, Stop(ended=True, discount=discount, diverged=False)
 
 
-def _join_stops(stops: Mapping[int, Stop], count: int) -> Stop | None:
-    """One `Stop` for `count` rows, from those of the few that stopped."""
+def _join_stops(stops: Mapping[int, Stop], steps: Array) -> Stop | None:
+    """One `Stop` for all the rows that were to take `steps`, from those of the few that stopped."""
     if not stops:
         return None
-    ended, discount, diverged = np.zeros(count, bool), np.ones(count), np.zeros(count, bool)
+    ended, diverged = np.zeros((2, len(steps)), bool)
+    discount = np.ones(len(steps))
     for index, stop in stops.items():
-        ended[index], discount[index], diverged[index] = stop
-    return Stop(ended, discount, diverged)
+        ended[index], discount[index], diverged[index], steps[index] = stop
+    return Stop(ended, discount, diverged, steps)

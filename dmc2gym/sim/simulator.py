@@ -1,12 +1,14 @@
 """What the engine asks of a simulator."""
 
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeAlias
 
 from dmc2gym.common.arrays import Array, Rows
 from dmc2gym.host.libraries import DmControlTask, MjData, MjModel
 from dmc2gym.tasks.sizes import Sizes
 from dmc2gym.tasks.task import Task
+
+Repeats: TypeAlias = int | Array  # control steps to take: for all rows, or for each
 
 
 class Stop(NamedTuple):
@@ -18,6 +20,7 @@ class Stop(NamedTuple):
     ended: Array | bool
     discount: Array | float
     diverged: Array | bool
+    steps: Array | int = 1  # the control steps that were taken
 
 
 DIVERGED = Stop(ended=True, discount=1.0, diverged=True)
@@ -25,7 +28,7 @@ TERMINATED = Stop(ended=True, discount=0.0, diverged=False)
 
 
 class Simulator(Protocol):
-    """Physics and task for `num_envs` envs. It knows nothing of frame skip or episode length."""
+    """Physics and task for `num_envs` envs. It knows nothing of episode length."""
 
     num_envs: int
     task: Task
@@ -38,8 +41,11 @@ class Simulator(Protocol):
     def reset(self, rows: Rows) -> None:
         """Start an episode in each of `rows`."""
 
-    def advance(self, controls: Array, rows: Rows) -> tuple[Array, Stop | None]:
-        """Take one control step and return its rewards. Rows that diverged earn nothing."""
+    def advance(self, controls: Array, rows: Rows, repeats: Repeats) -> tuple[Array, Stop | None]:
+        """Hold `controls` for `repeats` control steps, or until an env stops. Sum the rewards.
+
+        A control step that diverges earns nothing.
+        """
 
     def observe(self, rows: Rows) -> Array:
         """The flat observations, of shape `(len(rows), observation_size)`, until the next call."""
@@ -75,3 +81,16 @@ class VectorSimulator(Simulator, Protocol):
 
     def interrupt(self) -> None:
         """From another thread, make the work in hand and all later work fail soon."""
+
+
+def repeat(
+    take_control_step: Callable[[], tuple[float, Stop | None]], repeats: int
+) -> tuple[float, Stop | None]:
+    """`Simulator.advance` for one env that is stepped from Python."""
+    total = 0.0
+    for steps in range(1, repeats + 1):
+        reward, stop = take_control_step()
+        total += reward
+        if stop is not None and (stop.ended or steps == repeats):
+            return total, stop._replace(steps=steps)
+    return total, None

@@ -1,5 +1,6 @@
 """One env, on a live dm_control environment that the user may reach into and change."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -13,9 +14,8 @@ from dmc2gym.options.config import Config
 from dmc2gym.sim import fast_path, loading, probing
 from dmc2gym.sim.fast_path import Refusal
 from dmc2gym.sim.live_env import LiveEnv
-from dmc2gym.sim.live_stepping import Stepper
-from dmc2gym.sim.simulator import DIVERGED, TERMINATED, Stop
-from dmc2gym.tasks.batched import BatchedTask
+from dmc2gym.sim.simulator import Repeats, Stop, repeat
+from dmc2gym.sim.single_fast_path import SingleFastPath
 from dmc2gym.tasks.sizes import Sizes
 from dmc2gym.tasks.suite import catalogue
 from dmc2gym.tasks.suite.patches import PatchWatch
@@ -107,24 +107,21 @@ class SingleSimulator:
             self.on_step_count_written(int(written["_step_count"]))
         self._choose_path()
 
-    def advance(self, controls: Array, rows: Rows) -> tuple[Array, Stop | None]:
-        reward, stop = self.advance_one(controls[0])
+    def advance(self, controls: Array, rows: Rows, repeats: Repeats) -> tuple[Array, Stop | None]:
+        self.notice_patches()
+        _, reward, stop = self.advance_one(controls[0], np.asarray(repeats).item())
         return np.array([reward]), stop
 
-    def advance_one(self, controls: Array) -> tuple[float, Stop | None]:
-        self.notice_patches()
-        fast = self._fast
-        if fast is None:
-            return self._advance_through_dm_control(controls)
-
-        env = fast.env
-        fast.controls[...] = controls
-        diverged = fast.stepper.step(env._n_sub_steps)
-        self._watch.set_step_count(env._step_count + 1)
-        if diverged:
-            return 0.0, DIVERGED
-        reward = fast.form.reward(fast.fields)
-        return reward, TERMINATED if fast.form.terminated(fast.fields) else None
+    def advance_one(self, controls: Array, repeats: int) -> tuple[Array | None, float, Stop | None]:
+        """Call `notice_patches` first. It also returns the observation, unless that diverged."""
+        if self._fast is None:
+            action = controls.astype(np.float64) if controls.ndim else controls.item()
+            reward, stop = repeat(functools.partial(self._take_own_step, action), repeats)
+            return None if stop and stop.diverged else self._observation, reward, stop
+        result = self._fast.advance(controls, repeats)
+        stop = result[2]
+        self._watch.count_steps(repeats if stop is None else int(stop.steps))
+        return result
 
     def observe(self, rows: Rows) -> Array:
         return self.observe_one()[None]
@@ -133,7 +130,7 @@ class SingleSimulator:
         fast = self._fast
         if fast is None:
             return self._observation
-        return np.concatenate(fast.form.observe(fast.fields))
+        return fast.observe()
 
     def scene(self, row: int) -> tuple[MjModel, MjData]:
         physics = self._live.env.physics
@@ -142,7 +139,7 @@ class SingleSimulator:
     def physics_state(self) -> Array:
         """`physics.get_state()`, from arrays that were looked up beforehand where that is safe."""
         physics, fast = self._live.env.physics, self._fast
-        if fast is None or physics._data is not fast.stepper.wrapped_data:
+        if fast is None or physics._data is not fast.wrapped_data:
             return physics.get_state()
         return np.concatenate(fast.state_parts)
 
@@ -180,16 +177,15 @@ class SingleSimulator:
 
     def _choose_path(self) -> None:
         env = self._live.env
-        # Only dm_control's own step recolours the scene, or lets the user suppress physics errors.
-        recolours = getattr(env.task, "visualize_reward", False)
+        # Only dm_control's own step lets the user suppress physics errors.
         suppresses_errors = not getattr(env.physics, "_warnings_cause_exception", False)
         form = fast_path.batched_form(self.task, env)
-        self._fast = None
+        self._fast: SingleFastPath | None = None
         if isinstance(form, Refusal):
             self._watch_whole_model()
             self._warn_once(form)
-        elif not recolours and not suppresses_errors:
-            self._fast = _FastPath(env, form)
+        elif not suppresses_errors:
+            self._fast = SingleFastPath(env, form)
         self._watch = PatchWatch(env, has_batched_form=self.task.batched is not None)
 
     def _warn_once(self, refusal: Refusal) -> None:
@@ -201,22 +197,9 @@ class SingleSimulator:
             self._has_warned = True
             refusal.warn(self.task)
 
-    def _advance_through_dm_control(self, controls: Array) -> tuple[float, Stop | None]:
-        action = controls.astype(np.float64) if controls.ndim else controls.item()
+    def _take_own_step(self, action: Array | int) -> tuple[float, Stop | None]:
         observation, reward, stop = self._live.step(action)
         if observation is not None:
             self._observation = observation
             self.set_step_count(getattr(self._live.env, "_step_count", 0))
         return reward, stop
-
-
-class _FastPath:
-    """All that a step through the batched form reads and writes, looked up once."""
-
-    def __init__(self, env: Environment, form: BatchedTask) -> None:
-        self.env = env
-        self.form = form
-        self.fields = fast_path.live_fields(form, env)
-        self.stepper = Stepper(env.physics)
-        self.controls = env.physics.data.ptr.ctrl
-        self.state_parts = env.physics._physics_state_items()

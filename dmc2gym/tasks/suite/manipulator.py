@@ -90,9 +90,7 @@ class Arm:
 
     def observe(self, fields: Fields) -> list[Value]:
         angles = fields.qpos[self._joint_angles]
-        sines_and_cosines = np.empty((2 * len(angles), *angles.shape[1:]))
-        sines_and_cosines[0::2] = np.sin(angles)
-        sines_and_cosines[1::2] = np.cos(angles)
+        sines_and_cosines = maths.flatten(np.stack([np.sin(angles), np.cos(angles)], axis=1))
         return [
             sines_and_cosines,  # arm_pos
             fields.qvel[self._joint_velocities],  # arm_vel

@@ -78,6 +78,9 @@ class PatchWatch:
         """Write the one attribute of the environment whose change means nothing."""
         self._env._step_count = self._seen[0]["_step_count"] = count
 
+    def count_steps(self, count: int) -> None:
+        self._env._step_count = self._seen[0]["_step_count"] = self._env._step_count + count
+
     def written_to_environment(self) -> dict[str, float]:
         """The environment's own counters that someone else has assigned."""
         now, before = self._live[0], self._seen[0]

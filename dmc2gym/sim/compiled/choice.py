@@ -1,0 +1,40 @@
+"""Compiling a task where that is possible, and saying so where it is not."""
+
+import functools
+from typing import TYPE_CHECKING
+
+from dmc2gym.common import errors
+from dmc2gym.host import native_mujoco
+from dmc2gym.host.libraries import Environment, mujoco
+from dmc2gym.sim import fast_path
+from dmc2gym.tasks.batched import BatchedTask
+
+if TYPE_CHECKING:
+    from dmc2gym.sim.compiled.stepper import CompiledTask
+
+
+def try_compiling(
+    form: BatchedTask, env: Environment, num_envs: int, is_live: bool
+) -> "CompiledTask | None":
+    """None, after one warning, if the steps have to be taken from Python."""
+    if not native_mujoco.is_checked():
+        checked = " and ".join(native_mujoco.CHECKED_VERSIONS)
+        _warn_once(f"its C++ was checked with MuJoCo {checked}, not {mujoco.__version__}")
+        return None
+    try:
+        from dmc2gym.sim.compiled.stepper import CompiledTask
+    except ImportError:
+        _warn_once("it was installed without a C++ compiler; install it again with one")
+        return None
+    physics = env.physics
+    example = fast_path.live_fields(form, env)
+    try:
+        return CompiledTask(form, example, physics.model.ptr, physics.data.ptr, num_envs, is_live)
+    except Exception as error:  # a user's form may fail on symbols in any way
+        _warn_once(f"{type(form).__name__} can't be compiled: {error}")
+        return None
+
+
+@functools.cache
+def _warn_once(reason: str) -> None:
+    errors.warn(f"dmc2gym steps from Python, at about two thirds of its speed, because {reason}.")

@@ -1,0 +1,142 @@
+"""Setting the `_stepper` extension up for a task."""
+
+import ctypes
+import enum
+import functools
+import itertools
+
+import numpy as np
+
+from dmc2gym.common.arrays import Array
+from dmc2gym.host import native_mujoco, profiling
+from dmc2gym.host.libraries import MjData, MjModel, mujoco
+from dmc2gym.sim.compiled import _stepper, tracing
+from dmc2gym.sim.compiled.assembly import Assembler, doubles_from_qpos
+from dmc2gym.sim.compiled.tracing import UntraceableError
+from dmc2gym.tasks.batched import BatchedTask, Fields
+
+_SLEEP = mujoco.mjtEnableBit.mjENBL_SLEEP.value
+_CALLBACKS = ("act_bias", "act_dyn", "act_gain", "contactfilter", "control", "passive", "sensor")
+
+# What `Refresh.POSES` leaves up to date, and what `Refresh.MOTIONS` does.
+_POSE_FIELDS = {
+    *("qpos", "qvel", "act", "ctrl", "sensordata", "xpos", "xquat", "xmat", "xipos", "ximat"),
+    *("xanchor", "xaxis", "geom_xpos", "geom_xmat", "site_xpos", "site_xmat"),
+}
+_MOTION_FIELDS = _POSE_FIELDS | {"subtree_com", "cvel", "subtree_linvel", "subtree_angmom"}
+_MOTION_SENSORS = (
+    *("JOINTPOS", "JOINTVEL", "BALLQUAT", "BALLANGVEL", "VELOCIMETER", "GYRO", "RANGEFINDER"),
+    *("FRAMEPOS", "FRAMEQUAT", "FRAMEXAXIS", "FRAMEYAXIS", "FRAMEZAXIS"),
+    *("FRAMELINVEL", "FRAMEANGVEL", "SUBTREECOM", "SUBTREELINVEL", "SUBTREEANGMOM"),
+)
+
+
+class Refresh(enum.IntEnum):
+    """How much of `mj_step1` the last state of an agent step needs, as in `native/stepper.h`."""
+
+    POSES = 0
+    MOTIONS = 1
+    EVERYTHING = 2
+
+
+class CompiledTask:
+    """A batched form as native programs, with the arrays that they fill for `num_envs` envs.
+
+    Attributes:
+        native: Takes the steps, once `bind` has been called.
+        repeats: The control steps that each env is to take.
+        steps: Those that it took.
+        rewards: Their sum.
+        last_rewards: That of the last one.
+        outcomes: For each env, 0 if its episode goes on, 1 if it terminated and 2 if it diverged.
+        observations: They stay as they were for an env that diverged.
+    """
+
+    def __init__(
+        self,
+        form: BatchedTask,
+        example: Fields,
+        model: MjModel,
+        data: MjData,
+        num_envs: int,
+        is_live: bool,
+    ) -> None:
+        """`example` has the arrays of `model` and `data`. Users can read all of a live env's."""
+        if model.nplugin or model.nhistory or model.opt.enableflags & _SLEEP:
+            raise UntraceableError("its model has plugins, delays or sleeping bodies")
+        assembler = Assembler(data)
+        reward, observation = tracing.trace(form, example)
+        self.native = _stepper.Stepper(
+            _mujoco(),
+            _layout(data),
+            assembler.assemble(reward),
+            assembler.assemble(observation),
+            Refresh.EVERYTHING if is_live else _least_refresh(model, assembler.data_names),
+            bool((model.sensor_needstage == mujoco.mjtStage.mjSTAGE_ACC.value).any()),
+        )
+        self._array_names = assembler.array_names
+        self._is_live = is_live
+        self.repeats = np.ones(num_envs, np.int64)
+        self.steps = np.zeros(num_envs, np.int64)
+        self.rewards = np.zeros(num_envs)
+        self.last_rewards = np.zeros(num_envs)
+        self.outcomes = np.zeros(num_envs, np.int8)
+        self.observations = np.zeros((num_envs, len(observation)))
+
+    def bind(self, fields: Fields, sensors: Array | None = None) -> None:
+        """Read what isn't in `MjData` from `fields`, and copy each env's sensors to `sensors`."""
+        arrays = [np.asarray(getattr(fields, name)) for name in self._array_names]
+        sources = [(each.ctypes.data, 0 if self._is_live else each.strides[-1]) for each in arrays]
+        names = ("repeats", "steps", "rewards", "last_rewards", "outcomes", "observations")
+        rows = {name: getattr(self, name).ctypes.data for name in names}
+        rows["sensors"] = 0 if sensors is None or not sensors.size else sensors.ctypes.data
+        self._kept_alive = (arrays, sensors)
+        self.native.bind(sources, rows)
+
+
+@functools.cache
+def _mujoco() -> _stepper.Mujoco:
+    callbacks = [native_mujoco.address_of(f"mjcb_{name}") for name in _CALLBACKS]
+    clock = ctypes.c_void_p.from_address(native_mujoco.address_of("mjcb_time"))
+    default_clock = profiling.without_python_clock(lambda: clock.value or 0)
+    return _stepper.Mujoco(native_mujoco.address_of, callbacks, default_clock)
+
+
+def _layout(data: MjData) -> _stepper.DataLayout:
+    if not data.qpos.size:
+        raise UntraceableError("its model has no joints")
+    counts = data.warning.number
+    return _stepper.DataLayout(
+        _qpos_pointer_offset(),
+        counts.ctypes.data - data._address,
+        counts.strides[0],
+        len(counts),
+        doubles_from_qpos(data, "sensordata") if data.sensordata.size else 0,
+        data.sensordata.size,
+    )
+
+
+@functools.cache
+def _qpos_pointer_offset() -> int:
+    """Where in `mjData` the pointer to `qpos` lies, which is the same for every model."""
+    xml = '<mujoco><worldbody><body><joint/><geom size="1"/></body></worldbody></mujoco>'
+    data = MjData(MjModel.from_xml_string(xml))
+    start, qpos = data._address, data.qpos.ctypes.data
+    offsets = itertools.count(0, ctypes.sizeof(ctypes.c_void_p))
+    return next(
+        each for each in offsets if ctypes.c_void_p.from_address(start + each).value == qpos
+    )
+
+
+def _least_refresh(model: MjModel, data_names: set[str]) -> Refresh:
+    """Every sensor counts, read or not, since a snapshot holds them all."""
+    of_state = model.sensor_needstage != mujoco.mjtStage.mjSTAGE_ACC.value
+    if not of_state.any() and data_names <= _POSE_FIELDS:
+        return Refresh.POSES
+    simple_types = [getattr(mujoco.mjtSensor, f"mjSENS_{name}").value for name in _MOTION_SENSORS]
+    camera = mujoco.mjtObj.mjOBJ_CAMERA.value
+    is_simple = np.isin(model.sensor_type, simple_types)
+    is_simple &= (model.sensor_objtype != camera) & (model.sensor_reftype != camera)
+    if is_simple[of_state].all() and data_names <= _MOTION_FIELDS:
+        return Refresh.MOTIONS
+    return Refresh.EVERYTHING

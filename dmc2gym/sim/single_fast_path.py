@@ -1,0 +1,99 @@
+"""The steps of a live dm_control environment, taken through its task's batched form."""
+
+import functools
+
+import numpy as np
+
+from dmc2gym.common.arrays import Array
+from dmc2gym.host import native_mujoco
+from dmc2gym.host.libraries import Environment, MjModel, mujoco, suite
+from dmc2gym.sim import fast_path, simulator
+from dmc2gym.sim.compiled import choice
+from dmc2gym.sim.live_stepping import Stepper
+from dmc2gym.sim.simulator import DIVERGED, TERMINATED, Stop
+from dmc2gym.tasks.batched import BatchedTask
+
+_RK4 = mujoco.mjtIntegrator.mjINT_RK4.value
+# What `step_live` returns.
+_FAILED, _NEEDS_PYTHON, _GOES_ON, _TERMINATED, _DIVERGED = range(-2, 3)
+
+
+class SingleFastPath:
+    """All that a step reads and writes, looked up once. It is good until `env` is patched."""
+
+    def __init__(self, env: Environment, form: BatchedTask) -> None:
+        model, data = env.physics.model.ptr, env.physics.data.ptr
+        self.wrapped_data = env.physics.data
+        self.state_parts = env.physics._physics_state_items()
+        self._form = form
+        self._fields = fast_path.live_fields(form, env)
+        self._substeps = env._n_sub_steps
+        self._stepper = Stepper(env.physics)
+        self._controls = data.ctrl
+        self._options = model.opt
+        self._colours = _RewardColours(model) if env.task.visualize_reward else None
+        self._compiled = choice.try_compiling(form, env, num_envs=1, is_live=True)
+        if self._compiled is not None:
+            self._compiled.bind(self._fields)
+            self._observation = self._compiled.observations[0]
+            self._guard = mujoco.batch.Batch(_empty_model(), 1, 1)
+            addresses = native_mujoco.batch_address(self._guard), model._address, data._address
+            self._step_natively = functools.partial(self._compiled.native.step_live, *addresses)
+
+    def advance(self, controls: Array, repeats: int) -> tuple[Array | None, float, Stop | None]:
+        """Return the flat observation, which is None after a divergence, and the summed reward."""
+        self._controls[...] = controls
+        compiled = self._compiled
+        if compiled is None:
+            return self._advance_in_python(repeats)
+        compiled.repeats[0] = repeats
+        outcome = self._step_natively(self._substeps, self._options.integrator != _RK4)
+        if outcome == _NEEDS_PYTHON:  # for the user's callbacks or profiling
+            return self._advance_in_python(repeats)
+        if outcome == _FAILED:
+            raise mujoco.FatalError(self._guard.error(0))
+        if self._colours is not None:
+            self._colours.show(compiled.last_rewards.item())
+        reward = compiled.rewards.item()
+        if outcome == _GOES_ON:
+            return self._observation, reward, None
+        if outcome == _TERMINATED:
+            return self._observation, reward, TERMINATED._replace(steps=compiled.steps.item())
+        return None, reward, DIVERGED._replace(steps=compiled.steps.item())
+
+    def observe(self) -> Array:
+        return np.concatenate(self._form.observe(self._fields))
+
+    def _advance_in_python(self, repeats: int) -> tuple[Array | None, float, Stop | None]:
+        reward, stop = simulator.repeat(self._take_control_step, repeats)
+        return None if stop and stop.diverged else self.observe(), reward, stop
+
+    def _take_control_step(self) -> tuple[float, Stop | None]:
+        if self._stepper.step(self._substeps):
+            return 0.0, DIVERGED
+        reward = float(self._form.reward(self._fields))
+        if self._colours is not None:
+            self._colours.show(reward)
+        return reward, TERMINATED if self._form.terminated(self._fields) else None
+
+
+class _RewardColours:
+    """dm_control's `visualize_reward`: some materials blend into their highlights."""
+
+    def __init__(self, model: MjModel) -> None:
+        def ids(names: list[str]) -> Array:
+            return np.array([model.material(name).id for name in names])
+
+        self._rgba = model.mat_rgba
+        self._shown = ids(suite.base._MATERIALS)
+        self._plain_and_bright = np.array([ids(suite.base._DEFAULT), ids(suite.base._HIGHLIGHT)])
+
+    def show(self, reward: float) -> None:
+        brightness = np.float64(min(max(reward, 0.0), 1.0) ** 4)
+        both = self._rgba.take(self._plain_and_bright, axis=0)
+        self._rgba[self._shown] = brightness * both[1] + (1.0 - brightness) * both[0]
+
+
+@functools.cache
+def _empty_model() -> MjModel:
+    return MjModel.from_xml_string('<mujoco><size memory="1K"/></mujoco>')
