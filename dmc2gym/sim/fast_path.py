@@ -50,7 +50,7 @@ def live_fields(form: BatchedTask, env: Environment) -> Fields:
 
     def look_up(name: str) -> Value:
         if name in form.reset_attributes:
-            return getattr(env.task, name)
+            return getattr(env.task, name, np.ones(form.reset_attributes[name]))  # until a reset
         return getattr(data if hasattr(data, name) else model, name)
 
     return Fields(look_up)
