@@ -3,6 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 BUILD_INPUTS := setup.cfg setup.py pyproject.toml $(wildcard dmc2gym/*/*/native/*)
+PYTEST = $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 FRAMEWORK_ENVS := ding torch ray tensorforce
 FRAMEWORK_TESTS := $(FRAMEWORK_ENVS:%=test-env-%)
 FRAMEWORK_PYTEST = -m pytest -q --disable-warnings -p no:cacheprovider
@@ -10,14 +11,18 @@ FRAMEWORK_PYTEST = -m pytest -q --disable-warnings -p no:cacheprovider
 # uv compiles nothing as it installs, so Python must be free to cache what it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-frameworks $(FRAMEWORK_TESTS) test-builds test-installs test-docker
+.PHONY: demo test test-sweeps test-frameworks $(FRAMEWORK_TESTS) test-builds test-installs test-docker
 .PHONY: lint format docs bench clean
 
 demo: $(VENV)/.installed-core
 	$(BIN)/dmc2gym rollout walker-walk --frame-skip 2 --video video
 
 test: $(VENV)/.installed-dev
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
+	$(PYTEST) -m "not slow"
+
+# Every task against dm_control, and the tests that start many processes.
+test-sweeps: $(VENV)/.installed-dev
+	$(PYTEST) -m slow
 
 test-frameworks: $(FRAMEWORK_TESTS)
 
@@ -26,13 +31,11 @@ test-env-torch: .venvs/torch/.installed
 		tests/frameworks/test_{sb3,tianshou,torchrl,ppo_example,old_gym}.py
 	$(<D)/bin/python $(FRAMEWORK_PYTEST) tests/frameworks/test_rltools.py # it refuses PyTorch
 
-# The core tests run here too, on NumPy 1.26 and Gymnasium 1.2.2. Left out are those that use
-# Minari, which needs NumPy 2, and those that spend their time in OpenGL.
+# The core tests run here too, on NumPy 1.26 and Gymnasium 1.2.2. Minari needs NumPy 2.
 test-env-ding: .venvs/ding/.installed
 	GYM_VERSION=0.25 $(<D)/bin/python $(FRAMEWORK_PYTEST) tests/frameworks/test_{ding,old_gym}.py
-	$(<D)/bin/python $(FRAMEWORK_PYTEST) -n 2 --dist worksteal --ignore=tests/{cli,test_examples.py} \
-		--ignore=tests/experiment/test_{datasets,stored_formats}.py \
-		--ignore=tests/rendering/test_{gl,fidelity}.py
+	$(<D)/bin/python $(FRAMEWORK_PYTEST) -m "not slow and not gl" tests/{engine,envs,sim} \
+		tests/test_exactness.py tests/rendering/test_builtin.py tests/experiment/test_evaluation.py
 
 test-env-ray: .venvs/ray/.installed
 	$(<D)/bin/python scripts/local_ray.py $(FRAMEWORK_PYTEST) \

@@ -17,8 +17,10 @@ import gymnasium
 import numpy as np
 
 import dmc2gym
+from benchmarks import turns
 from benchmarks.report import CORE, Task
 from dmc2gym.engine.base_env import engine_of
+from dmc2gym.host import gl_backend
 from dmc2gym.host.libraries import mujoco, suite
 from dmc2gym.sim import loading
 from dmc2gym.tasks import registry
@@ -36,23 +38,63 @@ _ENVPOOL_THREADS = (1, 2, 4)
 envpool_trial_wins: collections.Counter[int] = collections.Counter()  # by thread count
 
 
-def single(task: Task, repeats: int) -> Rates:
+def one_env(task, contender, visualize_reward):
+    """A turn is a tenth of an episode, and every tenth turn begins with a reset."""
+    import itertools
+
+    import numpy as np
+
+    if contender == "dm_control":
+        from dm_control import suite
+
+        env = suite.load(*task, {"random": 0}, visualize_reward=visualize_reward)
+        shape = env.action_spec().shape
+    else:
+        import dmc2gym
+
+        normalize = task[0] != "quadruped"  # so that all get the same controls
+        options = {"normalize_actions": normalize, "visualize_reward": visualize_reward}
+        env = dmc2gym.make(*task, api=contender, seed=0, **options)
+        shape = env.action_space.shape
+    actions = np.random.default_rng(0).uniform(-1, 1, (10, 100, *shape)).astype(np.float32)
+    numbers = itertools.cycle(range(10))
+
+    def turn():
+        number = next(numbers)
+        if number == 0:
+            env.reset()
+        for action in actions[number]:
+            env.step(action)
+
+    return turn
+
+
+@functools.cache
+def _own_processes() -> dict[str, turns.Contender]:
+    """MuJoCo's clock belongs to a process, so dm_control must not share ours."""
+    variables = {"MUJOCO_GL": gl_backend.working_backend()}  # quadruped-escape's reset needs it
+    names = ("dm_control", "gymnasium", "classic")
+    return {name: turns.Contender(one_env, variables=variables) for name in names}
+
+
+def single(task: Task, repeats: int, visualize_reward: bool = False) -> Rates:
     """Whole episodes of one env."""
-    reference = suite.load(*task, task_kwargs={"random": 0})
-    options = {
-        "seed": 0,
-        "normalize_actions": task[0] != "quadruped",
-    }  # so all get the same controls
-    modern = dmc2gym.make(*task, api="gymnasium", **options)
-    classic = dmc2gym.make(*task, **options)
+    contenders = dict(_own_processes())
+    if visualize_reward:
+        del contenders["classic"]
+    for name, contender in contenders.items():
+        contender.build(one_env, task, name, visualize_reward)
+    rates = {name: [] for name in contenders}
+    for _ in range(repeats):
+        tenths = [[each.take_turn() for each in contenders.values()] for _ in range(10)]
+        for name, seconds in zip(contenders, np.sum(tenths, axis=0).tolist(), strict=True):
+            rates[name].append(EPISODE / seconds)
+    return rates
 
-    def reset_reference() -> None:
-        # This spares dm_control an OpenGL context.
-        loading.without_terrain_upload(registry.find(*task), reference, reference.reset)
 
-    steps = {"dm_control": reference.step, "gymnasium": modern.step, "classic": classic.step}
-    resets = {"dm_control": reset_reference, "gymnasium": modern.reset, "classic": classic.reset}
-    return _episodes(steps, resets, modern.action_space.shape, 1, repeats)
+def recoloured(task: Task, repeats: int) -> Rates:
+    """The same, with `visualize_reward=True`."""
+    return single(task, repeats, visualize_reward=True)
 
 
 def small_batch(task: Task, repeats: int) -> Rates:

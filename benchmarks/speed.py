@@ -16,8 +16,17 @@ from benchmarks.report import GROUPS, Task, describe_machine, median_ratio, tabl
 
 RACES = {
     race.__name__: race
-    for race in (races.single, races.small_batch, races.shimmy_async, races.large_batch)
+    for race in (
+        races.single,
+        races.recoloured,
+        races.small_batch,
+        races.shimmy_async,
+        races.large_batch,
+    )
 }
+
+# Starting Shimmy's 64 processes takes longer than all else, and some domains have no highlights.
+CORE_ONLY = ("shimmy_async", "recoloured")
 
 
 class Ratio(NamedTuple):
@@ -30,6 +39,7 @@ class Ratio(NamedTuple):
 RATIOS = [
     Ratio("1 env ÷ dm_control", "single", "gymnasium", "dm_control"),
     Ratio("1 classic env ÷ dm_control", "single", "classic", "dm_control"),
+    Ratio("1 env, visualize_reward ÷ dm_control", "recoloured", "gymnasium", "dm_control"),
     Ratio("64 envs ÷ EnvPool", "small_batch", "dmc2gym", "envpool"),
     Ratio("64 envs ÷ Shimmy", "shimmy_async", "dmc2gym", "shimmy"),
     Ratio("1024 envs ÷ bare physics", "large_batch", "dmc2gym", "bare"),
@@ -52,9 +62,8 @@ def main() -> None:
     print(f"EnvPool has its own MuJoCo {races.envpool_mujoco_version()}.\n")
     results: Results = {}
     for task in sorted(GROUPS[arguments.tasks], key=lambda task: task not in GROUPS["core"]):
-        # Starting Shimmy's 64 processes takes longer than all else, so it runs the core tasks only.
         names = [
-            name for name in arguments.races if name != "shimmy_async" or task in GROUPS["core"]
+            name for name in arguments.races if name not in CORE_ONLY or task in GROUPS["core"]
         ]
         results[task] = {name: RACES[name](task, arguments.repeats) for name in names}
         print("-".join(task), results[task], file=sys.stderr, flush=True)

@@ -15,14 +15,17 @@ from dm_control import suite
 
 ROOT = Path(__file__).parents[1]
 EXACT = {"dtype": "float64", "normalize_actions": False}
+QUICK_TASKS = [("cartpole", "swingup"), ("cheetah", "run"), ("finger", "turn_easy")]
 
 
 def for_tasks(tasks):
-    """Parametrize over tasks. dm_control's own quadruped-escape can't reset without OpenGL."""
-    cases = [
-        pytest.param(*pair, id="-".join(pair), marks=[pytest.mark.gl] * (pair[1] == "escape"))
-        for pair in tasks
-    ]
+    """Parametrize over tasks. All but a few quick ones are left to `make test-sweeps`."""
+    cases = []
+    for pair in tasks:
+        marks = [] if pair in QUICK_TASKS else [pytest.mark.slow]
+        if pair[1] == "escape":  # dm_control's own can't reset without OpenGL
+            marks.append(pytest.mark.gl)
+        cases.append(pytest.param(*pair, id="-".join(pair), marks=marks))
     return pytest.mark.parametrize(("domain", "task"), cases)
 
 

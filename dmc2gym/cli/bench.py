@@ -13,6 +13,7 @@ from gymnasium.spaces import Box
 from gymnasium.vector import VectorEnv
 
 from dmc2gym.cli import flags, output
+from dmc2gym.cli.thread_sweep import thread_counts
 from dmc2gym.common.arrays import Array
 from dmc2gym.envs.factory import make_vec
 from dmc2gym.envs.make import make
@@ -23,6 +24,7 @@ from dmc2gym.tasks import registry
 _TURNS = 5  # contenders alternate, so that a change in the machine's load hits all alike
 _FRAME_SIDE = 84  # pixels, as our envs have by default
 _ACTIONS_DRAWN = 1000
+_OBS_TYPES = ("state", "pixels")
 
 # Takes a step with random actions, and returns how many envs took it.
 Step: TypeAlias = Callable[[], int]
@@ -32,6 +34,7 @@ class _Contender(NamedTuple):
     library: str  # "dmc2gym" or "dm_control"
     obs_type: str
     num_envs: int
+    num_threads: int | None = None  # given only in the sweep
 
 
 class _Result(NamedTuple):
@@ -51,11 +54,11 @@ class _Result(NamedTuple):
 )
 @flags.as_json
 def command(task: str, num_envs: int, seconds: float, as_json: bool) -> None:
-    """Measure steps a second on TASK, beside dm_control's."""
+    """Measure steps a second on TASK, beside dm_control's and on ever more threads."""
     pair = registry.resolve(task, None)
     gl_renderer = None
     with contextlib.ExitStack() as stack:
-        steps = _our_steps(pair, num_envs, stack)
+        steps = _our_steps(pair, num_envs, stack) | _sweep_steps(pair, num_envs, stack)
         steps[_Contender("dm_control", "state", 1)] = _dm_control_step(pair, renders=False)
         with contextlib.suppress(RuntimeError):  # without OpenGL, dm_control has no pixels
             gl_renderer = gl_backend.probe(gl_backend.working_backend()).renderer
@@ -64,19 +67,41 @@ def command(task: str, num_envs: int, seconds: float, as_json: bool) -> None:
 
     results = []
     for contender, rate in rates.items():
-        if contender.library == "dmc2gym":
+        if contender.library == "dmc2gym" and contender.num_threads is None:
             their_rate = rates.get(_Contender("dm_control", contender.obs_type, 1))
             results.append(_Result(contender.obs_type, contender.num_envs, rate, their_rate))
 
+    sweep = _sweep(rates, num_envs)
     name = "-".join(pair)
     if as_json:
         entries = [result._asdict() for result in results]
-        output.show_json({"task": name, "gl_renderer": gl_renderer, "rates": entries})
+        output.show_json(
+            {"task": name, "gl_renderer": gl_renderer, "rates": entries, "threads": sweep}
+        )
         return
     output.show(f"{name}: steps a second, with random actions and {_FRAME_SIDE}-pixel frames")
     header = ("observing", "envs", "dmc2gym", "one dm_control env", "ratio")
     output.show_table(header, [_table_row(result) for result in results], align="<>>>>")
     output.show(f"dm_control draws with {gl_renderer or 'OpenGL, which does not work here'}.")
+    output.show(f"\n{num_envs} envs, by the number of threads:")
+    header = ("threads", "states", "speed-up", "pixels", "speed-up")
+    output.show_table(header, [_sweep_row(entry, sweep[0]) for entry in sweep], align=">>>>>")
+
+
+def _sweep(rates: dict[_Contender, float], num_envs: int) -> list[dict[str, float]]:
+    """The steps a second from states and from pixels, for each number of threads."""
+    return [
+        {"threads": count}
+        | {kind: rates[_Contender("dmc2gym", kind, num_envs, count)] for kind in _OBS_TYPES}
+        for count in thread_counts()
+    ]
+
+
+def _sweep_row(entry: dict[str, float], on_one_thread: dict[str, float]) -> list[object]:
+    row: list[object] = [entry["threads"]]
+    for kind in _OBS_TYPES:
+        row += [f"{entry[kind]:,.0f}", f"{entry[kind] / on_one_thread[kind]:.1f}"]
+    return row
 
 
 def _table_row(result: _Result) -> list[object]:
@@ -110,13 +135,25 @@ def _our_steps(
 ) -> dict[_Contender, Step]:
     """A single env and a batch, from states and from pixels. `stack` closes them."""
     steps = {}
-    for obs_type in ("state", "pixels"):
+    for obs_type in _OBS_TYPES:
         # Actions aren't normalised, so that both libraries get the same ones.
         options: dict[str, Any] = {"obs_type": obs_type, "normalize_actions": False, "seed": 0}
         env = stack.enter_context(make(*pair, api="gymnasium", **options))
         envs = stack.enter_context(contextlib.closing(make_vec(*pair, num_envs, **options)))
         steps[_Contender("dmc2gym", obs_type, 1)] = _single_step(env)
         steps[_Contender("dmc2gym", obs_type, num_envs)] = _batch_step(envs)
+    return steps
+
+
+def _sweep_steps(
+    pair: tuple[str, str], num_envs: int, stack: contextlib.ExitStack
+) -> dict[_Contender, Step]:
+    """The batch on ever more threads. `stack` closes them."""
+    steps = {}
+    for obs_type, count in itertools.product(_OBS_TYPES, thread_counts()):
+        options: dict[str, Any] = {"obs_type": obs_type, "num_threads": count, "seed": 0}
+        envs = stack.enter_context(contextlib.closing(make_vec(*pair, num_envs, **options)))
+        steps[_Contender("dmc2gym", obs_type, num_envs, count)] = _batch_step(envs)
     return steps
 
 

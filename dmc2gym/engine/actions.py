@@ -7,6 +7,13 @@ from dmc2gym.common.arrays import Array
 from dmc2gym.options.config import Config
 from dmc2gym.tasks.sizes import UNLIMITED, Sizes
 
+try:
+    from dmc2gym.sim.compiled._stepper import largest_magnitude
+except ImportError:  # it was installed without a compiler, of which making an env warns
+
+    def largest_magnitude(values: Array, /) -> float:
+        return np.abs(values).max(initial=0)
+
 
 class ActionMap:
     """Checks actions, clips them to `low` and `high`, and scales them to the actuators' ranges."""
@@ -32,9 +39,8 @@ class ActionMap:
         if self._num_choices is not None:
             return _as_choice(action, self._num_choices)
         values = as_array(action, (*batch_shape, self.size), "action")
-        # argmax stops at a NaN, so this one quick test clears the usual action of every fault.
-        magnitudes = abs(values)
-        if values.size and not magnitudes.item(magnitudes.argmax()) <= self._surely_inside:
+        # NaN fails it too, so this one quick test clears the usual action of every fault.
+        if not largest_magnitude(values) <= self._surely_inside:
             check_finite(values, "action")
             values = np.minimum(np.maximum(values, self.low), self.high)
         if self._needs_scaling:

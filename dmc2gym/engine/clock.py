@@ -6,7 +6,7 @@ from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
 from dmc2gym.common.errors import ResetNeededError
 from dmc2gym.sim.simulator import Repeats, Stop
 
-_ENDLESS = np.iinfo(np.int64).max
+_ENDLESS = 2**62  # control steps; with room in an int64 for those already taken
 _ENVS_NAMED = 8  # in an error
 _OUTCOME = ("started", "discount", "terminated", "truncated", "diverged")
 
@@ -37,10 +37,13 @@ class EpisodeClock:
         self.num_ticks = 0
         self._is_closed = False
         self._length = _capped(length)
-        self._steps_left = np.zeros(num_envs, np.int64)  # 0 outside an episode
+        self._running = np.zeros(num_envs, bool)
+        # A step of all envs moves `_now` alone, which spares it any work on arrays.
+        self._now = 0
+        self._ends_at = np.zeros(num_envs, np.int64)  # what `_now` will be as an episode times out
         self._final_steps = np.zeros(num_envs, np.int64)  # the lengths of episodes that are over
         self._was_interrupted = np.zeros(num_envs, bool)
-        # No episode times out sooner, so `_steps_left` need not be searched at each step.
+        # No episode times out sooner, so `_ends_at` need not be searched at each step.
         self._steps_to_first_end = _ENDLESS
 
     @property
@@ -55,11 +58,10 @@ class EpisodeClock:
 
     def elapsed(self) -> Array:
         """The control steps that each env's episode has taken."""
-        running = self._steps_left > 0
-        return np.where(running, self._length - self._steps_left, self._final_steps)
+        return np.where(self._running, self._length - self._steps_left(ALL_ROWS), self._final_steps)
 
     def is_running(self, row: int) -> bool:
-        return bool(self._steps_left[row])
+        return bool(self._running[row])
 
     def restart(self, rows: Rows, elapsed: int = 0) -> None:
         """Open an episode in each of `rows`, which has already taken `elapsed` steps."""
@@ -89,32 +91,27 @@ class EpisodeClock:
         """The control steps of the next agent step, which are fewer at an episode's end."""
         if frame_skip <= self._steps_to_first_end:
             return frame_skip
-        return np.minimum(self._steps_left[rows], frame_skip)
-
-    def tick(self, rows: Rows, steps: Repeats, stop: Stop | None) -> None:
-        """Count an agent step of `steps` control steps, unless `stop` has cut it short."""
-        self.num_ticks += 1
-        self._steps_left[rows] -= steps if stop is None else stop.steps
-        if stop is None and isinstance(steps, int) and steps < self._steps_to_first_end:
-            self._steps_to_first_end -= steps
-        else:
-            self._end_episodes(rows, stop)
+        return np.minimum(self._steps_left(rows), frame_skip)
 
     def allowed_steps_of_one(self, frame_skip: int) -> int:
         """`allowed_steps` for the clock of a single env."""
         return frame_skip if frame_skip < self._steps_to_first_end else self._steps_to_first_end
 
-    def tick_one(self, steps: int, stop: Stop | None) -> None:
-        """`tick` for the clock of a single env."""
-        if stop is not None or steps == self._steps_to_first_end:
-            self.tick(ALL_ROWS, steps, stop)
-            return
+    def tick(self, rows: Rows, steps: Repeats, stop: Stop | None) -> None:
+        """Count an agent step of `steps` control steps, unless `stop` has cut it short."""
         self.num_ticks += 1
-        self._steps_to_first_end -= steps
-        self._steps_left[0] = self._steps_to_first_end
+        if stop is None and isinstance(steps, int) and steps < self._steps_to_first_end:
+            self._steps_to_first_end -= steps
+            if rows is ALL_ROWS:
+                self._now += steps
+            else:
+                self._ends_at[rows] -= steps
+        else:
+            self._ends_at[rows] -= steps if stop is None else stop.steps
+            self._end_episodes(rows, stop)
 
     def check_running(self, rows: Rows) -> None:
-        self._check(rows, self._steps_left > 0)
+        self._check(rows, self._running)
 
     def check_started(self, rows: Rows) -> None:
         self._check(rows, self.started)
@@ -160,7 +157,7 @@ class EpisodeClock:
 
     def _end_episodes(self, rows: Rows, stop: Stop | None) -> None:
         """Record which episodes among `rows` have ended, and why."""
-        steps_left = self._steps_left[rows]
+        steps_left = self._steps_left(rows)
         ended = steps_left == 0
         if stop is not None:
             ended = ended | stop.ended
@@ -171,9 +168,14 @@ class EpisodeClock:
         self._final_steps[rows] = self._length - steps_left
         self._set_steps_left(rows, steps_left * ~ended)
 
+    def _steps_left(self, rows: Rows) -> Array:
+        """It means nothing outside an episode."""
+        return self._ends_at[rows] - self._now
+
     def _set_steps_left(self, rows: Rows, steps: int | Array) -> None:
-        self._steps_left[rows] = steps
-        of_running = self._steps_left[self._steps_left > 0]
+        self._ends_at[rows] = self._now + steps
+        self._running[rows] = steps > 0
+        of_running = self._ends_at[self._running] - self._now
         self.num_running = 0 if self._is_closed else len(of_running)
         self._steps_to_first_end = int(of_running.min(initial=_ENDLESS))
 

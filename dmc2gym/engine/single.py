@@ -59,7 +59,7 @@ class SingleEngine(Engine):
         try:
             repeats = clock.allowed_steps_of_one(self.config.frame_skip)
             state, reward, stop = simulator.advance_one(controls, repeats)
-            clock.tick_one(repeats, stop)
+            clock.tick(ALL_ROWS, repeats, stop)
             self._rewards[0] = reward
             if state is not None:
                 self._sound_state = state

@@ -17,6 +17,7 @@ from pathlib import Path
 _owners_of_threads: weakref.WeakSet[object] = weakref.WeakSet()
 _gl_started = False  # in this process, or in one that it was forked from
 _gl_started_before_fork = False
+generation = 0  # how many forks lie behind this process; quicker to read than its id
 
 
 def never_free_in_a_child(owner: object) -> None:
@@ -51,7 +52,8 @@ def _before_fork() -> None:
 
 
 def _after_fork_in_child() -> None:
-    global _gl_started_before_fork
+    global _gl_started_before_fork, generation
+    generation += 1
     _gl_started_before_fork = _gl_started
     for owner in list(_owners_of_threads):
         # A reference from a Python list would be dropped as the interpreter exits. This one isn't.

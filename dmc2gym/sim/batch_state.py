@@ -2,7 +2,6 @@
 
 import functools
 import math
-import os
 from collections.abc import Callable
 
 import numpy as np
@@ -60,7 +59,7 @@ class BatchState:
 
     def check_process(self) -> None:
         """A forked child has the batch's memory without its threads, so it moves to a new one."""
-        if self._pid != os.getpid():
+        if self._generation != forks.generation:
             arrays = self.save()
             self._start_new_batch()
             self.prepare_to_load(arrays)()
@@ -125,7 +124,7 @@ class BatchState:
             self.batch = self._make_batch(self._small_model, num_envs)
             self.models = OwnModels(self.batch, self._form.reset_writes)
         forks.never_free_in_a_child(self.batch)
-        self._pid = os.getpid()
+        self._generation = forks.generation
         self._const_inputs = {}
         self.controls = self.batch.ctrl
         self.warning_counts = self.batch.warning[:, :, 1]

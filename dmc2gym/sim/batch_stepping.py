@@ -91,11 +91,16 @@ class CompiledStepping(NumpyStepping):
         compiled = self._compiled
         if self._bound_fields is not self._state.fields:
             self._bind()
-        compiled.repeats[rows] = repeats
-        ids = self._row_numbers[rows]
-        address = 0 if rows is ALL_ROWS else ids.ctypes.data
+        common_repeats = repeats if isinstance(repeats, int) else 0
+        if not common_repeats:
+            compiled.repeats[rows] = repeats
+        if rows is ALL_ROWS:
+            chosen = (0, len(self._row_numbers))
+        else:
+            ids = self._row_numbers[rows]
+            chosen = (ids.ctypes.data, len(ids))
         num_ended = compiled.native.step_batch(
-            self._batch_address, address, len(ids), self._substeps, self._can_split
+            self._batch_address, *chosen, common_repeats, self._substeps, self._can_split
         )
         if not num_ended:
             return compiled.rewards[rows], None

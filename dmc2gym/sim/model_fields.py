@@ -32,6 +32,8 @@ def names(model: MjModel) -> list[str]:
 
 def locate(model: MjModel, name: str) -> tuple[object, str]:
     """The struct that holds a field, and the field's name there."""
+    if "." not in name:
+        return model, name
     *path, attribute = name.split(".")
     return functools.reduce(getattr, path, model), attribute
 

@@ -46,8 +46,7 @@ class SingleFastPath:
         compiled = self._compiled
         if compiled is None:
             return self._advance_in_python(repeats)
-        compiled.repeats[0] = repeats
-        outcome = self._step_natively(self._substeps, self._options.integrator != _RK4)
+        outcome = self._step_natively(repeats, self._substeps, self._options.integrator != _RK4)
         if outcome == _NEEDS_PYTHON:  # for the user's callbacks or profiling
             return self._advance_in_python(repeats)
         if outcome == _FAILED:

@@ -1,8 +1,12 @@
 from collections.abc import Callable, Sequence
 
+from dmc2gym.common.arrays import Array
+
 OPERATIONS: list[str]
 NEEDS_PYTHON: int
 FAILED: int
+
+def largest_magnitude(values: Array, /) -> float: ...
 
 class Mujoco:
     def __init__(
@@ -44,9 +48,9 @@ class Stepper:
     ) -> None: ...
     def bind(self, arrays: list[tuple[int, int]], rows: dict[str, int], /) -> None: ...
     def step_batch(
-        self, batch: int, envs: int, count: int, substeps: int, can_split: bool, /
+        self, batch: int, envs: int, count: int, repeats: int, substeps: int, can_split: bool, /
     ) -> int: ...
     def settle_batch(self, batch: int, envs: int, count: int, substeps: int, /) -> bool: ...
     def step_live(
-        self, guard: int, model: int, data: int, substeps: int, can_split: bool, /
+        self, guard: int, model: int, data: int, repeats: int, substeps: int, can_split: bool, /
     ) -> int: ...

@@ -44,7 +44,7 @@ class CompiledTask:
 
     Attributes:
         native: Takes the steps, once `bind` has been called.
-        repeats: The control steps that each env is to take.
+        repeats: The control steps that each env is to take, where they differ.
         steps: Those that it took.
         rewards: Their sum.
         last_rewards: That of the last one.

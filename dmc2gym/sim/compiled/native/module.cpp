@@ -3,9 +3,11 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <string>
+#include <string_view>
 #include <tuple>
 
 #include "stepper.h"
@@ -30,9 +32,10 @@ Mujoco make_mujoco(const py::function& address_of, const std::vector<Address>& c
                    Address default_clock) {
   Mujoco mujoco;
 #define X(name) assign(mujoco.name, address_of(#name).cast<Address>());
-  DMC2GYM_STAGES(X) X(mj_stepSkip) X(mjb_apply)
+  DMC2GYM_STAGES(X)
+  X(mj_stepSkip) X(mjb_apply)
 #undef X
-  assign(mujoco.clock, address_of("mjcb_time").cast<Address>());
+      assign(mujoco.clock, address_of("mjcb_time").cast<Address>());
   assign(mujoco.default_clock, default_clock);
   for (Address callback : callbacks) assign(mujoco.callbacks.emplace_back(), callback);
   return mujoco;
@@ -76,16 +79,18 @@ int apply(const Mujoco& mujoco, Address batch, Address envs, int count, bool sav
   };
   QuietClock::install(mujoco);
   py::gil_scoped_release release;
-  const int failures = mujoco.mjb_apply(reinterpret_cast<Batch*>(batch),
-                                        reinterpret_cast<const int*>(envs), count, call, &work, save);
+  const int failures =
+      mujoco.mjb_apply(reinterpret_cast<Batch*>(batch), reinterpret_cast<const int*>(envs), count,
+                       call, &work, save);
   QuietClock::silence_this_thread(false);
   return failures;
 }
 
 // `envs` points to `count` rising numbers, or is null for all. Returns how many episodes ended.
-int step_batch(Stepper& stepper, Address batch, Address envs, int count, int substeps,
-               bool can_split) {
+int step_batch(Stepper& stepper, Address batch, Address envs, int count, int64_t repeats,
+               int substeps, bool can_split) {
   if (stepper.mujoco.has_callbacks()) return kNeedsPython;
+  stepper.repeats = repeats;
   stepper.substeps = substeps;
   stepper.can_split = can_split;
   apply(stepper.mujoco, batch, envs, count, /*save=*/true,
@@ -113,12 +118,13 @@ bool settle_batch(Stepper& stepper, Address batch, Address envs, int count, int 
 }
 
 // Steps a live env. `guard` is a batch of one empty env, which is there to catch MuJoCo's errors.
-int step_live(Stepper& stepper, Address guard, Address live_model, Address live_data, int substeps,
-              bool can_split) {
+int step_live(Stepper& stepper, Address guard, Address live_model, Address live_data,
+              int64_t repeats, int substeps, bool can_split) {
   QuietClock::install(stepper.mujoco);
   if (stepper.mujoco.has_callbacks() || QuietClock::user_is_profiling(stepper.mujoco)) {
     return kNeedsPython;
   }
+  stepper.repeats = repeats;
   stepper.substeps = substeps;
   stepper.can_split = can_split;
   stepper.starts_split = true;
@@ -127,6 +133,33 @@ int step_live(Stepper& stepper, Address guard, Address live_model, Address live_
   };
   if (apply(stepper.mujoco, guard, 0, 1, /*save=*/false, step)) return kFailed;
   return static_cast<int>(stepper.rows.outcomes[0]);
+}
+
+template <typename Float>
+double largest_of(const Py_buffer& view) {
+  const Float* values = static_cast<const Float*>(view.buf);
+  Float largest = 0;
+  bool has_nan = false;
+  for (size_t i = 0; i < view.len / sizeof(Float); ++i) {
+    largest = std::max(largest, std::fabs(values[i]));
+    has_nan |= std::isnan(values[i]);
+  }
+  return has_nan ? NAN : largest;
+}
+
+// NaN if any entry is, or if the array is not plain floats or doubles in a row.
+double largest_magnitude(py::handle array) {
+  Py_buffer view;
+  if (PyObject_GetBuffer(array.ptr(), &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) != 0) {
+    PyErr_Clear();
+    return NAN;
+  }
+  const std::string_view format = view.format;
+  double largest = NAN;
+  if (format == "f") largest = largest_of<float>(view);
+  if (format == "d") largest = largest_of<double>(view);
+  PyBuffer_Release(&view);
+  return largest;
 }
 
 }  // namespace
@@ -143,6 +176,7 @@ PYBIND11_MODULE(_stepper, module) {
   module.attr("NEEDS_PYTHON") = kNeedsPython;
   module.attr("FAILED") = kFailed;
 
+  module.def("largest_magnitude", &largest_magnitude);
   py::class_<Mujoco>(module, "Mujoco", py::module_local()).def(py::init(&make_mujoco));
   py::class_<Program>(module, "Program", py::module_local()).def(py::init(&make_program));
   py::class_<DataLayout>(module, "DataLayout", py::module_local())
@@ -150,8 +184,9 @@ PYBIND11_MODULE(_stepper, module) {
   py::class_<Stepper>(module, "Stepper", py::module_local())
       .def(py::init([](const Mujoco& mujoco, const DataLayout& layout, const Program& reward,
                        const Program& observation, int refresh, bool senses_forces) {
-        return Stepper{mujoco, layout, reward, observation, {}, {}, static_cast<Refresh>(refresh),
-                       senses_forces};
+        return Stepper{
+            mujoco,       layout, reward, observation, {}, {}, static_cast<Refresh>(refresh),
+            senses_forces};
       }))
       .def("bind", &bind_arrays)
       .def("step_batch", &step_batch)

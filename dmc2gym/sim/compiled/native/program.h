@@ -10,10 +10,11 @@
 namespace dmc2gym {
 
 // Truth values are 0 and 1. The names are those of NumPy's ufuncs, and `module.cpp` exports them.
-#define DMC2GYM_OPERATIONS(X)                                                                  \
-  X(constant) X(data) X(array) X(numpy_loop) X(add) X(subtract) X(multiply) X(divide)          \
-  X(negative) X(absolute) X(sqrt) X(maximum) X(minimum) X(less) X(less_equal) X(equal)         \
-  X(not_equal) X(logical_and) X(logical_or) X(logical_not) X(where)
+#define DMC2GYM_OPERATIONS(X)                                                                     \
+  X(constant)                                                                                     \
+  X(data) X(array) X(numpy_loop) X(add) X(subtract) X(multiply) X(divide) X(negative) X(absolute) \
+      X(sqrt) X(maximum) X(minimum) X(less) X(less_equal) X(equal) X(not_equal) X(logical_and)    \
+          X(logical_or) X(logical_not) X(where)
 
 enum class Operation : int32_t {
 #define X(name) name,
@@ -82,27 +83,48 @@ struct Program {
                   const double* r) const {
     const auto [operation, a, b, c] = each;
     switch (operation) {
-      case Operation::constant: return constants[a];
-      case Operation::data: return qpos[a];
-      case Operation::array: return arrays[a].at(env, b);
-      case Operation::numpy_loop: return loops[c](r[a], r[b]);
-      case Operation::add: return r[a] + r[b];
-      case Operation::subtract: return r[a] - r[b];
-      case Operation::multiply: return r[a] * r[b];
-      case Operation::divide: return r[a] / r[b];
-      case Operation::negative: return -r[a];
-      case Operation::absolute: return std::fabs(r[a]);
-      case Operation::sqrt: return std::sqrt(r[a]);
-      case Operation::maximum: return r[a] > r[b] || std::isnan(r[a]) ? r[a] : r[b];
-      case Operation::minimum: return r[a] < r[b] || std::isnan(r[a]) ? r[a] : r[b];
-      case Operation::less: return r[a] < r[b];
-      case Operation::less_equal: return r[a] <= r[b];
-      case Operation::equal: return r[a] == r[b];
-      case Operation::not_equal: return r[a] != r[b];
-      case Operation::logical_and: return r[a] != 0 && r[b] != 0;
-      case Operation::logical_or: return r[a] != 0 || r[b] != 0;
-      case Operation::logical_not: return r[a] == 0;
-      case Operation::where: return r[a] != 0 ? r[b] : r[c];
+      case Operation::constant:
+        return constants[a];
+      case Operation::data:
+        return qpos[a];
+      case Operation::array:
+        return arrays[a].at(env, b);
+      case Operation::numpy_loop:
+        return loops[c](r[a], r[b]);
+      case Operation::add:
+        return r[a] + r[b];
+      case Operation::subtract:
+        return r[a] - r[b];
+      case Operation::multiply:
+        return r[a] * r[b];
+      case Operation::divide:
+        return r[a] / r[b];
+      case Operation::negative:
+        return -r[a];
+      case Operation::absolute:
+        return std::fabs(r[a]);
+      case Operation::sqrt:
+        return std::sqrt(r[a]);
+      case Operation::maximum:
+        return r[a] > r[b] || std::isnan(r[a]) ? r[a] : r[b];
+      case Operation::minimum:
+        return r[a] < r[b] || std::isnan(r[a]) ? r[a] : r[b];
+      case Operation::less:
+        return r[a] < r[b];
+      case Operation::less_equal:
+        return r[a] <= r[b];
+      case Operation::equal:
+        return r[a] == r[b];
+      case Operation::not_equal:
+        return r[a] != r[b];
+      case Operation::logical_and:
+        return r[a] != 0 && r[b] != 0;
+      case Operation::logical_or:
+        return r[a] != 0 || r[b] != 0;
+      case Operation::logical_not:
+        return r[a] == 0;
+      case Operation::where:
+        return r[a] != 0 ? r[b] : r[c];
     }
     return 0;
   }

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 
 #include "mujoco.h"
@@ -46,6 +47,7 @@ struct Stepper {
   bool senses_forces;
 
   // Set for each call.
+  int64_t repeats = 1;  // control steps for every env, or 0 to read each one's from `rows`
   int substeps = 1;
   bool can_split = true;      // whether mj_step1 and mj_step2 make an mj_step; not so under RK4
   bool starts_split = false;  // whether the mjData has been through mj_step1
@@ -59,13 +61,14 @@ struct Stepper {
 
     rows.outcomes[env] = Outcome::diverged;  // which stays if MuJoCo raises an error
     rows.rewards[env] = 0;
+    const int64_t last_step = repeats ? repeats : rows.repeats[env];
     bool is_split = starts_split && can_split;
     bool has_ended = false;
-    for (int64_t step = 1; step <= rows.repeats[env] && !has_ended; ++step) {
+    for (int64_t step = 1; step <= last_step && !has_ended; ++step) {
       rows.steps[env] = step;
       take_substeps(model, data, is_split);
       // If another step follows, it can use all of mj_step1. Else only the task reads the result.
-      is_split = can_split && step < rows.repeats[env];
+      is_split = can_split && step < last_step;
       compute(model, data, is_split ? Refresh::everything : refresh);
       if (count_warnings(data) != warnings_before) return;
 

@@ -1,0 +1,127 @@
+"""How a batch scales with the cores: its serial share, what that predicts, and a thread sweep.
+
+python -m benchmarks.scaling
+"""
+
+import argparse
+import contextlib
+import cProfile
+import pstats
+import time
+from collections.abc import Iterator
+from unittest import mock
+
+import numpy as np
+
+import dmc2gym
+from benchmarks.report import GROUPS, Task, describe_machine, table
+from dmc2gym.cli.thread_sweep import thread_counts
+from dmc2gym.host.libraries import mujoco
+from dmc2gym.sim.compiled import _stepper
+
+ENVS = 256
+PIXELS = {"preset": "drqv2", "renderer": "builtin"}
+PREDICTED_CORES = (16, 64)
+# The calls that share their work among the threads. All the rest of a step is serial.
+PARALLEL_CALLS = [
+    (_stepper.Stepper, "step_batch"),
+    (_stepper.Stepper, "settle_batch"),
+    (mujoco.batch.Batch, "forward"),
+]
+
+
+@contextlib.contextmanager
+def timing_parallel_calls() -> Iterator[list[float]]:
+    seconds = []
+
+    def timed(function):
+        def call(*arguments):
+            start = time.perf_counter()
+            result = function(*arguments)
+            seconds.append(time.perf_counter() - start)
+            return result
+
+        return call
+
+    with contextlib.ExitStack() as stack:
+        for owner, name in PARALLEL_CALLS:
+            stack.enter_context(mock.patch.object(owner, name, timed(getattr(owner, name))))
+        yield seconds
+
+
+def random_actions(envs, steps: int) -> np.ndarray:
+    actions = np.random.default_rng(0).uniform(-1, 1, (steps, *envs.action_space.shape))
+    return actions.astype(np.float32)
+
+
+def serial_share(task: Task, options: dict, steps: int) -> float:
+    """Of an episode on one thread, from one reset and a window of its steps."""
+    envs = dmc2gym.make_vec(*task, ENVS, num_threads=1, seed=0, **options)
+    actions = random_actions(envs, steps)
+    envs.reset()
+    envs.step(actions[0])
+    whole = serial = 0.0
+    for work, times in (
+        (envs.reset, 1),
+        (lambda: all(map(envs.step, actions)), envs.spec.max_episode_steps / steps),
+    ):
+        with timing_parallel_calls() as parallel:
+            start = time.perf_counter()
+            work()
+            seconds = time.perf_counter() - start
+        whole += times * seconds
+        serial += times * (seconds - sum(parallel))
+    return serial / whole
+
+
+def python_calls(num_envs: int) -> int:
+    """In one pixel step of walkers."""
+    envs = dmc2gym.make_vec("walker", "walk", num_envs, seed=0, **PIXELS)
+    first, second = random_actions(envs, 2)
+    envs.reset()
+    envs.step(first)
+    profile = cProfile.Profile()
+    profile.runcall(envs.step, second)
+    return pstats.Stats(profile).total_calls
+
+
+def rate(task: Task, options: dict, threads: int, steps: int) -> float:
+    envs = dmc2gym.make_vec(*task, ENVS, num_threads=threads, seed=0, **options)
+    actions = random_actions(envs, steps * threads)
+    envs.reset()
+    start = time.perf_counter()
+    all(map(envs.step, actions))
+    return ENVS * len(actions) / (time.perf_counter() - start)
+
+
+def amdahl(share: float, cores: int) -> float:
+    return 1 / (share + (1 - share) / cores)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tasks", choices=GROUPS, default="core")
+    parser.add_argument("--states-only", action="store_true")
+    arguments = parser.parse_args()
+    print(describe_machine(), end="\n\n")
+
+    kinds = [("states", {}, 40), ("pixels", PIXELS, 4)]
+    for kind, options, steps in kinds[:1] if arguments.states_only else kinds:
+        rows = []
+        for task in GROUPS[arguments.tasks]:
+            share = serial_share(task, options, steps)
+            predicted = [f"{amdahl(share, cores):.0f}" for cores in PREDICTED_CORES]
+            rates = [rate(task, options, threads, steps) for threads in thread_counts()]
+            measured = [f"{each / rates[0]:.1f}" for each in rates[1:]]
+            rows.append(["-".join(task), f"{share:.1%}", *predicted, *measured])
+        header = [f"{ENVS} envs, {kind}", "serial share"]
+        header += [f"predicted on {cores} cores" for cores in PREDICTED_CORES]
+        header += [f"measured on {threads}" for threads in thread_counts()[1:]]
+        print(table(header, rows), end="\n\n", flush=True)
+    print(
+        f"Python calls in a pixel step: {python_calls(16)} for 16 envs, {python_calls(256)} for 256."
+    )
+
+
+if __name__ == "__main__":
+    main()

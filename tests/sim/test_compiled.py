@@ -1,0 +1,106 @@
+"""The compiled step gives the same bits as the batched form in NumPy, or gives way to it."""
+
+import numpy as np
+import pytest
+from dm_control import suite
+
+import dmc2gym
+from dmc2gym.host import native_mujoco
+from dmc2gym.host.libraries import mujoco
+from dmc2gym.sim.compiled import choice
+from dmc2gym.tasks.suite import pendulum
+from tests.support import EXACT, assert_close, assert_same, flat, for_tasks, oracle
+
+pytestmark = pytest.mark.filterwarnings("error:dmc2gym steps from Python")
+
+
+@pytest.fixture(autouse=True)
+def _warnings_come_anew():
+    choice._warn_once.cache_clear()
+
+
+def play(*task, **options):
+    """A single env and a batch, through an episode that ends in the middle of a frame skip."""
+    options |= {"frame_skip": 3, "episode_length": 8, "seed": 0, **EXACT}
+    env = dmc2gym.make(*task, **options)
+    envs = dmc2gym.make_vec(*task, 3, **options)
+    env.reset()
+    envs.reset()
+    actions = np.random.default_rng(0).uniform(-1, 1, (5, *envs.action_space.shape))
+    results = [envs.step(actions[0])]
+    envs.reset(options={"reset_mask": [False, True, False]})
+    results += [envs.step(action) for action in actions]
+    results += [env.step(action[0]) for action in actions[:3]]
+    return results, envs.snapshot()._arrays, env.physics.data.sensordata
+
+
+def play_on_an_unchecked_mujoco(monkeypatch, *task, **options):
+    monkeypatch.setattr(native_mujoco, "CHECKED_VERSIONS", ("1.0.0",))
+    with pytest.warns(UserWarning, match="checked with MuJoCo 1.0.0") as caught:
+        results = play(*task, **options)
+    assert sum(each.category is UserWarning for each in caught) == 1
+    return results
+
+
+@for_tasks(suite.ALL_TASKS)
+def test_every_task_compiles_and_has_the_same_bits(domain, task, monkeypatch):
+    assert_same(play(domain, task), play_on_an_unchecked_mujoco(monkeypatch, domain, task))
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        lambda a, b: (a - b) / b * -a + abs(b) ** 1.5,
+        lambda a, b: np.hypot(a, b) + np.arctan2(a, b) + np.clip(a, -0.5, 0.5) + np.tan(b),
+        lambda a, b: np.where((a > b) | ~(a >= 0.5 * b), a, b) + np.minimum(a, b),
+        lambda a, b: ((a > 0) + (b != 0)) * 2.0 + (a == a) * np.sqrt(abs(b)),
+        lambda a, b: np.add.reduce(np.stack([a, b, a * b])),
+    ],
+)
+def test_each_kind_of_arithmetic(formula, monkeypatch):
+    monkeypatch.setattr(
+        pendulum.SwingUp, "reward", lambda self, fields: formula(fields.qpos[0], fields.qvel[0])
+    )
+    compiled, _, _ = play("pendulum", "swingup")
+    in_numpy, _, _ = play_on_an_unchecked_mujoco(monkeypatch, "pendulum", "swingup")
+    for ours, theirs in zip(compiled, in_numpy, strict=True):
+        assert_close(ours[1], theirs[1])
+
+
+def test_a_form_that_cannot_be_traced_runs_in_numpy(monkeypatch):
+    monkeypatch.setattr(pendulum.SwingUp, "reward", lambda self, fields: np.sinc(fields.qpos[0]))
+    with pytest.warns(UserWarning, match="SwingUp can't be compiled: it calls np.sinc"):
+        env = dmc2gym.make("pendulum", "swingup")
+    env.reset()
+    assert env.step([1.0])[1] == np.sinc(env.physics.data.qpos[0])
+
+
+def test_a_python_callback_still_acts_on_a_single_env():
+    env, reference = dmc2gym.make("pendulum-swingup", **EXACT), oracle("pendulum", "swingup", 1)
+    env.reset()
+    reference.reset()
+    mujoco.set_mjcb_passive(lambda model, data: data.qfrc_passive.fill(3.0))
+    try:
+        for _ in range(2):
+            assert_close(env.step([0.0])[0], flat(reference.step([0.0])))
+    finally:
+        mujoco.set_mjcb_passive(None)
+    assert_close(env.step([0.0])[0], flat(reference.step([0.0])))
+
+
+def test_an_error_in_mujoco_is_an_exception():
+    env = dmc2gym.make("walker-walk")
+    env.reset()
+    env.physics.model.opt.integrator = 99
+    with pytest.raises(mujoco.FatalError, match="integrator"):
+        env.step(np.zeros(6))
+
+
+def test_the_clock_is_silent_in_our_steps_alone():
+    env, reference = dmc2gym.make("pendulum-swingup"), oracle("pendulum", "swingup", 0)
+    for each in (env, reference):
+        each.reset()
+        each.step([0.0])
+    step_timer = mujoco.mjtTimer.mjTIMER_STEP.value
+    assert env.physics.data.timer[step_timer].duration == 0
+    assert reference.physics.data.timer[step_timer].duration > 0
