@@ -20,8 +20,8 @@ class Cameras:
         simulator.sizes.check_camera(config.camera_id, config.has_pixels)
         self._config = config
         self._simulator = simulator
-        self._num_threads = num_threads
-        self._row_numbers = np.arange(simulator.num_envs)
+        self.num_threads = num_threads
+        self._row_numbers = np.arange(simulator.num_envs, dtype=np.int32)
         self._use_gl = choice.wants_gl(config)
         self._renderer: Renderer | None = None
         if config.has_pixels or config.renderer == "builtin":
@@ -59,6 +59,11 @@ class Cameras:
         numbers = self._row_numbers[rows].tolist()
         return self._open_renderer().render(self._simulator, numbers, view)
 
+    def render_into(self, rows: Rows, view: View, frames: Array, slots: Array) -> None:
+        """Draw each of `rows`, which must rise, into the frame that its entry of `slots` names."""
+        numbers = np.ascontiguousarray(self._row_numbers[rows])
+        self._open_renderer().render_into(self._simulator, numbers, view, frames, slots)
+
     def check_textures(self) -> None:
         """Have the next frame follow every edit that the user's code has made to a texture."""
         if self._renderer is not None and self._simulator.textures_may_change:
@@ -70,5 +75,5 @@ class Cameras:
 
     def _open_renderer(self) -> Renderer:
         if self._renderer is None:
-            self._renderer = choice.make_renderer(self._config, self._use_gl, self._num_threads)
+            self._renderer = choice.make_renderer(self._config, self._use_gl, self.num_threads)
         return self._renderer

@@ -29,6 +29,16 @@ class History:
         (self.frames,) = state
         self._make_views()
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.frames.shape
+
+    def save(self) -> Array:
+        return self.frames.copy()
+
+    def load(self, saved: Array) -> None:
+        self.frames[:] = saved
+
     def restart(self, envs: Index, frame: Array) -> None:
         """Begin an episode, whose first frame stands in for those before it."""
         for slot in self._slots:

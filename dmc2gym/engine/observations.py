@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dmc2gym.common.arrays import ALL_ROWS, Array, Index, Observation, Rows
+from dmc2gym.common.arrays import ALL_ROWS, Array, Observation, Rows
 from dmc2gym.engine import spaces
 from dmc2gym.engine.cameras import Cameras
+from dmc2gym.engine.frame_stacks import FrameStacks
 from dmc2gym.engine.history import History
 from dmc2gym.options.config import Config
 from dmc2gym.sim.simulator import Simulator
@@ -33,34 +34,32 @@ class Observations:
         self._state = None
         self._pixels = None
         if config.has_state:
-            shape: tuple[int, ...] = (simulator.sizes.observation_size,)
+            shape = (simulator.sizes.observation_size,)
             self._state = History(simulator.num_envs, config.frame_stack, shape, config.dtype)
         if config.has_pixels:
-            size = (config.height, config.width)
-            shape = (3, *size) if config.channels_first else (*size, 3)
-            self._pixels = History(simulator.num_envs, config.frame_stack, shape, np.uint8)
-            self._view = cameras.view()._replace(planar=config.channels_first)
+            view = cameras.view()._replace(planar=config.channels_first)
+            self._pixels = FrameStacks(cameras, view, simulator.num_envs, config.frame_stack)
 
     def restart(self, rows: Rows) -> None:
         """Fill the stacks of `rows` with what they show now."""
         if self._state is not None:
             self._state.restart(rows, self._simulator.observe(rows))
         if self._pixels is not None:
-            self._pixels.restart(rows, self._draw(rows))
+            self._pixels.restart(rows)
 
     def push(self, rows: Rows) -> None:
         """Add what `rows` show now to their stacks."""
         if self._state is not None:
             self._state.push(rows, self._simulator.observe(rows))
         if self._pixels is not None:
-            self._pixels.push(rows, self._draw(rows))
+            self._pixels.push(rows)
 
     def push_one(self, state: Array | None) -> None:
         """`push` for a single env, given its flat state if that is observed."""
         if self._state is not None and state is not None:
             self._state.push(0, state)
         if self._pixels is not None:
-            self._pixels.push(ALL_ROWS, self._draw(ALL_ROWS))
+            self._pixels.push(ALL_ROWS)
 
     def read(self, rows: Rows) -> Observation:
         """The latest observations of `rows`, in new arrays."""
@@ -73,7 +72,7 @@ class Observations:
         return self._read(row)
 
     def save(self) -> dict[str, Array]:
-        return {name: history.frames.copy() for name, history in self._histories().items()}
+        return {name: history.save() for name, history in self._histories().items()}
 
     def load(self, arrays: dict[str, Array]) -> None:
         """Take up saved stacks, once the simulator has taken up its own part."""
@@ -81,18 +80,18 @@ class Observations:
         kept = {
             name: history
             for name, history in histories.items()
-            if name in arrays and arrays[name].shape == history.frames.shape
+            if name in arrays and arrays[name].shape == history.shape
         }
         # An env that observes otherwise than the saved one starts its stacks afresh.
         if len(kept) < len(histories) and arrays["started"].any():
             self.restart(ALL_ROWS)
         for name, history in kept.items():
-            history.frames[:] = arrays[name]
+            history.load(arrays[name])
 
-    def _histories(self) -> dict[str, History]:
+    def _histories(self) -> dict[str, History | FrameStacks]:
         """By their names in a snapshot, which differ wherever frames of the same shape would."""
         config = self._config
-        histories = {}
+        histories: dict[str, History | FrameStacks] = {}
         if self._state is not None:
             histories[f"frames/state,{config.dtype}"] = self._state
         if self._pixels is not None:
@@ -101,11 +100,7 @@ class Observations:
             histories[f"frames/{source}{layout}"] = self._pixels
         return histories
 
-    def _draw(self, rows: Rows) -> Array:
-        frames = self._cameras.render(rows, self._view)
-        return frames.transpose(0, 3, 1, 2) if self._config.channels_first else frames
-
-    def _read(self, envs: Index) -> Observation:
+    def _read(self, envs: int | Rows) -> Observation:
         if self._state is None:
             return self._read_pixels(envs)
         if self._config.obs_type == "state":
@@ -119,14 +114,11 @@ class Observations:
             for key, entries, shape in self._leaves
         }
 
-    def _read_pixels(self, envs: Index) -> Array:
-        """Join each stack along its channel axis."""
+    def _read_pixels(self, envs: int | Rows) -> Array:
         assert self._pixels is not None
-        frames = self._pixels.frames[envs]
-        batch_shape = frames.shape[:-4]
-        if not self._config.channels_first:
-            frames = np.moveaxis(frames, -4, -2)
-        return frames.copy().reshape(*batch_shape, *spaces.pixel_shape(self._config))
+        if isinstance(envs, slice | np.ndarray):
+            return self._pixels.read(envs)
+        return self._pixels.read(slice(envs, envs + 1))[0]
 
 
 def _leaves(config: Config, sizes: Sizes) -> list[_Leaf]:

@@ -28,15 +28,21 @@ class GLRenderer:
 
     def render(self, simulator: Simulator, rows: list[int], view: View) -> Array:
         """See `Renderer.render`."""
+        frames = view.empty_frames(len(rows))
+        self.render_into(simulator, np.array(rows), view, frames, np.arange(len(rows)))
+        return frames
+
+    def render_into(
+        self, simulator: Simulator, rows: Array, view: View, frames: Array, slots: Array
+    ) -> None:
+        """See `Renderer.render_into`."""
         thread = gl_thread.offscreen()
         thread.wait_until_idle()
-        frames = view.empty_frames(len(rows))
-        for row, frame in zip(rows, frames, strict=True):
+        for row, slot in zip(rows.tolist(), slots, strict=True):
             model, data = simulator.scene(row)
             scene = self._scenes.get(row, model)
             scene.update(data, view.camera)
-            frame[:] = thread.run(functools.partial(_draw_offscreen, scene, view))
-        return frames
+            frames[slot] = thread.run(functools.partial(_draw_offscreen, scene, view))
 
     def check_textures(self) -> None:
         """See `Renderer.check_textures`."""

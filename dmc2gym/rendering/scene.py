@@ -5,7 +5,13 @@ from dmc2gym.rendering.texture_watch import TextureWatch
 
 _SPARE_GEOMS = 1000  # for the pieces of tendons
 _FIXED_CAMERA = mujoco.mjtCamera.mjCAMERA_FIXED
-_ALL_CATEGORIES = mujoco.mjtCatBit.mjCAT_ALL.value
+ALL_CATEGORIES = mujoco.mjtCatBit.mjCAT_ALL.value
+
+
+def make_mjv_scene(model: MjModel) -> mujoco.MjvScene:
+    """An empty one, with room for all that the model shows."""
+    capacity = model.ngeom + model.nsite + model.nskin + model.nflex + _SPARE_GEOMS
+    return mujoco.MjvScene(model, capacity)
 
 
 class Scene:
@@ -15,23 +21,28 @@ class Scene:
         model: The model that it was made for.
         mjv_scene: The geoms, lights and camera as of the last `update`.
         textures: Tells when a renderer's copy of the textures is out of date.
+        option: What kinds of thing are shown.
+        camera: As of the last `aim` or `update`.
     """
 
     def __init__(self, model: MjModel) -> None:
         self.model = model
-        capacity = model.ngeom + model.nsite + model.nskin + model.nflex + _SPARE_GEOMS
-        self.mjv_scene = mujoco.MjvScene(model, capacity)
+        self.mjv_scene = make_mjv_scene(model)
         self.textures = TextureWatch(model)
-        self._option = wrapper.MjvOption()  # dm_control's defaults differ from MuJoCo's
-        self._camera = mujoco.MjvCamera()
+        self.option = wrapper.MjvOption()  # dm_control's defaults differ from MuJoCo's
+        self.camera = mujoco.MjvCamera()
+
+    def aim(self, camera: int) -> None:
+        """Look through the model's camera of that index, or through the free camera for -1."""
+        if camera < 0:
+            mujoco.mjv_defaultFreeCamera(self.model, self.camera)
+        else:
+            self.camera.type = _FIXED_CAMERA
+            self.camera.fixedcamid = camera
 
     def update(self, data: MjData, camera: int) -> None:
-        """Show `data` from the model's camera of that index, or from the free camera for -1."""
-        if camera < 0:
-            mujoco.mjv_defaultFreeCamera(self.model, self._camera)
-        else:
-            self._camera.type = _FIXED_CAMERA
-            self._camera.fixedcamid = camera
+        """`aim`, and show `data`."""
+        self.aim(camera)
         mujoco.mjv_updateScene(
-            self.model, data, self._option, None, self._camera, _ALL_CATEGORIES, self.mjv_scene
+            self.model, data, self.option, None, self.camera, ALL_CATEGORIES, self.mjv_scene
         )

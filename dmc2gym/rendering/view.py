@@ -60,6 +60,15 @@ class Renderer(Protocol):
             A frame for each of `rows`, as `view.empty_frames(len(rows))` lays them out.
         """
 
+    def render_into(
+        self, simulator: Simulator, rows: Array, view: View, frames: Array, slots: Array
+    ) -> None:
+        """As `render`, but draw the env `rows[i]` into `frames[slots[i]]`.
+
+        `rows` and `slots` are contiguous int32, and `rows` must rise. `frames` is laid out as
+        `view.empty_frames` lays them out.
+        """
+
     def check_textures(self) -> None:
         """Make sure that the next frames follow every edit so far to the models' textures.
 

@@ -116,6 +116,13 @@ class BatchSimulator:
         self._scratch.pose(state.batch.state[row])
         return self.model, self._scratch.data
 
+    def batch_to_draw(self) -> mujoco.batch.Batch | None:
+        self._check_interrupt()
+        if self._scratch.recolours:
+            return None
+        self.state.check_process()
+        return self.state.batch
+
     def set_model_fields(self, fields: dict[str, Array], set_const: bool) -> None:
         self.state.check_process()
         self.state.set_model_fields(fields, set_const)

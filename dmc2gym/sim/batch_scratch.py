@@ -29,6 +29,11 @@ class ScratchEnv:
             env.physics.reset = self._clear
             env.physics.after_reset = self._find_contacts
 
+    @property
+    def recolours(self) -> bool:
+        """Whether `pose` colours the scene by the reward, which only the task's Python can do."""
+        return self._visualize_reward
+
     def begin_episode(self, random: np.random.RandomState, state: Array) -> int:
         """Draw an episode's start into `state`. Return the physics steps that it still needs."""
         env = self.env

@@ -117,6 +117,9 @@ class SerialSimulator:
         physics = self._enter(row).env.physics
         return physics.model.ptr, physics.data.ptr
 
+    def batch_to_draw(self) -> None:
+        return None
+
     def set_model_fields(self, fields: dict[str, Array], set_const: bool) -> None:
         if shared := self._shared_among(fields):
             raise ValueError(f"{shared[0]} is shared by all envs of this task, so it can't vary.")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from dmc2gym.common.arrays import Array, Rows
-from dmc2gym.host.libraries import MjData, MjModel
+from dmc2gym.host.libraries import MjData, MjModel, mujoco
 from dmc2gym.tasks.sizes import Sizes
 from dmc2gym.tasks.task import Task
 
@@ -46,6 +46,9 @@ class Simulator(Protocol):
 
     def scene(self, row: int) -> tuple[MjModel, MjData]:
         """A model and data that show one env, until the next call."""
+
+    def batch_to_draw(self) -> mujoco.batch.Batch | None:
+        """MuJoCo's batch, if its models and states show each env as `scene` does."""
 
     def save(self) -> dict[str, Array]:
         """The simulator's part of a snapshot, in new arrays."""

@@ -113,6 +113,9 @@ class SingleSimulator:
         physics = self._live.env.physics
         return physics.model.ptr, physics.data.ptr
 
+    def batch_to_draw(self) -> None:
+        return None
+
     def physics_state(self) -> Array:
         """`physics.get_state()`, from arrays that were looked up beforehand where that is safe."""
         physics, fast = self._live.env.physics, self._fast

@@ -11,6 +11,7 @@ from dmc2gym.rendering.view import View
 from tests.rendering.scenes import FLOOR, LIGHT, scene
 from tests.support import assert_same
 
+FIRST = np.zeros(1, np.int32)
 MODES = ("rgb_array", "depth_array", "segmentation_array")
 PRIMITIVES = "".join(
     f'<geom type="{kind}" size=".2 .3 .4" pos="{x} 0 .5" rgba="1 1 1 {alpha}" material="cube"/>'
@@ -27,9 +28,8 @@ TRIANGLES = '<geom type="mesh" mesh="wedge" material="checks"/><geom type="hfiel
 def draw(kernel_scene, view, threads=1, instruction_set=None, backgrounds=None):
     frames = view.empty_frames(1)
     instruction_set = instruction_set or _kernel.instruction_sets()[0]
-    _kernel.draw(
-        [kernel_scene], frames, backgrounds or _kernel.BackgroundCache(), threads, instruction_set
-    )
+    backgrounds = backgrounds or _kernel.BackgroundCache()
+    _kernel.draw([kernel_scene], FIRST, frames, FIRST, backgrounds, threads, instruction_set)
     return frames[0]
 
 
@@ -41,6 +41,7 @@ def test_the_codes_in_scene_h_are_mujocos():
     shapes = {"PLANE": 0, "SPHERE": 2, "CAPSULE": 3, "ELLIPSOID": 4, "CYLINDER": 5, "BOX": 6}
     for name, code in shapes.items():
         assert getattr(mujoco.mjtGeom, f"mjGEOM_{name}").value == code
+    assert mujoco.mjtProjection.mjPROJ_PERSPECTIVE.value == 0
     assert mujoco.mjtLightType.mjLIGHT_SPOT.value == 0
     assert mujoco.mjtLightType.mjLIGHT_DIRECTIONAL.value == 1
 
@@ -50,7 +51,8 @@ def test_odd_sizes_give_the_same_bytes_on_any_instruction_set_and_thread_count(s
     kernel_scene = convert(scene(LIGHT + FLOOR + PRIMITIVES + TRIANGLES))
     for view in [*(View(*size, 0, mode) for mode in MODES), View(*size, 0, planar=True)]:
         expected = draw(kernel_scene, view._replace(planar=False), instruction_set="portable")
-        assert_same(draw(kernel_scene, view, threads=3), expected)
+        for instruction_set in _kernel.instruction_sets():
+            assert_same(draw(kernel_scene, view, 3, instruction_set), expected)
         assert expected.any()
 
 
@@ -141,10 +143,27 @@ def empty_scene(geoms=None, eyes=2, settings=SETTINGS):
     return _kernel.Scene(geoms, lights, np.zeros(eyes, _kernel.CAMERA), [], [], settings)
 
 
-def draw_into(frames, scenes=None, threads=1, instruction_set="portable"):
+def draw_into(frames, scenes=None, threads=1, instruction_set="portable", row=FIRST, slot=FIRST):
+    backgrounds = _kernel.BackgroundCache()
     _kernel.draw(
-        scenes or [empty_scene()], frames, _kernel.BackgroundCache(), threads, instruction_set
+        scenes or [empty_scene()], row, frames, slot, backgrounds, threads, instruction_set
     )
+
+
+def set_bones(**changes):
+    one_bone = {
+        "body_positions": np.zeros((1, 3)),
+        "body_rotations": np.zeros((1, 4)),
+        "bodies": FIRST,
+        "rest_positions": np.zeros((1, 3), np.float32),
+        "rest_rotations": np.zeros((1, 4), np.float32),
+        "starts": FIRST,
+        "counts": FIRST + 3,
+        "vertices": FACES[0],
+        "weights": np.ones(3, np.float32),
+        "inflation": 0,
+    }
+    _kernel.Mesh(0, VERTICES, FACES).set_bones(**one_bone | changes)
 
 
 def read_only(array):
@@ -175,7 +194,18 @@ FRAMES = np.zeros((1, 4, 6, 3), np.uint8)
         (lambda: empty_scene(np.zeros(1, _kernel.GEOM)), "texture 0 is missing"),
         (lambda: empty_scene(settings=_kernel.Settings(2, True, 0, 1, 1)), "texture 2 is missing"),
         (lambda: empty_scene(eyes=1), r"eyes must have shape \(2\)"),
-        (lambda: draw_into(np.zeros((2, 4, 6, 3), np.uint8)), "frames must have shape"),
+        (lambda: draw_into(np.zeros((1, 4, 6, 2), np.uint8)), "frames must have shape"),
+        (lambda: draw_into(FRAMES, slot=FIRST + 1), "slots holds an index out of range"),
+        (lambda: draw_into(FRAMES, row=FIRST - 1), "rows holds an index out of range"),
+        (lambda: _kernel.join(FRAMES, FACES, True, 1), "slots holds an index out of range"),
+        (
+            lambda: _kernel.Mesh(0, VERTICES, FACES, order=_kernel.FaceOrder(VERTICES, FACES[:0])),
+            "faces must have shape",
+        ),
+        (lambda: _kernel.Mesh(0, VERTICES, FACES).set_heights(VERTICES[0], 0, 1, 1, 1), "must fit"),
+        (lambda: set_bones(bodies=FIRST + 1), "bodies holds an index"),
+        (lambda: set_bones(starts=FIRST + 1), "counts holds an index"),
+        (lambda: set_bones(vertices=FACES[0] + 1), "vertices holds an index"),
         (lambda: draw_into(np.zeros((1, 4, 6))), "frames must have dtype float32"),
         (lambda: draw_into(FRAMES[:, ::2]), "contiguous"),
         (lambda: draw_into(np.zeros((1, 4097, 1, 3), np.uint8)), "from 1 to 4096"),

@@ -31,6 +31,9 @@ class Rows:
     def __init__(self, models):
         self.models = list(models)
 
+    def batch_to_draw(self):
+        return None
+
     def scene(self, row):
         model = self.models[row]
         data = mujoco.MjData(model)

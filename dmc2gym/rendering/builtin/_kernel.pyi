@@ -3,6 +3,7 @@
 It converts no array. A wrong dtype is a TypeError, and a wrong shape or layout is a ValueError.
 """
 
+from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -51,6 +52,14 @@ class Settings:
         shadow_scale: float,
     ) -> None: ...
 
+class FaceOrder:
+    """A mesh's faces, sorted into clusters that lie close together. Build it once for each asset.
+
+    It sets only the speed, so it stays good when the vertices move. The arguments are as in `Mesh`.
+    """
+
+    def __init__(self, vertices: Array, faces: Array) -> None: ...
+
 class Mesh:
     """The triangles of a mesh, a skin or a height field. It refers to the arrays, without a copy.
 
@@ -60,8 +69,8 @@ class Mesh:
         faces: int32 (faces, 3) indices into `vertices`, counterclockwise from outside.
         normals: With values (n, 3). Without them each face is flat.
         texcoords: With values (n, 2). Without them a texture is mapped by position.
-        in_world: Whether the vertices and normals are in the world's frame, not the geom's.
         creased: Whether a vertex normal that is far from its face's normal gives way to it.
+        order: Of `faces`. Without it, one is built.
     """
 
     def __init__(
@@ -71,9 +80,36 @@ class Mesh:
         faces: Array,
         normals: _Attribute | None = None,
         texcoords: _Attribute | None = None,
-        in_world: bool = False,
         creased: bool = False,
+        order: FaceOrder | None = None,
     ) -> None: ...
+    def set_heights(
+        self, heights: Array, start: int, rows: int, columns: int, max_height: float
+    ) -> None:
+        """Make it a height field. Its vertices are a grid of `rows + 2` by `columns + 2`.
+
+        All but the grid's outer ring are raised by `max_height` times the float32 `heights`, which
+        are read from `start` on.
+        """
+
+    def set_bones(
+        self,
+        body_positions: Array,
+        body_rotations: Array,
+        bodies: Array,
+        rest_positions: Array,
+        rest_rotations: Array,
+        starts: Array,
+        counts: Array,
+        vertices: Array,
+        weights: Array,
+        inflation: float,
+    ) -> None:
+        """Make it a skin, whose vertices are at rest in the world.
+
+        The first two are a state's `xpos` and `xquat`. The rest are the model's `skin_bone*` arrays
+        and `skin_inflate`, as native/mesh.h describes them.
+        """
 
 class Scene:
     """All that one frame shows.
@@ -104,11 +140,13 @@ class BackgroundCache:
     """The sky and floor of earlier frames. Reusing them saves time, and changes no byte."""
 
 def instruction_sets() -> list[str]:
-    """Those of "avx2" and "portable" that this processor can run, the fastest first."""
+    """Those of "avx512", "avx2" and "portable" that this processor can run, the fastest first."""
 
 def draw(
     scenes: list[Scene],
+    rows: Array,
     frames: Array,
+    slots: Array,
     backgrounds: BackgroundCache,
     threads: int,
     instruction_set: str,
@@ -117,9 +155,39 @@ def draw(
 
     Args:
         scenes: What to draw.
-        frames: As from `View.empty_frames(len(scenes))`. Their dtype tells whether to draw
-            colours, depths or labels.
+        rows: int32: the env that each scene shows, under which its background is kept.
+        frames: As from `View.empty_frames`. Their dtype tells whether to draw colours, depths or
+            labels.
+        slots: int32: for each scene, the index of its frame.
         backgrounds: Pass the same one from call to call.
         threads: How many to draw on, at most.
         instruction_set: One of `instruction_sets()`.
     """
+
+class BatchDrawer:
+    """Calls MuJoCo by address. Nothing can check those, so make it only as batch_drawer.py does."""
+
+    def __init__(self, calls: tuple[int, ...], scenes: Sequence[object]) -> None: ...
+    def draw(
+        self,
+        batch: int,
+        sample: Scene,
+        rows: Array,
+        frames: Array,
+        slots: Array,
+        backgrounds: BackgroundCache,
+        threads: int,
+        instruction_set: str,
+    ) -> list[int]:
+        """As the function `draw`, for the envs `rows` of the `mjBatch` at that address.
+
+        Each env has its own geoms, lights, camera, heights and poses. The textures, meshes and
+        settings are those of `sample`.
+
+        Returns:
+            The indices into `rows` of the envs that it couldn't draw: they show an asset that
+            `sample` lacks, or a feature that is unsupported.
+        """
+
+def join(frames: Array, slots: Array, channels_last: bool, threads: int) -> Array:
+    """As `joining.join_with_numpy`, without holding the GIL."""

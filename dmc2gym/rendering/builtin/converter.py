@@ -3,10 +3,11 @@
 from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import MjData, MjModel, mujoco
 from dmc2gym.rendering.builtin import _kernel, meshes, textures
-from dmc2gym.rendering.builtin.struct_reader import StructReader
-from dmc2gym.rendering.scene import Scene
+from dmc2gym.rendering.builtin.scene_reader import SceneReader
+from dmc2gym.rendering.scene import ALL_CATEGORIES, Scene
 
-_PERSPECTIVE = mujoco.mjtProjection.mjPROJ_PERSPECTIVE.value
+_SKIN = mujoco.mjtVisFlag.mjVIS_SKIN.value
+_TEXTURE = mujoco.mjtVisFlag.mjVIS_TEXTURE.value
 _EYES = 2  # MuJoCo's camera is always a stereo pair
 
 
@@ -15,22 +16,24 @@ class SceneConverter:
 
     Attributes:
         scene: MuJoCo's scene, which each `convert` overwrites.
+        skin_option: Shows the skins and nothing else. None if the model has none.
     """
 
     def __init__(self, model: MjModel) -> None:
         self.scene = Scene(model)
-        mjv_scene = self.scene.mjv_scene
-        self._geoms = StructReader(mjv_scene.geoms, _kernel.GEOM)
-        self._lights = StructReader(mjv_scene.lights, _kernel.LIGHT)
-        self._eyes = StructReader(mjv_scene.camera, _kernel.CAMERA)
+        self._reader = SceneReader(self.scene.mjv_scene)
+        # MuJoCo would take longer to move a skin's vertices than the extension takes to draw them.
+        # So its update leaves the skins out, and their geoms are added without any vertices.
+        self.scene.option.flags[_SKIN] = False
+        self.skin_option = _only_skins() if model.nskin else None
 
-        self._has_triangles = model.nmesh + model.nskin + model.nhfield > 0
+        has_triangles = model.nmesh + model.nskin + model.nhfield > 0
+        self._meshes = meshes.Meshes(model) if has_triangles else None
         self._texture_version = -1
         self._skybox = -1
         self._textures: list[_kernel.Texture | None] = [None] * model.ntex
 
         # Live views, which are slow to look up for each frame.
-        self._left_eye = mjv_scene.camera[0]
         self._quality = model.vis.quality
         self._map = model.vis.map
         self._statistics = model.stat
@@ -46,21 +49,21 @@ class SceneConverter:
             _kernel.Unsupported: The scene has a feature that only OpenGL draws.
         """
         self.scene.update(data, camera)
-        self._check_camera()
-
         mjv_scene = self.scene.mjv_scene
-        geoms = self._geoms.read(mjv_scene.ngeom)
-        lights = self._lights.read(mjv_scene.nlight)
-        eyes = self._eyes.read(_EYES)
-        self._load_textures(geoms)
-        triangles = meshes.gather(self.scene.model, mjv_scene, geoms) if self._has_triangles else []
-        return _kernel.Scene(geoms, lights, eyes, triangles, self._textures, self._settings())
-
-    def _check_camera(self) -> None:
-        eye = self._left_eye
-        distorts = eye.distortion.tobytes().strip(b"\0")  # several times quicker than `any()`
-        if eye.orthographic or eye.projection != _PERSPECTIVE or distorts:
+        if self.skin_option is not None:
+            model = self.scene.model
+            mujoco.mjv_addGeoms(
+                model, data, self.skin_option, mujoco.MjvPerturb(), ALL_CATEGORIES, mjv_scene
+            )
+        if self._reader.lenses.read(1).tobytes().strip(b"\0"):
             raise _kernel.Unsupported("an orthographic, fisheye or distorting camera")
+
+        geoms = self._reader.geoms.read(mjv_scene.ngeom)
+        lights = self._reader.lights.read(mjv_scene.nlight)
+        eyes = self._reader.eyes.read(_EYES)
+        self._load_textures(geoms)
+        triangles = self._meshes.gather(data, geoms) if self._meshes else []
+        return _kernel.Scene(geoms, lights, eyes, triangles, self._textures, self._settings())
 
     def _load_textures(self, geoms: Array) -> None:
         """Bring up to date those that the sky and `geoms` show."""
@@ -85,3 +88,12 @@ class SceneConverter:
         shadow_clip = self._map.shadowclip * self._statistics.extent
         shadow_scale = self._map.shadowscale
         return _kernel.Settings(self._skybox, multisample, shadow_size, shadow_clip, shadow_scale)
+
+
+def _only_skins() -> mujoco.MjvOption:
+    option = mujoco.MjvOption()
+    option.flags[:] = False
+    option.flags[[_SKIN, _TEXTURE]] = True
+    option.geomgroup[:] = False
+    option.sitegroup[:] = False
+    return option

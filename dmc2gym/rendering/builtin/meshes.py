@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from dmc2gym.common.arrays import Array
-from dmc2gym.host.libraries import MjModel, mujoco
+from dmc2gym.host.libraries import MjData, MjModel, mujoco
 from dmc2gym.rendering.builtin import _kernel
 
 _MESH = mujoco.mjtGeom.mjGEOM_MESH.value
@@ -13,30 +13,99 @@ _SKIN = mujoco.mjtGeom.mjGEOM_SKIN.value
 _HEIGHT_FIELD = mujoco.mjtGeom.mjGEOM_HFIELD.value
 
 
-def gather(model: MjModel, mjv_scene: mujoco.MjvScene, geoms: Array) -> list[_kernel.Mesh]:
-    """The triangles of every geom that is not a primitive.
+class Meshes:
+    """Gathers the triangles of one model for each frame, and sorts each asset's faces only once."""
 
-    Skins and heights differ between the envs of a batch, so they are copied. A mesh's arrays stay
-    the model's own.
+    def __init__(self, model: MjModel) -> None:
+        self._model = model
+        self._orders: dict[tuple[int, int, int], _kernel.FaceOrder] = {}
 
-    Args:
-        model: Holds the meshes and height fields.
-        mjv_scene: Holds the skins' vertices, as the bodies have moved them.
-        geoms: The scene's geoms: (n,) of dtype `_kernel.GEOM`.
-    """
-    kinds = geoms["type"].tolist()
-    data_ids = geoms["dataid"].tolist()
-    object_ids = geoms["objid"].tolist()
-    meshes = []
-    for geom, kind in enumerate(kinds):
-        if kind == _MESH:
-            mesh = data_ids[geom] // 2  # MuJoCo numbers each mesh and then its convex hull
-            meshes.append(_mesh(model, geom, mesh))
-        elif kind == _SKIN:
-            meshes.append(_skin(model, mjv_scene, geom, object_ids[geom]))
-        elif kind == _HEIGHT_FIELD:
-            meshes.append(_height_field(model, geom, data_ids[geom]))
-    return meshes
+    def gather(self, data: MjData, geoms: Array) -> list[_kernel.Mesh]:
+        """The triangles of every geom that is not a primitive.
+
+        Poses and heights differ between the envs of a batch, so they are copied. The other arrays
+        stay the model's own.
+
+        Args:
+            data: Holds the poses of the bodies that move the skins.
+            geoms: The scene's geoms: (n,) of dtype `_kernel.GEOM`.
+        """
+        kinds = geoms["type"].tolist()
+        data_ids = geoms["dataid"].tolist()
+        object_ids = geoms["objid"].tolist()
+        meshes = []
+        for geom, kind in enumerate(kinds):
+            if kind == _MESH:
+                mesh = data_ids[geom] // 2  # MuJoCo numbers each mesh and then its convex hull
+                meshes.append(self._mesh(geom, mesh))
+            elif kind == _SKIN:
+                meshes.append(self._skin(data, geom, object_ids[geom]))
+            elif kind == _HEIGHT_FIELD:
+                meshes.append(self._height_field(geom, data_ids[geom]))
+        return meshes
+
+    def _mesh(self, geom: int, mesh: int) -> _kernel.Mesh:
+        model = self._model
+        vertex_span = _span(model.mesh_vertadr, model.mesh_vertnum, mesh)
+        normal_span = _span(model.mesh_normaladr, model.mesh_normalnum, mesh)
+        face_span = _span(model.mesh_faceadr, model.mesh_facenum, mesh)
+        vertices = model.mesh_vert[vertex_span]
+        faces = model.mesh_face[face_span]
+        normals = (model.mesh_normal[normal_span], model.mesh_facenormal[face_span])
+
+        texcoords = None
+        if model.mesh_texcoordadr[mesh] >= 0:
+            texcoord_span = _span(model.mesh_texcoordadr, model.mesh_texcoordnum, mesh)
+            texcoords = (model.mesh_texcoord[texcoord_span], model.mesh_facetexcoord[face_span])
+        # MuJoCo keeps sharp edges sharp only on a mesh without texture coordinates.
+        creased = texcoords is None
+        order = self._order(_MESH, mesh, vertices, faces)
+        return _kernel.Mesh(geom, vertices, faces, normals, texcoords, creased, order)
+
+    def _skin(self, data: MjData, geom: int, skin: int) -> _kernel.Mesh:
+        model = self._model
+        vertices = model.skin_vert[_span(model.skin_vertadr, model.skin_vertnum, skin)]
+        faces = model.skin_face[_span(model.skin_faceadr, model.skin_facenum, skin)]
+        texcoords = None
+        if model.skin_texcoordadr[skin] >= 0:
+            texcoord_span = _span(model.skin_texcoordadr, model.skin_vertnum, skin)
+            texcoords = (model.skin_texcoord[texcoord_span], faces)
+
+        order = self._order(_SKIN, skin, vertices, faces)
+        mesh = _kernel.Mesh(geom, vertices, faces, texcoords=texcoords, order=order)
+        bones = _span(model.skin_boneadr, model.skin_bonenum, skin)
+        mesh.set_bones(
+            body_positions=data.xpos.copy(),
+            body_rotations=data.xquat.copy(),
+            bodies=model.skin_bonebodyid[bones],
+            rest_positions=model.skin_bonebindpos[bones],
+            rest_rotations=model.skin_bonebindquat[bones],
+            starts=model.skin_bonevertadr[bones],
+            counts=model.skin_bonevertnum[bones],
+            vertices=model.skin_bonevertid,
+            weights=model.skin_bonevertweight,
+            inflation=model.skin_inflate[skin],
+        )
+        return mesh
+
+    def _height_field(self, geom: int, field: int) -> _kernel.Mesh:
+        model = self._model
+        rows = int(model.hfield_nrow[field])
+        columns = int(model.hfield_ncol[field])
+        half_x, half_y, max_height, base_depth = model.hfield_size[field].tolist()
+        vertices = _flat_grid(rows, columns, half_x, half_y, base_depth)
+        faces = _grid_faces(rows + 2, columns + 2)
+        order = self._order(_HEIGHT_FIELD, field, vertices, faces)
+        mesh = _kernel.Mesh(geom, vertices, faces, order=order)
+        start = int(model.hfield_adr[field])
+        mesh.set_heights(model.hfield_data.copy(), start, rows, columns, max_height)
+        return mesh
+
+    def _order(self, kind: int, asset: int, vertices: Array, faces: Array) -> _kernel.FaceOrder:
+        key = (kind, asset, len(faces))
+        if key not in self._orders:
+            self._orders[key] = _kernel.FaceOrder(vertices, faces)
+        return self._orders[key]
 
 
 def _span(starts: Array, counts: Array, index: int) -> slice:
@@ -45,52 +114,17 @@ def _span(starts: Array, counts: Array, index: int) -> slice:
     return slice(start, start + counts[index])
 
 
-def _mesh(model: MjModel, geom: int, mesh: int) -> _kernel.Mesh:
-    vertex_span = _span(model.mesh_vertadr, model.mesh_vertnum, mesh)
-    normal_span = _span(model.mesh_normaladr, model.mesh_normalnum, mesh)
-    face_span = _span(model.mesh_faceadr, model.mesh_facenum, mesh)
-    vertices = model.mesh_vert[vertex_span]
-    faces = model.mesh_face[face_span]
-    normals = (model.mesh_normal[normal_span], model.mesh_facenormal[face_span])
-
-    texcoords = None
-    if model.mesh_texcoordadr[mesh] >= 0:
-        texcoord_span = _span(model.mesh_texcoordadr, model.mesh_texcoordnum, mesh)
-        texcoords = (model.mesh_texcoord[texcoord_span], model.mesh_facetexcoord[face_span])
-    # MuJoCo keeps sharp edges sharp only on a mesh without texture coordinates.
-    return _kernel.Mesh(geom, vertices, faces, normals, texcoords, creased=texcoords is None)
-
-
-def _skin(model: MjModel, mjv_scene: mujoco.MjvScene, geom: int, skin: int) -> _kernel.Mesh:
-    vertex_span = _span(model.skin_vertadr, model.skin_vertnum, skin)
-    face_span = _span(model.skin_faceadr, model.skin_facenum, skin)
-    vertices = mjv_scene.skinvert.reshape(-1, 3)[vertex_span].copy()
-    normals = mjv_scene.skinnormal.reshape(-1, 3)[vertex_span].copy()
-    faces = model.skin_face[face_span]  # they index the normals and texture coordinates too
-
-    texcoords = None
-    if model.skin_texcoordadr[skin] >= 0:
-        texcoord_span = _span(model.skin_texcoordadr, model.skin_vertnum, skin)
-        texcoords = (model.skin_texcoord[texcoord_span], faces)
-    return _kernel.Mesh(geom, vertices, faces, (normals, faces), texcoords, in_world=True)
-
-
-def _height_field(model: MjModel, geom: int, field: int) -> _kernel.Mesh:
-    """The grid of heights, inside a ring of vertices that drops to the base to make the sides."""
-    rows = int(model.hfield_nrow[field])
-    columns = int(model.hfield_ncol[field])
-    half_x, half_y, max_height, base_depth = model.hfield_size[field]
-    start = int(model.hfield_adr[field])
-    heights = model.hfield_data[start : start + rows * columns].reshape(rows, columns)
-
+@functools.lru_cache(maxsize=4)
+def _flat_grid(rows: int, columns: int, half_x: float, half_y: float, base_depth: float) -> Array:
+    """float32 (n, 3): a grid at height 0, in a ring that drops to the base to make the sides."""
     # The ring repeats the x and y of the grid's edge.
     x = np.pad(np.linspace(-half_x, half_x, columns), 1, "edge")
     y = np.pad(np.linspace(-half_y, half_y, rows), 1, "edge")
     vertices = np.full((rows + 2, columns + 2, 3), -base_depth, np.float32)
     vertices[..., 0] = x
     vertices[..., 1] = y[:, None]
-    vertices[1:-1, 1:-1, 2] = heights * np.float32(max_height)
-    return _kernel.Mesh(geom, vertices.reshape(-1, 3), _grid_faces(rows + 2, columns + 2))
+    vertices[1:-1, 1:-1, 2] = 0
+    return vertices.reshape(-1, 3)
 
 
 @functools.lru_cache(maxsize=4)

@@ -1,14 +1,19 @@
 """The built-in renderer."""
 
+import numpy as np
+
+from dmc2gym.common import errors
 from dmc2gym.common.arrays import Array
-from dmc2gym.host import resources
+from dmc2gym.host import native_mujoco, resources
+from dmc2gym.host.libraries import mujoco
 from dmc2gym.rendering.builtin import _kernel
+from dmc2gym.rendering.builtin.batch_drawer import BatchDrawer
 from dmc2gym.rendering.builtin.converter import SceneConverter
 from dmc2gym.rendering.model_cache import ModelCache
 from dmc2gym.rendering.view import View
 from dmc2gym.sim.simulator import Simulator
 
-_SCENES_PER_THREAD = 16  # held at once, which bounds the memory: a dog's takes 0.6 MB
+_SCENES_PER_THREAD = 16  # held at once, which bounds the memory: a terrain's takes 0.2 MB
 _PIXELS_WORTH_THREADS = 256 * 256
 
 
@@ -25,21 +30,31 @@ class BuiltinRenderer:
         self._instruction_set = _kernel.instruction_sets()[0]
         self._converters = ModelCache(SceneConverter)
         self._backgrounds = _kernel.BackgroundCache()
+        self._batch_drawer: BatchDrawer | None = None
+        # A scene of some env of the batch, with the version of its textures.
+        self._sample: tuple[_kernel.Scene, int] | None = None
+        self._has_warned = False
 
     def render(self, simulator: Simulator, rows: list[int], view: View) -> Array:
-        """See `Renderer.render`.
+        """See `Renderer.render`."""
+        frames = view.empty_frames(len(rows))
+        slots = np.argsort(rows).astype(np.int32)
+        self.render_into(simulator, np.array(rows, np.int32)[slots], view, frames, slots)
+        return frames
+
+    def render_into(
+        self, simulator: Simulator, rows: Array, view: View, frames: Array, slots: Array
+    ) -> None:
+        """See `Renderer.render_into`.
 
         Raises:
             ValueError: A scene has a feature that only OpenGL draws.
         """
-        frames = view.empty_frames(len(rows))
-        threads = self._threads_for(view)
-        chunk_size = threads * _SCENES_PER_THREAD
-        for start in range(0, len(rows), chunk_size):
-            chunk = slice(start, start + chunk_size)
-            scenes = [self._scene_of(simulator, row, view.camera) for row in rows[chunk]]
-            _kernel.draw(scenes, frames[chunk], self._backgrounds, threads, self._instruction_set)
-        return frames
+        batch = simulator.batch_to_draw()
+        if batch is not None and self._may_call_mujoco():
+            self._draw_batch(simulator, batch, rows, view, frames, slots)
+        else:
+            self._draw_each(simulator, rows, view, frames, slots)
 
     def check_textures(self) -> None:
         """See `Renderer.check_textures`."""
@@ -48,8 +63,76 @@ class BuiltinRenderer:
 
     def close(self) -> None:
         """See `Renderer.close`."""
+        self._sample = None
+        self._batch_drawer = None
         self._converters.clear()
         self._backgrounds = _kernel.BackgroundCache()
+
+    def _may_call_mujoco(self) -> bool:
+        if native_mujoco.is_checked():
+            return True
+        if not self._has_warned:
+            self._has_warned = True
+            errors.warn(
+                f"With MuJoCo {mujoco.__version__} each env's scene is gathered in Python, which "
+                f"is slow on many cores. Version {native_mujoco.CHECKED_VERSIONS[-1]} avoids that."
+            )
+        return False
+
+    def _draw_batch(
+        self,
+        simulator: Simulator,
+        batch: mujoco.batch.Batch,
+        rows: Array,
+        view: View,
+        frames: Array,
+        slots: Array,
+    ) -> None:
+        """Draw in one native call. Python steps in only for an env that shows a new asset."""
+        if self._batch_drawer is None:
+            model, data = simulator.scene(0)
+            self._batch_drawer = BatchDrawer(self._converters.get(0, model), data, batch.nthread)
+        drawer = self._batch_drawer
+        scene = drawer.converter.scene
+        scene.aim(view.camera)
+
+        checked_row = -1
+        while len(rows):
+            if self._sample is None or self._sample[1] != scene.textures.version():
+                # This loads what the env needs, or raises the error that keeps it from being drawn.
+                checked_row = int(rows[0])
+                sample = self._scene_of(simulator, checked_row, view.camera)
+                self._sample = (sample, scene.textures.version())
+            sample = self._sample[0]
+            undrawn = drawer.draw(
+                batch, sample, rows, frames, slots, self._backgrounds, self._instruction_set
+            )
+            if not undrawn:
+                return
+            if rows[undrawn[0]] == checked_row:
+                raise RuntimeError(f"Could not draw env {checked_row}. {batch.error(checked_row)}")
+            self._sample = None
+            rows = rows[undrawn]
+            slots = slots[undrawn]
+
+    def _draw_each(
+        self, simulator: Simulator, rows: Array, view: View, frames: Array, slots: Array
+    ) -> None:
+        """Gather each env's scene in Python."""
+        threads = self._threads_for(view)
+        chunk_size = threads * _SCENES_PER_THREAD
+        for start in range(0, len(rows), chunk_size):
+            chunk = slice(start, start + chunk_size)
+            scenes = [self._scene_of(simulator, row, view.camera) for row in rows[chunk].tolist()]
+            _kernel.draw(
+                scenes,
+                rows[chunk],
+                frames,
+                slots[chunk],
+                self._backgrounds,
+                threads,
+                self._instruction_set,
+            )
 
     def _threads_for(self, view: View) -> int:
         if self._num_threads is not None:

@@ -29,6 +29,11 @@ class StructReader:
         structs: Every element of the array, of which there must be at least two. Finding the
             fields erases them in the first two.
         dtype: A structured dtype, whose fields have the names and types of the structs'.
+
+    Attributes:
+        address: Of the first byte that it reads.
+        stride: From one struct to the next, in bytes.
+        offsets: From `address`, of each byte of the first record.
     """
 
     def __init__(self, structs: Sequence[Struct], dtype: np.dtype[np.void]) -> None:
@@ -49,11 +54,13 @@ class StructReader:
         width = int(offsets.max()) - first + 1
         memory = _memory_at(anchor + first, (len(structs) - 1) * stride + width)
         self._rows = np.ndarray((len(structs), width), np.uint8, memory, strides=(stride, 1))
-        self._columns = offsets - first
+        self.address = anchor + first
+        self.stride = stride
+        self.offsets = offsets - first
 
     def read(self, count: int) -> Array:
         """A copy of the first `count` structs as they are now: (count,) of the reader's dtype."""
-        record_bytes = self._rows[:count].take(self._columns, axis=1)
+        record_bytes = self._rows[:count].take(self.offsets, axis=1)
         return np.frombuffer(record_bytes.ravel(), self._dtype)
 
 

@@ -2,16 +2,20 @@
 
 #include <cstddef>
 
+#include "prepared_scene.h"
+
 namespace dmc2gym {
 namespace {
 
 constexpr size_t kMaxPixels = 1 << 20;  // of a background; a larger frame is seldom drawn again
+constexpr size_t kMaxOwnPixels = 1 << 16;  // of one that a single env keeps
 constexpr float kShadowMargin = 2;      // pixels
 constexpr float kGrazingSine = 0.01f;   // light this flat to a plane may throw a shadow anywhere
 
 // These sizes leave out the padding at the structs' ends, whose bytes are arbitrary.
 constexpr size_t kLightBytes = offsetof(LightRecord, castshadow) + 1;
 constexpr size_t kGeomBytes = offsetof(GeomRecord, castshadow) + 1;
+constexpr size_t kUsualKeyBytes = 1024;
 
 template <typename Value>
 void append_bytes(std::string& key, const Value& value, size_t size = sizeof(Value)) {
@@ -20,6 +24,7 @@ void append_bytes(std::string& key, const Value& value, size_t size = sizeof(Val
 
 std::string cache_key(const Scene& scene, const Format& format, bool with_planes) {
   std::string key;
+  key.reserve(kUsualKeyBytes);
   const auto append_texture = [&](int index) {
     const Texture* address = index < 0 ? nullptr : scene.textures[index].get();
     append_bytes(key, address);
@@ -51,6 +56,7 @@ std::shared_ptr<const Background> draw_background(const Scene& scene, const Form
                                                   bool with_planes) {
   Scene bare = scene;
   bare.geoms.clear();
+  bare.meshes.clear();
   for (const GeomRecord& geom : scene.geoms) {
     if (with_planes && geom.type == kPlane) bare.geoms.push_back(geom);
   }
@@ -150,21 +156,36 @@ void mark_shadows(PreparedScene& scene, const HitCandidate& candidate) {
 
 }  // namespace
 
-std::shared_ptr<const Background> BackgroundCache::find(const Scene& scene, const Format& format,
+std::shared_ptr<const Background> BackgroundCache::find(const Scene& scene, int row,
+                                                        const Format& format,
                                                         TraceRows trace_rows) {
   if (!format.in_colour() || !scene.meshes.empty() || format.pixels() > kMaxPixels) return nullptr;
   const bool channels_last = format.content == Content::kColour;
   for (const bool with_planes : {true, false}) {
     std::string key = cache_key(scene, format, with_planes);
-    const std::lock_guard<std::mutex> hold(lock_);
-    Slot& slot = slots_[with_planes][channels_last];
-    if (slot.background && slot.background->key == key) return slot.background;
-    if (slot.last_missed_key == key) {
-      slot.last_missed_key.clear();
-      slot.background = draw_background(scene, format, trace_rows, std::move(key), with_planes);
-      return slot.background;
+    const size_t hash = std::hash<std::string>()(key);
+    std::unique_lock<std::mutex> hold(lock_);
+    if (by_row_.size() <= size_t(row)) by_row_.resize(row + 1);
+    Slot& shared = shared_.at[with_planes][channels_last];
+    Slot& own = format.pixels() <= kMaxOwnPixels ? by_row_[row].at[with_planes][channels_last] : shared;
+    for (const Slot* slot : {&shared, &own}) {
+      if (!slot->background || slot->background->key != key) continue;
+      own.background = slot->background;
+      return own.background;
     }
-    slot.last_missed_key = std::move(key);
+
+    if (&own != &shared) own.background = nullptr;
+    const bool asked_again = shared.last_missed == hash || own.last_missed == hash;
+    shared.last_missed = asked_again ? 0 : hash;
+    own.last_missed = shared.last_missed;
+    if (!asked_again) continue;
+
+    hold.unlock();
+    auto background = draw_background(scene, format, trace_rows, std::move(key), with_planes);
+    hold.lock();
+    shared.background = background;
+    own.background = background;
+    return background;
   }
   return nullptr;
 }

@@ -4,14 +4,21 @@
 // traced. The rest would trace to the same bytes, so a frame never depends on those before it.
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
 
-#include "prepared_scene.h"
+#include "format.h"
+#include "scene.h"
 
 namespace dmc2gym {
+
+struct PreparedScene;
+
+// Draws pixel rows `bottom` to `top`, counted from below, into the whole frame at `frame`.
+using TraceRows = void (*)(PreparedScene& scene, int bottom, int top, void* frame);
 
 // A frame of the sky and the planes. Or of the sky alone, which stays the same even for a camera
 // that moves, so long as it doesn't turn.
@@ -23,23 +30,30 @@ struct Background {
 };
 
 // Threads may share one.
+//
+// Envs that look alike share a background. One with its own lights, camera, floor or sky keeps its
+// own, which costs it the memory of a frame.
 class BackgroundCache {
  public:
-  // The best background for the scene, or null. One is drawn only when it is asked for twice in a
-  // row, so a camera that keeps turning pays for none.
-  std::shared_ptr<const Background> find(const Scene& scene, const Format& format,
+  // The best background for the scene of the env `row`, or null. One is drawn only when it is asked
+  // for twice running, by any env or by this one, so a camera that keeps turning pays for none.
+  std::shared_ptr<const Background> find(const Scene& scene, int row, const Format& format,
                                          TraceRows trace_rows);
 
  private:
   struct Slot {
     std::shared_ptr<const Background> background;
-    std::string last_missed_key;
+    size_t last_missed = 0;  // the hash of a key
+  };
+  // Indexed by whether it has planes, then by whether its channels are last. The second keeps an
+  // observation's background and a video's from evicting each other.
+  struct Slots {
+    Slot at[2][2];
   };
 
   std::mutex lock_;
-  // Indexed by whether it has planes, then by whether its channels are last. The second keeps an
-  // observation's background and a video's from evicting each other.
-  Slot slots_[2][2];
+  Slots shared_;
+  std::deque<Slots> by_row_;  // its entries stay in place as it grows
 };
 
 // Sets `scene.unchanged_tiles` to those in which its frame is sure to equal `background`.

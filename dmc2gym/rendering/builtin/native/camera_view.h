@@ -5,12 +5,14 @@
 #include <vector>
 
 #include "object.h"
-#include "triangle.h"
 
 namespace dmc2gym {
 
 constexpr int kMaxSamples = 4;  // in a pixel
-constexpr int kNoObject = -1;   // in place of an Object's index
+
+// In place of an Object's index.
+constexpr int kNoObject = -1;
+constexpr int kSomeMesh = -2;  // the TriangleBuffer says which
 
 // Where a pixel's samples lie, from its lower left corner.
 struct SamplePattern {
@@ -28,16 +30,18 @@ struct HitCandidate {
 
 // For each sample of a band of rows, the nearest triangle.
 struct TriangleBuffer {
-  size_t at(int sample, int x, int y) const {
-    return (static_cast<size_t>(sample) * rows + (y - bottom)) * stride + x;
+  // Makes it empty, for the rows from `bottom` to `top`.
+  void clear(int bottom, int top, int width, int sample_count);
+  // Of a pixel's first sample, which the others follow.
+  size_t at(int x, int y) const {
+    return (static_cast<size_t>(y - bottom) * stride + x) * samples;
   }
 
   int bottom = 0;
-  int rows = 0;
   int stride = 0;
+  int samples = 0;
   std::vector<float> depth;
-  std::vector<int32_t> object_index;
-  std::vector<int32_t> face;
+  std::vector<int32_t> triangle;  // its number, as Object::first_triangle counts
 };
 
 struct CameraView {
@@ -46,8 +50,6 @@ struct CameraView {
   void prepare(const Rays& rays, float near, float far, int width, int height,
                const std::vector<Object>& objects, const Object* mirror, Vec3 viewer,
                bool all_opaque);
-  // Fills `triangles` for the rows from `bottom` to `top`.
-  void rasterize(int bottom, int top, const SamplePattern& pattern);
 
   Rays rays;
   Projection projection;
@@ -56,8 +58,6 @@ struct CameraView {
   const Object* mirror = nullptr;
   std::vector<HitCandidate> opaque;
   std::vector<HitCandidate> transparent;  // from near to far
-  std::vector<const Object*> meshes;
-  std::vector<std::vector<ProjectedVertex>> mesh_vertices;  // for each of `meshes`
   TriangleBuffer triangles;
 };
 

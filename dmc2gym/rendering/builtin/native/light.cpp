@@ -29,7 +29,7 @@ Projection shadow_projection(const Light& light, float cutoff, const Settings& s
 }  // namespace
 
 void Light::prepare(const LightRecord& record, const Settings& settings, const Projection& camera,
-                    const std::vector<Object>& objects) {
+                    const std::vector<Object>& objects, const std::vector<Cluster>& clusters) {
   directional = record.type == kDirectional;
   position = load(record.pos);
   direction = normalize(load(record.dir));
@@ -47,19 +47,16 @@ void Light::prepare(const LightRecord& record, const Settings& settings, const P
   if (!casts_shadows) return;
   projection = shadow_projection(*this, record.cutoff, settings, camera);
   const float half = settings.shadow_size / 2.0f - 1;  // the outermost texels stay empty
-  find_casters(objects, {-half, half, -half, half});
+  const Rectangle shadow_map = {-half, half, -half, half};
+  find_casters(objects, shadow_map);
+  triangles.build(projection, shadow_map, clusters);
 }
 
 void Light::find_casters(const std::vector<Object>& objects, const Rectangle& shadow_map) {
   casters.clear();
   casters_bounds = {};
-  std::vector<const Object*> meshes;
   for (const Object& object : objects) {
-    if (!object.drawable || !object.geom->castshadow) continue;
-    if (object.mesh) {
-      meshes.push_back(&object);
-      continue;
-    }
+    if (object.mesh || !object.drawable || !object.geom->castshadow) continue;
     const Rectangle bounds = object.bounds_in(projection).intersect(shadow_map);
     if (bounds.empty()) continue;
     const float nearest = projection.to_clip(object.centre).z - length(object.size);
@@ -67,7 +64,6 @@ void Light::find_casters(const std::vector<Object>& objects, const Rectangle& sh
     casters.push_back({&object, bounds, around_light});
     casters_bounds.add(bounds);
   }
-  triangles.build(projection, shadow_map, meshes);
 }
 
 }  // namespace dmc2gym

@@ -17,7 +17,7 @@ struct Light {
   };
 
   void prepare(const LightRecord& record, const Settings& settings, const Projection& camera,
-               const std::vector<Object>& objects);
+               const std::vector<Object>& objects, const std::vector<Cluster>& clusters);
 
   bool directional;  // else it is a spot
   bool casts_shadows;

@@ -43,7 +43,7 @@ Object::Object(const Scene& scene, int index, Vec3 viewer)
     : geom(&scene.geoms[index]), index(index), mesh(mesh_of(scene, index)) {
   shape = mesh ? kTriangles : static_cast<Shape>(geom->type);
   size = load(geom->size);
-  if (mesh && mesh->in_world) {
+  if (mesh && mesh->is_skin()) {
     centre = {};
     axes = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
   } else {
@@ -73,13 +73,6 @@ Object::Object(const Scene& scene, int index, Vec3 viewer)
     if (shape == kPlane) {  // its texture starts in a corner
       const Vec3 corner_to_centre = axes.x * size.x - axes.y * size.y;
       texture_at_centre = to_texture * corner_to_centre;
-    }
-  }
-  if (mesh) {
-    vertices.resize(mesh->vertex_count);
-    for (int i = 0; i < mesh->vertex_count; ++i) {
-      const Vec3 local = load(mesh->vertices + 3 * i);
-      vertices[i] = centre + axes.transposed_times(local);
     }
   }
 }

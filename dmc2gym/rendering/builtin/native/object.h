@@ -1,8 +1,6 @@
 // A geom, made ready for rays.
 #pragma once
 
-#include <vector>
-
 #include "projection.h"
 #include "scene.h"
 
@@ -47,7 +45,10 @@ struct Object {
   Vec3 texture_at_centre = {-0.5f, -0.5f, 0};
 
   const Mesh* mesh = nullptr;
-  std::vector<Vec3> vertices;  // the mesh's, in the world
+  // Triangles::place sets these. The first two are in the world, and only a skin has the second.
+  const Quad* vertices = nullptr;
+  const Quad* normals = nullptr;
+  int32_t first_triangle = 0;  // the number of its first face among those of all meshes
 
  private:
   // Sets what depends on the shape, and returns the scale of the unit coordinates along each axis.

@@ -66,6 +66,7 @@ void PreparedScene::prepare(const Scene& scene, const Format& new_format) {
   objects.clear();
   objects.reserve(scene.geoms.size());
   for (size_t i = 0; i < scene.geoms.size(); ++i) objects.emplace_back(scene, int(i), viewer);
+  triangles.place(objects);
   direct.prepare(rays, near, far, format.width, format.height, objects, /*mirror=*/nullptr, viewer,
                  /*all_opaque=*/is_segmentation);
 
@@ -74,7 +75,8 @@ void PreparedScene::prepare(const Scene& scene, const Format& new_format) {
 
   lights.resize(scene.lights.size());
   for (size_t i = 0; i < lights.size(); ++i) {
-    lights[i].prepare(scene.lights[i], scene.settings, direct.projection, objects);
+    lights[i].prepare(scene.lights[i], scene.settings, direct.projection, objects,
+                      triangles.clusters);
   }
   mirror = find_mirror(objects);
   if (mirror) {

@@ -9,7 +9,7 @@
 
 namespace dmc2gym {
 
-// A tile is the unit in which a cached background is reused. It holds a whole number of packets.
+// A tile is the unit in which a cached background is reused. A packet touches two at most.
 constexpr int kTileWidth = 4;
 constexpr int kTileHeight = 2;
 
@@ -21,6 +21,7 @@ struct PreparedScene {
   SamplePattern pattern = {};
   std::vector<Object> objects;  // one for each geom, in order
   std::vector<Light> lights;    // set only for a frame in colour
+  Triangles triangles;
   const Texture* sky = nullptr;
   const Object* mirror = nullptr;  // the reflective plane, if there is one
   CameraView direct;
@@ -31,17 +32,17 @@ struct PreparedScene {
   int tile_columns = 0;
 };
 
-// Draws pixel rows `bottom` to `top`, counted from below, into the whole frame at `frame`.
-// simd_rows.h defines it, once for each instruction set.
-using TraceRows = void (*)(const PreparedScene& scene, int bottom, int top, void* frame);
-
+// Each is a TraceRows, which simd_rows.h defines.
 namespace portable {
-void trace_rows(const PreparedScene& scene, int bottom, int top, void* frame);
+void trace_rows(PreparedScene& scene, int bottom, int top, void* frame);
 }
 
 #if defined(__x86_64__)
 namespace avx2 {
-void trace_rows(const PreparedScene& scene, int bottom, int top, void* frame);
+void trace_rows(PreparedScene& scene, int bottom, int top, void* frame);
+}
+namespace avx512 {
+void trace_rows(PreparedScene& scene, int bottom, int top, void* frame);
 }
 #endif
 

@@ -14,7 +14,7 @@ struct Rectangle {
 
   bool empty() const { return !(left <= right && bottom <= top); }
   bool contains(float x, float y) const {
-    return x >= left && x <= right && y >= bottom && y <= top;
+    return (x >= left) & (x <= right) & (y >= bottom) & (y <= top);  // with no branch
   }
 
   // These widen it to include a point, or another rectangle.

@@ -8,6 +8,7 @@
 #include <memory>
 #include <vector>
 
+#include "mesh.h"
 #include "texture.h"
 
 namespace dmc2gym {
@@ -71,23 +72,6 @@ struct CameraRecord {
   float frustum_top;
   float frustum_near;
   float frustum_far;
-};
-
-// The triangles of a mesh, a skin or a height field. The arrays belong to Python.
-struct Mesh {
-  int geom = 0;           // an index into Scene::geoms
-  bool in_world = false;  // else the vertices and normals are in the geom's frame
-  bool creased = false;   // a vertex normal far from its face's normal gives way to it
-  int vertex_count = 0;
-  int face_count = 0;
-
-  // Each attribute has its values, and three indices into them for each face.
-  const float* vertices = nullptr;
-  const int32_t* faces = nullptr;
-  const float* normals = nullptr;  // null for flat shading
-  const int32_t* normal_faces = nullptr;
-  const float* texcoords = nullptr;  // null if textures are mapped by position
-  const int32_t* texcoord_faces = nullptr;
 };
 
 // What the model's visual options say.

@@ -15,7 +15,7 @@ using Mask = Ints;  // what a comparison gives: kTrue or 0 in each lane
 constexpr int32_t kTrue = -1;  // every bit set
 
 // The lanes run through a packet row by row, from its lower left pixel.
-constexpr int kPacketHeight = 2;
+constexpr int kPacketHeight = kLanes == 16 ? 4 : 2;
 constexpr int kPacketWidth = kLanes / kPacketHeight;
 
 // A real call would pass the vectors through memory, so functions and lambdas are forced inline.
@@ -28,6 +28,16 @@ constexpr int kPacketWidth = kLanes / kPacketHeight;
 #define DMC2GYM_SHUFFLE(a, b, ...) __builtin_shuffle(a, b, Ints{__VA_ARGS__})
 #endif
 
+// The same four indices for each group of four lanes, counted from the group's first.
+#if defined(DMC2GYM_AVX512)
+#define DMC2GYM_IN_FOURS(a, b, c, d) \
+  a, b, c, d, a + 4, b + 4, c + 4, d + 4, a + 8, b + 8, c + 8, d + 8, a + 12, b + 12, c + 12, d + 12
+#elif defined(DMC2GYM_AVX2)
+#define DMC2GYM_IN_FOURS(a, b, c, d) a, b, c, d, a + 4, b + 4, c + 4, d + 4
+#else
+#define DMC2GYM_IN_FOURS(a, b, c, d) a, b, c, d
+#endif
+
 // The same value in every lane.
 SIMD_INLINE Floats broadcast(float value) { return value - Floats{}; }
 SIMD_INLINE Ints broadcast(int32_t value) { return value - Ints{}; }
@@ -37,6 +47,11 @@ SIMD_INLINE Lanes load_lanes(const void* values) {
   Lanes lanes;
   std::memcpy(&lanes, values, sizeof lanes);
   return lanes;
+}
+
+template <typename Lanes>
+SIMD_INLINE void store_lanes(void* values, Lanes lanes) {
+  std::memcpy(values, &lanes, sizeof lanes);
 }
 
 SIMD_INLINE Floats to_float(Ints value) { return __builtin_convertvector(value, Floats); }
@@ -65,7 +80,9 @@ SIMD_INLINE Floats floor(Floats a) {
 }
 
 SIMD_INLINE Floats sqrt(Floats a) {
-#if defined(DMC2GYM_AVX2)
+#if defined(DMC2GYM_AVX512)
+  return _mm512_maskz_sqrt_ps(0xFFFF, a);  // GCC 12 warns wrongly of the form without a mask
+#elif defined(DMC2GYM_AVX2)
   return _mm256_sqrt_ps(a);
 #elif defined(__SSE2__)
   return _mm_sqrt_ps(a);
@@ -77,15 +94,20 @@ SIMD_INLINE Floats sqrt(Floats a) {
 #endif
 }
 
-SIMD_INLINE bool any(Mask mask) {
-#if defined(DMC2GYM_AVX2)
+// A bit for each lane, the first lane's lowest.
+SIMD_INLINE unsigned bits_of(Mask mask) {
+#if defined(DMC2GYM_AVX512)
+  return _mm512_movepi32_mask(__m512i(mask));
+#elif defined(DMC2GYM_AVX2)
   return _mm256_movemask_ps(Floats(mask));
 #elif defined(__SSE2__)
   return _mm_movemask_ps(Floats(mask));
 #else
-  return mask[0] | mask[1] | mask[2] | mask[3];
+  return (mask[0] & 1) | (mask[1] & 2) | (mask[2] & 4) | (mask[3] & 8);
 #endif
 }
+
+SIMD_INLINE bool any(Mask mask) { return bits_of(mask); }
 
 // Exact at powers of two and linear between them, like the logarithm that picks a mipmap in Mesa.
 // It reads a float's bits as a fixed-point number, whose whole part is the exponent.
@@ -138,6 +160,9 @@ SIMD_INLINE Vec3s operator+(const Vec3s& a, Vec3 b) { return {a.x + b.x, a.y + b
 SIMD_INLINE Vec3s operator-(const Vec3s& a, Vec3 b) { return {a.x - b.x, a.y - b.y, a.z - b.z}; }
 SIMD_INLINE Floats dot(const Vec3s& a, const Vec3s& b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
 SIMD_INLINE Floats dot(const Vec3s& a, Vec3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+SIMD_INLINE Vec3s cross(const Vec3s& a, const Vec3s& b) {
+  return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
+}
 SIMD_INLINE Vec3s normalize(const Vec3s& a) { return a * (1 / sqrt(dot(a, a))); }
 SIMD_INLINE Vec3s min(const Vec3s& a, float b) { return {min(a.x, b), min(a.y, b), min(a.z, b)}; }
 SIMD_INLINE Vec3s max(const Vec3s& a, float b) { return {max(a.x, b), max(a.y, b), max(a.z, b)}; }
@@ -150,10 +175,15 @@ SIMD_INLINE Vec3s times(const Mat3& m, const Vec3s& v) {
 SIMD_INLINE Vec3s transposed_times(const Mat3& m, const Vec3s& v) {
   return m.x * v.x + m.y * v.y + m.z * v.z;
 }
+SIMD_INLINE Vec3 get_lane(const Vec3s& v, int lane) { return {v.x[lane], v.y[lane], v.z[lane]}; }
 SIMD_INLINE void set_lane(Vec3s& v, int lane, Vec3 value) {
   v.x[lane] = value.x;
   v.y[lane] = value.y;
   v.z[lane] = value.z;
+}
+
+SIMD_INLINE Mask is_inside(const Rectangle& area, Floats x, Floats y) {
+  return (x >= area.left) & (x <= area.right) & (y >= area.bottom) & (y <= area.top);
 }
 
 // The pixels that are traced together.

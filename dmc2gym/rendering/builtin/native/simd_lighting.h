@@ -9,20 +9,17 @@ inline Mask in_shadow(const Light& light, const Object& object, const Vec3s& poi
   // In the shadow map.
   const Floats x = light.directional ? clip.x : clip.x * inverse_depth;
   const Floats y = light.directional ? clip.y : clip.y * inverse_depth;
-  const auto inside = [&](const Rectangle& area) SIMD_LAMBDA {
-    return (x >= area.left) & (x <= area.right) & (y >= area.bottom) & (y <= area.top);
-  };
   active &= clip.z > projection.near;
 
   Mask shadowed = {};
-  if (any(active & inside(light.casters_bounds))) {
+  if (any(active & is_inside(light.casters_bounds, x, y))) {
     // Shadow rays run from the light at t = 0 to the point at t = 1.
     const Vec3s ray = light.directional ? light.direction * clip.z : point - light.position;
     const Floats t_min = projection.near * inverse_depth;
     const Floats t_max = min(projection.far * inverse_depth, 1 - kBias);
     for (const Light::Caster& caster : light.casters) {
       if (caster.object == &object) continue;  // being convex, it is dark only where it faces away
-      const Mask undecided = active & ~shadowed & inside(caster.bounds);
+      const Mask undecided = active & ~shadowed & is_inside(caster.bounds, x, y);
       if (!any(undecided)) continue;
 
       // The intersection is measured from the point, which is at t = 1.
@@ -38,13 +35,8 @@ inline Mask in_shadow(const Light& light, const Object& object, const Vec3s& poi
       shadowed |= undecided & blocked;
     }
   }
-  if (!light.triangles.empty()) {
-    for (int lane = 0; lane < kLanes; ++lane) {
-      if (!active[lane] || shadowed[lane]) continue;
-      if (light.triangles.occludes(x[lane], y[lane], clip.z[lane])) shadowed[lane] = kTrue;
-    }
-  }
-  return shadowed;
+  if (light.triangles.empty()) return shadowed;
+  return shadowed | behind_triangles(light, x, y, clip.z, active & ~shadowed);
 }
 
 struct Material {

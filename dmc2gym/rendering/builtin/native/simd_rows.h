@@ -2,7 +2,11 @@
 
 // Each of these builds on those before it.
 #include "simd_lanes.h"
+#include "simd_memory.h"
 #include "simd_shapes.h"
+#include "simd_triangles.h"
+#include "simd_raster.h"
+#include "simd_triangle_shadows.h"
 #include "simd_sampling.h"
 #include "simd_surfaces.h"
 #include "simd_lighting.h"
@@ -65,7 +69,19 @@ SIMD_INLINE void store_labels(const PreparedScene& scene, const Packet& packet,
   });
 }
 
-void trace_rows(const PreparedScene& scene, int bottom, int top, void* frame) {
+// Whether the frame already holds the packet whose first pixel is (x, y).
+SIMD_INLINE bool is_unchanged(const PreparedScene& scene, int x, int y) {
+  if (scene.unchanged_tiles.empty()) return false;
+  const auto tile_at = [&](int row) {
+    return scene.unchanged_tiles[row / kTileHeight * scene.tile_columns + x / kTileWidth];
+  };
+  return tile_at(y) && tile_at(std::min(y + kPacketHeight, scene.format.height) - 1);
+}
+
+void trace_rows(PreparedScene& scene, int bottom, int top, void* frame) {
+  rasterize(scene, scene.direct, bottom, top);
+  if (scene.mirror) rasterize(scene, scene.reflected, bottom, top);
+
   const CameraView& view = scene.direct;
   Tracer reflection(scene, scene.reflected, nullptr);
   Tracer tracer(scene, view, scene.mirror ? &reflection : nullptr);
@@ -80,13 +96,11 @@ void trace_rows(const PreparedScene& scene, int bottom, int top, void* frame) {
     lane_y[lane] = float(lane / kPacketWidth);
   }
 
-  const bool has_background = !scene.unchanged_tiles.empty();
   Samples samples;
   for (int y = bottom; y < top; y += kPacketHeight) {
     tracer.begin_row(y);
-    const size_t first_tile = static_cast<size_t>(y / kTileHeight) * scene.tile_columns;
     for (int x = 0; x < view.width; x += kPacketWidth) {
-      if (has_background && scene.unchanged_tiles[first_tile + x / kTileWidth]) continue;
+      if (is_unchanged(scene, x, y)) continue;
       const Packet packet = {x, y, lane_x + float(x), lane_y + float(y)};
       if (scene.format.in_colour()) {
         tracer.find_colours(packet, min_depth, samples);
@@ -96,6 +110,7 @@ void trace_rows(const PreparedScene& scene, int bottom, int top, void* frame) {
         store_depths(scene, packet, samples, static_cast<float*>(frame));
       } else {
         tracer.find_hits(packet, min_depth, samples);
+        tracer.identify_meshes(packet, samples);
         store_labels(scene, packet, samples, static_cast<int32_t*>(frame));
       }
     }

@@ -145,72 +145,74 @@ inline void plane_surface(Surface<3>& surface, const HitCandidate& candidate, co
   surface.point = select(past_edge, world_hit, surface.point);
 }
 
-// In the world. `corner` counts through the mesh's faces, three to each.
-SIMD_INLINE Vec3 corner_normal(const Object& object, size_t corner, Vec3 face_normal) {
+// One corner's entry in a mesh's attribute of two or three floats, for each lane's face.
+template <int kSize>
+SIMD_INLINE Vec3s load_attribute(const float* values, const int32_t* indices, const int32_t* faces,
+                                 int corner) {
+  float columns[3][kLanes] = {};
+  for (int lane = 0; lane < kLanes; ++lane) {
+    const float* entry = values + kSize * indices[3 * faces[lane] + corner];
+    for (int axis = 0; axis < kSize; ++axis) columns[axis][lane] = entry[axis];
+  }
+  return {load_lanes<Floats>(columns[0]), load_lanes<Floats>(columns[1]),
+          load_lanes<Floats>(columns[2])};
+}
+
+SIMD_INLINE void find_corner_normals(const Object& object, const int32_t* faces,
+                                     const Vec3s& face_normal, Vec3s* normals) {
   constexpr float kCreaseCosine = 0.8f;
   const Mesh& mesh = *object.mesh;
-  if (!mesh.normals) return face_normal;
-  const Vec3 local = load(mesh.normals + 3 * mesh.normal_faces[corner]);
-  const Vec3 normal = object.axes.transposed_times(local);
-  const bool on_crease = mesh.creased && dot(normal, face_normal) < kCreaseCosine;
-  return on_crease ? face_normal : normal;
-}
-
-SIMD_INLINE Vec3 corner_texcoord(const Mesh& mesh, size_t corner) {
-  const float* uv = mesh.texcoords + 2 * mesh.texcoord_faces[corner];
-  return {uv[0], uv[1], 0};
-}
-
-// Each lane of `active` shows its own face, extended to the pixel's centre. `surface` must start
-// zeroed.
-inline void triangle_surface(Surface<3>& surface, const Object& object, const CameraView& view,
-                             const Packet& packet, Mask active, Ints faces) {
-  const Mesh& mesh = *object.mesh;
-  const bool has_texcoords = object.texture && mesh.texcoords;
-  Vec3s face_normals = {};
-  // The texture coordinates at the pixel, and at its neighbours.
-  Vec3s uv_here = {};
-  Vec3s uv_right = {};
-  Vec3s uv_above = {};
-
-  for (int lane = 0; lane < kLanes; ++lane) {
-    if (!active[lane]) continue;
-    const size_t first = 3 * static_cast<size_t>(faces[lane]);
-    Vec3 corners[3];
-    for (int i = 0; i < 3; ++i) corners[i] = object.vertices[mesh.faces[first + i]];
-    const ProjectedTriangle triangle(view.projection.to_clip(corners[0]),
-                                     view.projection.to_clip(corners[1]),
-                                     view.projection.to_clip(corners[2]), /*parallel=*/false);
-    const float x = packet.x[lane] + 0.5f;
-    const float y = packet.y[lane] + 0.5f;
-    const Vec3 weights = triangle.weights(x, y);
-    surface.weights[0][lane] = weights.x;
-    surface.weights[1][lane] = weights.y;
-    surface.weights[2][lane] = weights.z;
-
-    const Vec3 face_normal = normalize(cross(corners[1] - corners[0], corners[2] - corners[0]));
-    set_lane(face_normals, lane, face_normal);
-    for (int i = 0; i < 3; ++i) {
-      set_lane(surface.corners[i], lane, corners[i]);
-      set_lane(surface.normals[i], lane, corner_normal(object, first + i, face_normal));
-    }
-    if (has_texcoords) {
-      const Mat3 uv = {corner_texcoord(mesh, first), corner_texcoord(mesh, first + 1),
-                       corner_texcoord(mesh, first + 2)};
-      set_lane(uv_here, lane, uv.transposed_times(weights));
-      set_lane(uv_right, lane, uv.transposed_times(triangle.weights(x + 1, y)));
-      set_lane(uv_above, lane, uv.transposed_times(triangle.weights(x, y + 1)));
-    }
+  if (object.normals) {
+    const Triangle sums = load_faces(object, faces, object.normals);
+    normals[0] = normalize(sums.a);
+    normals[1] = normalize(sums.b);
+    normals[2] = normalize(sums.c);
+    return;
   }
-
   for (int i = 0; i < 3; ++i) {
-    surface.point = surface.point + surface.corners[i] * surface.weights[i];
-    surface.normals[i] = normalize(surface.normals[i]);
+    normals[i] = face_normal;
+    if (!mesh.normals) continue;
+    const Vec3s local = load_attribute<3>(mesh.normals, mesh.normal_faces, faces, i);
+    const Vec3s normal = transposed_times(object.axes, local);
+    const Mask on_crease = mesh.creased ? dot(normal, face_normal) < kCreaseCosine : Mask{};
+    normals[i] = select(on_crease, face_normal, normalize(normal));
   }
-  if (has_texcoords) {
-    surface.texture_colour =
-        sample_2d(*object.texture, uv_here, uv_right - uv_here, uv_above - uv_here);
-  } else {
-    look_up_texture(surface, object, view.rays, face_normals);
+}
+
+SIMD_INLINE Vec3s blend(const Triangle& values, const Vec3s& weights) {
+  return values.a * weights.x + values.b * weights.y + values.c * weights.z;
+}
+
+// Each lane shows its own face, extended to the pixel's centre.
+inline void triangle_surface(Surface<3>& surface, const Object& object, const CameraView& view,
+                             const Packet& packet, Ints lanes_faces) {
+  const Mesh& mesh = *object.mesh;
+  int32_t faces[kLanes];
+  store_lanes(faces, lanes_faces);
+  const Triangle corners = load_faces(object, faces, object.vertices);
+  const Triangle triangle = to_clip(view.projection, corners);
+  const Floats x = packet.x + 0.5f;
+  const Floats y = packet.y + 0.5f;
+  const Vec3s weights = weights_at(triangle, x, y);
+  surface.point = blend(corners, weights);
+  surface.corners[0] = corners.a;
+  surface.corners[1] = corners.b;
+  surface.corners[2] = corners.c;
+  surface.weights[0] = weights.x;
+  surface.weights[1] = weights.y;
+  surface.weights[2] = weights.z;
+
+  const Vec3s face_normal = normalize(cross(corners.b - corners.a, corners.c - corners.a));
+  find_corner_normals(object, faces, face_normal, surface.normals);
+  if (!object.texture || !mesh.texcoords) {
+    look_up_texture(surface, object, view.rays, face_normal);
+    return;
   }
+  const Triangle texcoords = {load_attribute<2>(mesh.texcoords, mesh.texcoord_faces, faces, 0),
+                              load_attribute<2>(mesh.texcoords, mesh.texcoord_faces, faces, 1),
+                              load_attribute<2>(mesh.texcoords, mesh.texcoord_faces, faces, 2)};
+  const Vec3s here = blend(texcoords, weights);
+  const Vec3s to_right = blend(texcoords, weights_at(triangle, x + 1, y));
+  const Vec3s above = blend(texcoords, weights_at(triangle, x, y + 1));
+  surface.texture_colour = sample_2d(*object.texture, here, to_right - here, above - here);
 }

@@ -6,7 +6,7 @@
 // What each sample of a packet sees.
 struct Samples {
   Floats depth[kMaxSamples];
-  Ints object_index[kMaxSamples];  // or kNoObject
+  Ints object_index[kMaxSamples];  // or kNoObject, or kSomeMesh
   Vec3s colour[kMaxSamples];
 };
 
@@ -40,13 +40,13 @@ class Tracer {
     }
 
     // Triangles have been rasterized already.
-    if (!view_.meshes.empty()) {
+    if (has_meshes()) {
+      const Quads depths = read_buffer(view_.triangles.depth, packet);
       for (int s = 0; s < pattern_.count; ++s) {
-        const Floats depth = read_buffer<Floats>(view_.triangles.depth, s, packet);
-        const Ints index = read_buffer<Ints>(view_.triangles.object_index, s, packet);
+        const Floats depth = depths.at[s];
         const Mask closer = (depth < max_depth) & (min_depth[s] < kInfinity);
         samples.depth[s] = closer ? depth : max_depth;
-        samples.object_index[s] = closer ? index : samples.object_index[s];
+        samples.object_index[s] = closer ? broadcast(kSomeMesh) : samples.object_index[s];
       }
     }
 
@@ -80,8 +80,8 @@ class Tracer {
       shade_primitive(*hit, packet, covered, samples.depth, samples.colour);
       if (hit->object == scene_.mirror && reflection_) add_reflection(packet, covered, samples);
     }
-    for (const Object* mesh : view_.meshes) {
-      if (find_coverage(samples, mesh->index, covered)) shade_mesh(*mesh, packet, covered, samples);
+    if (has_meshes() && find_coverage(samples, kSomeMesh, covered)) {
+      shade_meshes(packet, covered, samples);
     }
 
     // OpenGL blends each transparent geom twice: from near to far, then from far to near.
@@ -93,21 +93,32 @@ class Tracer {
     }
   }
 
+  // Replaces kSomeMesh by the mesh's index, in the first sample.
+  void identify_meshes(const Packet& packet, Samples& samples) const {
+    if (!has_meshes()) return;
+    const Mask on_mesh = samples.object_index[0] == kSomeMesh;
+    const Ints numbers = Ints(read_buffer(view_.triangles.triangle, packet).at[0]);
+    for (unsigned lanes = bits_of(on_mesh); lanes; lanes &= lanes - 1) {
+      const int lane = __builtin_ctz(lanes);
+      samples.object_index[0][lane] = scene_.triangles.owner_of(numbers[lane]).index;
+    }
+  }
+
  private:
+  bool has_meshes() const { return !scene_.triangles.meshes.empty(); }
+
   // Only the columns are compared, since `begin_row` has seen to the rows.
   static bool overlaps(const HitCandidate& candidate, const Packet& packet) {
     return candidate.left < packet.left + kPacketWidth && candidate.right > packet.left;
   }
 
-  // The packet's entries for one sample, from one of the TriangleBuffer's arrays.
-  template <typename Lanes, typename Value>
-  Lanes read_buffer(const std::vector<Value>& buffer, int s, const Packet& packet) const {
-    Value values[kLanes];
-    for (int row = 0; row < kPacketHeight; ++row) {
-      const size_t at = view_.triangles.at(s, packet.left, packet.bottom + row);
-      std::memcpy(values + row * kPacketWidth, &buffer[at], sizeof(Value) * kPacketWidth);
-    }
-    return load_lanes<Lanes>(values);
+  // The packet's entries for each sample, from one of the TriangleBuffer's arrays.
+  template <typename Value>
+  SIMD_INLINE Quads read_buffer(const std::vector<Value>& values, const Packet& packet) const {
+    const TriangleBuffer& buffer = view_.triangles;
+    return load_quads([&](int lane) SIMD_LAMBDA {
+      return &values[buffer.at(packet.left + lane % kPacketWidth, packet.bottom + lane / kPacketWidth)];
+    });
   }
 
   // Where the rays of one sample enter a primitive, or infinity.
@@ -245,23 +256,27 @@ class Tracer {
   }
 
   // Shades each face once for each pixel, and clears `unshaded` as it goes.
-  void shade_mesh(const Object& mesh, const Packet& packet, Mask* unshaded,
-                  Samples& samples) const {
-    Ints faces[kMaxSamples];
-    for (int s = 0; s < pattern_.count; ++s) {
-      faces[s] = read_buffer<Ints>(view_.triangles.face, s, packet);
-    }
+  void shade_meshes(const Packet& packet, Mask* unshaded, Samples& samples) const {
+    const Quads numbers = read_buffer(view_.triangles.triangle, packet);
+    while (true) {
+      // Each pixel takes up one of the triangles that it has left, or -1.
+      Ints number = broadcast(-1);
+      for (int s = 0; s < pattern_.count; ++s) number = unshaded[s] ? Ints(numbers.at[s]) : number;
+      const unsigned lanes = bits_of(number >= 0);
+      if (!lanes) return;
 
-    for (int s = 0; s < pattern_.count; ++s) {
-      const Mask active = unshaded[s];
-      if (!any(active)) continue;
-      Surface<3> surface = {};
-      triangle_surface(surface, mesh, view_, packet, active, faces[s]);
+      // Those of one mesh are shaded together. The other lanes repeat one of them.
+      const int32_t first_number = number[__builtin_ctz(lanes)];
+      const Object& mesh = scene_.triangles.owner_of(first_number);
+      const Mask active = Uints(number - mesh.first_triangle) < uint32_t(mesh.mesh->face_count);
+      const Ints faces = (active ? number : broadcast(first_number)) - mesh.first_triangle;
+      Surface<3> surface;
+      triangle_surface(surface, mesh, view_, packet, faces);
       const Vec3s colour = shade(scene_, view_, mesh, surface, active);
-      for (int other = s; other < pattern_.count; ++other) {
-        const Mask same_face = active & unshaded[other] & (faces[other] == faces[s]);
-        samples.colour[other] = select(same_face, colour, samples.colour[other]);
-        unshaded[other] &= ~same_face;
+      for (int s = 0; s < pattern_.count; ++s) {
+        const Mask same_face = active & unshaded[s] & (Ints(numbers.at[s]) == number);
+        samples.colour[s] = select(same_face, colour, samples.colour[s]);
+        unshaded[s] &= ~same_face;
       }
     }
   }
@@ -286,7 +301,7 @@ class Tracer {
         if (overlaps(*candidate, packet)) return true;
       }
     }
-    return !view_.meshes.empty();
+    return has_meshes();
   }
 
   // Blends a primitive over the samples whose opaque hit lies behind it.

@@ -4,49 +4,45 @@
 #include <cstdint>
 #include <vector>
 
-#include "object.h"
-#include "triangle.h"
+#include "triangles.h"
 
 namespace dmc2gym {
 
-// The triangles that a light sees, binned into a uniform grid. It answers as OpenGL's shadow map
-// would, without the cost of filling millions of texels.
-class TriangleShadows {
- public:
-  void build(const Projection& projection, const Rectangle& shadow_map,
-             const std::vector<const Object*>& meshes);
-  bool empty() const { return casters_.empty(); }
-  // Whether a triangle lies before `depth` at (x, y), which are in texels of the shadow map.
-  bool occludes(float x, float y, float depth) const;
-
- private:
-  static constexpr int kGridSide = 128;  // in cells
-
-  struct Caster {
-    Rectangle bounds;
-    float nearest;       // the least depth of its corners
-    int32_t corners[3];  // indices into `vertices_`
+// The clusters that a light sees, binned into a uniform grid. From it simd_triangle_shadows.h
+// answers as OpenGL's shadow map would, without the cost of filling millions of texels.
+struct TriangleShadows {
+  // The corners of a cluster's faces in the light's clip coordinates, by corner, axis and face.
+  struct alignas(64) Corners {
+    float values[3][3][kClusterSize];
   };
 
-  void add_casters(const Object& object, const Rectangle& shadow_map);
+  struct Caster {
+    Rectangle bounds;  // in texels of the shadow map
+    float nearest;     // no corner has a lesser depth
+    int32_t corners;   // an index into `projected`, or -1 until some point needs them
+    const Cluster* cluster;
+  };
+
+  void build(const Projection& projection, const Rectangle& shadow_map,
+             const std::vector<Cluster>& clusters);
+  bool empty() const { return casters.empty(); }
+
+  int column_of(float x) const { return int(clamp_float((x - area.left) * scale_x, 0, side - 1)); }
+  int row_of(float y) const { return int(clamp_float((y - area.bottom) * scale_y, 0, side - 1)); }
+
+  Rectangle area;     // of the grid, which just holds all the casters
+  int side = 0;       // in cells
+  float scale_x = 0;  // cells per texel
+  float scale_y = 0;
+  // Cell i has the casters listed in `cell_casters` from cell_starts[i] to cell_starts[i + 1].
+  std::vector<size_t> cell_starts;
+  std::vector<int32_t> cell_casters;
+  // The tracer fills these in as it goes. Each thread has its own.
+  mutable std::vector<Caster> casters;
+  mutable std::vector<Corners> projected;
+
+ private:
   void fill_grid();
-
-  int column_of(float x) const {
-    return int(clamp_float((x - area_.left) * scale_x_, 0, kGridSide - 1));
-  }
-  int row_of(float y) const {
-    return int(clamp_float((y - area_.bottom) * scale_y_, 0, kGridSide - 1));
-  }
-
-  Projection projection_;
-  Rectangle area_;     // of the grid, which just holds all the casters
-  float scale_x_ = 0;  // cells per texel
-  float scale_y_ = 0;
-  std::vector<ProjectedVertex> vertices_;
-  std::vector<Caster> casters_;
-  // Cell i has the casters listed in `cell_casters_` from cell_starts_[i] to cell_starts_[i + 1].
-  std::vector<size_t> cell_starts_;
-  std::vector<int32_t> cell_casters_;
 };
 
 }  // namespace dmc2gym

@@ -1,0 +1,63 @@
+#include "mesh.h"
+
+#include <algorithm>
+#include <array>
+
+#include "vec3.h"
+
+namespace dmc2gym {
+namespace {
+
+constexpr float kFarthest = 1e30f;
+
+struct Centre {
+  std::array<float, 3> position;
+  int32_t face;
+};
+
+int widest_axis(const Centre* first, const Centre* end) {
+  std::array<float, 3> low = first->position;
+  std::array<float, 3> high = low;
+  for (const Centre* centre = first; centre != end; ++centre) {
+    for (int axis = 0; axis < 3; ++axis) {
+      low[axis] = std::min(low[axis], centre->position[axis]);
+      high[axis] = std::max(high[axis], centre->position[axis]);
+    }
+  }
+  const float widths[3] = {high[0] - low[0], high[1] - low[1], high[2] - low[2]};
+  return int(std::max_element(widths, widths + 3) - widths);
+}
+
+// Halves the faces across their widest axis, again and again, as a k-d tree does.
+void split_into_clusters(Centre* first, Centre* end) {
+  const auto clusters = (end - first + kClusterSize - 1) / kClusterSize;
+  if (clusters <= 1) return;
+  Centre* middle = first + clusters / 2 * kClusterSize;
+  const int axis = widest_axis(first, end);
+  std::nth_element(first, middle, end, [axis](const Centre& a, const Centre& b) {
+    return a.position[axis] < b.position[axis];
+  });
+  split_into_clusters(first, middle);
+  split_into_clusters(middle, end);
+}
+
+}  // namespace
+
+FaceOrder::FaceOrder(const float* vertices, const int32_t* corners, int face_count)
+    : face_count(face_count) {
+  std::vector<Centre> centres(face_count);
+  for (int face = 0; face < face_count; ++face) {
+    centres[face].face = face;
+    for (int axis = 0; axis < 3; ++axis) {
+      float sum = 0;
+      for (int i = 0; i < 3; ++i) sum += vertices[3 * corners[3 * face + i] + axis];
+      centres[face].position[axis] = clamp_float(sum, -kFarthest, kFarthest);  // NaN can't be sorted
+    }
+  }
+  split_into_clusters(centres.data(), centres.data() + face_count);
+
+  for (const Centre& centre : centres) faces.push_back(centre.face);
+  while (faces.size() % kClusterSize) faces.push_back(centres.back().face);
+}
+
+}  // namespace dmc2gym

@@ -1,0 +1,39 @@
+// The triangles of all a scene's meshes, placed in the world and gathered into clusters.
+#pragma once
+
+#include <vector>
+
+#include "object.h"
+
+namespace dmc2gym {
+
+// kClusterSize faces of one object, and a box around them.
+struct Cluster {
+  // Bounds on the image of the part beyond the near plane. They may be loose.
+  Rectangle bounds_in(const Projection& projection) const;
+  float nearest_in(const Projection& projection) const;
+
+  const Object* object;
+  const int32_t* faces;
+  Vec3 centre;
+  Vec3 half_size;  // along the world's axes
+};
+
+// Its memory is reused from frame to frame.
+class Triangles {
+ public:
+  // Also sets each object's `vertices`, `normals` and `first_triangle`.
+  void place(std::vector<Object>& objects);
+  // The mesh that has the triangle of this number.
+  const Object& owner_of(int32_t triangle) const;
+
+  std::vector<const Object*> meshes;  // in the order of their `first_triangle`
+  std::vector<Cluster> clusters;
+
+ private:
+  void add_clusters(const Object& object);
+
+  std::vector<Quad> vectors_;  // the vertices of every mesh, and the normals of every skin
+};
+
+}  // namespace dmc2gym

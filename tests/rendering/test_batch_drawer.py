@@ -1,0 +1,122 @@
+"""A whole batch drawn in one native call, against the same envs gathered one by one in Python."""
+
+import sys
+
+import numpy as np
+import pytest
+
+import dmc2gym
+from dmc2gym.host import native_mujoco
+from dmc2gym.rendering import joining
+from dmc2gym.rendering.builtin import _kernel
+from tests.support import assert_same
+
+SMALL = {"renderer": "builtin", "height": 24, "width": 30}
+
+
+def set_integers(envs, **fields):
+    """`set_dynamics` takes only floats."""
+    envs._engine.simulator.set_model_fields(fields, set_const=False)
+
+
+def gathered_in_python(envs, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(native_mujoco, "CHECKED_VERSIONS", ("0.0.0",))
+        with pytest.warns(UserWarning, match="gathered in Python"):
+            return np.array(envs.render())
+
+
+@pytest.mark.parametrize("mode", ["rgb_array", "depth_array", "segmentation_array"])
+def test_each_env_has_its_own_colours_lights_camera_and_texture(mode, monkeypatch):
+    envs = dmc2gym.make_vec("reacher-easy", num_envs=5, num_threads=2, render_mode=mode, **SMALL)
+    envs.reset(seed=0)
+    envs.render()
+    random = np.random.default_rng(0)
+    fields = {
+        name: getattr(envs.model, name) * random.uniform(0.6, 1, (5, 1, 1))
+        for name in ("light_diffuse", "cam_pos", "mat_texrepeat")
+    }
+    colours = np.stack([envs.model.mat_rgba] * 5)
+    colours[..., :3] = random.random(colours[..., :3].shape)
+    textures = np.stack([envs.model.mat_texid] * 5)
+    textures[3][textures[3] > 0] = -1
+    envs.set_dynamics(mat_rgba=colours, **fields)
+    set_integers(envs, mat_texid=textures)
+    envs.reset(seed=0)
+
+    frames = [np.array(envs.render()) for _ in range(3)]  # the last reuses each env's background
+    expected = gathered_in_python(envs, monkeypatch)
+    assert len({frame.tobytes() for frame in expected}) == 5
+    assert_same(frames, [expected] * 3)
+
+
+def test_a_texture_that_only_a_later_env_shows_is_loaded(monkeypatch):
+    envs = dmc2gym.make_vec("pendulum-swingup", num_envs=3, render_mode="rgb_array", **SMALL)
+    textures = np.stack([envs.model.mat_texid] * 3)
+    textures[0] = -1
+    set_integers(envs, mat_texid=textures)
+    envs.reset(seed=0)
+    assert_same(np.array(envs.render()), gathered_in_python(envs, monkeypatch))
+
+
+def test_what_one_env_has_that_cannot_be_drawn_is_an_error():
+    envs = dmc2gym.make_vec("pendulum-swingup", num_envs=3, render_mode="rgb_array", **SMALL)
+    kinds = np.stack([envs.model.light_type] * 3)
+    kinds[2] = 2
+    set_integers(envs, light_type=kinds)
+    envs.reset(seed=0)
+    with pytest.raises(ValueError, match="can't draw a light"):
+        envs.render()
+
+
+@pytest.mark.parametrize("task", ["cheetah-run", "finger-spin", "cup-catch", "quadruped-walk"])
+def test_drawing_leaves_the_physics_alone(task):
+    both = dmc2gym.make_vec(task, num_envs=3, obs_type="pixels+state", **SMALL)
+    blind = dmc2gym.make_vec(task, num_envs=3)
+    assert_same(both.reset(seed=0)[0]["state"], blind.reset(seed=0)[0])
+    for _ in range(5):
+        actions = blind.action_space.sample()
+        assert_same(both.step(actions)[0]["state"], blind.step(actions)[0])
+
+
+def test_a_pixel_step_makes_as_many_python_calls_for_any_number_of_envs():
+    def count_calls(num_envs):
+        envs = dmc2gym.make_vec("walker-walk", num_envs=num_envs, preset="drqv2", **SMALL)
+        envs.reset(seed=0)
+        actions = np.zeros(envs.action_space.shape)
+        envs.step(actions)
+        events = []
+        sys.setprofile(lambda frame, event, argument: events.append(event))
+        envs.step(actions)
+        sys.setprofile(None)
+        return len(events)
+
+    assert count_calls(2) == count_calls(40)
+
+
+@pytest.mark.parametrize("channels_first", [True, False])
+def test_the_ring_gives_the_last_frames_oldest_first_and_survives_a_snapshot(channels_first):
+    options = {"obs_type": "pixels", "frame_stack": 3, "channels_first": channels_first, **SMALL}
+    envs = dmc2gym.make_vec(
+        "reacher-easy", num_envs=2, frame_skip=5, render_mode="rgb_array", **options
+    )
+    observations = [envs.reset(seed=0)[0]]
+    frames = [np.array(envs.render())] * 3
+    for _ in range(5):
+        observations.append(envs.step(np.ones((2, 2)))[0])
+        frames.append(np.array(envs.render()))
+        assert_same(
+            envs.restore(envs.snapshot()) if len(frames) % 2 else observations[-1], observations[-1]
+        )
+    for step, obs in enumerate(observations):
+        expected = np.concatenate(frames[step : step + 3], axis=3)
+        assert_same(obs, expected.transpose(0, 3, 1, 2) if channels_first else expected)
+
+
+@pytest.mark.parametrize("shape", [(3, 100, 110), (100, 110, 3)])
+def test_threads_join_stacks_as_numpy_does(shape):
+    random = np.random.default_rng(0)
+    frames = random.integers(256, size=(7, *shape), dtype=np.uint8)
+    slots = random.integers(7, size=(12, 3), dtype=np.int32)
+    arguments = (frames, slots, shape[-1] == 3, 3)
+    assert_same(_kernel.join(*arguments), joining.join_with_numpy(*arguments))
