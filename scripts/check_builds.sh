@@ -26,4 +26,5 @@ CFLAGS=$flags CXXFLAGS=$flags LDFLAGS=$flags install_copy sanitized
 cd "$work/sanitized"
 grep -q __asan_report dmc2gym/rendering/builtin/_kernel*.so
 LD_PRELOAD="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)" \
-  ASAN_OPTIONS=detect_leaks=0 "$python" -m pytest -q --capture=sys tests/rendering/test_kernel.py
+  ASAN_OPTIONS=detect_leaks=0 "$python" -m pytest -q --capture=sys \
+  tests/rendering/test_kernel.py tests/rendering/test_batch_drawer.py

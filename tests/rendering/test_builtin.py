@@ -42,6 +42,7 @@ def test_the_same_bytes_in_a_single_env_a_batch_and_a_pool_at_any_thread_count(t
 
 def test_every_row_of_a_batch_too_large_to_draw_at_once_shows_its_own_env():
     options = {"from_pixels": True, "renderer": "builtin", "height": 32, "width": 32}
+    options["visualize_reward"] = True  # so that Python gathers the scenes
     envs = dmc2gym.make_vec("reacher-easy", num_envs=40, num_threads=1, **options)
     env = dmc2gym.make("reacher-easy", **options)
     frames, _ = envs.reset(seed=0)
@@ -53,11 +54,15 @@ def test_no_gl_library_is_loaded_and_frames_survive_fork():
 import os, dmc2gym
 envs = dmc2gym.make_vec("quadruped-escape", num_envs=2, num_threads=2, preset="drqv2")
 first, _ = envs.reset(seed=0)
+single = dmc2gym.make("cup-catch")
+single.reset()
+large = single.render(height=300, width=300)  # on the extension's own threads
 env = dmc2gym.wrappers.RecordVideo(dmc2gym.make("cup-catch", episode_length=2), "video")
 env.reset()
 assert [env.step([0, 0])[2] for _ in range(2)] == [False, True] and len(env.paths) == 1
 if os.fork() == 0:
-    os._exit(0 if (envs.reset(seed=0)[0] == first).all() else 1)
+    same = (single.render(height=300, width=300) == large).all()
+    os._exit(0 if same and (envs.reset(seed=0)[0] == first).all() else 1)
 assert os.wait()[1] == 0 and first.std() > 5
 assert not gl_libraries(), gl_libraries()
 """

@@ -39,6 +39,7 @@ EDITS = {
     "the floor's texture repeats": assign("mat_texrepeat", 2, 5),
     "the floor loses its texture": assign("mat_texid", 2, -1),
     "a vertex moves": assign("mesh_vert", 0, (0.5, 0.5, 0.9)),
+    "the faces are turned over": lambda model: np.copyto(model.mesh_face, model.mesh_face[:, ::-1]),
     "antialiasing is turned off": lambda model: setattr(model.vis.quality, "offsamples", 0),
     "shadows are turned off": lambda model: setattr(model.vis.quality, "shadowsize", 0),
 }

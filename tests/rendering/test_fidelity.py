@@ -78,6 +78,19 @@ def test_an_srgb_texture_is_decoded():
     assert psnr(*ours_and_opengls(LIGHT + PAINTED_FLOOR, paint(texture))) > 40
 
 
+def test_a_skin_follows_its_bones_and_is_inflated():
+    bodies = """<body name="a" pos="-.5 0 .6" euler="10 0 30"/>
+    <body name="b" pos=".6 0 .9" euler="0 -25 0"/>"""
+    skin = """<deformable><skin rgba=".2 .9 .3 1" inflate=".1"
+      vertex="-.6 -.5 0  .6 -.5 0  0 .6 0  0 0 .9" face="0 2 1  0 1 3  1 2 3  2 0 3">
+      <bone body="a" bindpos="-.3 0 0" bindquat="1 0 0 0" vertid="0 2 3" vertweight="1 .5 .3"/>
+      <bone body="b" bindpos=".3 0 0" bindquat=".8 .6 0 0" vertid="1 2 3" vertweight="1 .5 .7"/>
+    </skin></deformable>"""
+    ours, theirs = ours_and_opengls(LIGHT + FLOOR + bodies, skin)
+    assert psnr(scene(LIGHT + FLOOR, height=120, width=160).render(), theirs) < 30
+    assert psnr(ours, theirs) > 38
+
+
 def test_antialiasing_can_be_turned_off():
     body = LIGHT + place("box", ".6 .6 .6", pos="0 0 .6")
     assert psnr(*ours_and_opengls(body, '<visual><quality offsamples="0"/></visual>')) > 45

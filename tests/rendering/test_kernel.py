@@ -127,11 +127,13 @@ def test_wild_numbers_anywhere_still_give_a_repeatable_frame(triangles):
                 second = draw(kernel_scene, view, backgrounds=backgrounds)  # makes the background
                 third = draw(kernel_scene, view, backgrounds=backgrounds)  # finds it
                 assert_same(third, second)
+                assert_same(draw(kernel_scene, view, instruction_set="portable"), second)
             array[:] = original
 
 
 VERTICES = np.zeros((3, 3), np.float32)
 FACES = np.array([[0, 1, 2]], np.int32)
+SORTED = _kernel.Faces(VERTICES, FACES)
 SETTINGS = _kernel.Settings(
     skybox=-1, multisample=True, shadow_size=0, shadow_clip=1, shadow_scale=1
 )
@@ -163,7 +165,7 @@ def set_bones(**changes):
         "weights": np.ones(3, np.float32),
         "inflation": 0,
     }
-    _kernel.Mesh(0, VERTICES, FACES).set_bones(**one_bone | changes)
+    _kernel.Mesh(0, VERTICES, SORTED).set_bones(**one_bone | changes)
 
 
 def read_only(array):
@@ -178,15 +180,15 @@ FRAMES = np.zeros((1, 4, 6, 3), np.uint8)
     ("call", "words"),
     [
         (
-            lambda: _kernel.Mesh(0, VERTICES.astype(float), FACES),
+            lambda: _kernel.Mesh(0, VERTICES.astype(float), SORTED),
             "vertices must have dtype float32",
         ),
-        (lambda: _kernel.Mesh(0, VERTICES.ravel(), FACES), r"vertices must have shape \(n, 3\)"),
-        (lambda: _kernel.Mesh(0, VERTICES.T, FACES), "contiguous"),
-        (lambda: _kernel.Mesh(0, VERTICES, FACES + 1), "index out of range"),
-        (lambda: _kernel.Mesh(0, VERTICES, FACES - 1), "index out of range"),
-        (lambda: _kernel.Mesh(0, VERTICES, FACES, (VERTICES[:2], FACES)), "index out of range"),
-        (lambda: _kernel.Mesh(0, VERTICES, FACES, None, (VERTICES, FACES)), "texcoords must have"),
+        (lambda: _kernel.Faces(VERTICES.ravel(), FACES), r"vertices must have shape \(n, 3\)"),
+        (lambda: _kernel.Mesh(0, VERTICES.T, SORTED), "contiguous"),
+        (lambda: _kernel.Faces(VERTICES, FACES + 1), "index out of range"),
+        (lambda: _kernel.Faces(VERTICES, FACES - 1), "index out of range"),
+        (lambda: _kernel.Mesh(0, VERTICES, SORTED, (VERTICES[:2], FACES)), "index out of range"),
+        (lambda: _kernel.Mesh(0, VERTICES, SORTED, None, (VERTICES, FACES)), "texcoords must have"),
         (lambda: _kernel.Texture(np.zeros((1, 2, 2, 4), np.uint8), False), "must have shape"),
         (lambda: _kernel.Texture(np.zeros((5, 2, 2, 3), np.uint8), True), "six square faces"),
         (lambda: _kernel.Texture(np.zeros((1, 0, 2, 3), np.uint8), False), "one image"),
@@ -198,11 +200,12 @@ FRAMES = np.zeros((1, 4, 6, 3), np.uint8)
         (lambda: draw_into(FRAMES, slot=FIRST + 1), "slots holds an index out of range"),
         (lambda: draw_into(FRAMES, row=FIRST - 1), "rows holds an index out of range"),
         (lambda: _kernel.join(FRAMES, FACES, True, 1), "slots holds an index out of range"),
+        (lambda: _kernel.Mesh(0, VERTICES[:2], SORTED), "vertices must have shape"),
+        (lambda: _kernel.Mesh(0, VERTICES, None), "None"),
         (
-            lambda: _kernel.Mesh(0, VERTICES, FACES, order=_kernel.FaceOrder(VERTICES, FACES[:0])),
-            "faces must have shape",
+            lambda: _kernel.Mesh(0, VERTICES, SORTED).set_heights(VERTICES[0], 0, 1, 1, 1),
+            "must fit",
         ),
-        (lambda: _kernel.Mesh(0, VERTICES, FACES).set_heights(VERTICES[0], 0, 1, 1, 1), "must fit"),
         (lambda: set_bones(bodies=FIRST + 1), "bodies holds an index"),
         (lambda: set_bones(starts=FIRST + 1), "counts holds an index"),
         (lambda: set_bones(vertices=FACES[0] + 1), "vertices holds an index"),

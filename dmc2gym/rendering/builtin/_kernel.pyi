@@ -52,10 +52,14 @@ class Settings:
         shadow_scale: float,
     ) -> None: ...
 
-class FaceOrder:
-    """A mesh's faces, sorted into clusters that lie close together. Build it once for each asset.
+class Faces:
+    """A copy of a mesh's faces, sorted into clusters that lie close together.
 
-    It sets only the speed, so it stays good when the vertices move. The arguments are as in `Mesh`.
+    The sorting sets only the speed, so it stays good when the vertices move.
+
+    Args:
+        vertices: float32 (n, 3).
+        faces: int32 (faces, 3) indices into `vertices`, counterclockwise from outside.
     """
 
     def __init__(self, vertices: Array, faces: Array) -> None: ...
@@ -66,22 +70,20 @@ class Mesh:
     Args:
         geom: The index, in its scene's `geoms`, of the geom that it gives a shape.
         vertices: float32 (n, 3).
-        faces: int32 (faces, 3) indices into `vertices`, counterclockwise from outside.
+        faces: Made for as many vertices.
         normals: With values (n, 3). Without them each face is flat.
         texcoords: With values (n, 2). Without them a texture is mapped by position.
         creased: Whether a vertex normal that is far from its face's normal gives way to it.
-        order: Of `faces`. Without it, one is built.
     """
 
     def __init__(
         self,
         geom: int,
         vertices: Array,
-        faces: Array,
+        faces: Faces,
         normals: _Attribute | None = None,
         texcoords: _Attribute | None = None,
         creased: bool = False,
-        order: FaceOrder | None = None,
     ) -> None: ...
     def set_heights(
         self, heights: Array, start: int, rows: int, columns: int, max_height: float

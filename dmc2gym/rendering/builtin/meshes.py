@@ -1,6 +1,7 @@
 """The triangles of meshes, skins and height fields, as the extension takes them."""
 
 import functools
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,12 +14,23 @@ _SKIN = mujoco.mjtGeom.mjGEOM_SKIN.value
 _HEIGHT_FIELD = mujoco.mjtGeom.mjGEOM_HFIELD.value
 
 
+class _SortedFaces(NamedTuple):
+    vertex_count: int
+    source: bytes
+    faces: _kernel.Faces
+
+    def matches(self, vertices: Array, faces: Array) -> bool:
+        same_sizes = len(vertices) == self.vertex_count and faces.nbytes == len(self.source)
+        return same_sizes and self.source.startswith(faces.data)
+
+
 class Meshes:
     """Gathers the triangles of one model for each frame, and sorts each asset's faces only once."""
 
     def __init__(self, model: MjModel) -> None:
         self._model = model
-        self._orders: dict[tuple[int, int, int], _kernel.FaceOrder] = {}
+        self._sorted: dict[tuple[int, int], _SortedFaces] = {}
+        self._grids: dict[int, tuple[tuple[float, ...], tuple[Array, _kernel.Faces]]] = {}
 
     def gather(self, data: MjData, geoms: Array) -> list[_kernel.Mesh]:
         """The triangles of every geom that is not a primitive.
@@ -59,8 +71,8 @@ class Meshes:
             texcoords = (model.mesh_texcoord[texcoord_span], model.mesh_facetexcoord[face_span])
         # MuJoCo keeps sharp edges sharp only on a mesh without texture coordinates.
         creased = texcoords is None
-        order = self._order(_MESH, mesh, vertices, faces)
-        return _kernel.Mesh(geom, vertices, faces, normals, texcoords, creased, order)
+        sorted_faces = self._sort(_MESH, mesh, vertices, faces)
+        return _kernel.Mesh(geom, vertices, sorted_faces, normals, texcoords, creased)
 
     def _skin(self, data: MjData, geom: int, skin: int) -> _kernel.Mesh:
         model = self._model
@@ -71,8 +83,8 @@ class Meshes:
             texcoord_span = _span(model.skin_texcoordadr, model.skin_vertnum, skin)
             texcoords = (model.skin_texcoord[texcoord_span], faces)
 
-        order = self._order(_SKIN, skin, vertices, faces)
-        mesh = _kernel.Mesh(geom, vertices, faces, texcoords=texcoords, order=order)
+        sorted_faces = self._sort(_SKIN, skin, vertices, faces)
+        mesh = _kernel.Mesh(geom, vertices, sorted_faces, texcoords=texcoords)
         bones = _span(model.skin_boneadr, model.skin_bonenum, skin)
         mesh.set_bones(
             body_positions=data.xpos.copy(),
@@ -93,19 +105,21 @@ class Meshes:
         rows = int(model.hfield_nrow[field])
         columns = int(model.hfield_ncol[field])
         half_x, half_y, max_height, base_depth = model.hfield_size[field].tolist()
-        vertices = _flat_grid(rows, columns, half_x, half_y, base_depth)
-        faces = _grid_faces(rows + 2, columns + 2)
-        order = self._order(_HEIGHT_FIELD, field, vertices, faces)
-        mesh = _kernel.Mesh(geom, vertices, faces, order=order)
+        shape = (rows, columns, half_x, half_y, base_depth)
+        if field not in self._grids or self._grids[field][0] != shape:
+            self._grids[field] = (shape, _flat_grid(*shape))
+        mesh = _kernel.Mesh(geom, *self._grids[field][1])
         start = int(model.hfield_adr[field])
         mesh.set_heights(model.hfield_data.copy(), start, rows, columns, max_height)
         return mesh
 
-    def _order(self, kind: int, asset: int, vertices: Array, faces: Array) -> _kernel.FaceOrder:
-        key = (kind, asset, len(faces))
-        if key not in self._orders:
-            self._orders[key] = _kernel.FaceOrder(vertices, faces)
-        return self._orders[key]
+    def _sort(self, kind: int, asset: int, vertices: Array, faces: Array) -> _kernel.Faces:
+        """Do so again only if the faces have been edited."""
+        entry = self._sorted.get((kind, asset))
+        if entry is None or not entry.matches(vertices, faces):
+            entry = _SortedFaces(len(vertices), faces.tobytes(), _kernel.Faces(vertices, faces))
+            self._sorted[kind, asset] = entry
+        return entry.faces
 
 
 def _span(starts: Array, counts: Array, index: int) -> slice:
@@ -114,9 +128,11 @@ def _span(starts: Array, counts: Array, index: int) -> slice:
     return slice(start, start + counts[index])
 
 
-@functools.lru_cache(maxsize=4)
-def _flat_grid(rows: int, columns: int, half_x: float, half_y: float, base_depth: float) -> Array:
-    """float32 (n, 3): a grid at height 0, in a ring that drops to the base to make the sides."""
+@functools.lru_cache(maxsize=2)  # so that the envs of one task share theirs
+def _flat_grid(
+    rows: int, columns: int, half_x: float, half_y: float, base_depth: float
+) -> tuple[Array, _kernel.Faces]:
+    """The vertices and faces of a grid at height 0, whose outer ring drops to make the sides."""
     # The ring repeats the x and y of the grid's edge.
     x = np.pad(np.linspace(-half_x, half_x, columns), 1, "edge")
     y = np.pad(np.linspace(-half_y, half_y, rows), 1, "edge")
@@ -124,10 +140,10 @@ def _flat_grid(rows: int, columns: int, half_x: float, half_y: float, base_depth
     vertices[..., 0] = x
     vertices[..., 1] = y[:, None]
     vertices[1:-1, 1:-1, 2] = 0
-    return vertices.reshape(-1, 3)
+    in_a_row = vertices.reshape(-1, 3)
+    return in_a_row, _kernel.Faces(in_a_row, _grid_faces(rows + 2, columns + 2))
 
 
-@functools.lru_cache(maxsize=4)
 def _grid_faces(rows: int, columns: int) -> Array:
     """int32 (faces, 3): two triangles for each cell of a grid, and two that close its underside."""
     index = np.arange(rows * columns, dtype=np.int32).reshape(rows, columns)

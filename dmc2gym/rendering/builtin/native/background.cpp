@@ -7,10 +7,10 @@
 namespace dmc2gym {
 namespace {
 
-constexpr size_t kMaxPixels = 1 << 20;  // of a background; a larger frame is seldom drawn again
+constexpr size_t kMaxPixels = 1 << 20;     // of a background; a larger frame is seldom drawn again
 constexpr size_t kMaxOwnPixels = 1 << 16;  // of one that a single env keeps
-constexpr float kShadowMargin = 2;      // pixels
-constexpr float kGrazingSine = 0.01f;   // light this flat to a plane may throw a shadow anywhere
+constexpr float kShadowMargin = 2;         // pixels
+constexpr float kGrazingSine = 0.01f;      // light this flat to a plane may throw a shadow anywhere
 
 // These sizes leave out the padding at the structs' ends, whose bytes are arbitrary.
 constexpr size_t kLightBytes = offsetof(LightRecord, castshadow) + 1;
@@ -167,7 +167,8 @@ std::shared_ptr<const Background> BackgroundCache::find(const Scene& scene, int 
     std::unique_lock<std::mutex> hold(lock_);
     if (by_row_.size() <= size_t(row)) by_row_.resize(row + 1);
     Slot& shared = shared_.at[with_planes][channels_last];
-    Slot& own = format.pixels() <= kMaxOwnPixels ? by_row_[row].at[with_planes][channels_last] : shared;
+    Slot& own =
+        format.pixels() <= kMaxOwnPixels ? by_row_[row].at[with_planes][channels_last] : shared;
     for (const Slot* slot : {&shared, &own}) {
       if (!slot->background || slot->background->key != key) continue;
       own.background = slot->background;

@@ -99,7 +99,8 @@ std::vector<int> BatchDrawer::draw(Address batch, const Scene& sample, const std
   const int count = int(rows.size());
   Call call = {*this, sample, rows, frames, canvas, std::vector<char>(count)};
   call.canvas.threads = std::max(canvas.threads / count, 1);  // for each of a few large frames
-  reinterpret_cast<Apply*>(calls_.mjb_apply)(batch, rows.data(), count, draw_env, &call, /*save=*/0);
+  reinterpret_cast<Apply*>(calls_.mjb_apply)(batch, rows.data(), count, draw_env, &call,
+                                             /*save=*/0);
 
   std::vector<int> undrawn;
   for (int i = 0; i < count; ++i) {
@@ -129,7 +130,8 @@ void BatchDrawer::draw_env(const void* model, void* data, int row, void* argumen
     read_scene(workspace->mjv_scene, scene);
     share_meshes(call.sample, calls, Address(model), Address(data), scene);
     validate(scene);
-    const size_t index = std::lower_bound(call.rows.begin(), call.rows.end(), row) - call.rows.begin();
+    const size_t index =
+        std::lower_bound(call.rows.begin(), call.rows.end(), row) - call.rows.begin();
     const Job job = {&scene, row, call.frames[index]};
     draw_all(&job, 1, call.canvas);
     call.drawn[index] = true;

@@ -1,7 +1,8 @@
 // Drawing the envs of MuJoCo's `mjBatch` on that batch's own threads, with no Python.
 //
 // Nothing here is linked against MuJoCo or knows its structs. Python finds the functions, and the
-// place of each field, and does so only for the releases that these signatures were checked against.
+// place of each field, and does so only for the releases that these signatures were checked
+// against.
 #pragma once
 
 #include <atomic>

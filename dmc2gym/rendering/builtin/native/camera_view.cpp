@@ -36,6 +36,7 @@ void TriangleBuffer::clear(int new_bottom, int top, int width, int sample_count)
   bottom = new_bottom;
   stride = (width + kWidestVector - 1) / kWidestVector * kWidestVector;
   samples = sample_count;
+  drawn = {};
   const size_t size = at(0, top + kTallestPacket);
   depth.assign(size, kInfinity);
   if (triangle.size() < size) triangle.resize(size);  // only a finite depth gives it a meaning

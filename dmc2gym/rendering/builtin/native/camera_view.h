@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "aligned_vector.h"
 #include "object.h"
 
 namespace dmc2gym {
@@ -33,15 +34,14 @@ struct TriangleBuffer {
   // Makes it empty, for the rows from `bottom` to `top`.
   void clear(int bottom, int top, int width, int sample_count);
   // Of a pixel's first sample, which the others follow.
-  size_t at(int x, int y) const {
-    return (static_cast<size_t>(y - bottom) * stride + x) * samples;
-  }
+  size_t at(int x, int y) const { return (static_cast<size_t>(y - bottom) * stride + x) * samples; }
 
   int bottom = 0;
   int stride = 0;
   int samples = 0;
-  std::vector<float> depth;
-  std::vector<int32_t> triangle;  // its number, as Object::first_triangle counts
+  Rectangle drawn;  // no pixel outside it has a triangle; its right and top are just outside
+  AlignedVector<float> depth;
+  AlignedVector<int32_t> triangle;  // its number, as Object::first_triangle counts
 };
 
 struct CameraView {

@@ -29,7 +29,7 @@ Projection shadow_projection(const Light& light, float cutoff, const Settings& s
 }  // namespace
 
 void Light::prepare(const LightRecord& record, const Settings& settings, const Projection& camera,
-                    const std::vector<Object>& objects, const std::vector<Cluster>& clusters) {
+                    const std::vector<Object>& objects) {
   directional = record.type == kDirectional;
   position = load(record.pos);
   direction = normalize(load(record.dir));
@@ -47,12 +47,12 @@ void Light::prepare(const LightRecord& record, const Settings& settings, const P
   if (!casts_shadows) return;
   projection = shadow_projection(*this, record.cutoff, settings, camera);
   const float half = settings.shadow_size / 2.0f - 1;  // the outermost texels stay empty
-  const Rectangle shadow_map = {-half, half, -half, half};
-  find_casters(objects, shadow_map);
-  triangles.build(projection, shadow_map, clusters);
+  shadow_map = {-half, half, -half, half};
+  find_casters(objects);
+  triangles.clear();  // the tracer finds these, a vector at a time
 }
 
-void Light::find_casters(const std::vector<Object>& objects, const Rectangle& shadow_map) {
+void Light::find_casters(const std::vector<Object>& objects) {
   casters.clear();
   casters_bounds = {};
   for (const Object& object : objects) {

@@ -17,7 +17,7 @@ struct Light {
   };
 
   void prepare(const LightRecord& record, const Settings& settings, const Projection& camera,
-               const std::vector<Object>& objects, const std::vector<Cluster>& clusters);
+               const std::vector<Object>& objects);
 
   bool directional;  // else it is a spot
   bool casts_shadows;
@@ -34,12 +34,13 @@ struct Light {
   // The rest is set only if it casts shadows. No shadow map is drawn, but these are in the texels
   // of OpenGL's, because its shadows fall only inside the map.
   Projection projection;
+  Rectangle shadow_map;
   Rectangle casters_bounds;
   std::vector<Caster> casters;
   TriangleShadows triangles;
 
  private:
-  void find_casters(const std::vector<Object>& objects, const Rectangle& shadow_map);
+  void find_casters(const std::vector<Object>& objects);
 };
 
 }  // namespace dmc2gym

@@ -43,21 +43,36 @@ void split_into_clusters(Centre* first, Centre* end) {
 
 }  // namespace
 
-FaceOrder::FaceOrder(const float* vertices, const int32_t* corners, int face_count)
-    : face_count(face_count) {
-  std::vector<Centre> centres(face_count);
-  for (int face = 0; face < face_count; ++face) {
+Faces::Faces(const float* positions, int vertex_count, const int32_t* given_corners, int count)
+    : count(count), vertex_count(vertex_count), corners(given_corners, given_corners + 3 * count) {
+  std::vector<Centre> centres(count);
+  for (int face = 0; face < count; ++face) {
     centres[face].face = face;
     for (int axis = 0; axis < 3; ++axis) {
       float sum = 0;
-      for (int i = 0; i < 3; ++i) sum += vertices[3 * corners[3 * face + i] + axis];
-      centres[face].position[axis] = clamp_float(sum, -kFarthest, kFarthest);  // NaN can't be sorted
+      for (int i = 0; i < 3; ++i) sum += positions[3 * corners[3 * face + i] + axis];
+      centres[face].position[axis] =
+          clamp_float(sum, -kFarthest, kFarthest);  // NaN can't be sorted
     }
   }
-  split_into_clusters(centres.data(), centres.data() + face_count);
+  split_into_clusters(centres.data(), centres.data() + count);
 
-  for (const Centre& centre : centres) faces.push_back(centre.face);
-  while (faces.size() % kClusterSize) faces.push_back(centres.back().face);
+  for (int first = 0; first < count; first += kClusterSize) {
+    Cluster& cluster = clusters.emplace_back();
+    cluster.first_vertex = uint32_t(vertices.size());
+    for (int i = 0; i < kClusterSize; ++i) {
+      const int32_t face = centres[std::min(first + i, count - 1)].face;
+      cluster.faces[i] = face;
+      for (int corner = 0; corner < 3; ++corner) {
+        cluster.corners[corner][i] = corners[3 * face + corner];
+        vertices.push_back(corners[3 * face + corner]);
+      }
+    }
+    const auto own = vertices.begin() + cluster.first_vertex;
+    std::sort(own, vertices.end());
+    vertices.erase(std::unique(own, vertices.end()), vertices.end());
+    cluster.end_vertex = uint32_t(vertices.size());
+  }
 }
 
 }  // namespace dmc2gym

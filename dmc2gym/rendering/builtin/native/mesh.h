@@ -10,13 +10,25 @@ namespace dmc2gym {
 // Faces are culled and tested in clusters of this many, which fills the widest vector register.
 constexpr int kClusterSize = 16;
 
-// An order of a mesh's faces in which those of each cluster lie close together. It is built once,
-// and sets only the speed: a mesh whose vertices have moved since is drawn just as rightly.
-struct FaceOrder {
-  FaceOrder(const float* vertices, const int32_t* corners, int face_count);
+// A copy of a mesh's faces, sorted into clusters that lie close together. It is built once. The
+// sorting sets only the speed: a mesh whose vertices have moved since is drawn just as rightly.
+struct Faces {
+  // The last cluster repeats a face to fill up.
+  struct Cluster {
+    int32_t faces[kClusterSize];
+    int32_t corners[3][kClusterSize];
+    // Its part of `vertices`.
+    uint32_t first_vertex;
+    uint32_t end_vertex;
+  };
 
-  int face_count;
-  std::vector<int32_t> faces;  // the last is repeated to fill its cluster
+  Faces(const float* positions, int vertex_count, const int32_t* corners, int count);
+
+  int count;
+  int vertex_count;
+  std::vector<int32_t> corners;  // three for each face, in the order given
+  std::vector<Cluster> clusters;
+  std::vector<int32_t> vertices;  // those that each cluster uses, once each
 };
 
 // Gives a z to the vertices of a grid, all but its outermost ring.
@@ -62,7 +74,8 @@ struct Mesh {
   const float* texcoords = nullptr;  // null if textures are mapped by position
   const int32_t* texcoord_faces = nullptr;
 
-  const FaceOrder* order = nullptr;
+  const std::vector<Faces::Cluster>* clusters = nullptr;
+  const int32_t* cluster_vertices = nullptr;
   HeightField field;
   Skin skin;
 };

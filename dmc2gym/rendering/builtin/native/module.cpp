@@ -186,13 +186,13 @@ PYBIND11_MODULE(_kernel, module) {
   py::class_<Settings>(module, "Settings")
       .def(py::init<int, bool, int, float, float>(), "skybox"_a, "multisample"_a, "shadow_size"_a,
            "shadow_clip"_a, "shadow_scale"_a);
-  py::class_<FaceOrder, std::shared_ptr<FaceOrder>>(module, "FaceOrder")
-      .def(py::init(&make_face_order), "vertices"_a, "faces"_a);
+  py::class_<Faces, std::shared_ptr<Faces>>(module, "Faces")
+      .def(py::init(&make_faces), "vertices"_a, "faces"_a);
   py::class_<PyMesh>(module, "Mesh")
-      .def(py::init<int, const py::array&, const py::array&, const Attribute&, const Attribute&, bool,
-                    std::shared_ptr<FaceOrder>>(),
+      .def(py::init<int, const py::array&, std::shared_ptr<Faces>, const Attribute&,
+                    const Attribute&, bool>(),
            "geom"_a, "vertices"_a, "faces"_a, "normals"_a = py::none(), "texcoords"_a = py::none(),
-           "creased"_a = false, "order"_a = py::none())
+           "creased"_a = false)
       .def("set_heights", &PyMesh::set_heights, "heights"_a, "start"_a, "rows"_a, "columns"_a,
            "max_height"_a)
       .def("set_bones", &PyMesh::set_bones, "body_positions"_a, "body_rotations"_a, "bodies"_a,

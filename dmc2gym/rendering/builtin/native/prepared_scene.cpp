@@ -75,8 +75,7 @@ void PreparedScene::prepare(const Scene& scene, const Format& new_format) {
 
   lights.resize(scene.lights.size());
   for (size_t i = 0; i < lights.size(); ++i) {
-    lights[i].prepare(scene.lights[i], scene.settings, direct.projection, objects,
-                      triangles.clusters);
+    lights[i].prepare(scene.lights[i], scene.settings, direct.projection, objects);
   }
   mirror = find_mirror(objects);
   if (mirror) {

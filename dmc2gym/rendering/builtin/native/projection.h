@@ -13,9 +13,6 @@ struct Rectangle {
   float top = -kInfinity;
 
   bool empty() const { return !(left <= right && bottom <= top); }
-  bool contains(float x, float y) const {
-    return (x >= left) & (x <= right) & (y >= bottom) & (y <= top);  // with no branch
-  }
 
   // These widen it to include a point, or another rectangle.
   void add(float x, float y) { add({x, x, y, y}); }

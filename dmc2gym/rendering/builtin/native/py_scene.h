@@ -1,4 +1,4 @@
-// Python's `Texture`, `FaceOrder`, `Mesh` and `Scene`, which _kernel.pyi documents.
+// Python's `Texture`, `Faces`, `Mesh` and `Scene`, which _kernel.pyi documents.
 #pragma once
 
 #include <pybind11/stl.h>
@@ -25,10 +25,10 @@ inline std::shared_ptr<Texture> make_texture(const py::array& rgb, bool cube) {
   return std::make_shared<Texture>(bytes, int(width), int(height), int(faces), cube);
 }
 
-inline std::shared_ptr<FaceOrder> make_face_order(const py::array& vertices, const py::array& faces) {
+inline std::shared_ptr<Faces> make_faces(const py::array& vertices, const py::array& faces) {
   const float* positions = checked<float>("vertices", vertices, {kAny, 3});
   const int32_t* corners = checked_indices("faces", faces, {kAny, 3}, vertices.shape(0));
-  return std::make_shared<FaceOrder>(positions, corners, int(faces.shape(0)));
+  return std::make_shared<Faces>(positions, int(vertices.shape(0)), corners, int(faces.shape(0)));
 }
 
 // A vertex attribute: its values, and for each face the indices of the three at its corners.
@@ -36,18 +36,19 @@ using Attribute = std::optional<std::pair<py::array, py::array>>;
 
 // A Mesh, with all that it points into.
 struct PyMesh {
-  PyMesh(int geom, const py::array& vertices, const py::array& faces, const Attribute& normals,
-         const Attribute& texcoords, bool creased, std::shared_ptr<FaceOrder> face_order)
-      : order(face_order ? face_order : make_face_order(vertices, faces)),
-        arrays{py::make_tuple(vertices, faces, normals, texcoords)} {
+  PyMesh(int geom, const py::array& vertices, std::shared_ptr<Faces> sorted_faces,
+         const Attribute& normals, const Attribute& texcoords, bool creased)
+      : faces(std::move(sorted_faces)), arrays{py::make_tuple(vertices, normals, texcoords)} {
+    if (!faces) throw py::type_error("faces must not be None");
     mesh.geom = geom;
     mesh.creased = creased;
-    mesh.order = order.get();
-    mesh.face_count = order->face_count;
+    mesh.vertex_count = faces->vertex_count;
+    mesh.vertices = checked<float>("vertices", vertices, {mesh.vertex_count, 3});
+    mesh.face_count = faces->count;
+    mesh.faces = faces->corners.data();
+    mesh.clusters = &faces->clusters;
+    mesh.cluster_vertices = faces->vertices.data();
     const ArrayShape of_faces = {mesh.face_count, 3};
-    mesh.vertices = checked<float>("vertices", vertices, {kAny, 3});
-    mesh.vertex_count = int(vertices.shape(0));
-    mesh.faces = checked_indices("faces", faces, of_faces, mesh.vertex_count);
     if (normals) {
       const auto& [values, indices] = *normals;
       mesh.normals = checked<float>("normals", values, {kAny, 3});
@@ -98,7 +99,7 @@ struct PyMesh {
   }
 
   Mesh mesh;
-  std::shared_ptr<FaceOrder> order;
+  std::shared_ptr<Faces> faces;
   std::vector<py::object> arrays;
 };
 

@@ -54,6 +54,11 @@ SIMD_INLINE void store_lanes(void* values, Lanes lanes) {
   std::memcpy(values, &lanes, sizeof lanes);
 }
 
+SIMD_INLINE Ints lane_numbers() {
+  constexpr int32_t kNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return load_lanes<Ints>(kNumbers);
+}
+
 SIMD_INLINE Floats to_float(Ints value) { return __builtin_convertvector(value, Floats); }
 SIMD_INLINE Ints to_int(Floats value) { return __builtin_convertvector(value, Ints); }
 
@@ -176,11 +181,6 @@ SIMD_INLINE Vec3s transposed_times(const Mat3& m, const Vec3s& v) {
   return m.x * v.x + m.y * v.y + m.z * v.z;
 }
 SIMD_INLINE Vec3 get_lane(const Vec3s& v, int lane) { return {v.x[lane], v.y[lane], v.z[lane]}; }
-SIMD_INLINE void set_lane(Vec3s& v, int lane, Vec3 value) {
-  v.x[lane] = value.x;
-  v.y[lane] = value.y;
-  v.z[lane] = value.z;
-}
 
 SIMD_INLINE Mask is_inside(const Rectangle& area, Floats x, Floats y) {
   return (x >= area.left) & (x <= area.right) & (y >= area.bottom) & (y <= area.top);

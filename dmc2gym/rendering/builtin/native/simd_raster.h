@@ -1,7 +1,8 @@
 // Rasterizing triangles into a view's TriangleBuffer.
 //
-// Most triangles of a small frame are smaller than a pixel, and hold no sample. So they are first
-// sifted a vector at a time, and only the rest are drawn, with a sample in each lane.
+// Most triangles of a small frame are smaller than a pixel, and hold no sample. So whole
+// clusters, and then their triangles, are sifted a vector at a time, and only the rest are drawn,
+// with a sample in each lane.
 
 class Rasterizer {
  public:
@@ -18,36 +19,44 @@ class Rasterizer {
     if (view.mirror) mirror_rays_ = view.rays.transformed(view.mirror->axes, view.mirror->centre);
   }
 
-  void draw(const Cluster& cluster) {
-    if (cluster.bounds_in(view_.projection).intersect(band_).empty()) return;
-    for (int first = 0; first < kClusterSize; first += kLanes) {
-      draw_faces(*cluster.object, cluster.faces + first);
+  void draw(const std::vector<Cluster>& clusters) {
+    for (size_t first = 0; first < clusters.size(); first += kLanes) {
+      const ClusterImages images = project_clusters(clusters, first, view_.projection);
+      const auto may_cover = [&](Floats, Floats) SIMD_LAMBDA {
+        return images.visible;
+      };
+      const Rectangles pixels = pixels_with_samples_in(images.bounds, may_cover);
+      const Mask wanted = images.visible & (pixels.left < pixels.right);
+      for (unsigned lanes = bits_of(wanted); lanes; lanes &= lanes - 1) {
+        const int lane = __builtin_ctz(lanes);
+        view_.triangles.drawn.add(pixels.at(lane));
+        for (int face = 0; face < kClusterSize; face += kLanes) {
+          draw_faces(clusters[first + lane], face);
+        }
+      }
     }
   }
 
  private:
-  struct Rectangles {
-    Floats left, right, bottom, top;
-  };
-
-  SIMD_INLINE void draw_faces(const Object& object, const int32_t* faces) {
-    Triangle triangle = to_clip(view_.projection, load_faces(object, faces, object.vertices));
+  void draw_faces(const Cluster& cluster, int first) {
+    Triangle triangle = to_clip(view_.projection, load_faces(cluster, first));
     if (view_.mirror) triangle = {triangle.a, triangle.c, triangle.b};  // it reverses the winding
     const Vec3s normal = cross(triangle.b - triangle.a, triangle.c - triangle.a);
     const Mask faces_camera = dot(normal, triangle.a) > 0;
     if (!any(faces_camera)) return;
 
-    const Rectangles pixels = pixels_with_samples_in(image_bounds(triangle));
+    const auto covers = [&](Floats x, Floats y) SIMD_LAMBDA {
+      return least(edge_functions(triangle, x, y)) >= 0;
+    };
+    const Rectangles pixels = pixels_with_samples_in(image_bounds(triangle), covers);
     const Mask wanted = faces_camera & (pixels.left < pixels.right);
     for (unsigned lanes = bits_of(wanted); lanes; lanes &= lanes - 1) {
       const int lane = __builtin_ctz(lanes);
-      const auto pick = [&](const Vec3s& v) SIMD_LAMBDA {
-        return broadcast(Vec3{v.x[lane], v.y[lane], v.z[lane]});
-      };
-      const Rectangle area = {pixels.left[lane], pixels.right[lane], pixels.bottom[lane],
-                              pixels.top[lane]};
-      fill({pick(triangle.a), pick(triangle.b), pick(triangle.c)}, area,
-           object.first_triangle + faces[lane]);
+      const Triangle one = {broadcast(get_lane(triangle.a, lane)),
+                            broadcast(get_lane(triangle.b, lane)),
+                            broadcast(get_lane(triangle.c, lane))};
+      fill(one, pixels.at(lane),
+           cluster.object->first_triangle + cluster.faces->faces[first + lane]);
     }
   }
 
@@ -77,8 +86,10 @@ class Rasterizer {
     return bounds;
   }
 
-  // The band's pixels that have a sample in `bounds`. Their right and top are just outside.
-  SIMD_INLINE Rectangles pixels_with_samples_in(const Rectangles& bounds) const {
+  // The band's pixels that have a sample in `bounds`. Their right and top are just outside. Where
+  // only one pixel has some sample in them, it counts only if `covers(x, y)` of that sample.
+  template <typename Covers>
+  SIMD_INLINE Rectangles pixels_with_samples_in(const Rectangles& bounds, Covers&& covers) const {
     const Floats left = clamp(bounds.left, band_.left, band_.right);
     const Floats right = clamp(bounds.right, band_.left, band_.right);
     const Floats bottom = clamp(bounds.bottom, band_.bottom, band_.top);
@@ -90,9 +101,14 @@ class Rasterizer {
 
     Rectangles pixels = {broadcast(kInfinity), Floats{}, broadcast(kInfinity), Floats{}};
     for (int s = 0; s < pattern_.count; ++s) {
-      const Rectangles of_sample = {first_past(left, pattern_.x[s]), first_past(right, pattern_.x[s]),
-                                    first_past(bottom, pattern_.y[s]), first_past(top, pattern_.y[s])};
-      const Mask has_any = min(of_sample.right - of_sample.left, of_sample.top - of_sample.bottom) > 0;
+      const Rectangles of_sample = {
+          first_past(left, pattern_.x[s]), first_past(right, pattern_.x[s]),
+          first_past(bottom, pattern_.y[s]), first_past(top, pattern_.y[s])};
+      const Floats width = max(of_sample.right - of_sample.left, 0);
+      const Floats height = of_sample.top - of_sample.bottom;
+      const Mask covers_first =
+          covers(of_sample.left + pattern_.x[s], of_sample.bottom + pattern_.y[s]);
+      const Mask has_any = width * height > (covers_first ? Floats{} : broadcast(1.0f));
       pixels.left = has_any ? min(pixels.left, of_sample.left) : pixels.left;
       pixels.right = has_any ? max(pixels.right, of_sample.right) : pixels.right;
       pixels.bottom = has_any ? min(pixels.bottom, of_sample.bottom) : pixels.bottom;
@@ -103,30 +119,39 @@ class Rasterizer {
 
   // Draws one triangle, which every lane holds.
   SIMD_INLINE void fill(const Triangle& triangle, const Rectangle& pixels, int32_t number) {
-    TriangleBuffer& buffer = view_.triangles;
+    // These are copies, which the stores below can't alias.
+    const TriangleBuffer& buffer = view_.triangles;
+    const bool has_mirror = view_.mirror;
+    const float near = view_.projection.near;
+    const int step = pixels_per_vector_;
+    const size_t row_size = size_t(buffer.stride) * buffer.samples;
+
     // Aligned vectors let a load take its value straight from an earlier store.
-    const int first_column = int(pixels.left) & -pixels_per_vector_;
-    for (int row = int(pixels.bottom); row < int(pixels.top); ++row) {
-      const Floats y = lane_dy_ + float(row);
-      for (int column = first_column; column < int(pixels.right); column += pixels_per_vector_) {
-        const Floats columns = lane_column_ + float(column);
-        const Floats x = columns + lane_dx_;
+    for (int column = int(pixels.left) & -step; column < int(pixels.right); column += step) {
+      const Floats columns = lane_column_ + float(column);
+      const Floats x = columns + lane_dx_;
+      // Negative outside `pixels`, which keeps the vector's width from mattering.
+      const Floats inset = min(columns - pixels.left, pixels.right - 1 - columns);
+      const size_t start = buffer.at(column, int(pixels.bottom));
+      float* depths = view_.triangles.depth.data() + start;
+      int32_t* numbers = view_.triangles.triangle.data() + start;
+
+      for (float row = pixels.bottom; row < pixels.top; ++row) {
+        const Floats y = lane_dy_ + row;
         const Vec3s edges = edge_functions(triangle, x, y);
         const Floats depth = depth_at(triangle, edges);
-
-        // Each of these must not be negative. The last two keep the vector's width from mattering.
-        Floats margin = min(least(edges), depth - view_.projection.near);
-        margin = min(margin, min(columns - pixels.left, pixels.right - 1 - columns));
-        if (view_.mirror) margin = min(margin, height_above_mirror(x, y, depth));
+        Floats margin = min(min(least(edges), inset), depth - near);  // none may be negative
+        if (has_mirror) margin = min(margin, height_above_mirror(x, y, depth));
 
         // A tie goes to the higher number, so that the order of drawing doesn't matter.
-        const size_t at = buffer.at(column, row);
-        const Floats old_depth = load_lanes<Floats>(&buffer.depth[at]);
-        const Ints old_number = load_lanes<Ints>(&buffer.triangle[at]);
+        const Floats old_depth = load_lanes<Floats>(depths);
+        const Ints old_number = load_lanes<Ints>(numbers);
         const Mask nearer = (depth < old_depth) | ((depth == old_depth) & (old_number < number));
         const Mask wins = (margin >= 0) & nearer;
-        store_lanes(&buffer.depth[at], wins ? depth : old_depth);
-        store_lanes(&buffer.triangle[at], wins ? broadcast(number) : old_number);
+        store_lanes(depths, wins ? depth : old_depth);
+        store_lanes(numbers, wins ? broadcast(number) : old_number);
+        depths += row_size;
+        numbers += row_size;
       }
     }
   }
@@ -148,8 +173,7 @@ class Rasterizer {
 };
 
 inline void rasterize(const PreparedScene& scene, CameraView& view, int bottom, int top) {
-  if (scene.triangles.meshes.empty()) return;
   view.triangles.clear(bottom, top, view.width, scene.pattern.count);
   Rasterizer rasterizer(view, scene.pattern, bottom, top);
-  for (const Cluster& cluster : scene.triangles.clusters) rasterizer.draw(cluster);
+  rasterizer.draw(scene.triangles.clusters);
 }

@@ -26,6 +26,24 @@ SIMD_INLINE void for_each_pixel(const CameraView& view, const Packet& packet, St
   }
 }
 
+// Stores one channel of a frame that has its channels first.
+SIMD_INLINE void store_plane(const CameraView& view, const Packet& packet, Ints channel,
+                             uint8_t* plane) {
+  using Bytes = uint8_t __attribute__((vector_size(kLanes)));
+  uint8_t bytes[kLanes];
+  store_lanes(bytes, __builtin_convertvector(channel, Bytes));
+  const int width = view.width;
+  const int rows_above = view.height - 1 - packet.bottom;
+  if (packet.left + kPacketWidth > width || rows_above < kPacketHeight - 1) {
+    for_each_pixel(view, packet, [&](int lane, size_t pixel) { plane[pixel] = bytes[lane]; });
+    return;
+  }
+  for (int row = 0; row < kPacketHeight; ++row) {
+    uint8_t* first = plane + size_t(rows_above - row) * width + packet.left;
+    std::memcpy(first, bytes + row * kPacketWidth, kPacketWidth);
+  }
+}
+
 // Stores the mean of each pixel's samples.
 SIMD_INLINE void store_colours(const PreparedScene& scene, const Packet& packet,
                                const Samples& samples, uint8_t* frame) {
@@ -36,17 +54,18 @@ SIMD_INLINE void store_colours(const PreparedScene& scene, const Packet& packet,
   const Ints red = to_int(clamp(scaled.x, 0, 255));
   const Ints green = to_int(clamp(scaled.y, 0, 255));
   const Ints blue = to_int(clamp(scaled.z, 0, 255));
-  const Ints packed = red | (green << 8) | (blue << 16);
+  if (scene.format.content == Content::kPlanarColour) {
+    const size_t plane = scene.format.pixels();
+    store_plane(scene.direct, packet, red, frame);
+    store_plane(scene.direct, packet, green, frame + plane);
+    store_plane(scene.direct, packet, blue, frame + 2 * plane);
+    return;
+  }
   int32_t colours[kLanes];
-  std::memcpy(colours, &packed, sizeof colours);
-
-  const bool planar = scene.format.content == Content::kPlanarColour;
-  const size_t pixel_stride = planar ? 1 : 3;
-  const size_t channel_stride = planar ? scene.format.pixels() : 1;
+  store_lanes(colours, red | (green << 8) | (blue << 16));
   for_each_pixel(scene.direct, packet, [&](int lane, size_t pixel) {
     for (int channel = 0; channel < 3; ++channel) {
-      const auto byte = static_cast<uint8_t>(colours[lane] >> (8 * channel));
-      frame[pixel * pixel_stride + channel * channel_stride] = byte;
+      frame[3 * pixel + channel] = static_cast<uint8_t>(colours[lane] >> (8 * channel));
     }
   });
 }
@@ -78,9 +97,18 @@ SIMD_INLINE bool is_unchanged(const PreparedScene& scene, int x, int y) {
   return tile_at(y) && tile_at(std::min(y + kPacketHeight, scene.format.height) - 1);
 }
 
-void trace_rows(PreparedScene& scene, int bottom, int top, void* frame) {
+inline void prepare_triangles(PreparedScene& scene, int bottom, int top) {
   rasterize(scene, scene.direct, bottom, top);
+  if (!scene.format.in_colour()) return;
   if (scene.mirror) rasterize(scene, scene.reflected, bottom, top);
+  for (Light& light : scene.lights) {
+    const bool is_due = light.casts_shadows && !light.triangles.is_filled;
+    if (is_due) find_triangle_casters(scene.triangles.clusters, light);
+  }
+}
+
+void trace_rows(PreparedScene& scene, int bottom, int top, void* frame) {
+  if (!scene.triangles.meshes.empty()) prepare_triangles(scene, bottom, top);
 
   const CameraView& view = scene.direct;
   Tracer reflection(scene, scene.reflected, nullptr);
@@ -89,12 +117,8 @@ void trace_rows(PreparedScene& scene, int bottom, int top, void* frame) {
   Floats min_depth[kMaxSamples];
   for (Floats& depth : min_depth) depth = broadcast(view.projection.near);
   // Where each lane's pixel lies in its packet.
-  Floats lane_x = {};
-  Floats lane_y = {};
-  for (int lane = 0; lane < kLanes; ++lane) {
-    lane_x[lane] = float(lane % kPacketWidth);
-    lane_y[lane] = float(lane / kPacketWidth);
-  }
+  const Floats lane_x = to_float(lane_numbers() % kPacketWidth);
+  const Floats lane_y = to_float(lane_numbers() / kPacketWidth);
 
   Samples samples;
   for (int y = bottom; y < top; y += kPacketHeight) {

@@ -40,7 +40,7 @@ class Tracer {
     }
 
     // Triangles have been rasterized already.
-    if (has_meshes()) {
+    if (has_triangles(packet)) {
       const Quads depths = read_buffer(view_.triangles.depth, packet);
       for (int s = 0; s < pattern_.count; ++s) {
         const Floats depth = depths.at[s];
@@ -53,10 +53,11 @@ class Tracer {
     hits_.clear();
     for (const HitCandidate* candidate : opaque_) {
       if (!overlaps(*candidate, packet)) continue;
+      const Mask in_bounds = pixels_of(*candidate, packet);
       Mask was_hit = {};
       for (int s = 0; s < pattern_.count; ++s) {
         const Floats depth = depth_of(*candidate, packet, s);
-        const Mask closer = (depth >= min_depth[s]) & (depth <= samples.depth[s]);
+        const Mask closer = in_bounds & (depth >= min_depth[s]) & (depth <= samples.depth[s]);
         samples.depth[s] = closer ? depth : samples.depth[s];
         samples.object_index[s] =
             closer ? broadcast(candidate->object->index) : samples.object_index[s];
@@ -80,7 +81,7 @@ class Tracer {
       shade_primitive(*hit, packet, covered, samples.depth, samples.colour);
       if (hit->object == scene_.mirror && reflection_) add_reflection(packet, covered, samples);
     }
-    if (has_meshes() && find_coverage(samples, kSomeMesh, covered)) {
+    if (has_triangles(packet) && find_coverage(samples, kSomeMesh, covered)) {
       shade_meshes(packet, covered, samples);
     }
 
@@ -95,7 +96,7 @@ class Tracer {
 
   // Replaces kSomeMesh by the mesh's index, in the first sample.
   void identify_meshes(const Packet& packet, Samples& samples) const {
-    if (!has_meshes()) return;
+    if (!has_triangles(packet)) return;
     const Mask on_mesh = samples.object_index[0] == kSomeMesh;
     const Ints numbers = Ints(read_buffer(view_.triangles.triangle, packet).at[0]);
     for (unsigned lanes = bits_of(on_mesh); lanes; lanes &= lanes - 1) {
@@ -105,7 +106,13 @@ class Tracer {
   }
 
  private:
-  bool has_meshes() const { return !scene_.triangles.meshes.empty(); }
+  // Whether some sample of the packet may have one.
+  SIMD_INLINE bool has_triangles(const Packet& packet) const {
+    if (scene_.triangles.meshes.empty()) return false;
+    const Rectangle& drawn = view_.triangles.drawn;
+    return drawn.left < packet.left + kPacketWidth && drawn.right > packet.left &&
+           drawn.bottom < packet.bottom + kPacketHeight && drawn.top > packet.bottom;
+  }
 
   // Only the columns are compared, since `begin_row` has seen to the rows.
   static bool overlaps(const HitCandidate& candidate, const Packet& packet) {
@@ -114,10 +121,11 @@ class Tracer {
 
   // The packet's entries for each sample, from one of the TriangleBuffer's arrays.
   template <typename Value>
-  SIMD_INLINE Quads read_buffer(const std::vector<Value>& values, const Packet& packet) const {
+  SIMD_INLINE Quads read_buffer(const AlignedVector<Value>& values, const Packet& packet) const {
     const TriangleBuffer& buffer = view_.triangles;
     return load_quads([&](int lane) SIMD_LAMBDA {
-      return &values[buffer.at(packet.left + lane % kPacketWidth, packet.bottom + lane / kPacketWidth)];
+      return &values[buffer.at(packet.left + lane % kPacketWidth,
+                               packet.bottom + lane / kPacketWidth)];
     });
   }
 
@@ -125,6 +133,12 @@ class Tracer {
   SIMD_INLINE Floats depth_of(const HitCandidate& candidate, const Packet& packet, int s) const {
     const Vec3s ray = ray_at(candidate.rays, packet.x + pattern_.x[s], packet.y + pattern_.y[s]);
     return intersect(*candidate.object, broadcast(candidate.rays.origin), ray);
+  }
+
+  // Only these pixels may hit it, whatever the size of a packet.
+  static SIMD_INLINE Mask pixels_of(const HitCandidate& candidate, const Packet& packet) {
+    return (packet.x >= float(candidate.left)) & (packet.x < float(candidate.right)) &
+           (packet.y >= float(candidate.bottom)) & (packet.y < float(candidate.top));
   }
 
   // Sets `covered` to the samples that see an object, and returns whether there are any.
@@ -197,49 +211,24 @@ class Tracer {
                    const Floats* depths, Vec3s* colours) const {
     const Mask interior = smooth_interior(hit, covered, depths);
 
-    // Queue the samples to shade, each as s * kLanes + lane, so that they can fill whole vectors.
-    uint8_t queue[kMaxSamples * kLanes];
-    int count = 0;
+    // Queue the samples to shade, so that they can fill whole vectors.
+    Mask wanted[kMaxSamples];
+    LaneQueue queue;  // of each sample's x, y and depth
     for (int s = 0; s < pattern_.count; ++s) {
-      const Mask wanted = s == 0 ? covered[s] : covered[s] & ~interior;
-      for (int lane = 0; lane < kLanes; ++lane) {
-        // To spare a branch, the entry is always written, and kept only if the mask is -1.
-        queue[count] = static_cast<uint8_t>(s * kLanes + lane);
-        count -= wanted[lane];
-      }
+      wanted[s] = s == 0 ? covered[s] : covered[s] & ~interior;
+      queue.push(wanted[s], {packet.x + pattern_.x[s], packet.y + pattern_.y[s], depths[s]});
     }
 
-    for (int first = 0; first < count; first += kLanes) {
-      // Gather a vector of samples. Spare lanes repeat the last.
-      float x[kLanes], y[kLanes];    // the pixel's corner
-      float dx[kLanes], dy[kLanes];  // the sample's place in the pixel
-      float depth[kLanes];
-      for (int i = 0; i < kLanes; ++i) {
-        const int entry = queue[std::min(first + i, count - 1)];
-        const int s = entry / kLanes;
-        const int lane = entry % kLanes;
-        x[i] = packet.x[lane];
-        y[i] = packet.y[lane];
-        dx[i] = pattern_.x[s];
-        dy[i] = pattern_.y[s];
-        depth[i] = depths[s][lane];
-      }
-      const Packet gathered = {0, 0, load_lanes<Floats>(x), load_lanes<Floats>(y)};
-      const Floats sample_x = gathered.x + load_lanes<Floats>(dx);
-      const Floats sample_y = gathered.y + load_lanes<Floats>(dy);
-      const Vec3s ray = ray_at(hit.rays, sample_x, sample_y);
-      const Vec3s point = ray * load_lanes<Floats>(depth) + hit.rays.origin;
-
+    // Each sample's entry is replaced by its colour.
+    for (int first = 0; first < queue.size(); first += kLanes) {
+      const Vec3s sample = queue.vector_at(first);
+      const Packet gathered = {0, 0, to_float(to_int(sample.x)), to_float(to_int(sample.y))};
+      const Vec3s point = ray_at(hit.rays, sample.x, sample.y) * sample.z + hit.rays.origin;
       Surface<1> surface;
       solid_surface(surface, hit, view_.rays, gathered, point);
-      const Vec3s colour = shade(scene_, view_, *hit.object, surface, broadcast(kTrue));
-
-      // Scatter the colours back.
-      for (int i = 0; i < kLanes && first + i < count; ++i) {
-        const int entry = queue[first + i];
-        set_lane(colours[entry / kLanes], entry % kLanes, {colour.x[i], colour.y[i], colour.z[i]});
-      }
+      queue.replace_at(first, shade(scene_, view_, *hit.object, surface, broadcast(kTrue)));
     }
+    for (int s = 0; s < pattern_.count; ++s) queue.pop(wanted[s], colours[s]);
     for (int s = 1; s < pattern_.count; ++s) colours[s] = select(interior, colours[0], colours[s]);
   }
 
@@ -301,7 +290,7 @@ class Tracer {
         if (overlaps(*candidate, packet)) return true;
       }
     }
-    return has_meshes();
+    return has_triangles(packet);
   }
 
   // Blends a primitive over the samples whose opaque hit lies behind it.
@@ -309,10 +298,11 @@ class Tracer {
                          const Floats* min_depth, Samples& samples) const {
     Floats depths[kMaxSamples];
     Mask covered[kMaxSamples];
+    const Mask in_bounds = pixels_of(candidate, packet);
     Mask somewhere = {};
     for (int s = 0; s < pattern_.count; ++s) {
       depths[s] = depth_of(candidate, packet, s);
-      covered[s] = (depths[s] >= min_depth[s]) & (depths[s] <= samples.depth[s]);
+      covered[s] = in_bounds & (depths[s] >= min_depth[s]) & (depths[s] <= samples.depth[s]);
       somewhere |= covered[s];
     }
     if (!any(somewhere)) return;
@@ -320,8 +310,8 @@ class Tracer {
     Vec3s colours[kMaxSamples] = {};
     shade_primitive(candidate, packet, covered, depths, colours);
     for (int s = 0; s < pattern_.count; ++s) {
-      const Floats alpha = covered[s] ? broadcast(candidate.object->alpha) : Floats{};
-      samples.colour[s] = samples.colour[s] + (colours[s] - samples.colour[s]) * alpha;
+      const Vec3s change = (colours[s] - samples.colour[s]) * broadcast(candidate.object->alpha);
+      samples.colour[s] = select(covered[s], samples.colour[s] + change, samples.colour[s]);
     }
   }
 

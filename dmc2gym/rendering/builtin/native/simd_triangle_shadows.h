@@ -1,5 +1,25 @@
 // Whether triangles shadow a point. The point is tested against a whole cluster at a time.
 
+// Fills the light's grid with the clusters that it sees.
+inline void find_triangle_casters(const std::vector<Cluster>& clusters, Light& light) {
+  const Rectangle& map = light.shadow_map;
+  for (size_t first = 0; first < clusters.size(); first += kLanes) {
+    const ClusterImages images = project_clusters(clusters, first, light.projection);
+    const Rectangles bounds = {
+        max(images.bounds.left, map.left), min(images.bounds.right, map.right),
+        max(images.bounds.bottom, map.bottom), min(images.bounds.top, map.top)};
+    const Mask wanted =
+        images.visible & (bounds.left <= bounds.right) & (bounds.bottom <= bounds.top);
+    for (unsigned lanes = bits_of(wanted); lanes; lanes &= lanes - 1) {
+      const int lane = __builtin_ctz(lanes);
+      const Cluster& cluster = clusters[first + lane];
+      if (!cluster.object->geom->castshadow) continue;
+      light.triangles.casters.push_back({bounds.at(lane), images.nearest[lane], -1, &cluster});
+    }
+  }
+  light.triangles.fill_grid();
+}
+
 inline const TriangleShadows::Corners& projected_corners(const Light& light,
                                                          TriangleShadows::Caster& caster) {
   std::vector<TriangleShadows::Corners>& projected = light.triangles.projected;
@@ -7,10 +27,8 @@ inline const TriangleShadows::Corners& projected_corners(const Light& light,
 
   caster.corners = static_cast<int32_t>(projected.size());
   TriangleShadows::Corners& corners = projected.emplace_back();
-  const Object& object = *caster.cluster->object;
   for (int first = 0; first < kClusterSize; first += kLanes) {
-    const Triangle in_world = load_faces(object, caster.cluster->faces + first, object.vertices);
-    const Triangle triangle = to_clip(light.projection, in_world);
+    const Triangle triangle = to_clip(light.projection, load_faces(*caster.cluster, first));
     const auto store_corner = [&](int index, const Vec3s& corner) SIMD_LAMBDA {
       store_lanes(corners.values[index][0] + first, corner.x);
       store_lanes(corners.values[index][1] + first, corner.y);
@@ -48,32 +66,42 @@ SIMD_INLINE bool occludes(const TriangleShadows::Corners& corners, const Project
   return false;
 }
 
+// Whether a triangle lies before `depth` at (x, y), which must be inside the light's grid.
+SIMD_INLINE bool is_behind_triangles(const Light& light, float x, float y, float depth) {
+  const TriangleShadows& grid = light.triangles;
+  const int cell = grid.row_of(y) * grid.side + grid.column_of(x);
+  const size_t end = grid.cell_starts[cell + 1];
+  for (size_t first = grid.cell_starts[cell]; first < end; first += kLanes) {
+    const int32_t* entries = &grid.cell_casters[first];
+    const Quads sides =
+        load_quads([&](int lane) SIMD_LAMBDA { return &grid.casters[entries[lane]].bounds; });
+    const Rectangles bounds = {sides.at[0], sides.at[1], sides.at[2], sides.at[3]};
+    const Floats inset =
+        min(min(x - bounds.left, bounds.right - x), min(y - bounds.bottom, bounds.top - y));
+    const Mask wanted = (inset >= 0) & (lane_numbers() < int(end - first));
+    for (unsigned lanes = bits_of(wanted); lanes; lanes &= lanes - 1) {
+      TriangleShadows::Caster& caster = grid.casters[entries[__builtin_ctz(lanes)]];
+      if (!(caster.nearest < depth)) continue;
+      const TriangleShadows::Corners& corners = projected_corners(light, caster);
+      if (occludes(corners, light.projection, broadcast(x), broadcast(y), depth)) return true;
+    }
+  }
+  return false;
+}
+
 // Which of the `active` lanes have a triangle before `depth` at (x, y), in the shadow map's texels.
 inline Mask behind_triangles(const Light& light, Floats x, Floats y, Floats depth, Mask active) {
   constexpr float kDepthBias = 1e-4f;  // of the depth
-  const TriangleShadows& grid = light.triangles;
   // A shadow map knows only the centre of each texel.
   x = floor(x) + 0.5f;
   y = floor(y) + 0.5f;
   depth *= 1 - kDepthBias;
-  active &= is_inside(grid.area, x, y);
+  active &= is_inside(light.triangles.area, x, y);
 
-  const auto is_shadowed = [&](float at_x, float at_y, float at_depth) SIMD_LAMBDA {
-    const int cell = grid.row_of(at_y) * grid.side + grid.column_of(at_x);
-    for (size_t entry = grid.cell_starts[cell]; entry < grid.cell_starts[cell + 1]; ++entry) {
-      TriangleShadows::Caster& caster = grid.casters[grid.cell_casters[entry]];
-      if (!((caster.nearest < at_depth) & caster.bounds.contains(at_x, at_y))) continue;
-      const TriangleShadows::Corners& corners = projected_corners(light, caster);
-      if (occludes(corners, light.projection, broadcast(at_x), broadcast(at_y), at_depth)) {
-        return true;
-      }
-    }
-    return false;
-  };
   int32_t shadowed[kLanes] = {};
   for (unsigned lanes = bits_of(active); lanes; lanes &= lanes - 1) {
     const int lane = __builtin_ctz(lanes);
-    if (is_shadowed(x[lane], y[lane], depth[lane])) shadowed[lane] = kTrue;
+    if (is_behind_triangles(light, x[lane], y[lane], depth[lane])) shadowed[lane] = kTrue;
   }
   return load_lanes<Mask>(shadowed);
 }

@@ -4,14 +4,28 @@ struct Triangle {
   Vec3s a, b, c;
 };
 
-// The world's corners of each lane's face.
+template <typename Address>
+SIMD_INLINE Vec3s load_vectors(Address&& address_of) {
+  const Quads columns = load_quads(address_of);
+  return {columns.at[0], columns.at[1], columns.at[2]};
+}
+
+// What `vectors` has for the corners of each lane's face.
 SIMD_INLINE Triangle load_faces(const Object& object, const int32_t* faces, const Quad* vectors) {
   const int32_t* corners = object.mesh->faces;
   const auto load_corner = [&](int corner) SIMD_LAMBDA {
-    const Quads columns = load_quads([&](int lane) SIMD_LAMBDA {
-      return vectors + corners[3 * faces[lane] + corner];
-    });
-    return Vec3s{columns.at[0], columns.at[1], columns.at[2]};
+    return load_vectors([&](int lane)
+                            SIMD_LAMBDA { return vectors + corners[3 * faces[lane] + corner]; });
+  };
+  return {load_corner(0), load_corner(1), load_corner(2)};
+}
+
+// The world's corners of a cluster's faces, from the face `first` on.
+SIMD_INLINE Triangle load_faces(const Cluster& cluster, int first) {
+  const Quad* vertices = cluster.object->vertices;
+  const auto load_corner = [&](int corner) SIMD_LAMBDA {
+    const int32_t* indices = cluster.faces->corners[corner] + first;
+    return load_vectors([&](int lane) SIMD_LAMBDA { return vertices + indices[lane]; });
   };
   return {load_corner(0), load_corner(1), load_corner(2)};
 }
@@ -54,4 +68,63 @@ SIMD_INLINE Vec3s weights_at(const Triangle& triangle, Floats x, Floats y) {
   const Vec3s edges = edge_functions(triangle, x, y);
   const Floats scale = 1 / (edges.x + edges.y + edges.z);
   return select(abs(scale) < kInfinity, edges * scale, Vec3s{});
+}
+
+// A Rectangle in each lane.
+struct Rectangles {
+  SIMD_INLINE Rectangle at(int lane) const {
+    return {left[lane], right[lane], bottom[lane], top[lane]};
+  }
+
+  Floats left, right, bottom, top;
+};
+
+// What a viewer sees of the boxes of some clusters, one in each lane.
+struct ClusterImages {
+  Mask visible;       // whether any part lies beyond the near plane
+  Rectangles bounds;  // of that part; they may be loose
+  Floats nearest;     // no corner has a lesser depth
+};
+
+// Of the clusters from `first` on.
+SIMD_INLINE ClusterImages project_clusters(const std::vector<Cluster>& clusters, size_t first,
+                                           const Projection& projection) {
+  const int last_lane = int(std::min<size_t>(clusters.size() - first, kLanes)) - 1;
+  const auto load_member = [&](Quad Cluster::* member) SIMD_LAMBDA {
+    return load_vectors([&](int lane) SIMD_LAMBDA {
+      return &(clusters[first + std::min(lane, last_lane)].*member);
+    });
+  };
+  const Vec3s middle = times(projection.rows, load_member(&Cluster::centre) - projection.origin);
+  const Vec3s half_size = load_member(&Cluster::half_size);
+  // How far the box reaches from its middle, along a direction.
+  const auto reach = [&](const Vec3s& direction) SIMD_LAMBDA {
+    return dot(Vec3s{abs(direction.x), abs(direction.y), abs(direction.z)}, half_size);
+  };
+  const Mat3& rows = projection.rows;
+  const Vec3s extent = {reach(broadcast(rows.x)), reach(broadcast(rows.y)),
+                        reach(broadcast(rows.z))};
+  const Vec3s low = middle - extent;
+  const Vec3s high = middle + extent;
+  const Mask visible = (high.z >= projection.near) & (lane_numbers() <= last_lane);
+  if (projection.parallel) return {visible, {low.x, high.x, low.y, high.y}, low.z};
+
+  // The corners of the box in clip coordinates give bounds that hold close to the viewer.
+  const Floats near_scale = 1 / max(low.z, projection.near);
+  const Floats far_scale = 1 / high.z;
+  Rectangles bounds = {
+      min(low.x * near_scale, low.x * far_scale), max(high.x * near_scale, high.x * far_scale),
+      min(low.y * near_scale, low.y * far_scale), max(high.y * near_scale, high.y * far_scale)};
+
+  // Further off, measuring from the ray through the box's middle gives tighter ones.
+  const Mask is_beyond = low.z >= projection.near;
+  const auto tighten = [&](Floats clip, Vec3 row, Floats& from, Floats& to) SIMD_LAMBDA {
+    const Floats centre = clip / middle.z;
+    const Floats radius = reach(broadcast(row) - rows.z * centre) * near_scale;
+    from = is_beyond ? max(centre - radius, from) : from;
+    to = is_beyond ? min(centre + radius, to) : to;
+  };
+  tighten(middle.x, rows.x, bounds.left, bounds.right);
+  tighten(middle.y, rows.y, bounds.bottom, bounds.top);
+  return {visible, bounds, low.z};
 }

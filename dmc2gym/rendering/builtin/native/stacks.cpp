@@ -31,7 +31,8 @@ void join_one(const Stacks& stacks, size_t index, uint8_t* joined) {
 
 void join_stacks(const Stacks& stacks, int threads, uint8_t* joined) {
   const size_t stack_bytes = stacks.length * stacks.frame_bytes;
-  const size_t useful_threads = std::min(stacks.count, stacks.count * stack_bytes / kBytesWorthAThread);
+  const size_t useful_threads =
+      std::min(stacks.count, stacks.count * stack_bytes / kBytesWorthAThread);
   std::atomic<size_t> next{0};
   run_on_threads(std::min<size_t>(threads, useful_threads), [&] {
     for (size_t index = next++; index < stacks.count; index = next++) {

@@ -3,27 +3,22 @@
 namespace dmc2gym {
 namespace {
 
-constexpr float kMaxGridSide = 256;  // cells
+constexpr float kMaxGridSide = 256;   // cells
+constexpr float kCastersPerCell = 2;  // if each lay in only one
 
 }  // namespace
 
-void TriangleShadows::build(const Projection& projection, const Rectangle& shadow_map,
-                            const std::vector<Cluster>& clusters) {
-  area = {};
+void TriangleShadows::clear() {
+  is_filled = false;
   casters.clear();
   projected.clear();
-  for (const Cluster& cluster : clusters) {
-    if (!cluster.object->geom->castshadow) continue;
-    const Rectangle bounds = cluster.bounds_in(projection).intersect(shadow_map);
-    if (bounds.empty()) continue;
-    casters.push_back({bounds, cluster.nearest_in(projection), -1, &cluster});
-    area.add(bounds);
-  }
-  if (!empty()) fill_grid();
 }
 
 void TriangleShadows::fill_grid() {
-  side = int(clamp_float(std::sqrt(float(casters.size())), 1, kMaxGridSide));
+  is_filled = true;
+  area = {};
+  for (const Caster& caster : casters) area.add(caster.bounds);
+  side = int(clamp_float(std::sqrt(casters.size() / kCastersPerCell), 1, kMaxGridSide));
   scale_x = side / std::max(area.right - area.left, 1.0f);
   scale_y = side / std::max(area.top - area.bottom, 1.0f);
 
@@ -46,7 +41,7 @@ void TriangleShadows::fill_grid() {
   for_each_overlap([&](int cell, size_t) { ++cell_starts[cell]; });
   for (int cell = 1; cell <= cell_count; ++cell) cell_starts[cell] += cell_starts[cell - 1];
   // Fill each list backwards, which leaves its cursor at its start.
-  cell_casters.resize(cell_starts.back());
+  cell_casters.assign(cell_starts.back() + kClusterSize, 0);  // a vector's load may overhang
   for_each_overlap([&](int cell, size_t caster) {
     --cell_starts[cell];
     cell_casters[cell_starts[cell]] = static_cast<int32_t>(caster);

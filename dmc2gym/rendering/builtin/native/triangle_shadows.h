@@ -13,6 +13,8 @@ namespace dmc2gym {
 struct TriangleShadows {
   // The corners of a cluster's faces in the light's clip coordinates, by corner, axis and face.
   struct alignas(64) Corners {
+    Corners() {}  // spares a vector the zeroing
+
     float values[3][3][kClusterSize];
   };
 
@@ -23,13 +25,15 @@ struct TriangleShadows {
     const Cluster* cluster;
   };
 
-  void build(const Projection& projection, const Rectangle& shadow_map,
-             const std::vector<Cluster>& clusters);
+  // Forgets the casters. Add the new ones, and then fill the grid.
+  void clear();
+  void fill_grid();
   bool empty() const { return casters.empty(); }
 
   int column_of(float x) const { return int(clamp_float((x - area.left) * scale_x, 0, side - 1)); }
   int row_of(float y) const { return int(clamp_float((y - area.bottom) * scale_y, 0, side - 1)); }
 
+  bool is_filled = false;
   Rectangle area;     // of the grid, which just holds all the casters
   int side = 0;       // in cells
   float scale_x = 0;  // cells per texel
@@ -40,9 +44,6 @@ struct TriangleShadows {
   // The tracer fills these in as it goes. Each thread has its own.
   mutable std::vector<Caster> casters;
   mutable std::vector<Corners> projected;
-
- private:
-  void fill_grid();
 };
 
 }  // namespace dmc2gym

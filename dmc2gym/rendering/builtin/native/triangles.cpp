@@ -86,30 +86,7 @@ void place_skin(const Mesh& mesh, Quad* vertices, Quad* normals) {
   }
 }
 
-Vec3 absolute(Vec3 v) { return {std::abs(v.x), std::abs(v.y), std::abs(v.z)}; }
-
 }  // namespace
-
-float Cluster::nearest_in(const Projection& projection) const {
-  return projection.to_clip(centre).z - dot(absolute(projection.rows.z), half_size);
-}
-
-Rectangle Cluster::bounds_in(const Projection& projection) const {
-  const Mat3& rows = projection.rows;
-  const Vec3 middle = projection.to_clip(centre);
-  const Vec3 reach = Mat3{absolute(rows.x), absolute(rows.y), absolute(rows.z)} * half_size;
-  const Vec3 low = middle - reach;
-  const Vec3 high = middle + reach;
-  if (!(high.z >= projection.near)) return {};
-  if (projection.parallel) return {low.x, high.x, low.y, high.y};
-
-  const float near_scale = 1 / std::max(low.z, projection.near);
-  const float far_scale = 1 / high.z;
-  return {std::min(low.x * near_scale, low.x * far_scale),
-          std::max(high.x * near_scale, high.x * far_scale),
-          std::min(low.y * near_scale, low.y * far_scale),
-          std::max(high.y * near_scale, high.y * far_scale)};
-}
 
 void Triangles::place(std::vector<Object>& objects) {
   const auto vectors_of = [](const Object& object) -> size_t {
@@ -152,22 +129,16 @@ const Object& Triangles::owner_of(int32_t triangle) const {
 
 void Triangles::add_clusters(const Object& object) {
   const Mesh& mesh = *object.mesh;
-  const std::vector<int32_t>& order = mesh.order->faces;
-  for (size_t first = 0; first < order.size(); first += kClusterSize) {
-    const int32_t* faces = &order[first];
+  for (const Faces::Cluster& faces : *mesh.clusters) {
     Quad low = Quad{} + kInfinity;
     Quad high = -low;
-    for (int i = 0; i < kClusterSize; ++i) {
-      const int32_t* corners = mesh.faces + 3 * faces[i];
-      const Quad a = object.vertices[corners[0]];
-      const Quad b = object.vertices[corners[1]];
-      const Quad c = object.vertices[corners[2]];
-      low = lesser(lesser(lesser(a, b), c), low);
-      high = greater(greater(greater(a, b), c), high);
+    for (uint32_t i = faces.first_vertex; i < faces.end_vertex; ++i) {
+      const Quad vertex = object.vertices[mesh.cluster_vertices[i]];
+      low = lesser(vertex, low);
+      high = greater(vertex, high);
     }
     const Quad margin = greater(high, -low) * kRoundingMargin;
-    const Quad half_size = (high - low) * 0.5f + margin;
-    clusters.push_back({&object, faces, to_vec3((low + high) * 0.5f), to_vec3(half_size)});
+    clusters.push_back({(low + high) * 0.5f, (high - low) * 0.5f + margin, &object, &faces});
   }
 }
 

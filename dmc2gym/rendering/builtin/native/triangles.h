@@ -7,16 +7,12 @@
 
 namespace dmc2gym {
 
-// kClusterSize faces of one object, and a box around them.
+// Some faces of one object, and a box around them.
 struct Cluster {
-  // Bounds on the image of the part beyond the near plane. They may be loose.
-  Rectangle bounds_in(const Projection& projection) const;
-  float nearest_in(const Projection& projection) const;
-
+  Quad centre;
+  Quad half_size;  // along the world's axes
   const Object* object;
-  const int32_t* faces;
-  Vec3 centre;
-  Vec3 half_size;  // along the world's axes
+  const Faces::Cluster* faces;
 };
 
 // Its memory is reused from frame to frame.

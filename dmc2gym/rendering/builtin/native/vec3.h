@@ -48,7 +48,9 @@ inline Quad lesser(Quad a, Quad b) { return a < b ? a : b; }
 inline Quad greater(Quad a, Quad b) { return a > b ? a : b; }
 
 inline Quad cross(Quad a, Quad b) {
-  const auto rotate = [](Quad v) { return Quad{v[1], v[2], v[0], v[3]}; };
+  const auto rotate = [](Quad v) {
+    return Quad{v[1], v[2], v[0], v[3]};
+  };
   return rotate(a * rotate(b) - rotate(a) * b);
 }
 
