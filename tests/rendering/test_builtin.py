@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 import dmc2gym
+from dmc2gym.host import native_mujoco
 from dmc2gym.rendering.builtin.renderer import BuiltinRenderer
 from dmc2gym.rendering.gl import GLRenderer
 from tests.host.test_libraries import GL_LIBRARIES_LOADED
@@ -40,12 +41,13 @@ def test_the_same_bytes_in_a_single_env_a_batch_and_a_pool_at_any_thread_count(t
         assert_same([first, second], expected)
 
 
-def test_every_row_of_a_batch_too_large_to_draw_at_once_shows_its_own_env():
+def test_every_row_of_a_batch_too_large_to_draw_at_once_shows_its_own_env(monkeypatch):
+    monkeypatch.setattr(native_mujoco, "CHECKED_VERSIONS", ("0.0.0",))
     options = {"from_pixels": True, "renderer": "builtin", "height": 32, "width": 32}
-    options["visualize_reward"] = True  # so that Python gathers the scenes
     envs = dmc2gym.make_vec("reacher-easy", num_envs=40, num_threads=1, **options)
     env = dmc2gym.make("reacher-easy", **options)
-    frames, _ = envs.reset(seed=0)
+    with pytest.warns(UserWarning, match="gathered in Python"):
+        frames, _ = envs.reset(seed=0)
     assert_same(frames, np.stack([env.reset(seed=row) for row in range(40)]))
 
 
