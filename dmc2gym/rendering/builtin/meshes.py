@@ -1,7 +1,7 @@
 """The triangles of meshes, skins and height fields, as the extension takes them."""
 
 import functools
-from typing import NamedTuple
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -9,27 +9,32 @@ from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import MjData, MjModel, mujoco
 from dmc2gym.rendering.builtin import _kernel
 
+Value = TypeVar("Value")
+
 _MESH = mujoco.mjtGeom.mjGEOM_MESH.value
 _SKIN = mujoco.mjtGeom.mjGEOM_SKIN.value
 _HEIGHT_FIELD = mujoco.mjtGeom.mjGEOM_HFIELD.value
 
 
-class _SortedFaces(NamedTuple):
-    vertex_count: int
-    source: bytes
-    faces: _kernel.Faces
+class _Kept(Generic[Value]):
+    """Something built from index arrays, which is good until one of them is edited."""
 
-    def matches(self, vertices: Array, faces: Array) -> bool:
-        same_sizes = len(vertices) == self.vertex_count and faces.nbytes == len(self.source)
-        return same_sizes and self.source.startswith(faces.data)
+    def __init__(self, value: Value, indices: list[Array]) -> None:
+        self.value = value
+        self._copies = [array.tobytes() for array in indices]
+        self._live = [array.data for array in indices]
+
+    def is_current(self) -> bool:
+        return all(map(bytes.startswith, self._copies, self._live))
 
 
 class Meshes:
-    """Gathers the triangles of one model for each frame, and sorts each asset's faces only once."""
+    """Gathers the triangles of one model for each frame, and builds what it can only once."""
 
     def __init__(self, model: MjModel) -> None:
         self._model = model
-        self._sorted: dict[tuple[int, int], _SortedFaces] = {}
+        self._faces: dict[tuple[int, int], _Kept[_kernel.Faces]] = {}  # by kind and asset
+        self._meshes: dict[int, tuple[int, _Kept[_kernel.Mesh]]] = {}  # by geom, with its asset
         self._grids: dict[int, tuple[tuple[float, ...], tuple[Array, _kernel.Faces]]] = {}
 
     def gather(self, data: MjData, geoms: Array) -> list[_kernel.Mesh]:
@@ -57,6 +62,13 @@ class Meshes:
         return meshes
 
     def _mesh(self, geom: int, mesh: int) -> _kernel.Mesh:
+        entry = self._meshes.get(geom)
+        if entry is None or entry[0] != mesh or not entry[1].is_current():
+            entry = (mesh, self._build_mesh(geom, mesh))
+            self._meshes[geom] = entry
+        return entry[1].value
+
+    def _build_mesh(self, geom: int, mesh: int) -> _Kept[_kernel.Mesh]:
         model = self._model
         vertex_span = _span(model.mesh_vertadr, model.mesh_vertnum, mesh)
         normal_span = _span(model.mesh_normaladr, model.mesh_normalnum, mesh)
@@ -72,7 +84,8 @@ class Meshes:
         # MuJoCo keeps sharp edges sharp only on a mesh without texture coordinates.
         creased = texcoords is None
         sorted_faces = self._sort(_MESH, mesh, vertices, faces)
-        return _kernel.Mesh(geom, vertices, sorted_faces, normals, texcoords, creased)
+        built = _kernel.Mesh(geom, vertices, sorted_faces, normals, texcoords, creased)
+        return _Kept(built, [faces, normals[1], model.mesh_facetexcoord[face_span]])
 
     def _skin(self, data: MjData, geom: int, skin: int) -> _kernel.Mesh:
         model = self._model
@@ -114,12 +127,11 @@ class Meshes:
         return mesh
 
     def _sort(self, kind: int, asset: int, vertices: Array, faces: Array) -> _kernel.Faces:
-        """Do so again only if the faces have been edited."""
-        entry = self._sorted.get((kind, asset))
-        if entry is None or not entry.matches(vertices, faces):
-            entry = _SortedFaces(len(vertices), faces.tobytes(), _kernel.Faces(vertices, faces))
-            self._sorted[kind, asset] = entry
-        return entry.faces
+        kept = self._faces.get((kind, asset))
+        if kept is None or not kept.is_current():
+            kept = _Kept(_kernel.Faces(vertices, faces), [faces])
+            self._faces[kind, asset] = kept
+        return kept.value
 
 
 def _span(starts: Array, counts: Array, index: int) -> slice:
