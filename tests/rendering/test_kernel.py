@@ -189,6 +189,7 @@ FRAMES = np.zeros((1, 4, 6, 3), np.uint8)
         (lambda: _kernel.Faces(VERTICES, FACES - 1), "index out of range"),
         (lambda: _kernel.Mesh(0, VERTICES, SORTED, (VERTICES[:2], FACES)), "index out of range"),
         (lambda: _kernel.Mesh(0, VERTICES, SORTED, None, (VERTICES, FACES)), "texcoords must have"),
+        (lambda: _kernel.Mesh(0, VERTICES, SORTED, (VERTICES[:2], None)), "faces are missing"),
         (lambda: _kernel.Texture(np.zeros((1, 2, 2, 4), np.uint8), False), "must have shape"),
         (lambda: _kernel.Texture(np.zeros((5, 2, 2, 3), np.uint8), True), "six square faces"),
         (lambda: _kernel.Texture(np.zeros((1, 0, 2, 3), np.uint8), False), "one image"),

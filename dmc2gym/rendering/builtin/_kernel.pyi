@@ -15,8 +15,9 @@ GEOM: np.dtype[np.void]
 LIGHT: np.dtype[np.void]
 CAMERA: np.dtype[np.void]
 
-# A vertex attribute: its float32 values, and int32 (faces, 3) indices into them.
-_Attribute: TypeAlias = tuple[Array, Array]
+# A vertex attribute: its float32 values, and int32 (faces, 3) indices into them. With None for
+# those, it has a value for each vertex.
+_Attribute: TypeAlias = tuple[Array, Array | None]
 
 class Unsupported(Exception):
     """The scene has a feature that the extension doesn't draw. The message names it."""

@@ -94,7 +94,7 @@ class Meshes:
         texcoords = None
         if model.skin_texcoordadr[skin] >= 0:
             texcoord_span = _span(model.skin_texcoordadr, model.skin_vertnum, skin)
-            texcoords = (model.skin_texcoord[texcoord_span], faces)
+            texcoords = (model.skin_texcoord[texcoord_span], None)
 
         sorted_faces = self._sort(_SKIN, skin, vertices, faces)
         mesh = _kernel.Mesh(geom, vertices, sorted_faces, texcoords=texcoords)

@@ -64,13 +64,14 @@ Faces::Faces(const float* positions, int vertex_count, const int32_t* given_corn
       const int32_t face = centres[std::min(first + i, count - 1)].face;
       cluster.faces[i] = face;
       for (int corner = 0; corner < 3; ++corner) {
-        cluster.corners[corner][i] = corners[3 * face + corner];
+        cluster.corner_offsets[corner][i] = uint32_t(corners[3 * face + corner] * sizeof(Quad));
         vertices.push_back(corners[3 * face + corner]);
       }
     }
     const auto own = vertices.begin() + cluster.first_vertex;
     std::sort(own, vertices.end());
     vertices.erase(std::unique(own, vertices.end()), vertices.end());
+    while (vertices.size() % kVertexGroup) vertices.push_back(vertices.back());
     cluster.end_vertex = uint32_t(vertices.size());
   }
 }

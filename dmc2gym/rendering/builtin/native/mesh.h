@@ -13,10 +13,12 @@ constexpr int kClusterSize = 16;
 // A copy of a mesh's faces, sorted into clusters that lie close together. It is built once. The
 // sorting sets only the speed: a mesh whose vertices have moved since is drawn just as rightly.
 struct Faces {
+  static constexpr int kVertexGroup = 4;  // a cluster repeats a vertex to make whole groups
+
   // The last cluster repeats a face to fill up.
   struct Cluster {
     int32_t faces[kClusterSize];
-    int32_t corners[3][kClusterSize];
+    uint32_t corner_offsets[3][kClusterSize];  // in bytes, in an array of Quads
     // Its part of `vertices`.
     uint32_t first_vertex;
     uint32_t end_vertex;
@@ -28,7 +30,7 @@ struct Faces {
   int vertex_count;
   std::vector<int32_t> corners;  // three for each face, in the order given
   std::vector<Cluster> clusters;
-  std::vector<int32_t> vertices;  // those that each cluster uses, once each
+  std::vector<int32_t> vertices;  // those that each cluster uses
 };
 
 // Gives a z to the vertices of a grid, all but its outermost ring.

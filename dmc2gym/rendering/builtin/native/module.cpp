@@ -12,7 +12,7 @@
 //  4. If the sky and floor are those of earlier frames, they are copied from a cache, and only the
 //     tiles that other objects may touch are left to draw (background.h).
 //  5. The triangles of meshes, skins and height fields are placed in the world and culled in
-//     clusters (triangles.h), and then rasterized into a depth buffer (simd_raster.h).
+//     clusters (simd_placing.h), and then rasterized into a depth buffer (simd_raster.h).
 //  6. `trace_rows` (simd_rows.h) walks the band in packets of 4, 8 or 16 pixels. For each packet,
 //     the Tracer (simd_tracer.h) finds the nearest hit of each sample (simd_shapes.h), the surface
 //     and texture there (simd_surfaces.h, simd_sampling.h), and its lighting and shadows

@@ -45,9 +45,9 @@ struct Object {
   Vec3 texture_at_centre = {-0.5f, -0.5f, 0};
 
   const Mesh* mesh = nullptr;
-  // Triangles::place sets these. The first two are in the world, and only a skin has the second.
-  const Quad* vertices = nullptr;
-  const Quad* normals = nullptr;
+  // Triangles holds the first two, which are in the world. Only a skin has the second.
+  Quad* vertices = nullptr;
+  Quad* normals = nullptr;
   int32_t first_triangle = 0;  // the number of its first face among those of all meshes
 
  private:

@@ -66,7 +66,7 @@ void PreparedScene::prepare(const Scene& scene, const Format& new_format) {
   objects.clear();
   objects.reserve(scene.geoms.size());
   for (size_t i = 0; i < scene.geoms.size(); ++i) objects.emplace_back(scene, int(i), viewer);
-  triangles.place(objects);
+  triangles.make_room(objects);
   direct.prepare(rays, near, far, format.width, format.height, objects, /*mirror=*/nullptr, viewer,
                  /*all_opaque=*/is_segmentation);
 

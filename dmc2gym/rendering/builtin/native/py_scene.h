@@ -32,7 +32,8 @@ inline std::shared_ptr<Faces> make_faces(const py::array& vertices, const py::ar
 }
 
 // A vertex attribute: its values, and for each face the indices of the three at its corners.
-using Attribute = std::optional<std::pair<py::array, py::array>>;
+// Without those, there is a value for each vertex.
+using Attribute = std::optional<std::pair<py::array, std::optional<py::array>>>;
 
 // A Mesh, with all that it points into.
 struct PyMesh {
@@ -48,17 +49,22 @@ struct PyMesh {
     mesh.faces = faces->corners.data();
     mesh.clusters = &faces->clusters;
     mesh.cluster_vertices = faces->vertices.data();
-    const ArrayShape of_faces = {mesh.face_count, 3};
     if (normals) {
-      const auto& [values, indices] = *normals;
-      mesh.normals = checked<float>("normals", values, {kAny, 3});
-      mesh.normal_faces = checked_indices("normals' faces", indices, of_faces, values.shape(0));
+      mesh.normals = checked<float>("normals", normals->first, {kAny, 3});
+      mesh.normal_faces = indices_of("normals' faces", normals);
     }
     if (texcoords) {
-      const auto& [values, indices] = *texcoords;
-      mesh.texcoords = checked<float>("texcoords", values, {kAny, 2});
-      mesh.texcoord_faces = checked_indices("texcoords' faces", indices, of_faces, values.shape(0));
+      mesh.texcoords = checked<float>("texcoords", texcoords->first, {kAny, 2});
+      mesh.texcoord_faces = indices_of("texcoords' faces", texcoords);
     }
+  }
+
+  const int32_t* indices_of(const char* name, const Attribute& attribute) const {
+    const auto& [values, indices] = *attribute;
+    if (indices) return checked_indices(name, *indices, {mesh.face_count, 3}, values.shape(0));
+    if (values.shape(0) != mesh.vertex_count)
+      throw py::value_error(std::string(name) + " are missing");
+    return mesh.faces;
   }
 
   void set_heights(const py::array& heights, int start, int rows, int columns, float max_height) {

@@ -16,30 +16,32 @@ class Rasterizer {
       lane_dx_[lane] = pattern.x[lane % pattern.count];
       lane_dy_[lane] = pattern.y[lane % pattern.count];
     }
-    if (view.mirror) mirror_rays_ = view.rays.transformed(view.mirror->axes, view.mirror->centre);
   }
 
-  void draw(const std::vector<Cluster>& clusters) {
-    for (size_t first = 0; first < clusters.size(); first += kLanes) {
-      const ClusterImages images = project_clusters(clusters, first, view_.projection);
-      const auto may_cover = [&](Floats, Floats) SIMD_LAMBDA {
-        return images.visible;
-      };
-      const Rectangles pixels = pixels_with_samples_in(images.bounds, may_cover);
-      const Mask wanted = images.visible & (pixels.left < pixels.right);
-      for (unsigned lanes = bits_of(wanted); lanes; lanes &= lanes - 1) {
-        const int lane = __builtin_ctz(lanes);
-        view_.triangles.drawn.add(pixels.at(lane));
-        for (int face = 0; face < kClusterSize; face += kLanes) {
-          draw_faces(clusters[first + lane], face);
-        }
-      }
+  // Call it first.
+  void clear() {
+    view_.triangles.clear(int(band_.bottom), int(band_.top), view_.width, pattern_.count);
+    const Object* mirror = view_.mirror;
+    if (mirror) mirror_rays_ = view_.rays.transformed(mirror->axes, mirror->centre);
+  }
+
+  // A bit for each of the clusters from `first` on that may hold a sample.
+  unsigned sift(const std::vector<Cluster>& clusters, size_t first) {
+    const ClusterImages images = project_clusters(clusters, first, view_.projection);
+    const auto may_cover = [&](Floats, Floats) SIMD_LAMBDA {
+      return images.visible;
+    };
+    const Rectangles pixels = pixels_with_samples_in(images.bounds, may_cover);
+    const unsigned wanted = bits_of(images.visible & (pixels.left < pixels.right));
+    for (unsigned lanes = wanted; lanes; lanes &= lanes - 1) {
+      view_.triangles.drawn.add(pixels.at(__builtin_ctz(lanes)));
     }
+    return wanted;
   }
 
- private:
-  void draw_faces(const Cluster& cluster, int first) {
-    Triangle triangle = to_clip(view_.projection, load_faces(cluster, first));
+  // Draws a cluster's faces from `first` on, whose corners are `in_world`.
+  void draw(const Cluster& cluster, int first, const Triangle& in_world) {
+    Triangle triangle = to_clip(view_.projection, in_world);
     if (view_.mirror) triangle = {triangle.a, triangle.c, triangle.b};  // it reverses the winding
     const Vec3s normal = cross(triangle.b - triangle.a, triangle.c - triangle.a);
     const Mask faces_camera = dot(normal, triangle.a) > 0;
@@ -60,6 +62,7 @@ class Rasterizer {
     }
   }
 
+ private:
   // Of the part of each triangle that lies beyond the near plane.
   SIMD_INLINE Rectangles image_bounds(const Triangle& triangle) const {
     const Vec3s depths = {triangle.a.z, triangle.b.z, triangle.c.z};
@@ -172,8 +175,25 @@ class Rasterizer {
   Rays mirror_rays_;  // in the mirror's frame, where z is the height above it
 };
 
-inline void rasterize(const PreparedScene& scene, CameraView& view, int bottom, int top) {
-  view.triangles.clear(bottom, top, view.width, scene.pattern.count);
-  Rasterizer rasterizer(view, scene.pattern, bottom, top);
-  rasterizer.draw(scene.triangles.clusters);
+// For the camera and its reflection at once, so that each cluster's corners are loaded only once.
+inline void rasterize(PreparedScene& scene, int bottom, int top) {
+  Rasterizer direct(scene.direct, scene.pattern, bottom, top);
+  Rasterizer reflected(scene.reflected, scene.pattern, bottom, top);
+  direct.clear();
+  if (scene.mirror) reflected.clear();
+
+  const std::vector<Cluster>& clusters = scene.triangles.clusters;
+  for (size_t first = 0; first < clusters.size(); first += kLanes) {
+    const unsigned seen = direct.sift(clusters, first);
+    const unsigned mirrored = scene.mirror ? reflected.sift(clusters, first) : 0;
+    for (unsigned lanes = seen | mirrored; lanes; lanes &= lanes - 1) {
+      const int lane = __builtin_ctz(lanes);
+      const Cluster& cluster = clusters[first + lane];
+      for (int face = 0; face < kClusterSize; face += kLanes) {
+        const Triangle corners = load_faces(cluster, face);
+        if (seen >> lane & 1) direct.draw(cluster, face, corners);
+        if (mirrored >> lane & 1) reflected.draw(cluster, face, corners);
+      }
+    }
+  }
 }

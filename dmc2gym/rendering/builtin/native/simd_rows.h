@@ -4,6 +4,7 @@
 #include "simd_lanes.h"
 #include "simd_memory.h"
 #include "simd_shapes.h"
+#include "simd_placing.h"
 #include "simd_triangles.h"
 #include "simd_raster.h"
 #include "simd_triangle_shadows.h"
@@ -98,9 +99,9 @@ SIMD_INLINE bool is_unchanged(const PreparedScene& scene, int x, int y) {
 }
 
 inline void prepare_triangles(PreparedScene& scene, int bottom, int top) {
-  rasterize(scene, scene.direct, bottom, top);
+  if (scene.triangles.clusters.empty()) place(scene.triangles);
+  rasterize(scene, bottom, top);
   if (!scene.format.in_colour()) return;
-  if (scene.mirror) rasterize(scene, scene.reflected, bottom, top);
   for (Light& light : scene.lights) {
     const bool is_due = light.casts_shadows && !light.triangles.is_filled;
     if (is_due) find_triangle_casters(scene.triangles.clusters, light);

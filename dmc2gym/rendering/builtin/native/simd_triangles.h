@@ -22,10 +22,10 @@ SIMD_INLINE Triangle load_faces(const Object& object, const int32_t* faces, cons
 
 // The world's corners of a cluster's faces, from the face `first` on.
 SIMD_INLINE Triangle load_faces(const Cluster& cluster, int first) {
-  const Quad* vertices = cluster.object->vertices;
+  const char* vertices = reinterpret_cast<const char*>(cluster.object->vertices);
   const auto load_corner = [&](int corner) SIMD_LAMBDA {
-    const int32_t* indices = cluster.faces->corners[corner] + first;
-    return load_vectors([&](int lane) SIMD_LAMBDA { return vertices + indices[lane]; });
+    const uint32_t* offsets = cluster.faces->corner_offsets[corner] + first;
+    return load_vectors([&](int lane) SIMD_LAMBDA { return vertices + offsets[lane]; });
   };
   return {load_corner(0), load_corner(1), load_corner(2)};
 }

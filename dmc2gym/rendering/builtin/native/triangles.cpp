@@ -1,94 +1,8 @@
 #include "triangles.h"
 
 namespace dmc2gym {
-namespace {
 
-constexpr float kRoundingMargin = 1e-6f;  // of a coordinate
-
-// A rotation and then a translation.
-struct Motion {
-  Quad operator()(Vec3 point) const {
-    return x_axis * point.x + y_axis * point.y + z_axis * point.z + origin;
-  }
-
-  Quad x_axis, y_axis, z_axis, origin;
-};
-
-Motion motion_of(const Object& object) {
-  const Mat3& axes = object.axes;
-  return {to_quad(axes.x), to_quad(axes.y), to_quad(axes.z), to_quad(object.centre)};
-}
-
-// By a unit quaternion, whose scalar part comes first.
-template <typename Number>
-Mat3 rotation_matrix(const Number* quaternion) {
-  const float w = float(quaternion[0]);
-  const float x = float(quaternion[1]);
-  const float y = float(quaternion[2]);
-  const float z = float(quaternion[3]);
-  return {{1 - 2 * (y * y + z * z), 2 * (x * y - w * z), 2 * (x * z + w * y)},
-          {2 * (x * y + w * z), 1 - 2 * (x * x + z * z), 2 * (y * z - w * x)},
-          {2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)}};
-}
-
-// From where a bone's body rests to where it is now.
-Motion motion_of_bone(const Skin& skin, int bone) {
-  const int body = skin.bodies[bone];
-  const Mat3 now = rotation_matrix(skin.body_rotations + 4 * body);
-  const Mat3 rest = rotation_matrix(skin.rest_rotations + 4 * bone);
-  Motion motion = {to_quad(now * rest.x), to_quad(now * rest.y), to_quad(now * rest.z), Quad{}};
-  const double* position = skin.body_positions + 3 * body;
-  const Quad origin = {float(position[0]), float(position[1]), float(position[2]), 0};
-  motion.origin = origin - motion(load(skin.rest_positions + 3 * bone));
-  return motion;
-}
-
-void place_rigid(const Object& object, Quad* vertices) {
-  const Mesh& mesh = *object.mesh;
-  const Motion motion = motion_of(object);
-  for (int i = 0; i < mesh.vertex_count; ++i) vertices[i] = motion(load(mesh.vertices + 3 * i));
-}
-
-void raise_heights(const Object& object, Quad* vertices) {
-  const HeightField& field = object.mesh->field;
-  const Quad up = to_quad(object.axes.z * field.max_height);
-  for (int row = 0; row < field.rows; ++row) {
-    const float* heights = field.heights + field.start + row * field.columns;
-    Quad* inner = vertices + (row + 1) * (field.columns + 2) + 1;
-    for (int column = 0; column < field.columns; ++column) inner[column] += up * heights[column];
-  }
-}
-
-// Linear blend skinning. A vertex's normal is the sum of its faces', weighted by their areas.
-void place_skin(const Mesh& mesh, Quad* vertices, Quad* normals) {
-  const Skin& skin = mesh.skin;
-  std::fill_n(vertices, mesh.vertex_count, Quad{});
-  for (int bone = 0; bone < skin.bone_count; ++bone) {
-    const Motion motion = motion_of_bone(skin, bone);
-    const int end = skin.starts[bone] + skin.counts[bone];
-    for (int entry = skin.starts[bone]; entry < end; ++entry) {
-      const int vertex = skin.vertices[entry];
-      vertices[vertex] += motion(load(mesh.vertices + 3 * vertex)) * skin.weights[entry];
-    }
-  }
-
-  std::fill_n(normals, mesh.vertex_count, Quad{});
-  for (int face = 0; face < mesh.face_count; ++face) {
-    const int32_t* corners = mesh.faces + 3 * face;
-    const Quad first = vertices[corners[0]];
-    const Quad normal = cross(vertices[corners[1]] - first, vertices[corners[2]] - first);
-    for (int i = 0; i < 3; ++i) normals[corners[i]] += normal;
-  }
-
-  if (skin.inflation == 0) return;
-  for (int i = 0; i < mesh.vertex_count; ++i) {
-    vertices[i] += to_quad(normalize(to_vec3(normals[i])) * skin.inflation);
-  }
-}
-
-}  // namespace
-
-void Triangles::place(std::vector<Object>& objects) {
+void Triangles::make_room(std::vector<Object>& objects) {
   const auto vectors_of = [](const Object& object) -> size_t {
     if (!object.mesh || !object.drawable) return 0;
     return size_t(object.mesh->vertex_count) * (object.mesh->is_skin() ? 2 : 1);
@@ -104,19 +18,12 @@ void Triangles::place(std::vector<Object>& objects) {
   for (Object& object : objects) {
     if (!vectors_of(object)) continue;
     const Mesh& mesh = *object.mesh;
-    if (mesh.is_skin()) {
-      object.normals = vertices + mesh.vertex_count;
-      place_skin(mesh, vertices, vertices + mesh.vertex_count);
-    } else {
-      place_rigid(object, vertices);
-      if (mesh.field.heights) raise_heights(object, vertices);
-    }
+    if (mesh.is_skin()) object.normals = vertices + mesh.vertex_count;
     object.vertices = vertices;
     object.first_triangle = triangle_count;
     vertices += vectors_of(object);
     triangle_count += mesh.face_count;
     meshes.push_back(&object);
-    add_clusters(object);
   }
 }
 
@@ -125,21 +32,6 @@ const Object& Triangles::owner_of(int32_t triangle) const {
     return number < mesh->first_triangle;
   };
   return **(std::upper_bound(meshes.begin(), meshes.end(), triangle, starts_after) - 1);
-}
-
-void Triangles::add_clusters(const Object& object) {
-  const Mesh& mesh = *object.mesh;
-  for (const Faces::Cluster& faces : *mesh.clusters) {
-    Quad low = Quad{} + kInfinity;
-    Quad high = -low;
-    for (uint32_t i = faces.first_vertex; i < faces.end_vertex; ++i) {
-      const Quad vertex = object.vertices[mesh.cluster_vertices[i]];
-      low = lesser(vertex, low);
-      high = greater(vertex, high);
-    }
-    const Quad margin = greater(high, -low) * kRoundingMargin;
-    clusters.push_back({(low + high) * 0.5f, (high - low) * 0.5f + margin, &object, &faces});
-  }
 }
 
 }  // namespace dmc2gym

@@ -18,8 +18,9 @@ struct Cluster {
 // Its memory is reused from frame to frame.
 class Triangles {
  public:
-  // Also sets each object's `vertices`, `normals` and `first_triangle`.
-  void place(std::vector<Object>& objects);
+  // Sets each object's `vertices`, `normals` and `first_triangle`, and empties `clusters`.
+  // simd_placing.h then fills them in.
+  void make_room(std::vector<Object>& objects);
   // The mesh that has the triangle of this number.
   const Object& owner_of(int32_t triangle) const;
 
@@ -27,8 +28,6 @@ class Triangles {
   std::vector<Cluster> clusters;
 
  private:
-  void add_clusters(const Object& object);
-
   std::vector<Quad> vectors_;  // the vertices of every mesh, and the normals of every skin
 };
 
