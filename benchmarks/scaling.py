@@ -119,7 +119,7 @@ def main() -> None:
         header += [f"measured on {threads}" for threads in thread_counts()[1:]]
         print(table(header, rows), end="\n\n", flush=True)
     print(
-        f"Python calls in a pixel step: {python_calls(16)} for 16 envs, {python_calls(256)} for 256."
+        f"Python calls in a pixel step: {python_calls(16)} for 16 envs, {python_calls(256)} for 256"
     )
 
 

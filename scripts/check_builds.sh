@@ -27,4 +27,4 @@ cd "$work/sanitized"
 grep -q __asan_report dmc2gym/rendering/builtin/_kernel*.so
 LD_PRELOAD="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)" \
   ASAN_OPTIONS=detect_leaks=0 "$python" -m pytest -q --capture=sys \
-  tests/rendering/test_kernel.py tests/sim/test_compiled.py -m "not slow"
+  tests/rendering/test_{kernel,batch_drawer}.py tests/sim/test_compiled.py -m "not slow"

@@ -19,6 +19,7 @@ COMMANDS = [
 ]
 
 
+@pytest.mark.slow
 def test_the_planner_swings_the_pole_up():
     result = runpy.run_path(str(ROOT / "examples/planner.py"))
     assert result["episode_return"] > 600 and result["obs"][1] > 0.95

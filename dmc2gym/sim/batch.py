@@ -102,6 +102,13 @@ class BatchSimulator:
         self._scratch.pose(state.batch.state[row])
         return self.model, self._scratch.data
 
+    def batch_to_draw(self) -> mujoco.batch.Batch | None:
+        self._check_interrupt()
+        if self._scratch.recolours:
+            return None
+        self.state.check_process()
+        return self.state.batch
+
     def set_model_fields(self, fields: dict[str, Array], set_const: bool) -> None:
         self.state.check_process()
         self.state.set_model_fields(fields, set_const)
@@ -126,6 +133,8 @@ class BatchSimulator:
 
     def interrupt(self) -> None:
         self._interrupted = True
+        if stepping := vars(self).get("_stepping"):  # unless it is closed already
+            stepping.interrupt()
 
     def close(self) -> None:
         """Let go of the batch, whose threads end with the last array that looks into it."""

@@ -26,6 +26,11 @@ class NumpyStepping:
         self._form = form
         self._substeps = substeps
         self._row_numbers = np.arange(len(state.randoms), dtype=np.int32)
+        self._interrupted = False
+
+    def interrupt(self) -> None:
+        """From another thread, make a long frame skip fail soon."""
+        self._interrupted = True
 
     def advance(self, rows: Rows, repeats: Repeats) -> tuple[Array, Stop | None]:
         numbers = self._row_numbers[rows]
@@ -55,6 +60,8 @@ class NumpyStepping:
         """The batch's own arrays have been brought up to date for `rows`, other than by a step."""
 
     def _take_control_step(self, rows: Rows) -> tuple[Array, Array | bool, Array]:
+        if self._interrupted:
+            raise InterruptedError("The envs are being closed.")
         state = self._state
         ids = None if rows is ALL_ROWS else self._row_numbers[rows]
         try:
@@ -123,6 +130,10 @@ class CompiledStepping(NumpyStepping):
     def observe_anew(self, rows: Rows) -> None:
         with np.errstate(all="ignore"):  # envs that never started may divide by zero
             self._compiled.observations[rows] = super().observe(rows)
+
+    def interrupt(self) -> None:
+        super().interrupt()
+        self._compiled.native.interrupt()
 
     def _bind(self) -> None:
         batch = self._state.batch

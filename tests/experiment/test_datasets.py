@@ -133,6 +133,7 @@ def test_two_policies_datasets_can_be_joined():
     [("parquet", "pathlib.Path.replace"), ("minari", "pathlib.Path.rename")],
     ids=["parquet, in a file", "minari, between two episodes"],
 )
+@pytest.mark.slow
 def test_kill_9_loses_no_finished_episode_and_a_rerun_adds_the_rest(format, moment):
     code = f"""
         import os, pathlib, signal

@@ -90,6 +90,7 @@ def test_a_vector_env_shows_each_rows_reward():
     reference.physics.free()
 
 
+@pytest.mark.slow
 def test_a_backend_is_found_with_no_variable_set():
     result = run_python("""
         import dmc2gym
@@ -102,6 +103,7 @@ def test_a_backend_is_found_with_no_variable_set():
 
 
 @pytest.mark.gl("osmesa")
+@pytest.mark.slow
 def test_osmesa_is_used_when_egl_fails():
     run_python(
         """
@@ -113,6 +115,7 @@ def test_osmesa_is_used_when_egl_fails():
     )
 
 
+@pytest.mark.slow
 def test_no_usable_library_gives_one_error_and_the_same_again(tmp_path):
     (tmp_path / "OpenGL.py").write_text("raise ImportError('Unable to load the library')")
     result = run_python(
@@ -139,6 +142,7 @@ BACKENDS = [pytest.param(name, marks=pytest.mark.gl(name)) for name in ("egl", "
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.slow
 def test_threads_other_envs_a_large_frame_workers_and_exit_without_close(backend):
     result = run_python(
         """
@@ -165,6 +169,7 @@ def test_threads_other_envs_a_large_frame_workers_and_exit_without_close(backend
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.slow
 def test_after_the_user_imported_dm_control_and_rendered(backend):
     result = run_python(
         """
@@ -194,6 +199,7 @@ def test_after_the_user_imported_dm_control_and_rendered(backend):
 
 
 @pytest.mark.gl("egl")
+@pytest.mark.slow
 def test_the_egl_device_can_be_chosen():
     result = run_python(
         """

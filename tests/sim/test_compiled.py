@@ -21,7 +21,7 @@ def _warnings_come_anew():
 
 def play(*task, **options):
     """A single env and a batch, through an episode that ends in the middle of a frame skip."""
-    options |= {"frame_skip": 3, "episode_length": 8, "seed": 0, **EXACT}
+    options = {"frame_skip": 3, "episode_length": 8, "seed": 0, **EXACT} | options
     env = dmc2gym.make(*task, **options)
     envs = dmc2gym.make_vec(*task, 3, **options)
     env.reset()
@@ -45,6 +45,12 @@ def play_on_an_unchecked_mujoco(monkeypatch, *task, **options):
 @for_tasks(suite.ALL_TASKS)
 def test_every_task_compiles_and_has_the_same_bits(domain, task, monkeypatch):
     assert_same(play(domain, task), play_on_an_unchecked_mujoco(monkeypatch, domain, task))
+
+
+def test_a_frame_skip_that_is_taken_in_pieces(monkeypatch):
+    options = {"frame_skip": 19, "episode_length": 50}
+    compiled = play("cheetah", "run", **options)
+    assert_same(compiled, play_on_an_unchecked_mujoco(monkeypatch, "cheetah", "run", **options))
 
 
 @pytest.mark.parametrize(

@@ -85,6 +85,7 @@ def test_only_the_changed_domains_lose_the_fast_path(fork):
         ("suite/base.py", "physics.set_control(action)", "physics.set_control(-action)"),
     ],
 )
+@pytest.mark.slow
 def test_a_change_to_what_all_domains_share(fork, path, old, new):
     fork(path, old, new)
     is_batched, warnings = compare("cartpole-balance")["cartpole-balance"]

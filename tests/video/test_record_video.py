@@ -103,6 +103,7 @@ def test_envs_share_a_folder_with_an_odd_name_and_overwrite_nothing():
     assert [len(decode(path.absolute())[1]) for path in Path(folder).iterdir()] == [4, 4, 4]
 
 
+@pytest.mark.slow
 def test_processes_share_a_folder_and_a_forked_worker_does_not_hold_the_encoder(tmp_path):
     code = """
         import os, dmc2gym

@@ -6,7 +6,7 @@
 // What each sample of a packet sees.
 struct Samples {
   Floats depth[kMaxSamples];
-  Ints object_index[kMaxSamples];  // or kNoObject
+  Ints object_index[kMaxSamples];  // or kNoObject, or kSomeMesh
   Vec3s colour[kMaxSamples];
 };
 
@@ -40,23 +40,24 @@ class Tracer {
     }
 
     // Triangles have been rasterized already.
-    if (!view_.meshes.empty()) {
+    if (has_triangles(packet)) {
+      const Quads depths = read_buffer(view_.triangles.depth, packet);
       for (int s = 0; s < pattern_.count; ++s) {
-        const Floats depth = read_buffer<Floats>(view_.triangles.depth, s, packet);
-        const Ints index = read_buffer<Ints>(view_.triangles.object_index, s, packet);
+        const Floats depth = depths.at[s];
         const Mask closer = (depth < max_depth) & (min_depth[s] < kInfinity);
         samples.depth[s] = closer ? depth : max_depth;
-        samples.object_index[s] = closer ? index : samples.object_index[s];
+        samples.object_index[s] = closer ? broadcast(kSomeMesh) : samples.object_index[s];
       }
     }
 
     hits_.clear();
     for (const HitCandidate* candidate : opaque_) {
       if (!overlaps(*candidate, packet)) continue;
+      const Mask in_bounds = pixels_of(*candidate, packet);
       Mask was_hit = {};
       for (int s = 0; s < pattern_.count; ++s) {
         const Floats depth = depth_of(*candidate, packet, s);
-        const Mask closer = (depth >= min_depth[s]) & (depth <= samples.depth[s]);
+        const Mask closer = in_bounds & (depth >= min_depth[s]) & (depth <= samples.depth[s]);
         samples.depth[s] = closer ? depth : samples.depth[s];
         samples.object_index[s] =
             closer ? broadcast(candidate->object->index) : samples.object_index[s];
@@ -80,8 +81,8 @@ class Tracer {
       shade_primitive(*hit, packet, covered, samples.depth, samples.colour);
       if (hit->object == scene_.mirror && reflection_) add_reflection(packet, covered, samples);
     }
-    for (const Object* mesh : view_.meshes) {
-      if (find_coverage(samples, mesh->index, covered)) shade_mesh(*mesh, packet, covered, samples);
+    if (has_triangles(packet) && find_coverage(samples, kSomeMesh, covered)) {
+      shade_meshes(packet, covered, samples);
     }
 
     // OpenGL blends each transparent geom twice: from near to far, then from far to near.
@@ -93,27 +94,51 @@ class Tracer {
     }
   }
 
+  // Replaces kSomeMesh by the mesh's index, in the first sample.
+  void identify_meshes(const Packet& packet, Samples& samples) const {
+    if (!has_triangles(packet)) return;
+    const Mask on_mesh = samples.object_index[0] == kSomeMesh;
+    const Ints numbers = Ints(read_buffer(view_.triangles.triangle, packet).at[0]);
+    for (unsigned lanes = bits_of(on_mesh); lanes; lanes &= lanes - 1) {
+      const int lane = __builtin_ctz(lanes);
+      samples.object_index[0][lane] = scene_.triangles.owner_of(numbers[lane]).index;
+    }
+  }
+
  private:
+  // Whether some sample of the packet may have one.
+  SIMD_INLINE bool has_triangles(const Packet& packet) const {
+    if (scene_.triangles.meshes.empty()) return false;
+    const Rectangle& drawn = view_.triangles.drawn;
+    return drawn.left < packet.left + kPacketWidth && drawn.right > packet.left &&
+           drawn.bottom < packet.bottom + kPacketHeight && drawn.top > packet.bottom;
+  }
+
   // Only the columns are compared, since `begin_row` has seen to the rows.
   static bool overlaps(const HitCandidate& candidate, const Packet& packet) {
     return candidate.left < packet.left + kPacketWidth && candidate.right > packet.left;
   }
 
-  // The packet's entries for one sample, from one of the TriangleBuffer's arrays.
-  template <typename Lanes, typename Value>
-  Lanes read_buffer(const std::vector<Value>& buffer, int s, const Packet& packet) const {
-    Value values[kLanes];
-    for (int row = 0; row < kPacketHeight; ++row) {
-      const size_t at = view_.triangles.at(s, packet.left, packet.bottom + row);
-      std::memcpy(values + row * kPacketWidth, &buffer[at], sizeof(Value) * kPacketWidth);
-    }
-    return load_lanes<Lanes>(values);
+  // The packet's entries for each sample, from one of the TriangleBuffer's arrays.
+  template <typename Value>
+  SIMD_INLINE Quads read_buffer(const AlignedVector<Value>& values, const Packet& packet) const {
+    const TriangleBuffer& buffer = view_.triangles;
+    return load_quads([&](int lane) SIMD_LAMBDA {
+      return &values[buffer.at(packet.left + lane % kPacketWidth,
+                               packet.bottom + lane / kPacketWidth)];
+    });
   }
 
   // Where the rays of one sample enter a primitive, or infinity.
   SIMD_INLINE Floats depth_of(const HitCandidate& candidate, const Packet& packet, int s) const {
     const Vec3s ray = ray_at(candidate.rays, packet.x + pattern_.x[s], packet.y + pattern_.y[s]);
     return intersect(*candidate.object, broadcast(candidate.rays.origin), ray);
+  }
+
+  // Only these pixels may hit it, whatever the size of a packet.
+  static SIMD_INLINE Mask pixels_of(const HitCandidate& candidate, const Packet& packet) {
+    return (packet.x >= float(candidate.left)) & (packet.x < float(candidate.right)) &
+           (packet.y >= float(candidate.bottom)) & (packet.y < float(candidate.top));
   }
 
   // Sets `covered` to the samples that see an object, and returns whether there are any.
@@ -186,49 +211,24 @@ class Tracer {
                    const Floats* depths, Vec3s* colours) const {
     const Mask interior = smooth_interior(hit, covered, depths);
 
-    // Queue the samples to shade, each as s * kLanes + lane, so that they can fill whole vectors.
-    uint8_t queue[kMaxSamples * kLanes];
-    int count = 0;
+    // Queue the samples to shade, so that they can fill whole vectors.
+    Mask wanted[kMaxSamples];
+    LaneQueue queue;  // of each sample's x, y and depth
     for (int s = 0; s < pattern_.count; ++s) {
-      const Mask wanted = s == 0 ? covered[s] : covered[s] & ~interior;
-      for (int lane = 0; lane < kLanes; ++lane) {
-        // To spare a branch, the entry is always written, and kept only if the mask is -1.
-        queue[count] = static_cast<uint8_t>(s * kLanes + lane);
-        count -= wanted[lane];
-      }
+      wanted[s] = s == 0 ? covered[s] : covered[s] & ~interior;
+      queue.push(wanted[s], {packet.x + pattern_.x[s], packet.y + pattern_.y[s], depths[s]});
     }
 
-    for (int first = 0; first < count; first += kLanes) {
-      // Gather a vector of samples. Spare lanes repeat the last.
-      float x[kLanes], y[kLanes];    // the pixel's corner
-      float dx[kLanes], dy[kLanes];  // the sample's place in the pixel
-      float depth[kLanes];
-      for (int i = 0; i < kLanes; ++i) {
-        const int entry = queue[std::min(first + i, count - 1)];
-        const int s = entry / kLanes;
-        const int lane = entry % kLanes;
-        x[i] = packet.x[lane];
-        y[i] = packet.y[lane];
-        dx[i] = pattern_.x[s];
-        dy[i] = pattern_.y[s];
-        depth[i] = depths[s][lane];
-      }
-      const Packet gathered = {0, 0, load_lanes<Floats>(x), load_lanes<Floats>(y)};
-      const Floats sample_x = gathered.x + load_lanes<Floats>(dx);
-      const Floats sample_y = gathered.y + load_lanes<Floats>(dy);
-      const Vec3s ray = ray_at(hit.rays, sample_x, sample_y);
-      const Vec3s point = ray * load_lanes<Floats>(depth) + hit.rays.origin;
-
+    // Each sample's entry is replaced by its colour.
+    for (int first = 0; first < queue.size(); first += kLanes) {
+      const Vec3s sample = queue.vector_at(first);
+      const Packet gathered = {0, 0, to_float(to_int(sample.x)), to_float(to_int(sample.y))};
+      const Vec3s point = ray_at(hit.rays, sample.x, sample.y) * sample.z + hit.rays.origin;
       Surface<1> surface;
       solid_surface(surface, hit, view_.rays, gathered, point);
-      const Vec3s colour = shade(scene_, view_, *hit.object, surface, broadcast(kTrue));
-
-      // Scatter the colours back.
-      for (int i = 0; i < kLanes && first + i < count; ++i) {
-        const int entry = queue[first + i];
-        set_lane(colours[entry / kLanes], entry % kLanes, {colour.x[i], colour.y[i], colour.z[i]});
-      }
+      queue.replace_at(first, shade(scene_, view_, *hit.object, surface, broadcast(kTrue)));
     }
+    for (int s = 0; s < pattern_.count; ++s) queue.pop(wanted[s], colours[s]);
     for (int s = 1; s < pattern_.count; ++s) colours[s] = select(interior, colours[0], colours[s]);
   }
 
@@ -245,23 +245,27 @@ class Tracer {
   }
 
   // Shades each face once for each pixel, and clears `unshaded` as it goes.
-  void shade_mesh(const Object& mesh, const Packet& packet, Mask* unshaded,
-                  Samples& samples) const {
-    Ints faces[kMaxSamples];
-    for (int s = 0; s < pattern_.count; ++s) {
-      faces[s] = read_buffer<Ints>(view_.triangles.face, s, packet);
-    }
+  void shade_meshes(const Packet& packet, Mask* unshaded, Samples& samples) const {
+    const Quads numbers = read_buffer(view_.triangles.triangle, packet);
+    while (true) {
+      // Each pixel takes up one of the triangles that it has left, or -1.
+      Ints number = broadcast(-1);
+      for (int s = 0; s < pattern_.count; ++s) number = unshaded[s] ? Ints(numbers.at[s]) : number;
+      const unsigned lanes = bits_of(number >= 0);
+      if (!lanes) return;
 
-    for (int s = 0; s < pattern_.count; ++s) {
-      const Mask active = unshaded[s];
-      if (!any(active)) continue;
-      Surface<3> surface = {};
-      triangle_surface(surface, mesh, view_, packet, active, faces[s]);
+      // Those of one mesh are shaded together. The other lanes repeat one of them.
+      const int32_t first_number = number[__builtin_ctz(lanes)];
+      const Object& mesh = scene_.triangles.owner_of(first_number);
+      const Mask active = Uints(number - mesh.first_triangle) < uint32_t(mesh.mesh->face_count);
+      const Ints faces = (active ? number : broadcast(first_number)) - mesh.first_triangle;
+      Surface<3> surface;
+      triangle_surface(surface, mesh, view_, packet, faces);
       const Vec3s colour = shade(scene_, view_, mesh, surface, active);
-      for (int other = s; other < pattern_.count; ++other) {
-        const Mask same_face = active & unshaded[other] & (faces[other] == faces[s]);
-        samples.colour[other] = select(same_face, colour, samples.colour[other]);
-        unshaded[other] &= ~same_face;
+      for (int s = 0; s < pattern_.count; ++s) {
+        const Mask same_face = active & unshaded[s] & (Ints(numbers.at[s]) == number);
+        samples.colour[s] = select(same_face, colour, samples.colour[s]);
+        unshaded[s] &= ~same_face;
       }
     }
   }
@@ -286,7 +290,7 @@ class Tracer {
         if (overlaps(*candidate, packet)) return true;
       }
     }
-    return !view_.meshes.empty();
+    return has_triangles(packet);
   }
 
   // Blends a primitive over the samples whose opaque hit lies behind it.
@@ -294,10 +298,11 @@ class Tracer {
                          const Floats* min_depth, Samples& samples) const {
     Floats depths[kMaxSamples];
     Mask covered[kMaxSamples];
+    const Mask in_bounds = pixels_of(candidate, packet);
     Mask somewhere = {};
     for (int s = 0; s < pattern_.count; ++s) {
       depths[s] = depth_of(candidate, packet, s);
-      covered[s] = (depths[s] >= min_depth[s]) & (depths[s] <= samples.depth[s]);
+      covered[s] = in_bounds & (depths[s] >= min_depth[s]) & (depths[s] <= samples.depth[s]);
       somewhere |= covered[s];
     }
     if (!any(somewhere)) return;
@@ -305,8 +310,8 @@ class Tracer {
     Vec3s colours[kMaxSamples] = {};
     shade_primitive(candidate, packet, covered, depths, colours);
     for (int s = 0; s < pattern_.count; ++s) {
-      const Floats alpha = covered[s] ? broadcast(candidate.object->alpha) : Floats{};
-      samples.colour[s] = samples.colour[s] + (colours[s] - samples.colour[s]) * alpha;
+      const Vec3s change = (colours[s] - samples.colour[s]) * broadcast(candidate.object->alpha);
+      samples.colour[s] = select(covered[s], samples.colour[s] + change, samples.colour[s]);
     }
   }
 

@@ -33,7 +33,8 @@ Mujoco make_mujoco(const py::function& address_of, const std::vector<Address>& c
   Mujoco mujoco;
 #define X(name) assign(mujoco.name, address_of(#name).cast<Address>());
   DMC2GYM_STAGES(X)
-  X(mj_stepSkip) X(mjb_apply)
+  X(mj_stepSkip)
+  X(mjb_apply)
 #undef X
       assign(mujoco.clock, address_of("mjcb_time").cast<Address>());
   assign(mujoco.default_clock, default_clock);
@@ -86,6 +87,16 @@ int apply(const Mujoco& mujoco, Address batch, Address envs, int count, bool sav
   return failures;
 }
 
+// Calls `take_piece`, which says whether any env goes on, until `steps` have been taken.
+template <typename TakePiece>
+void take_in_pieces(Stepper& stepper, int64_t steps, TakePiece take_piece) {
+  stepper.first_step = 1;
+  while (take_piece() && (stepper.first_step += Stepper::kStepsAtOnce) <= steps) {
+    if (stepper.interrupted) PyErr_SetString(PyExc_InterruptedError, "The envs are being closed.");
+    if (stepper.interrupted || PyErr_CheckSignals()) throw py::error_already_set();
+  }
+}
+
 // `envs` points to `count` rising numbers, or is null for all. Returns how many episodes ended.
 int step_batch(Stepper& stepper, Address batch, Address envs, int count, int64_t repeats,
                int substeps, bool can_split) {
@@ -93,14 +104,25 @@ int step_batch(Stepper& stepper, Address batch, Address envs, int count, int64_t
   stepper.repeats = repeats;
   stepper.substeps = substeps;
   stepper.can_split = can_split;
-  apply(stepper.mujoco, batch, envs, count, /*save=*/true,
-        [&](const Model* model, Data* data, int env) { stepper.step(model, data, env); });
-
   const int* numbers = reinterpret_cast<const int*>(envs);
-  int num_ended = 0;
-  for (int i = 0; i < count; ++i) {
-    num_ended += stepper.rows.outcomes[numbers ? numbers[i] : i] != Outcome::goes_on;
+  const auto env_at = [&](int place) {
+    return numbers ? numbers[place] : place;
+  };
+  int64_t longest = repeats;
+  for (int place = 0; place < count && !repeats; ++place) {
+    longest = std::max(longest, stepper.rows.repeats[env_at(place)]);
   }
+
+  int num_ended = 0;
+  take_in_pieces(stepper, longest, [&] {
+    apply(stepper.mujoco, batch, envs, count, /*save=*/true,
+          [&](const Model* model, Data* data, int env) { stepper.step(model, data, env); });
+    num_ended = 0;
+    for (int place = 0; place < count; ++place) {
+      num_ended += stepper.rows.outcomes[env_at(place)] != Outcome::goes_on;
+    }
+    return num_ended < count;
+  });
   return num_ended;
 }
 
@@ -131,8 +153,12 @@ int step_live(Stepper& stepper, Address guard, Address live_model, Address live_
   const auto step = [&](const Model*, Data*, int) {
     stepper.step(reinterpret_cast<const Model*>(live_model), reinterpret_cast<Data*>(live_data), 0);
   };
-  if (apply(stepper.mujoco, guard, 0, 1, /*save=*/false, step)) return kFailed;
-  return static_cast<int>(stepper.rows.outcomes[0]);
+  bool has_failed = false;
+  take_in_pieces(stepper, repeats, [&] {
+    has_failed = apply(stepper.mujoco, guard, 0, 1, /*save=*/false, step) != 0;
+    return stepper.rows.outcomes[0] == Outcome::goes_on;
+  });
+  return has_failed ? kFailed : static_cast<int>(stepper.rows.outcomes[0]);
 }
 
 template <typename Float>
@@ -189,6 +215,7 @@ PYBIND11_MODULE(_stepper, module) {
             senses_forces};
       }))
       .def("bind", &bind_arrays)
+      .def("interrupt", [](Stepper& stepper) { stepper.interrupted = true; })
       .def("step_batch", &step_batch)
       .def("settle_batch", &settle_batch)
       .def("step_live", &step_live);

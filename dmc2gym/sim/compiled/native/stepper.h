@@ -37,6 +37,9 @@ struct Rows {
 };
 
 struct Stepper {
+  // A longer frame skip is taken in pieces, between which it can be interrupted.
+  static constexpr int64_t kStepsAtOnce = 8;
+
   Mujoco mujoco;
   DataLayout layout;
   Program reward;  // its outputs are the reward and whether the episode ends
@@ -47,7 +50,9 @@ struct Stepper {
   bool senses_forces;
 
   // Set for each call.
-  int64_t repeats = 1;  // control steps for every env, or 0 to read each one's from `rows`
+  int64_t repeats = 1;     // control steps for every env, or 0 to read each one's from `rows`
+  int64_t first_step = 1;  // of this piece
+  bool interrupted = false;
   int substeps = 1;
   bool can_split = true;      // whether mj_step1 and mj_step2 make an mj_step; not so under RK4
   bool starts_split = false;  // whether the mjData has been through mj_step1
@@ -59,12 +64,17 @@ struct Stepper {
     // A live env may have old warnings. A batch's row has only those of its reset.
     const int64_t warnings_before = starts_split ? count_warnings(data) : 0;
 
+    const int64_t wanted = repeats ? repeats : rows.repeats[env];
+    if (first_step == 1) {
+      rows.rewards[env] = 0;
+    } else if (rows.outcomes[env] != Outcome::goes_on || first_step > wanted) {
+      return;
+    }
     rows.outcomes[env] = Outcome::diverged;  // which stays if MuJoCo raises an error
-    rows.rewards[env] = 0;
-    const int64_t last_step = repeats ? repeats : rows.repeats[env];
+    const int64_t last_step = std::min(wanted, first_step + kStepsAtOnce - 1);
     bool is_split = starts_split && can_split;
     bool has_ended = false;
-    for (int64_t step = 1; step <= last_step && !has_ended; ++step) {
+    for (int64_t step = first_step; step <= last_step && !has_ended; ++step) {
       rows.steps[env] = step;
       take_substeps(model, data, is_split);
       // If another step follows, it can use all of mj_step1. Else only the task reads the result.
