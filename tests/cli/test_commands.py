@@ -137,7 +137,8 @@ def test_bench_measures_beside_dm_control(command):
 def test_bench_does_without_opengl(command, monkeypatch):
     monkeypatch.setenv("MUJOCO_GL", "off")
     lines = command("bench", "pendulum-swingup", "--seconds", "0.01").splitlines()
-    assert lines[-2].split()[-2:] == ["-", "-"] and "does not work here" in lines[-1]
+    assert lines[5].split()[-2:] == ["-", "-"] and "does not work here" in lines[6]
+    assert lines[9].split()[0] == "threads" and lines[10].split()[::2] == ["1", "1.0", "1.0"]
 
 
 @pytest.mark.parametrize(

@@ -69,6 +69,7 @@ def test_a_loop_goes_on_exactly_or_says_why_not():
     assert outcomes == {"refused", "went on"}
 
 
+@pytest.mark.slow
 def test_an_interrupted_overwrite_leaves_a_whole_dataset_that_is_free_to_use():
     def collect_from(seed):
         options = {"episodes": 1, "episode_length": 2, "overwrite": True}

@@ -275,6 +275,7 @@ def test_the_window_follows_a_replaced_model():
 
 @pytest.mark.program("xvfb-run")
 @pytest.mark.parametrize("backend", ["", pytest.param("egl", marks=pytest.mark.gl("egl"))])
+@pytest.mark.slow
 def test_a_window_our_frames_and_dm_controls_frames_and_viewer_coexist(backend):
     run_python(
         """
