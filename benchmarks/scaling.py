@@ -17,6 +17,7 @@ import dmc2gym
 from benchmarks.report import GROUPS, Task, describe_machine, table
 from dmc2gym.cli.thread_sweep import thread_counts
 from dmc2gym.host.libraries import mujoco
+from dmc2gym.rendering.builtin import _kernel
 from dmc2gym.sim.compiled import _stepper
 
 ENVS = 256
@@ -27,6 +28,8 @@ PARALLEL_CALLS = [
     (_stepper.Stepper, "step_batch"),
     (_stepper.Stepper, "settle_batch"),
     (mujoco.batch.Batch, "forward"),
+    (_kernel.BatchDrawer, "draw"),
+    (_kernel, "join"),
 ]
 
 
@@ -35,9 +38,9 @@ def timing_parallel_calls() -> Iterator[list[float]]:
     seconds = []
 
     def timed(function):
-        def call(*arguments):
+        def call(*arguments, **keywords):
             start = time.perf_counter()
-            result = function(*arguments)
+            result = function(*arguments, **keywords)
             seconds.append(time.perf_counter() - start)
             return result
 

@@ -7,18 +7,18 @@ from dm_control import suite
 import dmc2gym
 from benchmarks import fidelity
 from tests.rendering.scenes import FLOOR, LIGHT, PAINTED_FLOOR, paint, scene
-from tests.support import psnr
+from tests.support import for_tasks, psnr
 
 pytestmark = pytest.mark.gl
 
 
-@pytest.mark.parametrize("task", suite.ALL_TASKS, ids="-".join)
-def test_every_task_and_camera(task):
-    cameras = fidelity.measure(task)
+@for_tasks(suite.ALL_TASKS)
+def test_every_task_and_camera(domain, task):
+    cameras = fidelity.measure((domain, task))
     assert cameras[0].psnr >= 33
     assert min(each.psnr for each in cameras.values()) >= 29
     # dog-fetch's camera 0 follows the ball, which is a pixel wide, so its next camera stands in.
-    bodies = cameras[1 if task == ("dog", "fetch") else 0]
+    bodies = cameras[1 if (domain, task) == ("dog", "fetch") else 0]
     assert bodies.body_pixels > 0
     assert bodies.body_error <= 6
     assert bodies.overlap >= 0.95
