@@ -9,6 +9,7 @@ Ctrl-C can leave the lock of a `Future` or an `Event` held for ever. It can't do
 """
 
 import atexit
+import ctypes
 import functools
 import importlib
 import queue
@@ -105,6 +106,8 @@ def _take_context(backend: str, context: _Context | None) -> None:
     context = context or _make_context(backend)
     forks.note_gl_started()
     context.make_current()
+    # It is never freed. At exit that would fail if dm_control had closed the display first.
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(context))
     _offscreen_context[None] = context
 
 
