@@ -1,9 +1,13 @@
 """Builds the two compiled extensions. The package's metadata is in setup.cfg."""
 
+import os
 from pathlib import Path
 
 from pybind11.setup_helpers import ParallelCompile, Pybind11Extension
 from setuptools import setup
+
+# The checks in scripts/ build the package many times, and lower this to be done sooner.
+OPTIMIZATION = os.environ.get("DMC2GYM_OPTIMIZATION", "-O3")
 
 
 def extension(name):
@@ -15,7 +19,7 @@ def extension(name):
         depends=sorted(map(str, native.glob("*.h"))),
         cxx_std=17,
         extra_compile_args=[
-            "-O3",
+            OPTIMIZATION,
             "-ffp-contract=off",  # without fused multiply-adds, every processor rounds alike
             "-fno-math-errno",  # lets a square root be one instruction
             "-pthread",

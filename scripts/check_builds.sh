@@ -22,7 +22,7 @@ CC=false CXX=false install_copy plain
 
 echo "Under AddressSanitizer and UBSan"
 flags="-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
-CFLAGS=$flags CXXFLAGS=$flags LDFLAGS=$flags install_copy sanitized
+DMC2GYM_OPTIMIZATION=-O1 CFLAGS=$flags CXXFLAGS=$flags LDFLAGS=$flags install_copy sanitized
 cd "$work/sanitized"
 grep -q __asan_report dmc2gym/rendering/builtin/_kernel*.so
 LD_PRELOAD="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)" \
