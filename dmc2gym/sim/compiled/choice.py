@@ -37,4 +37,4 @@ def try_compiling(
 
 @functools.cache
 def _warn_once(reason: str) -> None:
-    errors.warn(f"dmc2gym steps from Python, at about two thirds of its speed, because {reason}.")
+    errors.warn(f"dmc2gym steps from Python, which is slower, because {reason}.")
