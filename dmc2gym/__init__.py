@@ -1,15 +1,18 @@
 """The DeepMind Control Suite for Gym, Gymnasium and DI-engine: exact episodes, batched.
 
-The public names are those in `__all__`, here and in `dmc2gym.wrappers`, `dmc2gym.experiment` and
-the modules of `dmc2gym.integrations`. Importing the package loads neither MuJoCo nor OpenGL.
+The public names are those in `__all__`, here and in `dmc2gym.batched`, `dmc2gym.wrappers`,
+`dmc2gym.experiment` and the modules of `dmc2gym.integrations`.
+Importing the package loads neither MuJoCo nor OpenGL.
 """
 
-from dmc2gym import experiment, wrappers
+from dmc2gym import batched, experiment, wrappers
 from dmc2gym.common.version import VERSION as __version__  # noqa: F401
 from dmc2gym.envs import registration as _registration
+from dmc2gym.envs.checking.check_task import check_task
 from dmc2gym.envs.factory import from_dm_env, make_multiagent, make_pool, make_vec
 from dmc2gym.envs.lazy.env import DMC2GymEnv
 from dmc2gym.envs.make import make
+from dmc2gym.envs.registration import register_task
 from dmc2gym.experiment.evaluation import evaluate
 from dmc2gym.host import forks as _forks  # noqa: F401 - watches forks from here on
 from dmc2gym.snapshot import Snapshot
@@ -18,6 +21,8 @@ from dmc2gym.tasks.registry import list_tasks
 __all__ = [
     "DMC2GymEnv",
     "Snapshot",
+    "batched",
+    "check_task",
     "evaluate",
     "experiment",
     "from_dm_env",
@@ -26,6 +31,7 @@ __all__ = [
     "make_multiagent",
     "make_pool",
     "make_vec",
+    "register_task",
     "wrappers",
 ]
 

@@ -1,28 +1,71 @@
-"""Write dmc2gym/tasks/suite/catalogue.json from the installed dm_control.
+"""Write the catalogues of the suite and of dmc2gym/community/ from the installed dm_control.
 
 This marks that dm_control as reviewed. Run it only after you have read what changed there, and
-have brought the batched forms in line.
+have brought the batched forms in line. With --community it writes only the community's.
 """
 
 import dataclasses
+import importlib
 import json
+import pkgutil
+import sys
 from pathlib import Path
 
+from dmc2gym import community
 from dmc2gym.host.libraries import suite
+from dmc2gym.tasks import collections
 from dmc2gym.tasks.sizes import Sizes
-from dmc2gym.tasks.suite import review
+from dmc2gym.tasks.suite import catalogue, review
 
-tasks = []
-for domain, task in suite.ALL_TASKS:
-    env = suite.load(domain, task)
-    entry = {"domain": domain, "task": task, "class": type(env.task).__name__}
-    tasks.append(json.dumps(entry | {"sizes": dataclasses.asdict(Sizes.measure(env))}))
 
-paths = [*review.SHARED_FILES, "suite/__init__.py"]
-for domain in suite.TASKS_BY_DOMAIN:
-    paths += [f"suite/{domain}.py", f"suite/{domain}.xml"]
-files = [f'"{path}": {json.dumps(review.digests(path))}' for path in paths]
+def lines(entries: list[dict]) -> str:
+    """One line for each entry keeps a diff readable."""
+    return "[\n" + ",\n".join(map(json.dumps, entries)) + "\n]"
 
-# One line for each task and file keeps a diff readable.
-text = '{"tasks": [\n' + ",\n".join(tasks) + '\n],\n"reviewed": {\n' + ",\n".join(files) + "\n}}\n"
-Path(review.__file__).with_name("catalogue.json").write_text(text)
+
+def suite_catalogue() -> str:
+    tasks = []
+    for domain, task in suite.ALL_TASKS:
+        env = suite.load(domain, task)
+        entry = {"domain": domain, "task": task, "class": type(env.task).__name__}
+        tasks.append(entry | {"sizes": dataclasses.asdict(Sizes.measure(env))})
+
+    paths = [*review.SHARED_FILES, "suite/__init__.py"]
+    for domain in suite.TASKS_BY_DOMAIN:
+        paths += [f"suite/{domain}.py", f"suite/{domain}.xml"]
+    files = [f'"{path}": {json.dumps(review.digests(path))}' for path in paths]
+    return '{"tasks": ' + lines(tasks) + ',\n"reviewed": {\n' + ",\n".join(files) + "\n}}\n"
+
+
+def community_catalogue() -> str:
+    folders = [each.name for each in pkgutil.iter_modules(community.__path__) if each.ispkg]
+    parts = [f'"{name}": {lines(community_entries(name))}' for name in folders]
+    return "{" + ",\n".join(parts) + "}\n"
+
+
+def community_entries(collection: str) -> list[dict]:
+    package = importlib.import_module(f"{community.__name__}.{collection}")
+    entries = []
+    for domain in (each.name for each in pkgutil.iter_modules(package.__path__)):
+        module = importlib.import_module(f"{package.__name__}.{domain}")
+        for task, loader in module.TASKS.items():
+            env = loader()
+            stock_form = catalogue.batched_path_for(type(env.task))
+            stock = catalogue.stock_tasks()
+            entries.append(
+                {
+                    "domain": domain,
+                    "task": task,
+                    "class": type(env.task).__qualname__,
+                    "own_form": module.BATCHED and f"{module.__name__}:BATCHED",
+                    "built_on": next(pair for pair in stock if stock[pair].batched == stock_form),
+                    "sizes": dataclasses.asdict(Sizes.measure(env)),
+                }
+            )
+    return entries
+
+
+if __name__ == "__main__":
+    if "--community" not in sys.argv:
+        Path(review.__file__).with_name("catalogue.json").write_text(suite_catalogue())
+    collections.COMMUNITY_CATALOGUE.write_text(community_catalogue())

@@ -12,6 +12,7 @@ collect_ignore = ["frameworks"]  # they need the environments of `make test-fram
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "gl(*backends): needs OpenGL, or these backends of it")
+    config.addinivalue_line("markers", "slow: a sweep over many tasks")
     config.addinivalue_line("markers", "program(name): needs this program on the PATH")
 
 

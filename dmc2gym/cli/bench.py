@@ -148,14 +148,15 @@ def _batch_step(envs: VectorEnv[Any, Any, Any]) -> Step:
 
 def _dm_control_step(pair: tuple[str, str], renders: bool) -> Step:
     # On use, so that the other commands start without MuJoCo.
-    from dmc2gym.host.libraries import suite
     from dmc2gym.sim import loading
 
-    env = suite.load(*pair, task_kwargs={"random": 0})
+    task = registry.find(*pair)
+    assert task.load is not None
+    env = task.load(task_kwargs={"random": 0}, environment_kwargs={}, visualize_reward=False)
     actions = _random_actions(env.action_spec().minimum, env.action_spec().maximum)
 
     def reset() -> None:
-        loading.without_terrain_upload(registry.find(*pair), env, env.reset)
+        loading.without_terrain_upload(task, env, env.reset)
 
     def step() -> int:
         time_step = env.step(next(actions))

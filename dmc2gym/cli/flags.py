@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from dmc2gym.cli import policy_flag
-from dmc2gym.tasks import registry
+from dmc2gym.tasks import names, registry
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 seed = click.option("--seed", default=0, help="Chooses the episodes.")
@@ -24,7 +24,7 @@ path_type = click.Path(path_type=Path)
 def task(text: str) -> str:
     """The type of a TASK, which gives "cartpole balance" better advice than "extra argument"."""
     tasks_of_domain = [
-        f"{domain}-{name}" for domain, name in registry.list_tasks() if domain == text
+        names.join(domain, name) for domain, name in registry.shipped_pairs() if domain == text
     ]
     if tasks_of_domain:
         raise click.UsageError(f"Write the task as one word, one of: {', '.join(tasks_of_domain)}.")

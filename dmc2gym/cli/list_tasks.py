@@ -6,7 +6,7 @@ from typing import TypedDict
 import click
 
 from dmc2gym.cli import flags, output
-from dmc2gym.tasks import registry
+from dmc2gym.tasks import names, registry
 
 
 class TaskDescription(TypedDict):
@@ -23,10 +23,11 @@ class TaskDescription(TypedDict):
 
 
 @click.command("list")
+@click.argument("collection", type=click.Choice(registry.collection_names()), required=False)
 @flags.as_json
-def command(as_json: bool) -> None:
-    """List the tasks, with their sizes, control rates and cameras."""
-    tasks = describe_tasks()
+def command(collection: str | None, as_json: bool) -> None:
+    """List the tasks, or those of one collection, with their sizes, control rates and cameras."""
+    tasks = describe_tasks(collection)
     if as_json:
         output.show_json(tasks)
         return
@@ -34,16 +35,17 @@ def command(as_json: bool) -> None:
     output.show_table(header, [_table_row(task) for task in tasks], align="<>>>><")
 
 
-def describe_tasks() -> list[TaskDescription]:
+def describe_tasks(collection: str | None = None) -> list[TaskDescription]:
     """The tasks whose sizes are known without loading a simulator. docs/tasks.md shows them too."""
     descriptions = []
-    for domain, task in registry.list_tasks():
+    pairs = registry.shipped_pairs() if collection is None else registry.list_tasks(collection)
+    for domain, task in pairs:
         sizes = registry.find(domain, task).sizes
         if sizes is None:
             continue
         descriptions.append(
             TaskDescription(
-                name=f"{domain}-{task}",
+                name=names.join(domain, task),
                 domain=domain,
                 task=task,
                 state_size=sizes.state_size,

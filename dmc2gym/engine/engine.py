@@ -19,7 +19,6 @@ from dmc2gym.host import resources
 from dmc2gym.host.libraries import control
 from dmc2gym.options.config import DEFAULT_LENGTH, Config
 from dmc2gym.sim.simulator import Simulator
-from dmc2gym.tasks.sizes import Sizes
 
 
 class Step(NamedTuple):
@@ -66,7 +65,7 @@ class Engine:
         self.closed = False
         self._row_numbers = np.arange(self.num_envs)
         self._rewards = np.zeros(self.num_envs)  # of each env's latest step
-        _warn_of_other_length(config, self.sizes)
+        _warn_of_other_length(config, simulator)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "lock"}
@@ -217,11 +216,13 @@ class Engine:
         errors.warn(message, RuntimeWarning)
 
 
-def _warn_of_other_length(config: Config, sizes: Sizes) -> None:
-    """The default length is the stock tasks'. Another control rate or task may have its own."""
-    is_default = config.episode_length == DEFAULT_LENGTH and math.isinf(config.time_limit)
-    if is_default and sizes.own_length not in (None, config.episode_length):
-        seconds = DEFAULT_LENGTH * sizes.control_timestep
+def _warn_of_other_length(config: Config, simulator: Simulator) -> None:
+    """The default length is fixed. With other kwargs, or on a fork, a task may have another."""
+    sizes = simulator.sizes
+    default = simulator.task.default_options.get("episode_length", DEFAULT_LENGTH)
+    is_default = config.episode_length == default and math.isinf(config.time_limit)
+    if is_default and config.episode_length and sizes.own_length not in (None, default):
+        seconds = config.episode_length * sizes.control_timestep
         errors.warn(
             f"In dm_control this {config.name} has episodes of {sizes.own_length} control steps, "
             f"and here of {config.episode_length}. Give episode_length={sizes.own_length} to match "

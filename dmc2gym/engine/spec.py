@@ -8,6 +8,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from dmc2gym.common import errors
 from dmc2gym.options.config import Config
+from dmc2gym.tasks import names, registry
 
 # Stored Minari datasets name these, so they have to stay importable.
 ENTRY_POINT = "dmc2gym.envs.gymnasium_env:GymnasiumEnv"
@@ -24,11 +25,12 @@ class _SpecOptions(dict[str, Any]):
 
 
 def env_id(domain_name: str, task_name: str) -> str:
-    return f"dmc2gym/{domain_name}-{task_name}-v0"
+    return f"dmc2gym/{names.without_slash(names.join(domain_name, task_name))}-v0"
 
 
 def env_spec(config: Config, max_episode_steps: int | None) -> EnvSpec:
     defaults = dataclasses.asdict(Config("", ""))
+    defaults |= registry.default_options(config.domain_name, config.task_name)
     options = {name: value for name, value in vars(config).items() if value != defaults[name]}
     return EnvSpec(
         id=env_id(config.domain_name, config.task_name),

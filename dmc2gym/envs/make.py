@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
 from dmc2gym.common import checks
-from dmc2gym.options.config import Config, MakeOptions, Options
+from dmc2gym.options.config import DEFAULT_LENGTH, Config, MakeOptions, Options
 
 if TYPE_CHECKING:
     from dmc2gym.envs.classic_env import ClassicEnv
@@ -63,7 +63,7 @@ def make(
     width: int | None = None,
     camera_id: int | str | None = None,
     frame_skip: int | None = None,
-    episode_length: int | None = 1000,
+    episode_length: int | None = DEFAULT_LENGTH,
     environment_kwargs: Mapping[str, Any] | None = None,
     time_limit: float | None = None,
     channels_first: bool | None = None,
@@ -76,7 +76,9 @@ def make(
     An option that is left at None takes its value from `preset`, or else its default.
 
     Args:
-        domain_name: The body, such as "walker", or the whole name, such as "walker-walk".
+        domain_name: The body, such as "walker", or the whole name, such as "walker-walk". A
+            collection comes first, as in "tdmpc2/walker-flip". So does a module to import for its
+            tasks, as in "my.module:walker-jump".
         task_name: What the body has to do, such as "walk".
         seed: Seeds the first episode if `reset` gets no seed. None draws entropy.
         visualize_reward: Whether to colour the body by its reward.
@@ -85,7 +87,8 @@ def make(
         width: Of a frame, in pixels; 84 by default.
         camera_id: A camera's number or name, or -1 for the free camera; 0 by default.
         frame_skip: For how many control steps an action is repeated; 1 by default.
-        episode_length: In control steps, before `frame_skip`. None never ends.
+        episode_length: In control steps, before `frame_skip`. None never ends. The default is
+            1000, or the own time limit of a task from `register_task`.
         environment_kwargs: Passed to dm_control's `Environment`.
         time_limit: In simulated seconds. The shorter of the two limits applies.
         channels_first: Whether frames are `(3, height, width)`, the default, or

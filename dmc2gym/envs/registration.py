@@ -1,20 +1,95 @@
-"""The `dmc2gym/<domain>-<task>-v0` ids in Gymnasium's registry."""
+"""Registering tasks: ours with Gymnasium, and a user's with both that and the package."""
+
+import threading
 
 import gymnasium
 
+from dmc2gym.common import checks
 from dmc2gym.engine.spec import ENTRY_POINT, VECTOR_ENTRY_POINT, env_id
-from dmc2gym.tasks.registry import list_tasks
+from dmc2gym.tasks import registry
+from dmc2gym.tasks.batched import BatchedTask
+from dmc2gym.tasks.loaders import Loader
+
+_lock = threading.Lock()
+
+
+def register_task(
+    domain_name: str,
+    task_name: str,
+    loader: Loader,
+    *,
+    batched: type[BatchedTask] | None = None,
+    replace: bool = False,
+) -> None:
+    """Give a task of your own a name, which then works wherever a stock name does.
+
+    The task is loaded once, to be checked and measured. Its own time limit becomes the default of
+    `episode_length`. Its Gymnasium id is `dmc2gym/<domain_name>-<task_name>-v0`.
+
+    Args:
+        domain_name: A stock domain such as "walker", or a new one. Letters, digits and underscores.
+        task_name: Likewise.
+        loader: A function written as dm_control writes its tasks. It takes `random`, has defaults
+            for all else, and returns a `dm_control.rl.control.Environment`. It is given the
+            `task_kwargs`, and the `environment_kwargs` if there are any.
+        batched: The task's observation and reward as a subclass of `dmc2gym.batched.BatchedTask`,
+            with which it runs at the stock tasks' speed. A stock task class needs none.
+        replace: Whether to replace a task that you registered under this name. Envs that exist keep
+            the old one. A shipped task is never replaced.
+
+    Raises:
+        ValueError: The name is taken or malformed, the loader fails, or `batched` gives the wrong
+            shapes. Nothing is registered then.
+        TypeError: The loader returns no environment, or `batched` lacks a method.
+
+    Example:
+        ```python
+        import dmc2gym
+        from dm_control.rl import control
+        from dm_control.suite import walker
+
+
+        def jog(time_limit=5, random=None):
+            physics = walker.Physics.from_xml_string(*walker.get_model_and_assets())
+            task = walker.PlanarWalker(move_speed=3, random=random)
+            return control.Environment(physics, task, time_limit, control_timestep=0.025)
+
+
+        dmc2gym.register_task("walker", "jog", jog)
+        assert dmc2gym.make_vec("walker-jog", num_envs=4).is_batched
+        ```
+    """
+    replace = checks.flag("replace", replace)
+    pair = registry.check_free(domain_name, task_name, replace)
+    if not callable(loader):
+        raise TypeError(f"loader must be a function that builds the environment, got {loader!r}.")
+    if batched is not None and not (isinstance(batched, type) and issubclass(batched, BatchedTask)):
+        raise TypeError(
+            f"batched must be a subclass of dmc2gym.batched.BatchedTask, got {batched!r}. Give the "
+            "class itself, not an instance."
+        )
+    from dmc2gym.sim import admission  # on use, since it loads MuJoCo
+
+    task = admission.admit(pair, loader, batched)
+    with _lock:
+        registry.check_free(*pair, replace)  # the loader, or another thread, may have taken it
+        gymnasium.registry.pop(env_id(*pair), None)
+        _register_id(*registry.add(task))
 
 
 def register_all() -> None:
-    for domain_name, task_name in list_tasks():
+    for domain_name, task_name in registry.shipped_pairs():
         if env_id(domain_name, task_name) not in gymnasium.registry:
-            # The env keeps its own time limit and order of calls, so it needs no wrapper for them.
-            gymnasium.register(
-                env_id(domain_name, task_name),
-                entry_point=ENTRY_POINT,
-                vector_entry_point=VECTOR_ENTRY_POINT,
-                order_enforce=False,
-                disable_env_checker=True,
-                kwargs={"domain_name": domain_name, "task_name": task_name},
-            )
+            _register_id(domain_name, task_name)
+
+
+def _register_id(domain_name: str, task_name: str) -> None:
+    # The env keeps its own time limit and order of calls, so it needs no wrapper for them.
+    gymnasium.register(
+        env_id(domain_name, task_name),
+        entry_point=ENTRY_POINT,
+        vector_entry_point=VECTOR_ENTRY_POINT,
+        order_enforce=False,
+        disable_env_checker=True,
+        kwargs={"domain_name": domain_name, "task_name": task_name},
+    )

@@ -16,7 +16,7 @@ from numpy.typing import DTypeLike
 from dmc2gym.common import checks
 from dmc2gym.common.errors import unknown_name, warn
 from dmc2gym.options.presets import Preset, preset_options
-from dmc2gym.tasks import registry
+from dmc2gym.tasks import names, registry
 
 ObsType: TypeAlias = Literal["state", "dict", "pixels", "pixels+state"]
 RendererName: TypeAlias = Literal["auto", "builtin", "gl"]
@@ -24,7 +24,12 @@ ArrayMode: TypeAlias = Literal["rgb_array", "depth_array", "segmentation_array"]
 RenderMode: TypeAlias = Literal[ArrayMode, "human"]
 OnDivergence: TypeAlias = Literal["raise", "truncate"]
 
-DEFAULT_LENGTH = 1000  # control steps
+
+class _Default(int):
+    """A default in a signature, which can be told from the same number given by the user."""
+
+
+DEFAULT_LENGTH: int = _Default(1000)  # control steps, unless a task has a default of its own
 
 OBS_TYPES: tuple[str, ...] = get_args(ObsType)
 RENDERERS: tuple[str, ...] = get_args(RendererName)
@@ -153,7 +158,7 @@ class Config:
     channels_first: bool = _option(True, checks.flag)
     frame_skip: int = _option(1, _positive)
     frame_stack: int = _option(1, partial(_positive, high=checks.MAX_STACK))
-    episode_length: int | None = _option(DEFAULT_LENGTH, _or_none(_positive))
+    episode_length: int | None = _option(int(DEFAULT_LENGTH), _or_none(_positive))
     time_limit: float = _option(math.inf, checks.seconds)
     normalize_actions: bool = _option(True, checks.flag)
     visualize_reward: bool = _option(False, checks.flag)
@@ -173,6 +178,13 @@ class Config:
     ) -> Self:
         """Check a user's options, and look up a task whose name may be spelt loosely."""
         return cls.for_task(*registry.resolve(domain_name, task_name), **options)
+
+    @classmethod
+    def from_stored(cls, options: Mapping[str, object], source: object) -> Self:
+        """The inverse of `options`, for what was read from the file `source`. It imports nothing."""
+        others = dict(options)
+        pair = registry.resolve_stored(others.pop("domain_name"), others.pop("task_name"), source)
+        return cls.for_task(*pair, **others)
 
     @classmethod
     def for_batch(
@@ -200,12 +212,14 @@ class Config:
         given: dict[str, Any] = {
             name: _CHECKS[name](name, value)
             for name, value in options.items()
-            if value is not None or name not in _LEFT_TO_PRESET
+            if not _is_left_open(name, value)
         }
         _merge_from_pixels(given)
         _merge_task_kwargs(given)
-        preset: dict[str, Any] = preset_options(given.pop("preset", None), domain_name, task_name)
-        config = cls(domain_name, task_name, **preset | given)
+        body = names.without_collection(domain_name)
+        preset = preset_options(given.pop("preset", None), body, task_name)
+        defaults: dict[str, Any] = registry.default_options(domain_name, task_name) | preset
+        config = cls(domain_name, task_name, **defaults | given)
         if config.visualize_reward and config.has_pixels:
             raise ValueError(
                 "visualize_reward=True would leak the reward into pixel observations. "
@@ -215,7 +229,7 @@ class Config:
 
     @property
     def name(self) -> str:
-        return f"{self.domain_name}-{self.task_name}"
+        return names.join(self.domain_name, self.task_name)
 
     @property
     def has_pixels(self) -> bool:
@@ -270,6 +284,11 @@ OPTION_NAMES = ("domain_name", "task_name", *_CHECKS)
 
 # For these, None stands for the preset's value or else the default.
 _LEFT_TO_PRESET = ("from_pixels", "height", "width", "camera_id", "frame_skip", "channels_first")
+
+
+def _is_left_open(name: str, value: object) -> bool:
+    """Whether an option's value only asks for the preset's or the task's."""
+    return name in _LEFT_TO_PRESET if value is None else isinstance(value, _Default)
 
 
 def _merge_from_pixels(given: dict[str, Any]) -> None:

@@ -13,9 +13,10 @@ from dmc2gym.sim import loading
 from dmc2gym.sim.batch_scratch import ScratchEnv
 from dmc2gym.sim.batch_state import POSITIONS_AND_VELOCITIES, BatchState
 from dmc2gym.sim.batch_stepping import CompiledStepping, NumpyStepping
+from dmc2gym.sim.batch_watch import BatchWatch
 from dmc2gym.sim.compiled import choice
 from dmc2gym.sim.simulator import Repeats, Stop
-from dmc2gym.tasks.batched import BatchedTask
+from dmc2gym.tasks.form import Form
 from dmc2gym.tasks.sizes import Sizes
 from dmc2gym.tasks.task import Task
 
@@ -34,7 +35,7 @@ class BatchSimulator:
         self,
         task: Task,
         env: Environment,
-        form: BatchedTask,
+        form: Form,
         seeds: list[int | None],
         num_threads: int,
     ) -> None:
@@ -51,6 +52,7 @@ class BatchSimulator:
         self.num_threads = self.state.batch.nthread
         self._form = form
         self._scratch = ScratchEnv(task, env, form)
+        self._watch = BatchWatch(task, env, form) if form.reset_is_watched else None
         self._row_numbers = np.arange(self.num_envs, dtype=np.int32)
         self._senses_forces = mujoco.mjtStage.mjSTAGE_ACC.value in self.model.sensor_needstage
         self._interrupted = False
@@ -58,7 +60,7 @@ class BatchSimulator:
             self.seed(row, seed)
 
     @staticmethod
-    def bytes_per_env(env: Environment, form: BatchedTask) -> int:
+    def bytes_per_env(env: Environment, form: Form) -> int:
         """A generous estimate, leaving out the bounded cost of a persistent batch."""
         small_model = form.model_without_textures()
         own_model = 0 if small_model is None else small_model.nbuffer
@@ -97,8 +99,7 @@ class BatchSimulator:
         self._check_interrupt()
         state = self.state
         state.models.copy_to(self.model, row)
-        for name, values in state.attributes.items():
-            setattr(self._scratch.env.task, name, values[row])
+        state.attributes.copy_to_task(row)
         self._scratch.pose(state.batch.state[row])
         return self.model, self._scratch.data
 
@@ -137,10 +138,15 @@ class BatchSimulator:
         self._check_interrupt()
         state = self.state
         state.models.copy_to(self.model, row)
-        steps_put_off = self._scratch.begin_episode(state.randoms[row], state.batch.state[row])
+        state.attributes.copy_to_task(row)
+        random, physics_state = state.randoms[row], state.batch.state[row]
+        steps_put_off = 0
+        if self._watch is None:
+            steps_put_off = self._scratch.begin_episode(random, physics_state)
+        else:
+            self._watch.run(lambda: self._scratch.begin_episode(random, physics_state), state)
         state.models.copy_from(self.model, row, self._form.reset_writes)
-        for name, values in state.attributes.items():
-            values[row] = getattr(self._scratch.env.task, name)
+        state.attributes.copy_from_task(row)
         return steps_put_off
 
     def _compute_first_state(self, ids: Array) -> None:

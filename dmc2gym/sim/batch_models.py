@@ -8,7 +8,7 @@ from dmc2gym.common.arrays import Array, Rows
 from dmc2gym.host.libraries import MjModel, mujoco
 from dmc2gym.sim import model_fields
 from dmc2gym.sim.model_edits import ModelEdits
-from dmc2gym.tasks.batched import BatchedTask
+from dmc2gym.tasks.form import Form
 
 
 class ExpandedFields:
@@ -39,7 +39,7 @@ class ExpandedFields:
     def copy_from(self, model: MjModel, row: int, names: tuple[str, ...]) -> None:
         """Take some of one env's values from `model`."""
         for name in names:
-            self._own[name][row] = getattr(model, name)
+            self._own[name][row] = model_fields.read(model, name)
 
     def assign(self, name: str, values: Array) -> None:
         own = self._batch.expand(name)
@@ -85,7 +85,7 @@ class OwnModels:
 
     def copy_from(self, model: MjModel, row: int, names: tuple[str, ...]) -> None:
         for name in names:
-            getattr(self._models[row], name)[:] = getattr(model, name)
+            model_fields.write(self._models[row], name, model_fields.read(model, name))
 
     def assign(self, name: str, values: Array) -> None:
         if name not in self.names:
@@ -108,7 +108,7 @@ class OwnModels:
             model.opt.disableflags = value
 
 
-def small_model_fits(form: BatchedTask, model: MjModel) -> bool:
+def small_model_fits(form: Form, model: MjModel) -> bool:
     """Whether the small model that `form` builds for `OwnModels` has the physics of `model`."""
     small_model = form.model_without_textures()
     if small_model is None:

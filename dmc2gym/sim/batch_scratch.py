@@ -9,14 +9,14 @@ from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import Environment, mujoco
 from dmc2gym.sim import loading, named_arrays
 from dmc2gym.sim.saved_state import STATE
-from dmc2gym.tasks.batched import BatchedTask
+from dmc2gym.tasks.form import Form
 from dmc2gym.tasks.task import Task
 
 
 class ScratchEnv:
     """Runs dm_control's own `initialize_episode`, on physics that skips what it doesn't need."""
 
-    def __init__(self, task: Task, env: Environment, form: BatchedTask) -> None:
+    def __init__(self, task: Task, env: Environment, form: Form) -> None:
         self.env = env
         self.model = env.physics.model.ptr
         self.data = env.physics.data.ptr
@@ -26,6 +26,8 @@ class ScratchEnv:
         # The colours matter only in a frame, so `pose` turns this on for the while.
         self._visualize_reward = env.task.visualize_reward
         env.task.visualize_reward = False
+        if form.reset_is_watched:  # a user's reset may need any of the physics
+            return
         if form.reset_steps:
             env.physics.step = self._begin_stepping
         else:

@@ -13,9 +13,11 @@ from dmc2gym.common.arrays import Array
 from dmc2gym.host import forks, profiling, resources
 from dmc2gym.host.libraries import Environment, MjModel, mujoco
 from dmc2gym.sim import saved_state
+from dmc2gym.sim.batch_attributes import BatchAttributes
 from dmc2gym.sim.batch_models import ExpandedFields, OwnModels
 from dmc2gym.sim.model_edits import ModelEdits
-from dmc2gym.tasks.batched import BatchedTask, Fields, Value
+from dmc2gym.tasks.batched import Fields, Value
+from dmc2gym.tasks.form import Form
 
 POSITIONS_AND_VELOCITIES = mujoco.mjtStage.mjSTAGE_VEL.value
 
@@ -30,7 +32,7 @@ class BatchState:
     Attributes:
         batch: MuJoCo's `Batch`, with the physics state of each env. Loading may replace it.
         models: Each env's own model fields.
-        attributes: Each env's own attributes of the task, by name.
+        attributes: Each env's own attributes of the task.
         randoms: Each env's generator.
         fields: The arrays that the batched form reads.
     """
@@ -38,14 +40,12 @@ class BatchState:
     def __init__(
         self,
         env: Environment,
-        form: BatchedTask,
+        form: Form,
         num_envs: int,
         num_threads: int,
         is_compiled: bool,
     ) -> None:
-        self.attributes = {
-            name: np.ones((num_envs, *shape)) for name, shape in form.reset_attributes.items()
-        }
+        self.attributes = BatchAttributes(env, form.reset_attributes, num_envs)
         self.randoms = [np.random.RandomState() for _ in range(num_envs)]
         self._env = env
         self._model = env.physics.model.ptr
@@ -80,7 +80,7 @@ class BatchState:
             "sensors": np.array(self.batch.sensordata),
             **snapshot.as_section("model", self._own_fields()),
             **snapshot.as_section("const", self._const_inputs),
-            **snapshot.as_section("task", self.attributes),
+            **snapshot.as_section("task", self.attributes.save()),
             **saved_state.save_generators(self.randoms),
         }
 
@@ -107,8 +107,11 @@ class BatchState:
         if const_inputs:
             self.set_model_fields(const_inputs, set_const=True)
         self.set_model_fields(fields, set_const=False)
-        for name, values in self.attributes.items():
-            values[:] = arrays.get(f"task/{name}", values)
+        attributes = snapshot.section(arrays, "task")
+        for name, values in attributes.items():
+            if self._may_add_attribute(name) and not self._is_as_in_task(name, values):
+                self.attributes.add(name, values.shape[1:])
+        self.attributes.load(attributes)
         saved_state.load_generators(self.randoms, arrays)
         self._set_physics(arrays["physics"], arrays["sensors"])
 
@@ -151,16 +154,16 @@ class BatchState:
     def _bind_fields(self) -> None:
         """Look up all that the form reads, since the batch copies out only what was asked for."""
         batch, models = self.batch, self.models
-        shared_model, attributes = self._model, self.attributes
+        shared_model, attributes = self._model, self.attributes.values
 
         def look_up(name: str) -> Value:
             values: Array | None
-            if name in attributes:
-                values = attributes[name]
-            elif name in mujoco.batch.DATA_FIELDS:
+            if name in mujoco.batch.DATA_FIELDS:
                 values = batch.bind(name)
+            elif name in attributes and not hasattr(shared_model, name):
+                values = attributes[name]
             elif (values := models.values(name)) is None:
-                shared = getattr(shared_model, name)
+                shared = np.asarray(getattr(shared_model, name))
                 values = np.broadcast_to(shared, (batch.nsim, *shared.shape))
             return np.moveaxis(values, 0, -1)
 
@@ -168,6 +171,7 @@ class BatchState:
         with np.errstate(all="ignore"):
             self._form.observe(self.fields)
             self._form.reward(self.fields)
+            self._form.terminated(self.fields)
 
     def _own_fields(self) -> dict[str, Array]:
         """Copies of the model fields that resets or users have given each env."""
@@ -188,13 +192,23 @@ class BatchState:
         if "compiled_model" in arrays:
             shared.append("the whole model")
         for name, values in snapshot.section(arrays, "task").items():
-            if name in self.attributes:
-                snapshot.require(arrays, f"task/{name}", self.attributes[name].shape[1:])
-            elif not np.all(values == getattr(self._env.task, name, values)):
+            if name in self.attributes.values:
+                snapshot.require(arrays, f"task/{name}", self.attributes.values[name].shape[1:])
+            elif self._may_add_attribute(name):
+                snapshot.require(arrays, f"task/{name}", values.shape[1:])
+            elif hasattr(self._env.task, name) and not self._is_as_in_task(name, values):
                 shared.append(f"task.{name}")
         if shared:
             raise saved_state.shared_parts_error(shared)
         saved_state.check_against(self._model, arrays)
+
+    def _may_add_attribute(self, name: str) -> bool:
+        """A user's reset may have written in another env what it has yet to write in these."""
+        return self._form.reset_is_watched and name not in self._form.parameters
+
+    def _is_as_in_task(self, name: str, rows: Array) -> bool:
+        shared = getattr(self._env.task, name, None)
+        return np.shape(shared) == rows.shape[1:] and bool(np.all(rows == shared))
 
 
 def _persistence_pays(env: Environment, num_envs: int) -> bool:

@@ -9,7 +9,8 @@ from dmc2gym.host import native_mujoco, profiling
 from dmc2gym.host.libraries import mujoco
 from dmc2gym.sim.batch_state import POSITIONS_AND_VELOCITIES, BatchState
 from dmc2gym.sim.simulator import Repeats, Stop
-from dmc2gym.tasks.batched import BatchedTask, Fields
+from dmc2gym.tasks.batched import Fields
+from dmc2gym.tasks.form import Form
 
 if TYPE_CHECKING:
     from dmc2gym.sim.compiled.stepper import CompiledTask
@@ -21,7 +22,7 @@ _TERMINATED, _DIVERGED = 1, 2  # of `CompiledTask.outcomes`
 class NumpyStepping:
     """Takes each control step in `mujoco.batch`, and then runs the batched form on its arrays."""
 
-    def __init__(self, state: BatchState, form: BatchedTask, substeps: int) -> None:
+    def __init__(self, state: BatchState, form: Form, substeps: int) -> None:
         self._state = state
         self._form = form
         self._substeps = substeps
@@ -81,7 +82,7 @@ class CompiledStepping(NumpyStepping):
     """Takes the whole agent step in one native call. The batch's own arrays don't follow that."""
 
     def __init__(
-        self, state: BatchState, form: BatchedTask, substeps: int, compiled: "CompiledTask"
+        self, state: BatchState, form: Form, substeps: int, compiled: "CompiledTask"
     ) -> None:
         super().__init__(state, form, substeps)
         self._compiled = compiled

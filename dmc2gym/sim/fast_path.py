@@ -1,14 +1,17 @@
 """Whether a task's batched form may stand in for an environment's own methods."""
 
+import numbers
 from typing import NamedTuple
 
 import numpy as np
 
 from dmc2gym.common import errors
 from dmc2gym.host.libraries import Environment
-from dmc2gym.tasks.batched import BatchedTask, Fields, Value
+from dmc2gym.sim.own_form import OwnForm
+from dmc2gym.tasks.batched import Fields, Value
+from dmc2gym.tasks.form import Form
 from dmc2gym.tasks.sizes import flatten_observation
-from dmc2gym.tasks.suite import patches
+from dmc2gym.tasks.suite import derived, patches
 from dmc2gym.tasks.task import Task
 
 
@@ -24,33 +27,60 @@ class Refusal(NamedTuple):
         )
 
 
-def batched_form(task: Task, env: Environment) -> BatchedTask | Refusal:
+def batched_form(task: Task, env: Environment) -> Form | Refusal:
     """The batched form of `task`, set up for `env`, if all that it stands in for is unchanged."""
-    batched_class = task.batched_class
-    if batched_class is None:
-        return Refusal("it is not a stock task")
-    if change := patches.find_change(env, batched_class.__name__):
+    if change := _find_change(task, env):
         return Refusal(change)
     try:
-        form = batched_class(env.task, env.physics.model.ptr)
+        form = _set_up(task, env)
+        fields = live_fields(form, env)
         with np.errstate(all="ignore"):
-            ours = np.concatenate(form.observe(live_fields(form, env)))
+            ours = np.concatenate(form.observe(fields))
             theirs = flatten_observation(env.task.get_observation(env.physics))
+            form.reward(fields)  # which may look up parts of its own
     except (KeyError, IndexError, ValueError):
-        return Refusal("its model lacks a part that the stock task has")
+        return Refusal("its model lacks a part that its batched form reads")
     # A model may also gain or reorder parts in a way that the batched form doesn't follow.
     if ours.shape != theirs.shape or not np.allclose(ours, theirs, 1e-9, 1e-9, equal_nan=True):
-        return Refusal("its model is laid out otherwise than the stock task's")
+        return Refusal("its model is laid out otherwise than its batched form expects")
     return form
 
 
-def live_fields(form: BatchedTask, env: Environment) -> Fields:
+def live_fields(form: Form, env: Environment) -> Fields:
     """The arrays of one dm_control environment, as its batched form reads them."""
     model, data = env.physics.model.ptr, env.physics.data.ptr
 
     def look_up(name: str) -> Value:
-        if name in form.reset_attributes:
-            return getattr(env.task, name, np.ones(form.reset_attributes[name]))  # until a reset
-        return getattr(data if hasattr(data, name) else model, name)
+        for struct in (data, model):
+            if hasattr(struct, name):
+                value = getattr(struct, name)
+                return np.float64(value) if isinstance(value, float) else value
+        value = getattr(env.task, name, None)
+        shape = form.reset_attributes.get(name)
+        if shape is not None and (value is None or np.shape(value) != shape):
+            return np.ones(shape)  # until a reset
+        if isinstance(value, numbers.Real | np.bool_):
+            return np.float64(value)
+        if isinstance(value, np.ndarray):
+            return value
+        raise AttributeError(
+            f"fields has no {name!r}. It has the arrays of MjData and MjModel, `named`, and those "
+            "attributes of the task that are numbers or NumPy arrays."
+        )
 
     return Fields(look_up)
+
+
+def _find_change(task: Task, env: Environment) -> str | None:
+    if task.own_form is not None:
+        return task.trial.refusal or derived.find_change(env, task.class_name)
+    if task.batched_class is None:
+        return "it is not a stock task, and was not registered with a batched form"
+    return patches.find_change(env, task.batched_class.__name__)
+
+
+def _set_up(task: Task, env: Environment) -> Form:
+    if task.own_form is not None:
+        return OwnForm(task, env)
+    assert task.batched_class is not None
+    return task.batched_class(env.task, env.physics.model.ptr)

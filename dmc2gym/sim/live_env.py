@@ -120,7 +120,7 @@ class LiveEnv:
         """The model fields that another env of the task needs in order to become this one."""
         edits = self._get_edits()
         # Edits can be told from defaults only in a model that is known to load the same each time.
-        unknown = [] if self.task.is_stock else edits.small_names
+        unknown = [] if self.task.is_known else edits.small_names
         return [*edits.edited(), *self.task.reset_writes, *self.task.load_draws, *unknown]
 
     def save(self, field_names: Iterable[str]) -> dict[str, Array]:

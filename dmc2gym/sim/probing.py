@@ -1,4 +1,4 @@
-"""Finding out by trial what the `Task` of a stock name knows in advance."""
+"""Finding out by trial what the `Task` of a shipped name knows in advance."""
 
 import contextlib
 import dataclasses
@@ -8,20 +8,22 @@ import numpy as np
 
 from dmc2gym.host.libraries import Environment
 from dmc2gym.options.config import Config
-from dmc2gym.sim import live_state, loading, model_fields
+from dmc2gym.sim import live_state, loading, model_fields, trial
 from dmc2gym.tasks import registry
 from dmc2gym.tasks.suite import catalogue
 from dmc2gym.tasks.task import Task
 
 
 def task_of(config: Config) -> Task:
-    """The task that `config` names. One that isn't stock is loaded a few times to be examined."""
+    """The task that `config` names. One that isn't known is loaded a few times to be examined."""
     task = registry.find(config.domain_name, config.task_name)
-    if task.is_stock:
+    if task.is_known:
         return task
     task_kwargs = {key: value for key, value in config.task_kwargs.items() if key != "random"}
     with sparing_global_generator():
-        return _examine(task, dataclasses.replace(config, task_kwargs=task_kwargs))
+        config = dataclasses.replace(config, task_kwargs=task_kwargs)
+        task, spare_env = _examine(task, config)
+        return task if task.own_form is None else trial.try_own_form(task, spare_env)
 
 
 def with_batched_form(task: Task, env: Environment) -> Task:
@@ -39,8 +41,11 @@ def sparing_global_generator() -> Iterator[None]:
         np.random.set_state(state)
 
 
-def _examine(task: Task, config: Config) -> Task:
-    """Does seeding a loaded env again give the env that loading with that seed gives?"""
+def _examine(task: Task, config: Config) -> tuple[Task, Environment]:
+    """Does seeding a loaded env again give the env that loading with that seed gives?
+
+    It also returns an env that has not been reset.
+    """
     reseeded = loading.load(task, config, seed=0)
     task = with_batched_form(task, reseeded)
     loading.reseed(task, reseeded.physics.model.ptr, loading.generator_of(reseeded), seed=1)
@@ -50,16 +55,17 @@ def _examine(task: Task, config: Config) -> Task:
     reseeded_contents = _contents(reseeded)
     fresh_contents = _contents(fresh)
     if same_stream and reseeded_contents == fresh_contents:
-        return task
+        return task, fresh
     # What varies even under one seed, such as a draw from `np.random`, stays as first loaded.
     follows_seed = fresh_contents == _contents(loading.load(task, config, seed=1))
     names = model_fields.names(fresh.physics.model.ptr)
-    return dataclasses.replace(
+    task = dataclasses.replace(
         task,
         loads_alike=False,
         load_draws=tuple(name for name in names if reseeded_contents[name] != fresh_contents[name]),
         reloads_for_seed=follows_seed or not same_stream,
     )
+    return task, fresh
 
 
 def _next_number(env: Environment) -> float:

@@ -6,7 +6,6 @@ Each env keeps its own copy of the small part, which is swapped in while that en
 task writes into its model is then its own, though nothing knows which fields those are.
 """
 
-import ctypes
 import functools
 import itertools
 import threading
@@ -18,7 +17,7 @@ import numpy as np
 from dmc2gym.common import interrupts
 from dmc2gym.host.libraries import Environment, MjModel, index, wrapper
 from dmc2gym.options.config import Config
-from dmc2gym.sim import loading, model_fields, named_arrays, probing
+from dmc2gym.sim import loading, model_fields, model_memory, named_arrays, probing
 from dmc2gym.sim.named_arrays import Indexers, NamedArrays
 from dmc2gym.tasks.task import Task
 
@@ -26,8 +25,6 @@ Source: TypeAlias = tuple[object, ...]  # a call that compiles a model, and its 
 Replacements: TypeAlias = dict[tuple[object, str], object]  # for `interrupts.run_with`
 Compile: TypeAlias = Callable[[], MjModel]
 
-_DRAWN_ASSETS = ("mesh_", "skin_", "tex_")
-_ALIGNMENT = 64  # bytes, of the arrays in a model's buffer
 _COMPILERS = ("from_xml_string", "from_xml_path")
 
 _stand_ins_lock = threading.RLock()
@@ -39,7 +36,7 @@ class SharedModel:
     def __init__(self, model: MjModel, source: Source) -> None:
         self.model = model
         self._source = source
-        self._spans = _small_spans(model)
+        self._spans = model_memory.small_spans(model)
         self._as_compiled = [bytes(span) for span in self._spans]
         # Envs hold the same bytes object for a span until they write to it, so it needs no swap.
         self._values: dict[int, list[bytes]] = {}
@@ -155,39 +152,3 @@ def _compilers(get_model: Callable[[Source, Compile], MjModel]) -> Replacements:
         return staticmethod(compile_model)
 
     return {(wrapper.MjModel, name): stand_in(name) for name in _COMPILERS}
-
-
-def _small_spans(model: MjModel) -> list[memoryview]:
-    """The few stretches of memory that hold all of a model but its assets and large arrays.
-
-    They are found from the addresses of its arrays, so they follow the installed MuJoCo's layout.
-    """
-    struct_end = model._address
-    extents = []
-    for name in model_fields.names(model):
-        array = model_fields.read(model, name)
-        if not array.ndim or not array.size:
-            continue
-        start = array.ctypes.data
-        # The renderer draws several envs at once from the model's own meshes and textures.
-        limit = 0 if name.startswith(_DRAWN_ASSETS) else model_fields.LARGE
-        if "." in name:  # in `opt`, `vis` or `stat`, which lie in the struct before its pointers
-            struct_end = max(struct_end, start + array.nbytes)
-        elif array.nbytes <= limit:
-            extents.append((start, start + array.nbytes))
-        else:
-            array.flags.writeable = False
-            if name == "bvh_aabb":  # `mj_setConst` writes the bodies' boxes, which come first
-                extents.append((start, start + array[: model.body_bvhnum.sum()].nbytes))
-
-    merged: list[list[int]] = []
-    for start, end in sorted(extents):
-        if merged and start - merged[-1][1] < _ALIGNMENT:
-            merged[-1][1] = end
-        else:
-            merged.append([start, end])
-    merged.append([model._address, struct_end])
-    return [
-        memoryview((ctypes.c_char * (end - start)).from_address(start)).cast("B")
-        for start, end in merged
-    ]

@@ -49,7 +49,7 @@ class SingleSimulator:
         self.sizes = Sizes.measure(env)
         self._observation = np.zeros(self.sizes.observation_size)  # dm_control's latest
         self._has_warned = False
-        self.textures_may_change = not self.task.is_stock
+        self.textures_may_change = not self.task.is_known
         self._start(env, config.seed)
         if self.task.load is None and config.seed is not None:
             self.seed(0, config.seed)
@@ -186,7 +186,7 @@ class SingleSimulator:
             self._warn_once(form)
         elif not suppresses_errors:
             self._fast = SingleFastPath(env, form)
-        self._watch = PatchWatch(env, has_batched_form=self.task.batched is not None)
+        self._watch = PatchWatch(env, has_batched_form=self.task.has_form)
 
     def _warn_once(self, refusal: Refusal) -> None:
         # Who gives `from_dm_env` a task class of their own expects nothing else.

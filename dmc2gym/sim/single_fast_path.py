@@ -11,7 +11,7 @@ from dmc2gym.sim import fast_path, simulator
 from dmc2gym.sim.compiled import choice
 from dmc2gym.sim.live_stepping import Stepper
 from dmc2gym.sim.simulator import DIVERGED, TERMINATED, Stop
-from dmc2gym.tasks.batched import BatchedTask
+from dmc2gym.tasks.form import Form
 
 _RK4 = mujoco.mjtIntegrator.mjINT_RK4.value
 # What `step_live` returns.
@@ -21,7 +21,7 @@ _FAILED, _NEEDS_PYTHON, _GOES_ON, _TERMINATED, _DIVERGED = range(-2, 3)
 class SingleFastPath:
     """All that a step reads and writes, looked up once. It is good until `env` is patched."""
 
-    def __init__(self, env: Environment, form: BatchedTask) -> None:
+    def __init__(self, env: Environment, form: Form) -> None:
         model, data = env.physics.model.ptr, env.physics.data.ptr
         self.wrapped_data = env.physics.data
         self.state_parts = env.physics._physics_state_items()

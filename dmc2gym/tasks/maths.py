@@ -4,9 +4,9 @@ Shapes are given for a single env. Each function works on leading axes only, so 
 passes through. Sums run from the first entry to the last, which `np.sum` doesn't promise. An env's
 numbers therefore don't depend on the size of its batch.
 
-The reward shapes are the sigmoids of dm_control's `rewards.tolerance`. In place of a value and its
-bounds they take `excess`, how far the value lies outside the bounds, and are 1 where that is zero
-or negative:
+The reward shapes are private to the stock forms, and users have `tolerance`. They are the
+sigmoids of dm_control's `rewards.tolerance`. In place of a value and its bounds they take `excess`,
+how far the value lies outside the bounds, and are 1 where that is zero or negative:
 
 | `bounds` | `excess` |
 |---|---|
@@ -42,6 +42,16 @@ def total(values: Value) -> Value:
 
     Returns:
         Shape `(...)`.
+
+    Example:
+        ```python
+        import numpy as np
+
+        from dmc2gym import batched
+
+        three_entries_of_two_envs = np.array([[1, 10], [2, 20], [3, 30]])
+        assert batched.total(three_entries_of_two_envs).tolist() == [6, 60]
+        ```
     """
     return _reduce_in_order(np.add, values)
 
@@ -54,6 +64,16 @@ def mean(values: Value) -> Value:
 
     Returns:
         Shape `(...)`.
+
+    Example:
+        ```python
+        import numpy as np
+
+        from dmc2gym import batched
+
+        three_entries_of_two_envs = np.array([[1, 10], [2, 20], [3, 30]])
+        assert batched.mean(three_entries_of_two_envs).tolist() == [2, 20]
+        ```
     """
     return total(values) / len(values)
 
@@ -66,6 +86,16 @@ def product(values: Value) -> Value:
 
     Returns:
         Shape `(...)`.
+
+    Example:
+        ```python
+        import numpy as np
+
+        from dmc2gym import batched
+
+        two_factors_of_two_envs = np.array([[0.5, 1.0], [0.5, 0.0]])
+        assert batched.product(two_factors_of_two_envs).tolist() == [0.25, 0]
+        ```
     """
     return _reduce_in_order(np.multiply, values)
 
@@ -78,6 +108,16 @@ def largest(values: Value) -> Value:
 
     Returns:
         Shape `(...)`.
+
+    Example:
+        ```python
+        import numpy as np
+
+        from dmc2gym import batched
+
+        three_entries_of_two_envs = np.array([[1, 30], [2, 20], [3, 10]])
+        assert batched.largest(three_entries_of_two_envs).tolist() == [3, 30]
+        ```
     """
     return _reduce_in_order(np.maximum, values)
 
@@ -93,17 +133,28 @@ def _reduce_in_order(operation: np.ufunc, values: Value) -> Value:
 
 
 def length(vector: Value) -> Value:
-    """Measure a vector in the plane or in space.
+    """Measure a vector.
 
     Args:
-        vector: Shape `(2,)` or `(3,)`. For more entries, use `np.sqrt(total(vector * vector))`.
+        vector: Shape `(n,)`, with `n` at least 1.
 
     Returns:
         Its Euclidean length, a scalar.
+
+    Example:
+        ```python
+        import numpy as np
+
+        from dmc2gym import batched
+
+        assert batched.length(np.array([1.0, 1.0, 1.0, 1.0])) == 2
+        ```
     """
     squares = vector * vector
-    in_plane = squares[0] + squares[1]
-    return np.sqrt(in_plane if len(squares) == 2 else in_plane + squares[2])
+    squared_length = squares[0]
+    for entry in range(1, len(squares)):  # on so few entries, this is faster than `total`
+        squared_length = squared_length + squares[entry]
+    return np.sqrt(squared_length)
 
 
 def cross(a: Value, b: Value) -> Value:
@@ -130,6 +181,16 @@ def flatten(matrix: Value) -> Value:
 
     Returns:
         Shape `(rows * columns,)`.
+
+    Example:
+        ```python
+        import numpy as np
+
+        from dmc2gym import batched
+
+        positions_of_five_envs = np.zeros((4, 3, 5))  # four bodies each
+        assert batched.flatten(positions_of_five_envs).shape == (12, 5)
+        ```
     """
     return matrix.reshape(-1, *matrix.shape[2:])
 
@@ -148,10 +209,10 @@ def in_frame(vector: Value, frame: Value) -> Value:
         ```python
         import numpy as np
 
-        from dmc2gym.tasks import maths
+        from dmc2gym import batched
 
         turned_left = np.array([0, -1, 0, 1, 0, 0, 0, 0, 1])  # its x axis is the world's y
-        assert maths.in_frame(np.array([0, 2, 0]), turned_left).tolist() == [2, 0, 0]
+        assert batched.in_frame(np.array([0, 2, 0]), turned_left).tolist() == [2, 0, 0]
         ```
     """
     return vector[0] * frame[0:3] + vector[1] * frame[3:6] + vector[2] * frame[6:9]

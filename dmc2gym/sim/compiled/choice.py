@@ -7,14 +7,14 @@ from dmc2gym.common import errors
 from dmc2gym.host import native_mujoco
 from dmc2gym.host.libraries import Environment, mujoco
 from dmc2gym.sim import fast_path
-from dmc2gym.tasks.batched import BatchedTask
+from dmc2gym.tasks.form import Form
 
 if TYPE_CHECKING:
     from dmc2gym.sim.compiled.stepper import CompiledTask
 
 
 def try_compiling(
-    form: BatchedTask, env: Environment, num_envs: int, is_live: bool
+    form: Form, env: Environment, num_envs: int, is_live: bool
 ) -> "CompiledTask | None":
     """None, after one warning, if the steps have to be taken from Python."""
     if not native_mujoco.is_checked():
@@ -31,7 +31,7 @@ def try_compiling(
     try:
         return CompiledTask(form, example, physics.model.ptr, physics.data.ptr, num_envs, is_live)
     except Exception as error:  # a user's form may fail on symbols in any way
-        _warn_once(f"{type(form).__name__} can't be compiled: {error}")
+        _warn_once(f"{form.name} can't be compiled: {error}")
         return None
 
 

@@ -13,7 +13,8 @@ from dmc2gym.host.libraries import MjData, MjModel, mujoco
 from dmc2gym.sim.compiled import _stepper, tracing
 from dmc2gym.sim.compiled.assembly import Assembler, doubles_from_qpos
 from dmc2gym.sim.compiled.tracing import UntraceableError
-from dmc2gym.tasks.batched import BatchedTask, Fields
+from dmc2gym.tasks.batched import Fields
+from dmc2gym.tasks.form import Form
 
 _SLEEP = mujoco.mjtEnableBit.mjENBL_SLEEP.value
 _CALLBACKS = ("act_bias", "act_dyn", "act_gain", "contactfilter", "control", "passive", "sensor")
@@ -54,7 +55,7 @@ class CompiledTask:
 
     def __init__(
         self,
-        form: BatchedTask,
+        form: Form,
         example: Fields,
         model: MjModel,
         data: MjData,

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from dmc2gym.common.arrays import Array
-from dmc2gym.tasks.batched import BatchedTask, Fields, Value
+from dmc2gym.tasks.batched import Fields, Value
+from dmc2gym.tasks.form import Form
 
 
 class UntraceableError(TypeError):
@@ -72,7 +73,7 @@ class _Terms(_Recorded, np.ndarray[Any, Any]):  # type: ignore[misc]
     """An array of terms."""
 
 
-def trace(form: BatchedTask, example: Fields) -> tuple[list[Value], list[Value]]:
+def trace(form: Form, example: Fields) -> tuple[list[Value], list[Value]]:
     """The terms of the reward and the termination, and those of the flat observation.
 
     Args:

@@ -4,10 +4,12 @@ import numpy as np
 
 from dmc2gym.host.libraries import DmControlTask, MjModel
 from dmc2gym.tasks import maths
-from dmc2gym.tasks.batched import MAT_XZ, MAT_ZZ, BatchedTask, Fields, Value
+from dmc2gym.tasks.batched import Fields, Value
+from dmc2gym.tasks.entries import MAT_XZ, MAT_ZZ
+from dmc2gym.tasks.form import Form
 
 
-class Balance(BatchedTask):
+class Balance(Form):
     """The tasks swingup and swingup_sparse."""
 
     def __init__(self, task: DmControlTask, model: MjModel) -> None:

@@ -2,10 +2,12 @@
 
 from dmc2gym.host.libraries import DmControlTask, MjModel
 from dmc2gym.tasks import maths
-from dmc2gym.tasks.batched import BatchedTask, Fields, Value, X, Z
+from dmc2gym.tasks.batched import Fields, Value
+from dmc2gym.tasks.entries import X, Z
+from dmc2gym.tasks.form import Form
 
 
-class BallInCup(BatchedTask):
+class BallInCup(Form):
     """The task catch."""
 
     def __init__(self, task: DmControlTask, model: MjModel) -> None:

@@ -2,7 +2,9 @@
 
 from dmc2gym.host.libraries import DmControlTask, MjModel
 from dmc2gym.tasks import maths
-from dmc2gym.tasks.batched import MAT_XZ, MAT_ZZ, BatchedTask, Fields, Value
+from dmc2gym.tasks.batched import Fields, Value
+from dmc2gym.tasks.entries import MAT_XZ, MAT_ZZ
+from dmc2gym.tasks.form import Form
 
 _POLES = slice(2, None)  # the bodies after the world and the cart
 _POLE_HINGES = slice(1, None)  # the joints after the cart's slider
@@ -10,7 +12,7 @@ _CART_MOTOR = slice(0, 1)
 _COSINE_THEN_SINE = slice(MAT_ZZ, None, MAT_XZ - MAT_ZZ)  # [MAT_ZZ, MAT_XZ], without a copy
 
 
-class Balance(BatchedTask):
+class Balance(Form):
     """The tasks balance and swingup, their sparse forms, two_poles and three_poles."""
 
     def __init__(self, task: DmControlTask, model: MjModel) -> None:

@@ -6,13 +6,11 @@
 import dataclasses
 import functools
 import importlib
-import inspect
 import math
 import sys
-from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from dmc2gym.common.errors import unknown_name
+from dmc2gym.tasks import loaders
 from dmc2gym.tasks.sizes import Sizes
 from dmc2gym.tasks.suite import review
 from dmc2gym.tasks.task import Task
@@ -34,6 +32,7 @@ def stock_tasks() -> dict[tuple[str, str], Task]:
             name,
             load=functools.partial(_load, domain, name),
             is_stock=True,
+            is_known=True,
             sizes=Sizes(**entry["sizes"]),
             reward_range=(-math.inf if domain == "lqr" else 0.0, 1.0),  # lqr's cost has no bound
             batched=_batched_path(domain, entry["class"]),
@@ -96,23 +95,10 @@ def _load(
     environment_kwargs: dict[str, object],
     visualize_reward: bool,
 ) -> "Environment":
-    from dmc2gym.host.libraries import Environment, suite
+    from dmc2gym.host.libraries import suite
 
-    _check_keywords("task_kwargs", task_kwargs, suite._DOMAINS[domain_name].SUITE[task_name])
-    _check_keywords("environment_kwargs", environment_kwargs, Environment)
+    loader = suite._DOMAINS[domain_name].SUITE[task_name]
+    loaders.check_options(loader, task_kwargs, environment_kwargs)
     return suite.load(
         domain_name, task_name, task_kwargs, environment_kwargs or None, visualize_reward
     )
-
-
-def _check_keywords(option: str, keywords: Iterable[str], function: Callable[..., object]) -> None:
-    """Refuse a key of the option `option` that `function` doesn't take."""
-    parameters = inspect.signature(function).parameters
-    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
-        return
-    known = [name for name in parameters if name not in ("physics", "task", "time_limit")]
-    for name in keywords:
-        if name == "time_limit":
-            raise TypeError(f"time_limit is an option of its own; take it out of {option}.")
-        if name not in known:
-            raise TypeError(unknown_name(f"{option} key", name, known))

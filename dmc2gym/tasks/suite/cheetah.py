@@ -2,10 +2,12 @@
 
 from dmc2gym.host.libraries import DmControlTask, MjModel, suite
 from dmc2gym.tasks import maths
-from dmc2gym.tasks.batched import BatchedTask, Fields, Value, first_entry
+from dmc2gym.tasks.batched import Fields, Value
+from dmc2gym.tasks.entries import first_entry
+from dmc2gym.tasks.form import Form
 
 
-class Cheetah(BatchedTask):
+class Cheetah(Form):
     """The task run."""
 
     reset_steps = True  # the body settles on the ground before an episode starts

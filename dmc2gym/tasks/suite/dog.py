@@ -4,18 +4,16 @@ Each reward is a product of factors, which a task can also add to its observatio
 extends `_observe_state` and `_reward_factors`, and leaves `observe` and `reward` alone.
 """
 
-from typing import ClassVar
+from types import MappingProxyType
 
 import numpy as np
 
 from dmc2gym.host.libraries import DmControlTask, MjModel, mujoco, suite
 from dmc2gym.tasks import maths
-from dmc2gym.tasks.batched import (
+from dmc2gym.tasks.batched import Fields, Value
+from dmc2gym.tasks.entries import (
     MAT_Z_ROW,
     MAT_ZZ,
-    BatchedTask,
-    Fields,
-    Value,
     X,
     Z,
     hinges,
@@ -23,15 +21,16 @@ from dmc2gym.tasks.batched import (
     sensor_entries,
     velocity_entries,
 )
+from dmc2gym.tasks.form import Form
 
 _BITE_MARGIN = 2  # metres from the mouth to the ball
 
 
-class Stand(BatchedTask):
+class Stand(Form):
     """The task stand, and the base of the others."""
 
     # The heights that the torso and the pelvis should keep, and the weight in newtons.
-    reset_attributes: ClassVar = {"_stand_height": (2,), "_body_weight": ()}
+    reset_attributes = MappingProxyType({"_stand_height": (2,), "_body_weight": ()})
 
     def __init__(self, task: DmControlTask, model: MjModel) -> None:
         self._observe_reward_factors = task._observe_reward_factors

@@ -4,10 +4,12 @@ import numpy as np
 
 from dmc2gym.host.libraries import DmControlTask, MjModel, suite
 from dmc2gym.tasks import maths
-from dmc2gym.tasks.batched import BatchedTask, Fields, Value, first_entry, sensor_entries
+from dmc2gym.tasks.batched import Fields, Value
+from dmc2gym.tasks.entries import first_entry, sensor_entries
+from dmc2gym.tasks.form import Form
 
 
-class _Finger(BatchedTask):
+class _Finger(Form):
     """What all the tasks observe."""
 
     def __init__(self, task: DmControlTask, model: MjModel) -> None:

@@ -1,16 +1,16 @@
 """fish: turn upright, or swim to a target."""
 
-from typing import ClassVar
-
 from dmc2gym.host.libraries import DmControlTask, MjModel, suite
 from dmc2gym.tasks import maths
-from dmc2gym.tasks.batched import MAT_ZZ, BatchedTask, Fields, Value, position_entries
+from dmc2gym.tasks.batched import Fields, Value
+from dmc2gym.tasks.entries import MAT_ZZ, position_entries
+from dmc2gym.tasks.form import Form
 
 
-class Upright(BatchedTask):
+class Upright(Form):
     """The task upright."""
 
-    reset_writes: ClassVar[tuple[str, ...]] = ("geom_rgba",)  # it hides the target
+    reset_writes: tuple[str, ...] = ("geom_rgba",)  # it hides the target
 
     def __init__(self, task: DmControlTask, model: MjModel) -> None:
         self._torso = model.body("torso").id

@@ -4,12 +4,14 @@ import numpy as np
 
 from dmc2gym.host.libraries import DmControlTask, MjModel, suite
 from dmc2gym.tasks import maths
-from dmc2gym.tasks.batched import BatchedTask, Fields, Value, Z, first_entry, sensor_entries
+from dmc2gym.tasks.batched import Fields, Value
+from dmc2gym.tasks.entries import Z, first_entry, sensor_entries
+from dmc2gym.tasks.form import Form
 
 _MAX_HEIGHT = 2  # metres from the foot to the torso
 
 
-class Hopper(BatchedTask):
+class Hopper(Form):
     """The tasks stand and hop."""
 
     def __init__(self, task: DmControlTask, model: MjModel) -> None:

@@ -7,23 +7,15 @@ import numpy as np
 
 from dmc2gym.host.libraries import DmControlTask, MjModel, suite
 from dmc2gym.tasks import maths
-from dmc2gym.tasks.batched import (
-    MAT_Z_ROW,
-    MAT_ZZ,
-    BatchedTask,
-    Fields,
-    Value,
-    X,
-    Y,
-    Z,
-    sensor_entries,
-)
+from dmc2gym.tasks.batched import Fields, Value
+from dmc2gym.tasks.entries import MAT_Z_ROW, MAT_ZZ, X, Y, Z, sensor_entries
+from dmc2gym.tasks.form import Form
 
 _JOINT_ANGLES = slice(7, None)  # what follows the root's free joint in `qpos`
 _UPRIGHT_COSINE = 0.9  # the torso may lean by about 26 degrees at no cost
 
 
-class Humanoid(BatchedTask):
+class Humanoid(Form):
     """The tasks stand, walk, run and run_pure_state."""
 
     # humanoid_CMU overrides these four.

@@ -1,7 +1,7 @@
 """humanoid_CMU: the humanoid's tasks, on the skeleton of the CMU motion-capture database."""
 
 from dmc2gym.host.libraries import suite
-from dmc2gym.tasks.batched import MAT_ZY
+from dmc2gym.tasks.entries import MAT_ZY
 from dmc2gym.tasks.suite.humanoid import Humanoid
 
 

@@ -6,10 +6,11 @@ import numpy as np
 
 from dmc2gym.host.libraries import DmControlTask, MjModel, suite
 from dmc2gym.tasks import maths
-from dmc2gym.tasks.batched import BatchedTask, Fields, Value
+from dmc2gym.tasks.batched import Fields, Value
+from dmc2gym.tasks.form import Form
 
 
-class LQRLevel(BatchedTask):
+class LQRLevel(Form):
     """The tasks lqr_2_1 and lqr_6_2, named for their numbers of masses and of actuators."""
 
     reset_writes = ("dof_damping", "jnt_stiffness")  # the springs, which `redraw_model` writes

@@ -6,23 +6,16 @@ import numpy as np
 
 from dmc2gym.host.libraries import DmControlTask, MjModel, suite
 from dmc2gym.tasks import maths
-from dmc2gym.tasks.batched import (
-    XZ,
-    BatchedTask,
-    Entries,
-    Fields,
-    Value,
-    position_entries,
-    sensor_entries,
-    velocity_entries,
-)
+from dmc2gym.tasks.batched import Fields, Value
+from dmc2gym.tasks.entries import XZ, Entries, position_entries, sensor_entries, velocity_entries
+from dmc2gym.tasks.form import Form
 
 _SitePair: TypeAlias = tuple[int, int]  # two sites that should meet
 
 _QUATERNION_WY = slice(0, 3, 2)  # the only entries that a turn in the xz plane changes
 
 
-class Bring(BatchedTask):
+class Bring(Form):
     """The tasks bring_ball, bring_peg, insert_ball and insert_peg."""
 
     reset_writes = ("body_pos", "body_quat")  # of the target, and of what to insert into

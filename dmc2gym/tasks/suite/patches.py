@@ -38,12 +38,22 @@ def find_change(env: Environment, class_name: str) -> str | None:
     if vars(module).get("rewards", rewards) is not rewards:
         return f"{module.__name__}.rewards was replaced"
     if path := review.changed_code(domain_name):
-        return f"the installed dm_control/{path} is not the version that dmc2gym was checked with"
+        return _unreviewed(path)
     return (
         find_change_to_stepping(env)
         or _find_on_instances([env.task, env.physics])
         or _find_in_definitions([*_definitions(env), suite.utils.randomizers])
     )
+
+
+def find_change_beneath(env: Environment) -> str | None:
+    """`find_change` for a task class of the user's: only dm_control's own code is looked at."""
+    definitions = [each for each in _definitions(env) if _module_of(each).startswith("dm_control.")]
+    for name in filter(_is_domain, map(_module_of, definitions)):
+        if path := review.changed_code(name.rpartition(".")[2]):
+            return _unreviewed(path)
+    on_instances = _find_on_instances([env.task, env.physics])
+    return on_instances or _find_in_definitions([*definitions, suite.utils.randomizers])
 
 
 def find_change_to_stepping(env: Environment) -> str | None:
@@ -54,7 +64,7 @@ def find_change_to_stepping(env: Environment) -> str | None:
     if not physics.legacy_step:
         return "it has legacy_step=False"
     if path := review.changed_code():
-        return f"the installed dm_control/{path} is not the version that dmc2gym was checked with"
+        return _unreviewed(path)
     for name in ("step", "check_invalid_state", "_step_with_up_to_date_position_velocity"):
         if name in vars(physics) or getattr(type(physics), name, None) is not vars(Physics)[name]:
             return f"its physics has its own {name}"
@@ -105,6 +115,14 @@ def _definitions(env: Environment) -> list[Definition]:
     names = dict.fromkeys(each.__module__ for each in concrete)
     domains = [sys.modules[name] for name in names if _is_domain(name)]
     return [*concrete, Environment, *domains, rewards]
+
+
+def _unreviewed(path: str) -> str:
+    return f"the installed dm_control/{path} is not the version that dmc2gym was checked with"
+
+
+def _module_of(definition: Definition) -> str:
+    return definition.__module__ if isinstance(definition, type) else definition.__name__
 
 
 def _is_domain(module_name: str) -> bool:

@@ -2,10 +2,12 @@
 
 from dmc2gym.host.libraries import DmControlTask, MjModel, suite
 from dmc2gym.tasks import maths
-from dmc2gym.tasks.batched import MAT_XZ, MAT_ZZ, BatchedTask, Fields, Value, velocity_entries
+from dmc2gym.tasks.batched import Fields, Value
+from dmc2gym.tasks.entries import MAT_XZ, MAT_ZZ, velocity_entries
+from dmc2gym.tasks.form import Form
 
 
-class SwingUp(BatchedTask):
+class SwingUp(Form):
     """The task swingup."""
 
     def __init__(self, task: DmControlTask, model: MjModel) -> None:

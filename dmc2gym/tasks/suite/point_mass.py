@@ -2,10 +2,11 @@
 
 from dmc2gym.host.libraries import DmControlTask, MjModel
 from dmc2gym.tasks import maths
-from dmc2gym.tasks.batched import BatchedTask, Fields, Value
+from dmc2gym.tasks.batched import Fields, Value
+from dmc2gym.tasks.form import Form
 
 
-class PointMass(BatchedTask):
+class PointMass(Form):
     """The tasks easy and hard."""
 
     reset_writes = ("wrap_prm",)  # the hard task draws the direction in which each actuator pushes

@@ -6,25 +6,24 @@ import numpy as np
 
 from dmc2gym.host.libraries import DmControlTask, MjModel, mujoco, suite
 from dmc2gym.tasks import maths
-from dmc2gym.tasks.batched import (
+from dmc2gym.tasks.batched import Fields, Value
+from dmc2gym.tasks.entries import (
     MAT_ZZ,
     XY,
-    BatchedTask,
     Entries,
-    Fields,
-    Value,
     X,
     hinges,
     position_entries,
     sensor_entries,
     velocity_entries,
 )
+from dmc2gym.tasks.form import Form
 
 _ESCAPE_UPRIGHT_COSINE = math.cos(math.radians(20))  # on slopes, it may lean this far at no cost
 _NOTHING_IN_RANGE = -1.0  # what a rangefinder reads when its ray hits nothing
 
 
-class _Quadruped(BatchedTask):
+class _Quadruped(Form):
     """What all the tasks observe, and their reward for staying upright."""
 
     def __init__(self, task: DmControlTask, model: MjModel) -> None:

@@ -2,10 +2,12 @@
 
 from dmc2gym.host.libraries import DmControlTask, MjModel
 from dmc2gym.tasks import maths
-from dmc2gym.tasks.batched import XY, BatchedTask, Fields, Value
+from dmc2gym.tasks.batched import Fields, Value
+from dmc2gym.tasks.entries import XY
+from dmc2gym.tasks.form import Form
 
 
-class Reacher(BatchedTask):
+class Reacher(Form):
     """The tasks easy and hard, which differ in the size of the target."""
 
     reset_writes = ("geom_pos", "geom_size")  # of the target

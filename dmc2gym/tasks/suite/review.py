@@ -71,7 +71,9 @@ def digests(path: str) -> dict[str, str]:
 
 @functools.cache
 def _is_reviewed(path: str) -> bool:
-    reviewed = read_catalogue()["reviewed"][path]
+    reviewed = read_catalogue()["reviewed"].get(path)
+    if reviewed is None:  # a fork has added it
+        return False
     try:
         source = _read(path)
     except OSError:  # it was moved, or installed without its source

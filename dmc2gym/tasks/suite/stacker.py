@@ -6,14 +6,16 @@ import numpy as np
 
 from dmc2gym.host.libraries import DmControlTask, MjModel, suite
 from dmc2gym.tasks import maths
-from dmc2gym.tasks.batched import XZ, BatchedTask, Fields, Value, velocity_entries
+from dmc2gym.tasks.batched import Fields, Value
+from dmc2gym.tasks.entries import XZ, velocity_entries
+from dmc2gym.tasks.form import Form
 from dmc2gym.tasks.suite.manipulator import Arm, planar_pose, site_distance
 
 _HAND_CLEARANCE = 0.1  # metres that the hand must keep from the target
 _ALL_SENSORS = slice(None)  # this model has touch sensors only
 
 
-class Stack(BatchedTask):
+class Stack(Form):
     """The tasks stack_2 and stack_4, named for their numbers of boxes."""
 
     reset_writes = ("body_pos",)  # of the target

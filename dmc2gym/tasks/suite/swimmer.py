@@ -4,7 +4,9 @@ import numpy as np
 
 from dmc2gym.host.libraries import DmControlTask, MjModel
 from dmc2gym.tasks import maths
-from dmc2gym.tasks.batched import XY, BatchedTask, Fields, Value
+from dmc2gym.tasks.batched import Fields, Value
+from dmc2gym.tasks.entries import XY
+from dmc2gym.tasks.form import Form
 
 _JOINT_ANGLES = slice(3, None)  # what follows the root's x, y and heading in `qpos`
 _FIRST_LINK_ENTRY = 12  # from here on, `sensordata` has a velocimeter and a gyro for each link
@@ -12,7 +14,7 @@ _ENTRIES_PER_LINK = 6
 _PLANAR_VELOCITY = (0, 1, 5)  # of a link's entries: along x, along y, and about z
 
 
-class Swimmer(BatchedTask):
+class Swimmer(Form):
     """The tasks swimmer6 and swimmer15, named for their numbers of links."""
 
     reset_writes = ("geom_pos", "light_pos")  # of the target, and of the light above it

@@ -2,13 +2,15 @@
 
 from dmc2gym.host.libraries import DmControlTask, MjModel, suite
 from dmc2gym.tasks import maths
-from dmc2gym.tasks.batched import MAT_ZZ, BatchedTask, Fields, Value, Z, first_entry
+from dmc2gym.tasks.batched import Fields, Value
+from dmc2gym.tasks.entries import MAT_ZZ, Z, first_entry
+from dmc2gym.tasks.form import Form
 
 _BODIES = slice(1, None)  # all but the world
 _COSINE_THEN_SINE = slice(0, 3, 2)  # the entries xx and xz of a rotation matrix
 
 
-class PlanarWalker(BatchedTask):
+class PlanarWalker(Form):
     """The tasks stand, walk and run."""
 
     def __init__(self, task: DmControlTask, model: MjModel) -> None:

@@ -1,0 +1,1 @@
+"""`check_task`, and the rules that it holds a task to."""

@@ -1,0 +1,128 @@
+"""Finding out what a task's own code writes, by looking before and after it runs."""
+
+import pickle
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from dmc2gym.common.arrays import Array
+from dmc2gym.host.libraries import Environment, mujoco
+from dmc2gym.sim import live_state, model_fields, model_memory
+from dmc2gym.sim.model_edits import ModelEdits
+from dmc2gym.tasks.form import Form
+
+_NOT_STATE = ("_random", "_visualize_reward")
+
+
+class Writes(NamedTuple):
+    """What some code has changed."""
+
+    fields: dict[str, Array]  # of the model, with the values that they had before
+    attributes: list[str]  # of the task, that are now numbers or arrays of numbers
+    others: list[str]  # in words: all else, of which the envs of a batch can't each have their own
+
+
+class WriteWatch:
+    """Watches `env`. It makes the model's textures and meshes read-only, to spare comparing them."""
+
+    def __init__(self, env: Environment) -> None:
+        self._env = env
+        self._model = env.physics.model.ptr
+        self._spans = model_memory.small_spans(self._model)
+        self._model.bvh_aabb.flags.writeable = True  # its start is in the spans, and is written
+
+    def run(self, work: Callable[[], object], known_fields: Iterable[str] = ()) -> Writes:
+        """Run `work`, and return what it wrote besides `known_fields`."""
+        known_before = self._read_fields(known_fields)
+        memory_before = self._read_memory()
+        task_before = _contents(vars(self._env.task))
+        physics_before = self._physics_contents()
+        try:
+            work()
+        except ValueError as error:
+            if "read-only" not in str(error):
+                raise
+            return Writes({}, [], ["the model's textures or meshes"])
+        if self._env.physics.model.ptr is not self._model:
+            return Writes({}, [], ["a whole new model"])
+
+        changed = _changed_names(task_before, _contents(vars(self._env.task)))
+        numeric = live_state.task_attributes(self._env)
+        others = [
+            f"task.{name}, which is no number or NumPy array of numbers"
+            for name in changed
+            if name not in numeric
+        ]
+        others += [
+            f"physics.{name}" for name in _changed_names(physics_before, self._physics_contents())
+        ]
+        attributes = [name for name in changed if name in numeric]
+        return Writes(self._new_fields(memory_before, known_before), attributes, others)
+
+    def _new_fields(self, before: list[bytes], known_before: dict[str, Array]) -> dict[str, Array]:
+        """With the known fields put back for a moment, any difference in memory is news."""
+        known_after = self._read_fields(known_before)
+        model_fields.write_all(self._model, known_before)
+        fields = {}
+        if not all(map(bytes.startswith, before, self._spans)):  # the quickest way to compare
+            after = self._read_memory()
+            edits = ModelEdits(self._model)
+            self._write_memory(before)
+            fields = self._read_fields(edits.edited())
+            self._write_memory(after)
+        model_fields.write_all(self._model, known_after)
+        return fields
+
+    def _read_fields(self, names: Iterable[str]) -> dict[str, Array]:
+        return {name: model_fields.read(self._model, name).copy() for name in names}
+
+    def _read_memory(self) -> list[bytes]:
+        return [bytes(span) for span in self._spans]
+
+    def _write_memory(self, contents: list[bytes]) -> None:
+        for span, content in zip(self._spans, contents, strict=True):
+            span[:] = content
+
+    def _physics_contents(self) -> dict[str, object]:
+        """dm_control's own attributes hold MuJoCo's objects, whose numbers are watched apart."""
+        attributes = vars(self._env.physics)
+        own = attributes.keys() - {"_data", "_named", "_contexts", "_contexts_lock"}
+        return _contents({name: attributes[name] for name in own})
+
+
+def find_obstacle(writes: Writes, form: Form) -> str | None:
+    """Say why a batch can't give each env its own copy of what a reset wrote; None if it can."""
+    shared = [name for name in writes.fields if name not in mujoco.batch.MODEL_FIELDS]
+    if obstacles := [*writes.others, *(f"the model's {name}" for name in shared)]:
+        return f"its reset writes {obstacles[0]}, and the envs of a batch would share that"
+    for name in writes.attributes:
+        if name in form.parameters:
+            return (
+                f"its reset sets task.{name}, which its batched form reads only once, in __init__, "
+                f"instead of as fields.{name}"
+            )
+    return None
+
+
+def _changed_names(before: Mapping[str, object], after: Mapping[str, object]) -> list[str]:
+    names = sorted(before.keys() | after.keys())
+    return [name for name in names if before.get(name) != after.get(name)]
+
+
+def _contents(attributes: Mapping[str, object]) -> dict[str, object]:
+    return {name: _content(value) for name, value in attributes.items() if name not in _NOT_STATE}
+
+
+def _content(value: object) -> object:
+    """Something that compares unequal once `value` has been replaced or changed in place."""
+    if isinstance(value, np.ndarray):
+        return value.shape, value.tobytes()
+    if isinstance(value, int | float | str | None):
+        return repr(value)  # so that NaN equals itself
+    if callable(value) or type(value).__module__.startswith(("dm_control.", "mujoco.")):
+        return id(value)
+    try:
+        return pickle.dumps(value)
+    except Exception:  # pickling fails in many ways, and then only a replacement can be seen
+        return id(value)

@@ -1,0 +1,78 @@
+"""The collections: the sets of tasks that are shipped beside the suite, each under a prefix.
+
+`community/catalogue.json` is written by `scripts/update_catalogue.py`. It lets the tasks of that
+package be named and measured without importing them.
+"""
+
+import dataclasses
+import functools
+import importlib
+import json
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dmc2gym.tasks import loaders
+from dmc2gym.tasks.names import Pair
+from dmc2gym.tasks.sizes import Sizes
+from dmc2gym.tasks.suite import catalogue
+from dmc2gym.tasks.task import Task
+
+if TYPE_CHECKING:
+    from dmc2gym.host.libraries import Environment
+
+COMMUNITY_CATALOGUE = Path(__file__).parents[1] / "community" / "catalogue.json"
+
+# From each collection's name to a function that lists its tasks and loads nothing.
+COLLECTIONS: dict[str, Callable[[], Mapping[Pair, Task]]] = {
+    "tdmpc2": lambda: _community_tasks("tdmpc2"),
+    "exorl": lambda: _community_tasks("exorl"),
+}
+
+
+def shipped_tasks() -> dict[Pair, Task]:
+    """Those of all the collections."""
+    return {pair: task for tasks in COLLECTIONS.values() for pair, task in tasks().items()}
+
+
+def current_task(task: Task) -> Task:
+    """A shipped task as it is now. It has to be examined if its stock domain has been changed."""
+    if task.built_on is None:
+        return task
+    stock = catalogue.current_task(*task.built_on)
+    if stock.is_stock and stock.sizes is not None:
+        return task
+    return dataclasses.replace(task, is_known=False, sizes=None)
+
+
+@functools.cache
+def _community_tasks(collection: str) -> dict[Pair, Task]:
+    tasks = {}
+    for entry in json.loads(COMMUNITY_CATALOGUE.read_bytes())[collection]:
+        pair = (f"{collection}/{entry['domain']}", entry["task"])
+        module = f"dmc2gym.community.{collection}.{entry['domain']}"
+        stock_domain, stock_task = entry["built_on"]
+        tasks[pair] = Task(
+            *pair,
+            load=functools.partial(_load, module, entry["task"]),
+            is_known=True,
+            sizes=Sizes(**entry["sizes"]),
+            reward_range=(0.0, 1.0),
+            batched=catalogue.stock_tasks()[stock_domain, stock_task].batched,
+            own_form=entry["own_form"],
+            class_name=entry["class"],
+            built_on=(stock_domain, stock_task),
+        )
+    return tasks
+
+
+def _load(
+    module: str,
+    task_name: str,
+    task_kwargs: dict[str, object],
+    environment_kwargs: dict[str, object],
+    visualize_reward: bool,
+) -> "Environment":
+    importlib.import_module("dmc2gym.host.libraries")  # so that dm_control comes without OpenGL
+    loader = importlib.import_module(module).TASKS[task_name]
+    return loaders.call(loader, task_kwargs, environment_kwargs, visualize_reward)

@@ -1,0 +1,61 @@
+"""`Form`: a batched form, with what the simulators have to know of its task's reset."""
+
+from collections.abc import Mapping, Set
+from types import MappingProxyType
+
+import numpy as np
+
+from dmc2gym.host.libraries import MjModel
+from dmc2gym.tasks.batched import BatchedTask
+
+
+class Form(BatchedTask):
+    """The stock forms declare all this. For a user's form, `sim/own_form.py` finds it out.
+
+    Attributes:
+        reset_writes: The fields of the model that the task's `initialize_episode` writes, such as
+            `"geom_pos"` for a target that moves. Each env of a batch gets its own copy of them.
+        reset_attributes: The attributes of the task that each env of a batch has for itself, and
+            that `fields` offers, each with its shape.
+        reset_steps: Whether `initialize_episode` steps the physics. If not, a batch computes only
+            poses and contacts for it.
+        reset_uploads_terrain: Whether `initialize_episode` uploads a new terrain to OpenGL, which
+            would open a context if there is none.
+        reset_is_watched: Whether the reset is a user's, of which the above may not be all. A batch
+            then runs it on dm_control's whole physics, and watches what it writes.
+        parameters: The attributes of the task that the form has read once and for all.
+    """
+
+    reset_writes: tuple[str, ...] = ()
+    reset_attributes: Mapping[str, tuple[int, ...]] = MappingProxyType({})
+    reset_steps: bool = False
+    reset_uploads_terrain: bool = False
+    reset_is_watched: bool = False
+    parameters: Set[str] = frozenset()
+
+    @property
+    def name(self) -> str:
+        """For messages."""
+        return type(self).__name__
+
+    @staticmethod
+    def redraw_model(model: MjModel, random: np.random.RandomState) -> None:
+        """Draw again what the task draws as it loads, so that a new seed needs no new model.
+
+        Most tasks draw nothing until their reset, and so by default this does nothing.
+
+        Args:
+            model: The model to write into. List the fields that are written in `reset_writes`.
+            random: The env's generator, just seeded. Take from it exactly what loading takes.
+        """
+
+    def model_without_textures(self) -> MjModel | None:
+        """Build a small twin of the model, for a task whose reset writes an asset such as terrain.
+
+        The envs of a batch share their assets, so each env of such a task needs a whole model.
+        Textures are most of a model's size, and the physics doesn't read them.
+
+        Returns:
+            A model with the same physics, or None if the envs can share one, which is the default.
+        """
+        return None

@@ -1,0 +1,52 @@
+"""Calling a function that is written as dm_control writes its tasks."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, TypeAlias
+
+from dmc2gym.common.errors import unknown_name
+
+if TYPE_CHECKING:
+    from dmc2gym.host.libraries import Environment
+
+Loader: TypeAlias = Callable[..., "Environment"]
+
+
+def call(
+    loader: Loader,
+    task_kwargs: dict[str, object],
+    environment_kwargs: dict[str, object],
+    visualize_reward: bool,
+) -> "Environment":
+    """Do with `loader` what `dm_control.suite.load` does with one of its own."""
+    check_options(loader, task_kwargs, environment_kwargs)
+    if environment_kwargs:
+        task_kwargs = task_kwargs | {"environment_kwargs": environment_kwargs}
+    env = loader(**task_kwargs)
+    if visualize_reward:
+        if not hasattr(env.task, "visualize_reward"):
+            raise ValueError("visualize_reward=True needs a task built on the suite's base.Task.")
+        env.task.visualize_reward = True
+    return env
+
+
+def check_options(
+    loader: Loader, task_kwargs: dict[str, object], environment_kwargs: dict[str, object]
+) -> None:
+    from dmc2gym.host.libraries import Environment
+
+    _check_keywords("task_kwargs", task_kwargs, loader)
+    _check_keywords("environment_kwargs", environment_kwargs, Environment)
+
+
+def _check_keywords(option: str, keywords: Iterable[str], function: Callable[..., object]) -> None:
+    """Refuse a key of the option `option` that `function` doesn't take."""
+    parameters = inspect.signature(function).parameters
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        return
+    known = [name for name in parameters if name not in ("physics", "task", "time_limit")]
+    for name in keywords:
+        if name == "time_limit":
+            raise TypeError(f"time_limit is an option of its own; take it out of {option}.")
+        if name not in known:
+            raise TypeError(unknown_name(f"{option} key", name, known))
