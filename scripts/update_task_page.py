@@ -8,6 +8,7 @@ import numpy as np
 
 import dmc2gym
 from dmc2gym.cli.list_tasks import describe_tasks
+from dmc2gym.tasks.names import without_slash
 
 DOCS = Path(__file__).parents[1] / "docs"
 BANNER = {  # each task's camera
@@ -22,23 +23,56 @@ INTRODUCTION = """# Tasks
 
 <!-- Written by scripts/update_task_page.py -->
 
-The suite's 51 tasks, as `dmc2gym list` gives them. dim(S) is the size of the physics state, dim(A)
+The suite's 51 tasks and two collections, as `dmc2gym list` gives them. A collection's name is part
+of its tasks' names. dim(S) is the size of the physics state, dim(A)
 of an action and dim(O) of a state observation. Hz is the control rate before `frame_skip`. Each
 picture is a first frame from camera 0, drawn by the built-in renderer.
+"""
+COLLECTIONS = {
+    "suite": "",
+    "tdmpc2": """
+## TD-MPC2
 
+The 28 tasks that Nicklas Hansen, Hao Su and Xiaolong Wang designed for
+[TD-MPC2](https://github.com/nicklashansen/tdmpc2). `list_tasks("tdmpc2")` lists them.
+""",
+    "exorl": """
+## URLB and ExORL
+
+15 tasks that Michael Laskin, Denis Yarats and their co-authors designed for
+[URLB](https://github.com/rll-research/url_benchmark) and
+[ExORL](https://github.com/denisyarats/exorl). `list_tasks("exorl")` lists them. The two with a
+vector reward and the Jaco arm's are left out.
+
+- The maze draws its start from the task's generator, so a seed fixes it. The original draws from
+  NumPy's global one.
+- `obs_type="dict"` has the stock domain's keys, where the originals' loader joins them into one.
+- The three `flip` tasks have other rewards than TD-MPC2's of the same names.
+""",
+}
+HEADER = """
 | | task | dim(S) | dim(A) | dim(O) | Hz | cameras |
 |---|---|--:|--:|--:|--:|---|
 """
 
 
 def page() -> str:
+    sections = [text + table(collection) for collection, text in COLLECTIONS.items()]
+    return INTRODUCTION + "".join(sections)
+
+
+def table(collection: str) -> str:
     rows = [
-        f"| ![](images/tasks/{task['name']}.jpg) | `{task['name']}` | {task['state_size']} "
+        f"| ![]({picture(task['name'])}) | `{task['name']}` | {task['state_size']} "
         f"| {task['action_size']} | {task['observation_size']} | {task['control_hz']:.4g} "
         f"| {', '.join(task['cameras'])} |\n"
-        for task in describe_tasks()
+        for task in describe_tasks(collection)
     ]
-    return INTRODUCTION + "".join(rows)
+    return HEADER + "".join(rows)
+
+
+def picture(name: str) -> str:
+    return f"images/tasks/{without_slash(name)}.jpg"
 
 
 def first_frame(task: str, side: int, camera_id: int = 0) -> np.ndarray:
@@ -49,7 +83,7 @@ def first_frame(task: str, side: int, camera_id: int = 0) -> np.ndarray:
 
 def draw_pictures() -> None:
     for name in (task["name"] for task in describe_tasks()):
-        imageio.imwrite(DOCS / f"images/tasks/{name}.jpg", first_frame(name, 96), quality=88)
+        imageio.imwrite(DOCS / picture(name), first_frame(name, 96), quality=88)
     banner = np.hstack([first_frame(task, 200, camera) for task, camera in BANNER.items()])
     imageio.imwrite(DOCS / "images/banner.jpg", banner, quality=92)
 

@@ -3,9 +3,11 @@ import functools
 import os
 import shutil
 
+import gymnasium
 import pytest
 
 from dmc2gym.host import gl_backend, libraries  # before the oracle, so that its GL binds lazily
+from dmc2gym.tasks import registry
 
 collect_ignore = ["frameworks"]  # they need the environments of `make test-frameworks`
 
@@ -54,6 +56,16 @@ def _models_compile_once():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(core, "_get_model_ptr_from_xml", copy_of_compiled)
         yield
+
+
+@pytest.fixture(autouse=True)
+def _registered_tasks_are_forgotten():
+    ids = set(gymnasium.registry)
+    yield
+    registry._registered.clear()
+    for name in gymnasium.registry.keys() - ids:
+        if name.startswith("dmc2gym/"):
+            del gymnasium.registry[name]
 
 
 @pytest.fixture(autouse=True)

@@ -5,8 +5,10 @@ import pytest
 import dmc2gym
 
 PUBLIC = {
-    dmc2gym: "DMC2GymEnv Snapshot evaluate experiment from_dm_env list_tasks make make_multiagent "
-    "make_pool make_vec wrappers",
+    dmc2gym: "DMC2GymEnv Snapshot batched check_task evaluate experiment from_dm_env list_tasks "
+    "make make_multiagent make_pool make_vec register_task wrappers",
+    dmc2gym.batched: "BatchedTask Fields flatten in_frame largest length mean product tolerance "
+    "total",
     dmc2gym.wrappers: "DMCWrapper RecordVideo _flatten_obs",
     dmc2gym.experiment: "Dataset Episode Evaluating Evaluation Logging Loop LoopConfig LoopState "
     "Recording Transition collect collect_all evaluate evaluate_all plot",

@@ -1,5 +1,6 @@
 """The arguments and flags that several commands share."""
 
+import sys
 from pathlib import Path
 
 import click
@@ -28,4 +29,6 @@ def task(text: str) -> str:
     ]
     if tasks_of_domain:
         raise click.UsageError(f"Write the task as one word, one of: {', '.join(tasks_of_domain)}.")
+    if ":" in text:  # which names a module to import
+        sys.path.insert(0, str(Path.cwd()))  # as `python -m` does
     return text

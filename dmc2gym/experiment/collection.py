@@ -33,6 +33,7 @@ from dmc2gym.experiment.runs import (
 )
 from dmc2gym.experiment.seeds import for_training
 from dmc2gym.options.config import RunOptions
+from dmc2gym.tasks.names import without_slash
 
 _DEFAULT_BATCH_BYTES = 256 * 2**20
 
@@ -137,7 +138,7 @@ def collect_all(
     root = as_path(folder, "datasets' folder")
     runs = many_runs(policy, tasks, seeds, episodes, for_training, options)
     run_keys = [run.run_key for run in runs]
-    paths = {(task, seed): root / f"{task}-seed{seed}-v0" for task, seed in run_keys}
+    paths = {(task, seed): root / f"{without_slash(task)}-seed{seed}-v0" for task, seed in run_keys}
     return _collect_runs(runs, paths, options, format, overwrite, batch_size, ray_workers)
 
 

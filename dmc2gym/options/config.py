@@ -181,7 +181,7 @@ class Config:
 
     @classmethod
     def from_stored(cls, options: Mapping[str, object], source: object) -> Self:
-        """The inverse of `options`, for what was read from the file `source`. It imports nothing."""
+        """The inverse of `options`, for what the file `source` held. It imports nothing."""
         others = dict(options)
         pair = registry.resolve_stored(others.pop("domain_name"), others.pop("task_name"), source)
         return cls.for_task(*pair, **others)

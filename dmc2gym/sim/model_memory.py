@@ -9,7 +9,7 @@ _DRAWN_ASSETS = ("mesh_", "skin_", "tex_")
 _ALIGNMENT = 64  # bytes, of the arrays in a model's buffer
 
 
-def small_spans(model: MjModel) -> list[memoryview]:
+def small_spans(model: MjModel, keep_writeable: tuple[str, ...] = ()) -> list[memoryview]:
     """The few stretches of memory that hold all of a model but its assets and large arrays.
 
     They are found from the addresses of its arrays, so they follow the installed MuJoCo's layout.
@@ -29,7 +29,8 @@ def small_spans(model: MjModel) -> list[memoryview]:
         elif array.nbytes <= limit:
             extents.append((start, start + array.nbytes))
         else:
-            array.flags.writeable = False
+            if name not in keep_writeable:
+                array.flags.writeable = False
             if name == "bvh_aabb":  # `mj_setConst` writes the bodies' boxes, which come first
                 extents.append((start, start + array[: model.body_bvhnum.sum()].nbytes))
 

@@ -24,13 +24,13 @@ class Writes(NamedTuple):
 
 
 class WriteWatch:
-    """Watches `env`. It makes the model's textures and meshes read-only, to spare comparing them."""
+    """Watches `env`. It makes the textures and meshes read-only, to spare comparing them."""
 
     def __init__(self, env: Environment) -> None:
         self._env = env
         self._model = env.physics.model.ptr
-        self._spans = model_memory.small_spans(self._model)
-        self._model.bvh_aabb.flags.writeable = True  # its start is in the spans, and is written
+        # A batch writes the start of bvh_aabb, which is among the spans.
+        self._spans = model_memory.small_spans(self._model, keep_writeable=("bvh_aabb",))
 
     def run(self, work: Callable[[], object], known_fields: Iterable[str] = ()) -> Writes:
         """Run `work`, and return what it wrote besides `known_fields`."""

@@ -126,7 +126,7 @@ class Dataset:
         if indices is None:
             indices = range(len(self))
         indices = list(indices) if isinstance(indices, Iterable) else [indices]
-        config = Config.from_options(**self._manifest["options"])
+        config = Config.from_stored(self._manifest["options"], "This dataset")
         with (
             contextlib.closing(SelectiveEnvs.from_config(config, 1, num_threads=1)) as env,
             progress.bar("Replaying", len(indices), "episodes") as bar,

@@ -25,7 +25,7 @@ def has_stock_reset(env: Environment) -> bool:
         return False
     # A stock reset calls none of these. It may call any other method that was overridden.
     of_steps = ("get_observation", "get_reward", "get_termination")
-    methods = [name for name in dir(stock_classes[0]) if not name.startswith("__")]
+    methods = [name for name in dir(stock_classes[0]) if not name.startswith(("__", "_abc_"))]
     return not any(overrides(env.task, name) for name in methods if name not in of_steps)
 
 
