@@ -1,0 +1,79 @@
+"""Each task of the collections, and the manual's example, against its stock sibling.
+
+python -m benchmarks.new_tasks
+"""
+
+import argparse
+import statistics
+import time
+
+import numpy as np
+
+import dmc2gym
+from benchmarks.report import describe_machine, table
+from benchmarks.turns import ROOT
+from dmc2gym.tasks import names, registry
+
+SIBLINGS = {
+    "ball_in_cup": "ball_in_cup-catch",
+    "cheetah": "cheetah-run",
+    "fish": "fish-swim",
+    "hopper": "hopper-hop",
+    "pendulum": "pendulum-swingup",
+    "point_mass_maze": "point_mass-easy",
+    "quadruped": "quadruped-walk",
+    "reacher": "reacher-easy",
+    "walker": "walker-walk",
+}
+
+
+def register_example():
+    page = (ROOT / "docs/custom.md").read_text()
+    exec(page.split("```python\n")[1].split("```")[0], {"__name__": "example"})
+
+
+def seconds_of_episode(envs, steps):
+    actions = np.random.default_rng(0).uniform(-1, 1, (steps, *envs.action_space.shape))
+    start = time.perf_counter()
+    envs.reset()
+    for action in actions:
+        envs.step(action)
+    return time.perf_counter() - start
+
+
+def relative_speed(task, sibling, obs_type, arguments):
+    options = {"num_envs": arguments.num_envs, "obs_type": obs_type, "frame_skip": 2, "seed": 0}
+    contenders = [dmc2gym.make_vec(name, **options) for name in (task, sibling)]
+    ratios = []
+    for _ in range(arguments.turns):
+        own, siblings = (seconds_of_episode(envs, arguments.steps) for envs in contenders)
+        ratios.append(siblings / own)
+    for envs in contenders:
+        envs.close()
+    return f"{statistics.median(ratios):.2f}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="", help="a part of the tasks' names")
+    parser.add_argument("--num-envs", type=int, default=16)
+    parser.add_argument("--steps", type=int, default=500, help="agent steps after each reset")
+    parser.add_argument("--turns", type=int, default=3)
+    arguments = parser.parse_args()
+    print(describe_machine(), end="\n\n")
+
+    rows = []
+    for domain, task in [*registry.shipped_pairs()[51:], ("walker", "crouch")]:
+        name = names.join(domain, task)
+        if arguments.only not in name:
+            continue
+        if task == "crouch":
+            register_example()
+        sibling = SIBLINGS[names.without_collection(domain)]
+        speeds = [relative_speed(name, sibling, kind, arguments) for kind in ("state", "pixels")]
+        rows.append([name, *speeds])
+    print(table(["speed ÷ the stock sibling's", "states", "pixels"], rows))
+
+
+if __name__ == "__main__":
+    main()

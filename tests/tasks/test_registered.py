@@ -1,0 +1,148 @@
+"""Users' tasks: registering them, their batched forms, and `check_task`."""
+
+import copy
+import pickle
+
+import gymnasium
+import numpy as np
+import pytest
+from dm_control.rl import control
+from dm_control.suite import pendulum
+from dm_control.utils import rewards
+
+import dmc2gym
+from dmc2gym.batched import BatchedTask, tolerance
+from dmc2gym.options.config import Config
+from dmc2gym.tasks import registry
+from tests.support import EXACT, assert_close, assert_same, flat, run_python
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+
+class Hold(pendulum.SwingUp):
+    def initialize_episode(self, physics):
+        super().initialize_episode(physics)
+        self.goal = self.random.uniform(-1, 1)
+
+    def get_reward(self, physics):
+        return -abs(physics.data.qvel[0] - self.goal)
+
+
+class BatchedHold(BatchedTask):
+    def reward(self, fields):
+        return -abs(fields.named.data.qvel["hinge"][0] - fields.goal)
+
+
+def register(task_class=Hold, batched=BatchedHold, name="hold", **keywords):
+    def load(random=None):
+        physics = pendulum.Physics.from_xml_string(*pendulum.get_model_and_assets())
+        return control.Environment(physics, task_class(random), time_limit=1)
+
+    dmc2gym.register_task("pendulum", name, load, batched=batched, **keywords)
+    return load
+
+
+def test_what_only_a_late_reset_writes_is_each_envs_own():
+    class Curriculum(Hold):
+        def initialize_episode(self, physics):
+            super().initialize_episode(physics)
+            self.episodes = getattr(self, "episodes", 0) + 1
+            if self.episodes > 4:
+                self.pull = self.random.uniform(1, 9)
+                physics.model.opt.gravity[2] += self.pull
+
+    load = register(Curriculum)
+    envs = dmc2gym.make_vec("pendulum-hold", num_envs=2, seed=0, **EXACT)
+    references = [load(0), load(1)]
+    for _ in range(6):
+        envs.reset()
+        obs, reward, *_ = envs.step(np.ones((2, 1)))
+        for row, reference in enumerate(references):
+            reference.reset()
+            time_step = reference.step([1.0])
+            assert_close(np.append(obs[row], reward[row]), [*flat(time_step), time_step.reward])
+    twin = pickle.loads(pickle.dumps(envs))
+    assert_same(twin.reset()[0], envs.reset()[0])
+    assert_same(twin.step(np.ones((2, 1)))[:2], envs.step(np.ones((2, 1)))[:2])
+
+
+def test_a_name_brings_its_task_and_its_length_to_another_process(tmp_path):
+    register()
+    spec = gymnasium.make("dmc2gym/pendulum-hold-v0").spec
+    assert spec.max_episode_steps == 50
+    assert dmc2gym.make("pendulum-hold")._max_episode_steps == 50
+    assert Config.from_options("pendulum-hold", episode_length=1000).episode_length == 1000
+    (tmp_path / "spec").write_bytes(pickle.dumps(copy.deepcopy(spec)))
+    code = f"""
+        import gymnasium, pickle, sys
+        sys.path.insert(0, {__file__.rpartition("/tests/")[0]!r})
+        print(gymnasium.make(pickle.load(open("spec", "rb"))).spec.max_episode_steps)
+    """
+    assert run_python(code).stdout.strip() == "50"
+
+
+def test_bad_input_leaves_the_registry_unchanged():
+    class Summed(BatchedTask):
+        def reward(self, fields):
+            return fields.qvel.sum()
+
+    for message, call in {
+        "taken by pendulum-swingup": lambda: register(name="Swing_up", replace=True),
+        "ZeroDivisionError": lambda: dmc2gym.register_task("a", "b", lambda random: 1 / 0),
+        "must return a dm_control": lambda: dmc2gym.register_task("a", "b", lambda random: 1),
+        "has no reward": lambda: register(batched=BatchedTask),
+        r"Summed.reward gives the shape \(\)": lambda: register(batched=Summed),
+    }.items():
+        with pytest.raises((TypeError, ValueError), match=message):
+            call()
+        assert not registry._registered and "dmc2gym/pendulum-hold-v0" not in gymnasium.registry
+
+
+def test_only_a_name_from_the_user_imports_a_module():
+    with pytest.raises(ModuleNotFoundError, match="asks for the module 'absent'"):
+        dmc2gym.make("absent:walker-walk")
+    with pytest.raises(ValueError, match="not registered here"):
+        Config.from_stored({"domain_name": "absent:walker", "task_name": "walk"}, "data")
+
+
+class Unseeded(Hold):
+    def initialize_episode(self, physics):
+        super().initialize_episode(physics)
+        self.goal = np.random.uniform()
+
+
+class Listed(Hold):
+    def initialize_episode(self, physics):
+        super().initialize_episode(physics)
+        self.goals = [self.goal]
+
+
+class WrongWhenFast(BatchedHold):
+    def observe(self, fields):
+        return [*super().observe(fields)[:2], np.clip(fields.qvel, -5, 5)]
+
+
+@pytest.mark.parametrize(
+    ("task_class", "form", "message"),
+    [
+        (Unseeded, BatchedHold, "'determinism' with seed 0, at step 1 .* the reward"),
+        (Listed, BatchedHold, "'fast path' .* task.goals"),
+        (Hold, WrongWhenFast, "'batched form' with seed 0, at scattered state .* 'velocity'"),
+    ],
+)
+def test_check_task_names_the_fault(task_class, form, message):
+    register(task_class, form)
+    with pytest.raises(AssertionError, match=message):
+        dmc2gym.check_task("pendulum-hold", seeds=[0], steps=10)
+
+
+@pytest.mark.parametrize(
+    "sigmoid",
+    "gaussian linear quadratic cosine hyperbolic long_tail reciprocal tanh_squared".split(),  # noqa: SIM905
+)
+def test_tolerance_is_dm_controls(sigmoid):
+    x = np.linspace(-9, 9, 73)
+    for margin in (0, 3):
+        expected = rewards.tolerance(x, (0.5, 2), margin, sigmoid, 0.2)
+        assert_close(tolerance(x, (0.5, 2), margin, sigmoid, 0.2), expected)
+        assert_close(tolerance(x, (0.5, 2), np.full(73, margin), sigmoid, 0.2), expected)
