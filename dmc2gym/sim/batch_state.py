@@ -207,8 +207,8 @@ class BatchState:
         return self._form.reset_is_watched and name not in self._form.parameters
 
     def _is_as_in_task(self, name: str, rows: Array) -> bool:
-        shared = getattr(self._env.task, name, None)
-        return np.shape(shared) == rows.shape[1:] and bool(np.all(rows == shared))
+        shared = np.asarray(getattr(self._env.task, name, None))
+        return shared.shape == rows.shape[1:] and bool(np.all(rows == shared))
 
 
 def _persistence_pays(env: Environment, num_envs: int) -> bool:

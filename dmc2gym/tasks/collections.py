@@ -23,12 +23,6 @@ if TYPE_CHECKING:
 
 COMMUNITY_CATALOGUE = Path(__file__).parents[1] / "community" / "catalogue.json"
 
-# From each collection's name to a function that lists its tasks and loads nothing.
-COLLECTIONS: dict[str, Callable[[], Mapping[Pair, Task]]] = {
-    "tdmpc2": lambda: _community_tasks("tdmpc2"),
-    "exorl": lambda: _community_tasks("exorl"),
-}
-
 
 def shipped_tasks() -> dict[Pair, Task]:
     """Those of all the collections."""
@@ -76,3 +70,10 @@ def _load(
     importlib.import_module("dmc2gym.host.libraries")  # so that dm_control comes without OpenGL
     loader = importlib.import_module(module).TASKS[task_name]
     return loaders.call(loader, task_kwargs, environment_kwargs, visualize_reward)
+
+
+# From each collection's name to a function that lists its tasks and loads nothing.
+COLLECTIONS: dict[str, Callable[[], Mapping[Pair, Task]]] = {
+    "tdmpc2": lambda: _community_tasks("tdmpc2"),
+    "exorl": lambda: _community_tasks("exorl"),
+}
