@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -146,3 +147,29 @@ def test_tolerance_is_dm_controls(sigmoid):
         expected = rewards.tolerance(x, (0.5, 2), margin, sigmoid, 0.2)
         assert_close(tolerance(x, (0.5, 2), margin, sigmoid, 0.2), expected)
         assert_close(tolerance(x, (0.5, 2), np.full(73, margin), sigmoid, 0.2), expected)
+
+
+def test_a_name_works_in_every_way_in():
+    register()
+    for name in ("pendulum-hold", "tdmpc2/pendulum-spin"):
+        short = {"episodes": 1, "episode_length": 3}
+        assert dmc2gym.DMC2GymEnv({"domain_name": name}).reset().shape == (3,)
+        assert len(dmc2gym.make_multiagent(name).possible_agents) == 1
+        with dmc2gym.make_pool(name, num_envs=2) as pool:
+            assert pool.is_batched
+        datasets = dmc2gym.experiment.collect_all("random", [name], [0], folder="data", **short)
+        datasets[name, 0].verify()
+    assert sorted(path.name for path in Path("data").glob("*-v0")) == [
+        "pendulum-hold-seed0-v0",
+        "tdmpc2-pendulum-spin-seed0-v0",
+    ]
+
+
+def test_a_patched_task_leaves_the_fast_path():
+    register()
+    env = dmc2gym.make("pendulum-hold")
+    env.reset()
+    assert env.step([1.0])[1] == pytest.approx(env.task.get_reward(env.physics))
+    env.task.get_reward = lambda physics: 7.0
+    with pytest.warns(UserWarning, match="get_reward was replaced"):
+        assert env.step([1.0])[1] == 7
