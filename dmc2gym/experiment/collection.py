@@ -23,18 +23,15 @@ from dmc2gym.experiment.datasets.writer import Writer
 from dmc2gym.experiment.policies import Policy
 from dmc2gym.experiment.rollouts import Job, RunKey
 from dmc2gym.experiment.runs import (
-    DEFAULT_BATCH_SIZE,
     PolicyByTask,
     TaskName,
-    check_batch_size,
+    batch_size_within_memory,
     frame_skip_to_continue,
     many_runs,
     one_run,
 )
 from dmc2gym.experiment.seeds import for_training
 from dmc2gym.options.config import RunOptions
-
-_DEFAULT_BATCH_BYTES = 256 * 2**20
 
 
 def collect(
@@ -194,8 +191,7 @@ def _as_stored(run: Job, options: RunOptions, path: Path) -> Job:
 
 
 def _split_into_batches(run: Job, layout: Layout, batch_size: int | None) -> list[Job]:
-    episodes_that_fit = max(1, _DEFAULT_BATCH_BYTES // layout.episode_bytes)
-    batch_size = check_batch_size(batch_size, default=min(episodes_that_fit, DEFAULT_BATCH_SIZE))
+    batch_size = batch_size_within_memory(batch_size, layout.episode_bytes)
     layout.check_memory(min(batch_size, run.num_episodes))
     # The layout's config names the renderer, so that every worker draws with the same one.
     return dataclasses.replace(run, config=layout.config).split(batch_size)
@@ -226,7 +222,7 @@ def _write_missing_episodes(
 def _play(job: Job) -> Generator[list[Episode], None, None]:
     """Play one batch. Whenever some of its episodes end, yield those."""
     with contextlib.closing(job.make_envs()) as envs:
-        buffer = EpisodeBuffer(Layout.of_envs(envs), envs.num_envs)
+        buffer = EpisodeBuffer(Layout.of_envs(envs), envs)
         begin_all = functools.partial(buffer.begin, np.arange(envs.num_envs))
         # The envs take the actions in the type that is stored, so that a replay is exact.
         action_dtype = envs.batch.single_action_space.dtype

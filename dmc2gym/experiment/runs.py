@@ -13,6 +13,7 @@ from dmc2gym.options.config import Config, RunOptions
 from dmc2gym.tasks import registry
 
 DEFAULT_BATCH_SIZE = 64
+_DEFAULT_BATCH_BYTES = 256 * 2**20
 
 TaskName: TypeAlias = str | tuple[str, str]  # "walker-walk" or ("walker", "walk")
 
@@ -48,10 +49,10 @@ def many_runs(
     """`one_run` for each task and seed. One that is listed twice is run once."""
     _check_is_list("tasks", tasks)
     _check_is_list("seeds", run_seeds)
-    unique_tasks = list(dict.fromkeys(map(_resolve_task, tasks)))
+    unique_tasks = list(dict.fromkeys(map(resolve_task, tasks)))
     unique_seeds = list(dict.fromkeys(run_seeds))
     if isinstance(policy, Mapping):
-        policy_of = {_resolve_task(task): its_policy for task, its_policy in policy.items()}
+        policy_of = {resolve_task(task): its_policy for task, its_policy in policy.items()}
     else:
         policy_of = dict.fromkeys(unique_tasks, policy)
 
@@ -107,12 +108,20 @@ def check_batch_size(batch_size: int | None, default: int) -> int:
     return checks.integer("batch_size", batch_size, 1, checks.MAX_ENVS)
 
 
-def _check_is_list(name: str, values: object) -> None:
-    if isinstance(values, str) or not isinstance(values, Iterable):
-        raise TypeError(f"{name} must be a list, got {values!r}.")
+def batch_size_within_memory(
+    batch_size: int | None, episode_bytes: int, most: int = DEFAULT_BATCH_SIZE
+) -> int:
+    """`check_batch_size` for a batch that holds its episodes whole."""
+    episodes_that_fit = max(1, _DEFAULT_BATCH_BYTES // episode_bytes)
+    return check_batch_size(batch_size, default=min(episodes_that_fit, most))
 
 
-def _resolve_task(task: TaskName) -> tuple[str, str]:
+def resolve_task(task: TaskName) -> tuple[str, str]:
     if isinstance(task, tuple | list) and len(task) == 2:
         return registry.resolve(*task)
     return registry.resolve(task, None)
+
+
+def _check_is_list(name: str, values: object) -> None:
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise TypeError(f"{name} must be a list, got {values!r}.")

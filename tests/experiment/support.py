@@ -7,7 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from dmc2gym.experiment import LoopConfig, collect
+from dmc2gym.experiment import Dataset, LoopConfig, collect
+from dmc2gym.experiment.datasets.layout import Layout
+from dmc2gym.experiment.datasets.writer import Writer
+from dmc2gym.options.config import Config
 from tests.support import assert_same
 
 TASK = ("reacher", "easy")
@@ -64,6 +67,17 @@ def logged(folder, metric):
 
 def collect_some(policy="random", path="data-v0", episodes=3, **options):
     return collect(policy, *TASK, path=path, episodes=episodes, **SHORT | options)
+
+
+def write_episodes(path, episodes, *task, **options):
+    """A Parquet dataset of made-up episodes, which have the shapes of `task`."""
+    layout = Layout.of_config(Config.from_options(*task, **options))
+    folder = Path(path).absolute()
+    writer = Writer(folder, "parquet", layout, seed=0, policy_name="made up", overwrite=False)
+    writer.open()
+    writer.add(episodes)
+    writer.release()
+    return Dataset(folder)
 
 
 def assert_same_datasets(actual, expected):

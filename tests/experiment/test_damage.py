@@ -162,6 +162,7 @@ def test_minari_reads_the_longest_episode_whole_and_a_longer_one_is_refused():
             actions=np.zeros((steps, 2), np.float32),
             rewards=np.arange(steps, dtype=float),
             action_probabilities=None,
+            states=np.zeros((steps + 1, 4)),
         )
 
     layout = Layout.of_config(Config.from_options("reacher-easy"))

@@ -32,6 +32,10 @@ def test_a_dataset_opens(version, name):
             expected = np.array([obs[key] for obs in replayed], float)
             np.testing.assert_allclose(episode.observations[key], expected, atol=tolerance)
         assert episode.action_probabilities.tolist() == [0.25] * 5 and not episode.terminated
+        if version == 2:
+            positions = episode.observations["state"][:, :2]
+            np.testing.assert_allclose(episode.states[:, :2], positions, atol=1e-5)
+            assert episode.reset_values.keys() == {"model/geom_pos", "model/geom_size"}
 
 
 @VERSIONS
@@ -58,6 +62,7 @@ def test_a_checkpoint_goes_on_with_its_log(version):
     replayed = [env.reset(), *(env.step(action)[0] for action in episode.actions)]
     expected = [obs["state"] for obs in replayed]
     np.testing.assert_allclose(episode.observations["state"], expected, atol=1e-5)
+    assert (episode.states is None) == (episode.reset_values is None) == (version == 1)
 
 
 def copy_of_version_1(format):
@@ -77,6 +82,7 @@ def test_a_dataset_of_version_1_is_extended(format):
     longer = collect_some(path=folder, episodes=3, format=format, **OPTIONS)
     assert_same([vars(longer[0]), vars(longer[1])], before)
     longer.verify(2)
+    assert [episode.states is None for episode in longer] == [True, True, False]
     manifest = json.loads((folder / "_dmc2gym.json").read_text())
     assert (manifest["version"], manifest["numbers"]) == (2, [[0, 3]])
     if format == "minari":

@@ -4,6 +4,8 @@ import numpy as np
 
 from dmc2gym.common import arrays
 from dmc2gym.common.arrays import Array, Observation
+from dmc2gym.envs.selective import SelectiveEnvs
+from dmc2gym.experiment.datasets import physics
 from dmc2gym.experiment.datasets.episodes import Episode
 from dmc2gym.experiment.datasets.layout import Layout
 from dmc2gym.experiment.seeds import EpisodeSeeds
@@ -17,7 +19,9 @@ class EpisodeBuffer:
         is_whole: For each row, whether its episode was followed from the start.
     """
 
-    def __init__(self, layout: Layout, num_envs: int) -> None:
+    def __init__(self, layout: Layout, envs: SelectiveEnvs) -> None:
+        self._envs = envs
+        num_envs = envs.num_envs
         max_steps = layout.max_steps
         action_space = layout.action_space
         self._action_space = action_space
@@ -30,6 +34,8 @@ class EpisodeBuffer:
         self._actions = np.zeros((num_envs, max_steps, *action_space.shape), action_space.dtype)
         self._rewards = np.zeros((num_envs, max_steps))
         self._probabilities = np.zeros((num_envs, max_steps))  # NaN where the policy gave none
+        self._states = np.zeros((num_envs, max_steps + 1, layout.state_size))  # NaN if unknown
+        self._reset_values: list[dict[str, Array] | None] = [None] * num_envs
         self._lengths = np.zeros(num_envs, int)
         self._terminated = np.zeros(num_envs, bool)
         self._diverged = np.zeros(num_envs, bool)
@@ -40,15 +46,28 @@ class EpisodeBuffer:
         arrays.put(self._observations, (rows, 0), obs)
         self._lengths[rows] = 0
         self.is_whole[rows] = True
+        self.note_physics(rows)
+
+    def note_physics(self, rows: Array) -> None:
+        """Read how the episodes in `rows`, which have yet to take a step, begin."""
+        access = physics.of(self._envs)
+        self._states[rows, 0] = access.read_states(rows)
+        for row, values in zip(rows.tolist(), access.read_reset_values(rows), strict=True):
+            self._reset_values[row] = values
 
     def add(self, rows: Array, transition: Transition) -> None:
-        """Append a step to the episodes in `rows`. `transition` has just those rows."""
+        """Append the step that `rows` have just taken. `transition` has those rows alone."""
         steps = self._lengths[rows]
         probability = transition.action_probability
         arrays.put(self._observations, (rows, steps + 1), transition.next_obs)
         self._actions[rows, steps] = transition.action
         self._rewards[rows, steps] = transition.reward
         self._probabilities[rows, steps] = np.nan if probability is None else probability
+        self._states[rows, steps + 1] = physics.of(self._envs).read_states(rows)
+        if np.count_nonzero(transition.diverged):  # which repeats the state, as it does `obs`
+            diverged = rows[transition.diverged]
+            last_sound = self._lengths[diverged]
+            self._states[diverged, last_sound + 1] = self._states[diverged, last_sound]
         self._terminated[rows] = transition.terminated
         self._diverged[rows] = transition.diverged
         self._lengths[rows] = steps + 1
@@ -64,13 +83,19 @@ class EpisodeBuffer:
     def save(self) -> dict[str, Array]:
         """The arrays for a checkpoint, without the steps that no episode has reached."""
         steps_in_use = self._lengths.max() + 1
-        return {
+        saved = {
             name: array if array.ndim == 1 else array[:, :steps_in_use]
             for name, array in self._saved_arrays().items()
         }
+        texts = [physics.to_json(values).encode() for values in self._reset_values]
+        return saved | {"reset_values": np.array(texts)}
 
     def load(self, saved: dict[str, Array]) -> None:
         """Go on from what `save` returned."""
+        if "states" not in saved:  # as in a checkpoint of version 1
+            saved = saved | {"states": np.full_like(self._states[:, :1], np.nan)}
+        for row, text in enumerate(saved.get("reset_values", [])):
+            self._reset_values[row] = physics.from_json(text.decode())
         for name, array in self._saved_arrays().items():
             saved_part = tuple(slice(size) for size in saved[name].shape)
             array[saved_part] = saved[name]
@@ -79,6 +104,7 @@ class EpisodeBuffer:
         length = self._lengths[row]
         actions = self._actions[row, :length]
         probabilities = self._probabilities[row, :length]
+        states = self._states[row, : length + 1]
         return Episode(
             number=number,
             seed=seed,
@@ -88,6 +114,8 @@ class EpisodeBuffer:
             terminated=bool(self._terminated[row]),
             diverged=bool(self._diverged[row]),
             action_probabilities=None if np.isnan(probabilities).all() else probabilities,
+            states=None if np.isnan(states).any() else states,
+            reset_values=self._reset_values[row],
         )
 
     def _saved_arrays(self) -> dict[str, Array]:
@@ -98,6 +126,7 @@ class EpisodeBuffer:
             "actions": self._actions,
             "rewards": self._rewards,
             "probabilities": self._probabilities,
+            "states": self._states,
             "lengths": self._lengths,
             "is_whole": self.is_whole,
         }

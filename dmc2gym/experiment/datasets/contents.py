@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from dmc2gym.experiment.datasets import entries, stores
+from dmc2gym.experiment.datasets import entries
 from dmc2gym.experiment.datasets.entries import Entry
 from dmc2gym.experiment.datasets.episodes import Episode
 from dmc2gym.experiment.datasets.manifest import FORMAT, Manifest, listed_numbers
+from dmc2gym.experiment.datasets.stores import Reader
 
 _EPISODES_NAMED = 8  # in an error
 
@@ -15,15 +16,14 @@ class Contents:
 
     Attributes:
         entries: Those episodes, by their numbers.
-        store: What reads and writes their files.
     """
 
-    def __init__(self, folder: Path, manifest: Manifest) -> None:
+    def __init__(self, folder: Path, manifest: Manifest, reader: Reader) -> None:
         self.folder = folder
-        self.store = stores.store_class(manifest["storage"])(folder, manifest)
+        self._reader = reader
         self.entries: dict[int, Entry] = {}
-        self._manifest = manifest
-        for entry in self.store.find():
+        self.manifest = manifest
+        for entry in self._reader.find():
             if entry.number in self.entries:
                 raise ValueError(
                     f"{self.entries[entry.number].path} and {entry.path} both hold episode "
@@ -36,8 +36,8 @@ class Contents:
         return sum(entry.length for entry in self.entries.values())
 
     def check_none_missing(self) -> None:
-        missing = sorted(listed_numbers(self._manifest) - self.entries.keys())
-        num_written = self._manifest.get("episodes", 0)  # which is all that version 1 knows
+        missing = sorted(listed_numbers(self.manifest) - self.entries.keys())
+        num_written = self.manifest.get("episodes", 0)  # which is all that version 1 knows
         if missing or len(self.entries) < num_written:
             count = len(missing) or num_written - len(self.entries)
             which = f", such as the numbers {missing[:_EPISODES_NAMED]}" if missing else ""
@@ -55,7 +55,7 @@ class Contents:
     def read_unchecked(self, number: int) -> Episode:
         entry = self.entries[number]
         with FORMAT.reading(entry.path):
-            return self.store.read(entry)
+            return self._reader.read(entry)
 
     def check(self, episode: Episode) -> None:
         entry = self.entries[episode.number]

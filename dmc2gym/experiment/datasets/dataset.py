@@ -1,40 +1,42 @@
-"""Reading a dataset, and checking it against the simulator."""
+"""A dataset, as its user holds it."""
 
-import contextlib
 import copy
 import dataclasses
 import functools
 import operator
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from dmc2gym.common import arrays
 from dmc2gym.common.arrays import Array
 from dmc2gym.common.files import PathLike, as_path
-from dmc2gym.envs.selective import SelectiveEnvs
-from dmc2gym.experiment import progress
-from dmc2gym.experiment.datasets import manifest, replacement, replay, statistics
-from dmc2gym.experiment.datasets.contents import Contents
+from dmc2gym.experiment.datasets import exorl, manifest, opening, statistics, verification
 from dmc2gym.experiment.datasets.episodes import Episode
-from dmc2gym.host import versions
-from dmc2gym.options.config import Config
+from dmc2gym.experiment.datasets.stores import DatasetFormat
+from dmc2gym.experiment.runs import TaskName
+from dmc2gym.experiment.sampling import transitions
+from dmc2gym.experiment.sampling.sampler import Sampler
+from dmc2gym.experiment.transition import Transition
+from dmc2gym.options.config import RunOptions
 
 
 class Dataset:
-    """The episodes that `collect` or `Recording` has written, in either format.
+    """The episodes that `collect` or `Recording` has written, or a folder of ExORL's.
 
     It is a sequence of `Episode`s, in the order of their numbers. Each is read from disk when you
     ask for it, so a dataset may be larger than the memory.
 
     Args:
         path: The dataset's folder.
+        task: The task that ExORL's files were collected on, such as "walker-walk", since they
+            don't say. Other datasets need none.
 
     Attributes:
         path: That folder, as an absolute path.
-        format: "parquet" or "minari".
+        format: "parquet", "minari" or "exorl".
         options: The task and its options. `dmc2gym.make(**dataset.options)` makes the env.
         seed: The seed of the run that it came from.
         versions: The version of each library that wrote it, by the library's name.
@@ -58,18 +60,17 @@ class Dataset:
         ```
     """
 
-    def __init__(self, path: PathLike) -> None:
+    def __init__(self, path: PathLike, task: TaskName | None = None) -> None:
         self.path: Path = as_path(path, "dataset's folder")
-        replacement.finish_abandoned(self.path)
-        self._manifest = manifest.read(self.path)
+        self._contents = opening.open_folder(self.path, task)
+        self._manifest = self._contents.manifest
         self.format: str = self._manifest["storage"]
         # A copy, so that changing it to make another env doesn't change what `verify` replays.
         self.options: dict[str, Any] = copy.deepcopy(self._manifest["options"])
         self.seed: int = self._manifest["seed"]
         self.versions: dict[str, str] = self._manifest["versions"]
-        self._contents = Contents(self.path, self._manifest)
-        self._contents.check_none_missing()
         self._episode_numbers = sorted(self._contents.entries)
+        self._sampler = Sampler(self._contents)
 
     def __len__(self) -> int:
         """The number of episodes that were there when the dataset was opened."""
@@ -105,8 +106,7 @@ class Dataset:
         Each is a list that is shaped for one frame, whatever `frame_stack` is. Pixels have one
         value for each colour. A dict observation gives dicts of such lists.
         """
-        if not len(self):
-            raise ValueError(f"{self.path} has no episodes, and so no statistics.")
+        self._check_has_episodes("statistics")
         if manifest.has_summary(self._manifest, len(self)):
             return self._manifest["statistics"]
         # The summary is missing or stale, since the writer is still at work or has died.
@@ -115,7 +115,8 @@ class Dataset:
     def verify(self, indices: int | Iterable[int] | None = None) -> None:
         """Replay episodes from their seeds and actions, and compare them bit for bit.
 
-        That needs the same kind of processor and MuJoCo version as wrote them.
+        That needs the same kind of processor and MuJoCo version as wrote them. A converted dataset
+        is played back from its states instead, and compared but for rounding.
 
         Args:
             indices: One episode's index, or several. By default, all.
@@ -126,22 +127,116 @@ class Dataset:
         if indices is None:
             indices = range(len(self))
         indices = list(indices) if isinstance(indices, Iterable) else [indices]
-        config = Config.from_options(**self._manifest["options"])
-        with (
-            contextlib.closing(SelectiveEnvs.from_config(config, 1, num_threads=1)) as env,
-            progress.bar("Replaying", len(indices), "episodes") as bar,
-        ):
-            for index in indices:
-                # The checksum comes second, since a replay can say which value has changed.
-                episode = self._contents.read_unchecked(self._number_at(index))
-                difference = replay.first_difference(env, episode)
-                if difference is not None:
-                    raise ValueError(
-                        f"Episode {index} of {self.path} doesn't replay: {difference}. "
-                        f"{self._likely_cause()}"
-                    )
-                self._contents.check(episode)
-                bar.update()
+        verification.verify(self._contents, {index: self._number_at(index) for index in indices})
+
+    def transitions(self) -> Transition:
+        """Load every step into memory, episode after episode.
+
+        Returns:
+            Arrays with `total_steps` rows. On an episode's last row, `next_obs` is its true last
+                observation, and a time-out is `truncated` and not `terminated`.
+
+        Example:
+            ```python
+            from dmc2gym.experiment import collect
+
+            dataset = collect("random", "pendulum-swingup", path="d", episodes=2, episode_length=5)
+            steps = dataset.transitions()
+            assert steps.obs.shape == steps.next_obs.shape == (10, 3)
+            assert steps.truncated.sum() == 2 and not steps.terminated.any()
+            ```
+        """
+        self._check_has_episodes("transitions")
+        return transitions.read_all(self._contents)
+
+    def sample(
+        self, n: int, seed: int | np.random.Generator | None = None, length: int = 1
+    ) -> Transition:
+        """Draw steps, or windows of consecutive steps, uniformly and with replacement.
+
+        It reads one episode at a time, and keeps up to 256 MiB of them for later calls.
+
+        Args:
+            n: How many to draw.
+            seed: Chooses them. It may be a NumPy generator. With None, each call draws others.
+            length: The steps in a window. None crosses an episode's end.
+
+        Returns:
+            Arrays of shape `(n, ...)`, or `(n, length, ...)` if `length` is above 1.
+
+        Example:
+            ```python
+            from dmc2gym.experiment import collect
+
+            dataset = collect("random", "pendulum-swingup", path="d", episodes=2, episode_length=9)
+            assert dataset.sample(32, seed=0).obs.shape == (32, 3)
+            assert dataset.sample(32, seed=0, length=4).reward.shape == (32, 4)
+            ```
+        """
+        self._check_has_episodes("samples")
+        return self._sampler.sample(n, seed, length)
+
+    def convert(
+        self,
+        path: PathLike,
+        task: TaskName | None = None,
+        *,
+        format: DatasetFormat | None = None,
+        overwrite: bool = False,
+        batch_size: int | None = None,
+        **options: Unpack[RunOptions],
+    ) -> "Dataset":
+        """Write a new dataset of the same motions, with other rewards or observations.
+
+        This one is never changed. Run again, it adds only the episodes that are missing.
+
+        Args:
+            path: The new dataset's folder.
+            task: Another task of the same body, such as "walker-run", whose rewards, endings and
+                observations the episodes get.
+            format: "parquet" or "minari". By default this dataset's, or Parquet for ExORL's files.
+            overwrite: Whether to replace another dataset that is at `path`.
+            batch_size: The most episodes held at once. By default 256, or as many as fit in
+                256 MiB.
+            **options: The env's options that are to change, such as `obs_type`, `camera_id` or a
+                `preset`, and `num_threads`. Those that time the actions, such as `frame_skip`,
+                can't.
+
+        Returns:
+            The new dataset, open for reading.
+
+        Raises:
+            ValueError: The task has another body, or an episode without states doesn't replay.
+            FileExistsError: As for `collect`.
+
+        Example:
+            ```python
+            from dmc2gym.experiment import collect
+
+            walk = collect("random", "walker-walk", path="walk", episodes=2, episode_length=5)
+            run = walk.convert("run", "walker-run", obs_type="pixels")
+            assert run[0].observations.shape == (6, 3, 84, 84)
+            assert (run[0].states == walk[0].states).all()
+            ```
+        """
+        from dmc2gym.experiment.conversion import run  # on use, since it loads MuJoCo
+
+        self._check_has_episodes("motions to convert")
+        own_format = "parquet" if self.format == exorl.STORAGE else self.format
+        run.convert(
+            self._contents,
+            as_path(path, "new dataset's folder"),
+            task,
+            options,
+            storage=own_format if format is None else format,
+            overwrite=overwrite,
+            batch_size=batch_size,
+        )
+        return Dataset(path)
+
+    def _check_has_episodes(self, wanted: str) -> None:
+        if not len(self):
+            raise ValueError(f"{self.path} has no episodes, and so no {wanted}.")
 
     def _number_at(self, index: int) -> int:
         if not -len(self) <= operator.index(index) < len(self):
@@ -159,13 +254,8 @@ class Dataset:
             actions=_writable(episode.actions),
             rewards=_writable(episode.rewards),
             action_probabilities=None if probabilities is None else _writable(probabilities),
+            states=None if episode.states is None else _writable(episode.states),
         )
-
-    def _likely_cause(self) -> str:
-        for name in ("mujoco", "dm_control"):
-            if self.versions[name] != versions.installed(name):
-                return f"It was collected with {name} {self.versions[name]}; install that version."
-        return "It was changed, or collected on another kind of processor or with other dynamics."
 
 
 def _writable(array: Array) -> Array:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dmc2gym.common import arrays
+from dmc2gym.experiment.datasets import physics
 from dmc2gym.experiment.datasets.episodes import Episode
 
 
@@ -27,8 +28,11 @@ def checksum(episode: Episode) -> int:
     if episode.action_probabilities is not None:
         is_missing = np.isnan(episode.action_probabilities)  # NaN has many bit patterns
         parts.append(np.where(is_missing, -1.0, episode.action_probabilities))
+    if episode.states is not None:
+        parts.append(episode.states)
 
     crc = zlib.crc32(",".join(map(str, facts)).encode())
+    crc = zlib.crc32(physics.to_json(episode.reset_values).encode(), crc)
     for part in parts:
         crc = zlib.crc32(np.ascontiguousarray(part).data, crc)
     return crc

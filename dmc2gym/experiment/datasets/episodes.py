@@ -19,6 +19,10 @@ class Episode:
         terminated: Whether it ended by its own rules. If not, it was cut off.
         diverged: Whether it was cut off because the physics blew up.
         action_probabilities: The policy's densities, of shape `(steps,)`, or None if it gave none.
+        states: dm_control's `physics.get_state()` at each observation, which is `qpos`, `qvel` and
+            `act`. Shape `(steps + 1, state_size)`, or None if it was stored without them.
+        reset_values: What its reset wrote into the model and the task, such as "model/geom_pos"
+            for a target's place, or None if it was stored without them.
 
     Example:
         ```python
@@ -29,6 +33,7 @@ class Episode:
         obs = episode.observations[:-1]
         next_obs = episode.observations[1:]
         assert len(obs) == len(next_obs) == len(episode.actions) == len(episode) == 20
+        assert episode.states.shape == (21, 4)
         ```
     """
 
@@ -40,6 +45,8 @@ class Episode:
     terminated: bool
     diverged: bool
     action_probabilities: Array | None
+    states: Array | None = None
+    reset_values: dict[str, Array] | None = None
 
     def __len__(self) -> int:
         return len(self.rewards)

@@ -4,10 +4,12 @@ import dataclasses
 import math
 from typing import Self
 
+import numpy as np
 from gymnasium import spaces
 
 from dmc2gym.common import arrays
 from dmc2gym.engine import memory
+from dmc2gym.engine.base_env import engine_of
 from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.experiment import runs
 from dmc2gym.options.config import Config
@@ -20,12 +22,14 @@ class Layout:
     Attributes:
         config: The env's, as a dataset stores it.
         max_steps: The most agent steps that an episode can have.
+        state_size: The numbers in a physics state.
     """
 
     config: Config
     observation_space: spaces.Box | spaces.Dict
     action_space: spaces.Box
     max_steps: int
+    state_size: int
 
     @classmethod
     def of_config(cls, config: Config) -> Self:
@@ -45,14 +49,19 @@ class Layout:
             observation_space=envs.batch.single_observation_space,
             action_space=envs.batch.single_action_space,
             max_steps=envs.max_episode_steps,
+            state_size=engine_of(envs.batch).sizes.state_size,
         )
 
     @property
+    def state_bytes(self) -> int:
+        return self.state_size * np.dtype(np.float64).itemsize
+
+    @property
     def episode_bytes(self) -> int:
-        """The memory that the observations and actions of the longest episode take."""
+        """The memory that the observations, actions and states of the longest episode take."""
         boxes = [*arrays.leaves(self.observation_space).values(), self.action_space]
         step_bytes = sum(math.prod(box.shape) * box.dtype.itemsize for box in boxes)
-        return (self.max_steps + 1) * step_bytes
+        return (self.max_steps + 1) * (step_bytes + self.state_bytes)
 
     def check_memory(self, num_envs: int) -> None:
         """Refuse to hold `num_envs` episodes at once, if the machine can't."""

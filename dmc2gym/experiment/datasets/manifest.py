@@ -1,11 +1,14 @@
 """The file that says what a dataset is. docs/datasets.md describes its format."""
 
 import json
+import math
 import secrets
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict, cast
+
+import numpy as np
 
 from dmc2gym.common import arrays, files
 from dmc2gym.common.version import VERSION
@@ -29,6 +32,13 @@ class LeafDescription(TypedDict):
     dtype: str
 
 
+class Source(TypedDict):
+    """The dataset that another was converted from."""
+
+    id: str
+    mujoco: str | None  # the version that simulated the motions, if it is known
+
+
 class Manifest(TypedDict):
     """The file's keys, after `format` and `version`."""
 
@@ -41,6 +51,7 @@ class Manifest(TypedDict):
     versions: dict[str, str]
     observations: dict[str, LeafDescription]
     numbers: list[list[int]]  # of the episodes that must be there, as [start, stop] ranges
+    source: NotRequired[Source]  # only if it was converted
     # The summary, which a run adds when it ends.
     episodes: NotRequired[int]
     steps: NotRequired[int]
@@ -79,6 +90,18 @@ def new_id() -> str:
 def fingerprint(manifest: Manifest) -> int:
     """Is the same for all copies of one dataset's manifest, whenever they were made."""
     return _checksum([manifest.get(key) for key in _IDENTITY])
+
+
+def simulated_by(manifest: Manifest) -> str | None:
+    """The version of MuJoCo that the episodes' motions come from, if it is known."""
+    if "source" in manifest:
+        return manifest["source"]["mujoco"]
+    return manifest["versions"].get("mujoco")
+
+
+def observation_bytes(manifest: Manifest) -> int:
+    leaves = manifest["observations"].values()
+    return sum(math.prod(leaf["shape"]) * np.dtype(leaf["dtype"]).itemsize for leaf in leaves)
 
 
 def listed_numbers(manifest: Manifest) -> set[int]:
@@ -164,6 +187,7 @@ def _settings(manifest: Manifest) -> dict[str, object]:
         "format": manifest["storage"],
         "seed": manifest["seed"],
         "policy": manifest["policy"],
+        "source": manifest["source"]["id"] if "source" in manifest else None,
         **manifest["options"],
         **{name: manifest["versions"].get(name) for name in _SIMULATORS},
     }

@@ -12,6 +12,7 @@ import numpy as np
 
 from dmc2gym.common import arrays, extras, files
 from dmc2gym.common.arrays import Array, Observation
+from dmc2gym.experiment.datasets import physics
 from dmc2gym.experiment.datasets.episodes import Episode
 from dmc2gym.experiment.datasets.manifest import LeafDescription
 
@@ -31,6 +32,8 @@ class Steps(NamedTuple):
     rewards: Array
     terminated: bool
     action_probabilities: Array | None
+    states: Array | None
+    reset_values: dict[str, Array] | None
 
 
 def write(path: Path, episode: Episode, flat_probabilities: bool) -> None:
@@ -54,6 +57,13 @@ def write(path: Path, episode: Episode, flat_probabilities: bool) -> None:
     }
     if episode.action_probabilities is not None:
         columns["infos"] = _to_infos(episode.action_probabilities, flat_probabilities)
+    # Minari passes over these two. In the infos, they would have to be in every episode or in none.
+    if episode.states is not None:
+        columns["physics"] = _to_lists(episode.states)
+    if episode.reset_values is not None:
+        columns["reset_values"] = pa.array(
+            [physics.to_json(episode.reset_values), *[None] * len(episode)]
+        )
 
     batch = pa.RecordBatch.from_pydict(columns)
     options = pa.ipc.IpcWriteOptions(allow_64bit=True)
@@ -81,12 +91,17 @@ def read(path: Path, length: int, descriptions: Mapping[str, LeafDescription]) -
     probabilities = None
     if "infos" in batch.schema.names:
         probabilities = _to_matrix(batch["infos"].field(_PROBABILITY_KEY))[1:, 0]
+    reset_values = None
+    if "reset_values" in batch.schema.names:
+        reset_values = physics.from_json(batch["reset_values"][0].as_py())
     return Steps(
         observations=arrays.from_leaves(leaves),
         actions=_to_matrix(batch["actions"])[:-1],
         rewards=_to_matrix(batch["rewards"])[:-1, 0],
         terminated=bool(terminations[length - 1]),
         action_probabilities=probabilities,
+        states=_to_matrix(batch["physics"]) if "physics" in batch.schema.names else None,
+        reset_values=reset_values,
     )
 
 

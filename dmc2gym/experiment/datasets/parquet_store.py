@@ -13,11 +13,17 @@ import numpy as np
 
 from dmc2gym.common import arrays, extras, files
 from dmc2gym.common.arrays import Array, Observation
-from dmc2gym.experiment.datasets import entries
+from dmc2gym.experiment.datasets import entries, parquet_columns
 from dmc2gym.experiment.datasets.entries import Entry
 from dmc2gym.experiment.datasets.episodes import Episode
 from dmc2gym.experiment.datasets.layout import Layout
-from dmc2gym.experiment.datasets.manifest import FORMAT, Manifest, fingerprint, without_progress
+from dmc2gym.experiment.datasets.manifest import (
+    FORMAT,
+    Manifest,
+    fingerprint,
+    observation_bytes,
+    without_progress,
+)
 
 with extras.needs("parquet", "A Parquet dataset"):
     import pyarrow as pa
@@ -49,11 +55,10 @@ class ParquetStore:
 
         # An observation's leaves are flattened and joined: frames in one column, states in another.
         self._leaves_in_column: dict[str, list[str]] = {}
-        row_bytes = 1
         for key, leaf in manifest["observations"].items():
             column = _PIXELS_COLUMN if leaf["dtype"] == "uint8" else _STATE_COLUMN
             self._leaves_in_column.setdefault(column, []).append(key)
-            row_bytes += math.prod(leaf["shape"]) * np.dtype(leaf["dtype"]).itemsize
+        row_bytes = observation_bytes(manifest) + 1
         self._rows_at_once = min(math.ceil(_BYTES_AT_ONCE / row_bytes), _MAX_ROWS_AT_ONCE)
 
     @staticmethod
@@ -111,9 +116,9 @@ class ParquetStore:
         for batch in self._read_batches(entry):
             stop = start + len(batch)
             for column, matrix in matrices.items():
-                matrix[start:stop] = _to_matrix(batch[column])
-                matrix[stop] = _to_matrix(batch[f"next_{column}"][-1:])[0]
-            batches.append(batch.select(_STEP_COLUMNS))
+                matrix[start:stop] = parquet_columns.to_matrix(batch[column])
+                matrix[stop] = parquet_columns.to_matrix(batch[f"next_{column}"][-1:])[0]
+            batches.append(batch.select(_step_columns(batch.schema)))
             start = stop
 
         table = pa.Table.from_batches(batches)
@@ -122,15 +127,18 @@ class ParquetStore:
             raise ValueError("The rows have been moved.")
         probabilities = table["action_probability"]
         has_probabilities = probabilities.null_count < len(table)
+        states, reset_values = parquet_columns.to_physics(table)
         return Episode(
             number=entry.number,
             seed=table["seed"][0].as_py(),
             observations=self._split_into_leaves(matrices),
-            actions=_to_matrix(table["action"].combine_chunks()),
+            actions=parquet_columns.to_matrix(table["action"].combine_chunks()),
             rewards=np.array(table["reward"]),
             terminated=table["terminal"][-1].as_py(),
             diverged=table["diverged"][-1].as_py(),
             action_probabilities=np.array(probabilities) if has_probabilities else None,
+            states=states,
+            reset_values=reset_values,
         )
 
     def _entries_in(self, path: Path) -> list[Entry]:
@@ -152,7 +160,6 @@ class ParquetStore:
     def _read_batches(self, entry: Entry) -> Iterator[pa.RecordBatch]:
         """An episode's rows. They are one row group, unless another tool has saved the file."""
         next_columns = [f"next_{column}" for column in self._leaves_in_column]
-        columns = [*_STEP_COLUMNS, *self._leaves_in_column, *next_columns]
         with pq.ParquetFile(
             entry.path,
             buffer_size=_BYTES_AT_ONCE,
@@ -162,6 +169,7 @@ class ParquetStore:
             if fingerprint(json.loads(file.metadata.metadata[_FOOTER_KEY])) != self._fingerprint:
                 raise entries.foreign(entry.path)  # the dataset has been overwritten meanwhile
 
+            columns = [*_step_columns(file.schema_arrow), *self._leaves_in_column, *next_columns]
             groups = list(range(file.num_row_groups))
             to_skip = entry.first_row
             while to_skip >= file.metadata.row_group(groups[0]).num_rows:
@@ -202,14 +210,14 @@ class ParquetStore:
         steps = len(episode)
         is_last = np.arange(steps) == steps - 1
         observations = self._observation_columns(episode)
-        actions = _to_column(episode.actions)
+        actions = parquet_columns.from_matrix(episode.actions)
         return pa.table(
             {
                 "mdp_id": pa.repeat(self._mdp_id(episode), steps),
                 "sequence_number": np.arange(steps, dtype=np.int64),
                 **{column: values[:-1] for column, values in observations.items()},
                 "action": actions,
-                "action_probability": _probability_column(episode),
+                "action_probability": parquet_columns.from_probabilities(episode),
                 "reward": episode.rewards,
                 **{f"next_{column}": values[1:] for column, values in observations.items()},
                 "next_action": pa.concat_arrays([actions[1:], pa.nulls(1, actions.type)]),
@@ -218,6 +226,7 @@ class ParquetStore:
                 "diverged": is_last & episode.diverged,
                 "episode": np.full(steps, episode.number, np.int64),
                 "seed": np.full(steps, episode.seed, np.int64),
+                **parquet_columns.from_physics(episode),
             }
         )
 
@@ -228,7 +237,7 @@ class ParquetStore:
         for column, keys in self._leaves_in_column.items():
             flattened = [leaves[key].reshape(len(episode) + 1, -1) for key in keys]
             joined = flattened[0] if len(keys) == 1 else np.hstack(flattened)  # which would copy
-            columns[column] = _to_column(joined)
+            columns[column] = parquet_columns.from_matrix(joined)
         return columns
 
     def _mdp_id(self, episode: Episode) -> str:
@@ -238,26 +247,6 @@ class ParquetStore:
         return f"{options['domain_name']}-{options['task_name']}:{episode.seed}:{digest:08x}"
 
 
-def _probability_column(episode: Episode) -> pa.Array:
-    probabilities = episode.action_probabilities
-    if probabilities is None:
-        return pa.nulls(len(episode), pa.float64())
-    return pa.array(probabilities, mask=np.isnan(probabilities))
-
-
-def _to_column(matrix: Array) -> pa.Array:
-    """A column with a value for each row of `matrix`: bytes for pixels, or else a list."""
-    num_rows, row_size = matrix.shape
-    offsets = np.arange(num_rows + 1, dtype=np.int64) * row_size
-    if matrix.dtype == np.uint8:
-        null_bitmap = None
-        buffers = [null_bitmap, pa.py_buffer(offsets), pa.py_buffer(matrix.ravel())]
-        return pa.Array.from_buffers(pa.large_binary(), num_rows, buffers)
-    return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), matrix.ravel())
-
-
-def _to_matrix(column: pa.Array) -> Array:
-    """The inverse of `_to_column`."""
-    if pa.types.is_large_binary(column.type) or pa.types.is_binary(column.type):
-        return np.stack([np.frombuffer(value.as_buffer(), np.uint8) for value in column])
-    return column.flatten().to_numpy(zero_copy_only=False).reshape(len(column), -1)
+def _step_columns(schema: pa.Schema) -> list[str]:
+    has_physics = "physics" in schema.names
+    return [*_STEP_COLUMNS, *parquet_columns.PHYSICS] if has_physics else _STEP_COLUMNS

@@ -3,9 +3,14 @@
 import numpy as np
 
 from dmc2gym.common import arrays
-from dmc2gym.common.arrays import Observation
+from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.experiment.datasets.episodes import Episode
+
+_TOLERANCE = 1e-4  # of a number, both relative and absolute
+# Renderers differ a little from one processor to the next, mostly along edges.
+_SHADE_TOLERANCE = 32
+_SHARE_OF_EDGES = 0.002
 
 
 def first_difference(env: SelectiveEnvs, episode: Episode) -> str | None:
@@ -27,6 +32,25 @@ def first_difference(env: SelectiveEnvs, episode: Episode) -> str | None:
         if outcome.terminated[0] != terminated or outcome.truncated[0] != truncated:
             return f"the ending differs at step {step}"
     return None
+
+
+def is_close(computed: Array, stored: Array) -> Array:
+    """For each number, whether it is as stored but for another processor's rounding."""
+    return np.isclose(computed, stored, _TOLERANCE, _TOLERANCE)
+
+
+def are_close(computed: Observation, stored: Observation) -> Array:
+    """`is_close` for each observation of a batch."""
+    verdicts = []
+    for key, leaf in arrays.leaves(computed).items():
+        own = leaf.reshape(len(leaf), -1)
+        others = arrays.leaves(stored)[key].reshape(own.shape)
+        if leaf.dtype == np.uint8:
+            differences = np.maximum(own, others) - np.minimum(own, others)
+            verdicts.append((differences > _SHADE_TOLERANCE).mean(axis=1) <= _SHARE_OF_EDGES)
+        else:
+            verdicts.append(is_close(own, others).all(axis=1))
+    return np.all(verdicts, axis=0)
 
 
 def _is_as_stored(batch_of_one: Observation, episode: Episode, index: int) -> bool:

@@ -14,8 +14,18 @@ DatasetFormat: TypeAlias = Literal["parquet", "minari"]
 FORMATS: tuple[str, ...] = get_args(DatasetFormat)
 
 
-class Store(Protocol):
+class Reader(Protocol):
     """The files of the episodes in one dataset's folder."""
+
+    def find(self) -> list[Entry]:
+        """The episodes that are there. A file that is not this dataset's raises `ValueError`."""
+
+    def read(self, entry: Entry) -> Episode:
+        """The episode as its file has it now. Its arrays may be read-only."""
+
+
+class Store(Reader, Protocol):
+    """The same for a format that can be written."""
 
     def __init__(self, folder: Path, manifest: Manifest) -> None: ...
 
@@ -27,9 +37,6 @@ class Store(Protocol):
     def episode_paths(folder: Path) -> Iterator[Path]:
         """The files and folders that hold episodes. Overwriting a dataset deletes these."""
 
-    def find(self) -> list[Entry]:
-        """The episodes that are there. A file that is not this dataset's raises `ValueError`."""
-
     def prepare_to_write(self, layout: Layout, home: Path) -> None:
         """After `find`, get ready for `write`, and fix what a killed writer left undone.
 
@@ -38,9 +45,6 @@ class Store(Protocol):
 
     def write(self, episodes: list[Episode]) -> list[Entry]:
         """Put episodes on the disk. If the process dies, each is there whole or not at all."""
-
-    def read(self, entry: Entry) -> Episode:
-        """The episode as its file has it now. Its arrays may be read-only."""
 
 
 def store_class(storage: str) -> type[Store]:

@@ -10,7 +10,8 @@ from dmc2gym.experiment.datasets import manifest, replacement, statistics, store
 from dmc2gym.experiment.datasets.contents import Contents
 from dmc2gym.experiment.datasets.episodes import Episode
 from dmc2gym.experiment.datasets.layout import Layout
-from dmc2gym.experiment.datasets.manifest import Manifest
+from dmc2gym.experiment.datasets.manifest import Manifest, Source
+from dmc2gym.experiment.datasets.stores import Store
 
 _RENUMBERING_STEP = 2**32  # above the number of any episode that a run will reach
 
@@ -23,6 +24,7 @@ class Writer:
     Args:
         run: A loop's name for its run, which continues only the dataset of that name. Without one,
             any dataset with the same settings is continued.
+        source: The dataset that the episodes are converted from, if any.
 
     Attributes:
         is_replacing: Whether the episodes go to a scratch folder, while an old dataset stays.
@@ -30,6 +32,7 @@ class Writer:
 
     # Of the dataset that is open.
     _manifest: Manifest
+    _store: Store
     _contents: Contents
     _unlisted: set[int]
 
@@ -43,6 +46,7 @@ class Writer:
         policy_name: str,
         overwrite: bool,
         run: str | None = None,
+        source: Source | None = None,
     ) -> None:
         self.path = path
         self.is_replacing = False
@@ -50,6 +54,8 @@ class Writer:
         self._store_class = stores.store_class(storage)
         self._store_class.check_folder(path)
         self._new_manifest = manifest.describe(storage, layout, seed, policy_name, run)
+        if source is not None:
+            self._new_manifest["source"] = source
         self._run = run
         self._overwrite = checks.flag("overwrite", overwrite)
         self._lock = replacement.lock_of(path)
@@ -76,7 +82,7 @@ class Writer:
             self._take_up(self.path, old)
             if self._run is not None:  # `collect` plays missing episodes again, and a loop can't
                 self._contents.check_none_missing()
-        elif self._overwrite or not Contents(self.path, old).entries:
+        elif self._overwrite or not stores.store_class(old["storage"])(self.path, old).find():
             self.is_replacing = True
             self._begin_in(files.prepare_folder(files.scratch_path(self.path), "a dataset"))
         else:
@@ -94,7 +100,7 @@ class Writer:
         new_episodes = [episode for episode in episodes if not self.has_episode(episode.number)]
         if not new_episodes:
             return 0
-        new_entries = {entry.number: entry for entry in self._contents.store.write(new_episodes)}
+        new_entries = {entry.number: entry for entry in self._store.write(new_episodes)}
         self._contents.entries.update(new_entries)
         # They are listed only now that they are on the disk, so a listed one must be there.
         self._manifest = manifest.with_numbers(self._manifest, [*self._unlisted, *new_entries])
@@ -172,10 +178,11 @@ class Writer:
 
     def _take_up(self, folder: Path, its_manifest: Manifest) -> None:
         self._manifest = its_manifest
-        self._contents = Contents(folder, its_manifest)
+        self._store = self._store_class(folder, its_manifest)
+        self._contents = Contents(folder, its_manifest, self._store)
         # What a killed writer left, or one of version 1.
         self._unlisted = self._contents.entries.keys() - manifest.listed_numbers(its_manifest)
-        self._contents.store.prepare_to_write(self._layout, home=self.path)
+        self._store.prepare_to_write(self._layout, home=self.path)
         if not self.is_replacing:
             self._overwrite = False  # any other dataset that is here later is newer than this one
 

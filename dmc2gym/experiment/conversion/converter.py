@@ -1,0 +1,195 @@
+"""Playing episodes back under other options, a batch at a time."""
+
+import contextlib
+import dataclasses
+from collections.abc import Callable
+from typing import cast
+
+import numpy as np
+
+from dmc2gym.common import arrays, errors
+from dmc2gym.common.arrays import ALL_ROWS, Observation
+from dmc2gym.engine.base_env import engine_of
+from dmc2gym.envs.selective import SelectiveEnvs
+from dmc2gym.experiment.conversion import recovery, stored_actions
+from dmc2gym.experiment.conversion.target import is_same_task
+from dmc2gym.experiment.datasets import physics
+from dmc2gym.experiment.datasets.episodes import Episode
+from dmc2gym.host import versions
+from dmc2gym.options.config import Config
+from dmc2gym.sim.motion import reset_values
+from dmc2gym.sim.motion.bodies import Body
+from dmc2gym.sim.motion.playback import Motions, Needs, Playback
+from dmc2gym.sim.simulator import Simulator
+
+
+class Converter:
+    """Turns episodes of `source` into those of `target`. What stays the same is copied.
+
+    Args:
+        mujoco_version: That which simulated the motions, if it is known.
+
+    Attributes:
+        computes_rewards: Whether rewards and endings are computed, and not copied.
+        computes_observations: The same for the observations.
+    """
+
+    def __init__(
+        self, source: Config, target: Config, mujoco_version: str | None, num_threads: int | None
+    ) -> None:
+        self._source = source
+        self._target = target
+        self._mujoco_version = mujoco_version
+        self._num_threads = num_threads
+        self._has_warned = False
+        self._body = Body(target)
+        self._is_same_task = is_same_task(source, target)
+        self.computes_rewards = not self._is_same_task
+        self.computes_observations = source != target
+        if self._is_same_task:
+            return
+
+        source_body = Body(source)
+        if difference := self._body.difference_from(source_body):
+            raise ValueError(
+                f"{target.name} has another body than {source.name}: their {difference} differ. "
+                "Choose a task of the same body."
+            )
+        renamed = dataclasses.replace(
+            source, domain_name=target.domain_name, task_name=target.task_name
+        )
+        if renamed == target and target.obs_type in ("state", "dict"):
+            self.computes_observations = not self._body.observes_like(source_body)
+
+    def check_needs_no_goal(self) -> None:
+        """For episodes that have neither their own seeds nor reset values."""
+        with contextlib.closing(SelectiveEnvs.from_config(self._target, 2, 1)) as envs:
+            envs.reset(seeds=[0, 1])
+            first, second = physics.of(envs).read_reset_values(np.arange(2))
+        for key in filter(reset_values.is_goal, first):
+            if not np.array_equal(first[key], second.get(key, first[key])):
+                raise ValueError(
+                    f"{self._target.name} draws a goal at each reset, in {key}, and these files "
+                    "don't say where it was. Choose a task whose goal is fixed."
+                )
+
+    def convert(
+        self, episodes: list[Episode], on_steps: Callable[[int], object] = lambda count: None
+    ) -> list[Episode]:
+        """`on_steps` is told of the progress, in agent steps."""
+        episodes = recovery.with_states(episodes, self._source, self._num_threads)
+        if not (self.computes_rewards or self.computes_observations):
+            return episodes
+        envs = SelectiveEnvs.from_config(self._target, len(episodes), self._num_threads)
+        with contextlib.closing(envs):
+            playback = self._start_playback(envs, episodes)
+            converted = self._play(envs, playback, episodes, on_steps)
+        if playback.num_strays:
+            self._report_strays(playback.num_strays)
+        return converted
+
+    def _start_playback(self, envs: SelectiveEnvs, episodes: list[Episode]) -> Playback:
+        motions = Motions(
+            states=stored_actions.padded([np.asarray(episode.states) for episode in episodes]),
+            reset_values=[episode.reset_values or {} for episode in episodes],
+            broken_off_at=np.array(
+                [len(each) if each.terminated or each.diverged else 0 for each in episodes]
+            ),
+        )
+        needs = Needs(
+            rewards=self.computes_rewards,
+            state_observations=self.computes_observations and self._target.has_state,
+            recorded_goal=self._is_same_task,
+            frame_skip=self._target.frame_skip,
+        )
+        engine = engine_of(envs.batch)
+        playback = Playback(engine.simulator, motions, needs, self._body.model)
+        engine.simulator = cast(Simulator, playback)
+        return playback
+
+    def _play(
+        self,
+        envs: SelectiveEnvs,
+        playback: Playback,
+        episodes: list[Episode],
+        on_steps: Callable[[int], object],
+    ) -> list[Episode]:
+        num_envs = len(episodes)
+        longest = max(map(len, episodes))
+        rewards = np.zeros((num_envs, longest))
+        lengths = np.zeros(num_envs, int)
+        terminated = np.zeros(num_envs, bool)
+        first_obs = envs.reset(seeds=[episode.seed for episode in episodes])
+        observations = _room_for(first_obs, longest if self.computes_observations else 0)
+
+        for step, rows, outcome in stored_actions.play(envs, episodes):
+            rewards[rows, step] = outcome.reward
+            lengths[rows] = step + 1
+            terminated[rows] = outcome.terminated
+            if self.computes_observations:
+                arrays.put(observations, (rows, step + 1), outcome.obs)
+            on_steps(len(outcome.reward))
+
+        converted = []
+        for row, episode in enumerate(episodes):
+            changed = dataclasses.replace(
+                episode, states=playback.states[row], reset_values=playback.reset_values[row]
+            )
+            if self.computes_observations:
+                changed = dataclasses.replace(changed, observations=arrays.take(observations, row))
+            if self.computes_rewards:
+                changed = dataclasses.replace(
+                    changed,
+                    rewards=rewards[row],
+                    terminated=bool(terminated[row]),
+                    diverged=episode.diverged and int(lengths[row]) == len(episode),
+                )
+            converted.append(self._finished(changed, int(lengths[row])))
+        return converted
+
+    def _finished(self, episode: Episode, length: int) -> Episode:
+        """The episode's first `length` steps, of which a diverged one is as an env gives it."""
+        assert episode.states is not None
+        probabilities = episode.action_probabilities
+        if episode.diverged and self.computes_observations:
+            arrays.put(episode.observations, length, arrays.take(episode.observations, length - 1))
+        if episode.diverged and self.computes_rewards and self._target.frame_skip == 1:
+            episode.rewards[length - 1] = 0.0
+        return dataclasses.replace(
+            episode,
+            observations=arrays.take(episode.observations, slice(length + 1)),
+            actions=episode.actions[:length],
+            rewards=episode.rewards[:length],
+            terminated=episode.terminated and not episode.diverged,
+            action_probabilities=None if probabilities is None else probabilities[:length],
+            states=episode.states[: length + 1],
+        )
+
+    def _report_strays(self, count: int) -> None:
+        symptom = (
+            f"Simulated under {self._target.name}, {count} steps don't lead from their stored "
+            "state to the next"
+        )
+        if self._mujoco_version == versions.installed("mujoco"):
+            raise ValueError(
+                f"{symptom}. The task has other dynamics or obstacles than the episodes had, or "
+                "those changed within an episode. Collect new episodes of it."
+            )
+        if not self._has_warned:
+            self._has_warned = True
+            errors.warn(
+                f"{symptom}, likely since another version of MuJoCo recorded them. The states are "
+                "kept, but force sensors and the rewards within a frame skip are approximate."
+            )
+
+
+def _room_for(first_obs: Observation, steps: int) -> Observation:
+    """Arrays indexed `[row, step]`, which start with `first_obs`."""
+    room = arrays.from_leaves(
+        {
+            key: np.empty((len(leaf), steps + 1, *leaf.shape[1:]), leaf.dtype)
+            for key, leaf in arrays.leaves(first_obs).items()
+        }
+    )
+    arrays.put(room, (ALL_ROWS, 0), first_obs)
+    return room

@@ -1,0 +1,37 @@
+"""Giving a batch of envs the stored actions of some episodes, one episode to a row."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
+from dmc2gym.envs.selective import Outcome, SelectiveEnvs
+from dmc2gym.experiment.datasets.episodes import Episode
+
+
+def play(envs: SelectiveEnvs, episodes: Sequence[Episode]) -> Iterator[tuple[int, Rows, Outcome]]:
+    """Step envs that have been reset, each until its actions run out or it ends its episode.
+
+    Yields:
+        The step's number from 0, the rows that took it, and their outcome.
+    """
+    actions = padded([episode.actions for episode in episodes])
+    lengths = np.array([len(episode) for episode in episodes])
+    running = np.arange(len(episodes))
+    step = 0
+    while len(running):
+        all_are_running = len(running) == len(episodes)
+        rows = ALL_ROWS if all_are_running else running
+        outcome = envs.step(actions[rows, step], None if all_are_running else running)
+        yield step, rows, outcome
+        step += 1
+        running = running[(lengths[rows] > step) & ~outcome.terminated & ~outcome.truncated]
+
+
+def padded(sequences: Sequence[Array]) -> Array:
+    """Stack arrays that differ in length, with zeros after the shorter ones."""
+    first = sequences[0]
+    stacked = np.zeros((len(sequences), max(map(len, sequences)), *first.shape[1:]), first.dtype)
+    for row, sequence in zip(stacked, sequences, strict=True):
+        row[: len(sequence)] = sequence
+    return stacked

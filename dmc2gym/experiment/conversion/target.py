@@ -1,0 +1,43 @@
+"""The options of a converted dataset: the source's, and over them those that the user gives."""
+
+from typing import cast
+
+from dmc2gym.common import checks
+from dmc2gym.experiment import runs
+from dmc2gym.experiment.runs import TaskName
+from dmc2gym.options import presets
+from dmc2gym.options.config import Config, RunOptions
+
+# These decide which actions were taken and when, so they are part of the motions.
+_FIXED = ("frame_skip", "episode_length", "time_limit", "normalize_actions")
+
+
+def config_for(source: Config, task: TaskName | None, options: RunOptions) -> Config:
+    if "seed" in options:
+        raise TypeError("convert takes no seed, since each episode keeps its own. Leave it out.")
+    inherited = source.options()
+    names = (inherited.pop("domain_name"), inherited.pop("task_name"))
+    if task is not None:
+        names = runs.resolve_task(task)
+
+    if preset := options.get("preset"):
+        checks.choice("preset", preset, presets.PRESETS)
+        for name in presets.preset_options(preset, *names):
+            del inherited[name]
+    if options.get("from_pixels") is not None:
+        inherited.pop("obs_type", None)
+    target = runs.env_config(*names, cast(RunOptions, {**inherited, **options}))
+
+    for name in _FIXED:
+        stored = getattr(source, name)
+        if getattr(target, name) != stored:
+            raise ValueError(
+                f"The episodes were played with {name}={stored}, which convert can't change to "
+                f"{getattr(target, name)}. Give {name}={stored}, or collect new episodes."
+            )
+    return target
+
+
+def is_same_task(first: Config, second: Config) -> bool:
+    names = ("domain_name", "task_name", "task_kwargs", "environment_kwargs")
+    return all(getattr(first, name) == getattr(second, name) for name in names)

@@ -1,0 +1,135 @@
+"""A simulator whose envs follow recorded motions."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dmc2gym.common.arrays import Array, Rows
+from dmc2gym.host.libraries import MjModel
+from dmc2gym.sim.motion import reset_values
+from dmc2gym.sim.motion.access import access_to
+from dmc2gym.sim.motion.batch_access import BatchAccess
+from dmc2gym.sim.motion.reset_values import ResetValues
+from dmc2gym.sim.simulator import Repeats, Simulator, Stop
+
+# Of a simulated state from the recorded one. Rounding stays far below it within one agent step.
+_TOLERANCE = 1e-4
+
+
+class Motions(NamedTuple):
+    """A recorded episode for each env.
+
+    Attributes:
+        states: Of shape `(num_envs, steps + 1, state_size)`, padded to the longest.
+        broken_off_at: The step at which each one terminated or diverged, from 1, or else 0.
+    """
+
+    states: Array
+    reset_values: list[ResetValues]
+    broken_off_at: Array
+
+
+class Needs(NamedTuple):
+    """What a playback has to compute.
+
+    Attributes:
+        rewards: The task's rewards and terminations.
+        state_observations: The task's own observations. Frames need only the states.
+        recorded_goal: Whether each episode has its recorded goal, and not one that the task draws.
+        frame_skip: The control steps between two recorded states.
+    """
+
+    rewards: bool
+    state_observations: bool
+    recorded_goal: bool
+    frame_skip: int
+
+
+class Playback:
+    """Stands in for `simulator`, whose envs are reset once and then advance in step.
+
+    Where a state decides all that is needed, the envs jump from each state to the next. Otherwise
+    each agent step is simulated from its recorded start, so that no error can grow.
+
+    Attributes:
+        states: The recorded ones, but for the last of an episode that the task has ended sooner.
+        reset_values: Those under which each episode is played, once it is reset.
+        num_strays: How many simulated steps have missed their recorded end.
+    """
+
+    def __init__(
+        self, simulator: Simulator, motions: Motions, needs: Needs, loaded: MjModel
+    ) -> None:
+        self._simulator = simulator
+        self.states = motions.states
+        self.reset_values = motions.reset_values
+        self.num_strays = 0
+        self._broken_off_at = motions.broken_off_at
+        self._needs = needs
+        self._loaded = loaded
+        self._access = access_to(simulator)
+        self._jumper: BatchAccess | None = None
+        self._row_numbers = np.arange(simulator.num_envs)
+        self._step = 0
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._simulator, name)
+
+    def reset(self, rows: Rows) -> None:
+        self._simulator.reset(rows)
+        all_drawn = self._access.read_reset_values(self._row_numbers)
+        self.reset_values = [
+            reset_values.merge(recorded, drawn, self._loaded, self._needs.recorded_goal)
+            for recorded, drawn in zip(self.reset_values, all_drawn, strict=True)
+        ]
+        self._access.begin(self.reset_values, self.states[:, 0], self._loaded)
+        if isinstance(self._access, BatchAccess) and _can_jump(self._access, self._needs):
+            self._jumper = self._access
+            self._jumper.forgo_contacts()
+
+    def advance(self, controls: Array, rows: Rows, repeats: Repeats) -> tuple[Array, Stop | None]:
+        """The rewards mean nothing unless they are among the needs."""
+        self._step += 1
+        if self._jumper is None:
+            return self._simulate(controls, rows, repeats)
+
+        self._jumper.jump(rows, self.states[rows, self._step], controls, repeats)
+        if self._needs.state_observations:
+            self._jumper.observe_anew(rows)
+        if not self._needs.rewards:
+            return np.zeros(len(controls)), None
+        terminated = self._jumper.terminated(rows)
+        stop = None if terminated is None else Stop(terminated, 1.0 - terminated, diverged=False)
+        return self._jumper.reward(rows), stop
+
+    def _simulate(self, controls: Array, rows: Rows, repeats: Repeats) -> tuple[Array, Stop | None]:
+        numbers = self._row_numbers[rows]
+        rewards, stop = self._simulator.advance(controls, rows, repeats)
+        reached = self._access.read_states(rows)
+        if stop is None or not self._needs.rewards:
+            stop = None
+        else:
+            # The record says where an episode diverged, so only the task's endings are passed on.
+            ended = np.logical_and(stop.ended, np.logical_not(stop.diverged))
+            stop = stop._replace(ended=ended, diverged=False)
+            ended_midway = ended & (stop.steps < repeats)
+            self.states[numbers[ended_midway], self._step] = reached[ended_midway]
+
+        recorded = self.states[numbers, self._step]
+        differs = (reached != recorded).any(axis=1)
+        if not differs.any():
+            return rewards, stop
+        self._access.pose(numbers[differs], recorded[differs])
+        is_close = np.isclose(reached, recorded, _TOLERANCE, _TOLERANCE).all(axis=1)
+        strayed = ~is_close & (self._broken_off_at[numbers] != self._step)
+        self.num_strays += int(strayed.sum())
+        if strayed.any() and self._needs.rewards and self._needs.frame_skip == 1:
+            rewards = rewards.copy()
+            rewards[strayed] = self._access.reward(numbers[strayed])
+        return rewards, stop
+
+
+def _can_jump(access: BatchAccess, needs: Needs) -> bool:
+    if needs.rewards and (needs.frame_skip > 1 or access.reward_needs_forces()):
+        return False
+    return not (needs.state_observations and access.observation_needs_forces())

@@ -1,0 +1,280 @@
+"""A converted dataset has what the simulator gives for the same motions."""
+
+import dataclasses
+import json
+import shutil
+import types
+from pathlib import Path
+
+import numpy as np
+import pytest
+from dm_control import suite
+from dm_control.rl import control
+from dm_control.suite import common, reacher
+
+from dmc2gym.experiment import Dataset, Loop, LoopConfig, Recording, collect
+from dmc2gym.experiment.conversion.converter import Converter
+from tests.experiment.support import (
+    PIXELS,
+    SHORT,
+    TASK,
+    Learner,
+    assert_same_datasets,
+    collect_some,
+    run,
+    write_episodes,
+)
+from tests.experiment.test_stored_formats import FIXTURES
+from tests.sim import own_tasks
+from tests.support import EXACT, assert_close, assert_same, flat, oracle
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*runs through its own Python methods")
+
+
+class Thrifty(reacher.Reacher):
+    """It pays for its controls, and ends in its seventh control step."""
+
+    def get_reward(self, physics):
+        return -physics.finger_to_target_dist() - np.square(physics.control()).sum()
+
+    def get_termination(self, physics):
+        return 0.0 if physics.time() > 0.13 else None
+
+
+def thrifty(random=None):
+    physics = reacher.Physics.from_xml_string(common.read_model("reacher.xml"), common.ASSETS)
+    return control.Environment(physics, Thrifty(0.05, random))
+
+
+@pytest.fixture(autouse=True)
+def _added_domain(monkeypatch):
+    tasks = own_tasks.DOMAIN.SUITE | {"thrifty": thrifty}
+    monkeypatch.setitem(suite._DOMAINS, "arm", types.SimpleNamespace(SUITE=tasks))
+
+
+def assert_is_dm_controls(episode, domain, task, frame_skip):
+    """dm_control, put at the episode's first state, takes its actions."""
+    reference = oracle(domain, task, episode.seed)
+    reference.reset()
+    physics = reference.physics
+    physics.set_state(episode.states[0])
+    physics.after_reset()
+    for step, action in enumerate(episode.actions):
+        time_steps = [reference.step(action)]
+        while len(time_steps) < frame_skip and not time_steps[-1].last():
+            time_steps.append(reference.step(action))
+        assert_close(episode.rewards[step], sum(each.reward for each in time_steps))
+        assert_close(episode.observations[step + 1], flat(time_steps[-1]))
+        assert_close(episode.states[step + 1], physics.get_state())
+    assert episode.terminated == time_steps[-1].last()
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("format", ["parquet", "minari"])
+def test_an_episode_has_dm_controls_states_and_its_target(format):
+    episode = collect_some(episodes=1, frame_skip=1, format=format)[0]
+    reference = oracle(*TASK, episode.seed)
+    reference.reset()
+    assert_close(episode.reset_values["model/geom_pos"], reference.physics.model.geom_pos)
+    states = [reference.physics.get_state()]
+    for action in episode.actions:
+        reference.step(action)
+        states.append(reference.physics.get_state())
+    assert_close(episode.states, states)
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "frame_skip"),
+    [
+        ("cartpole-balance", "cartpole-swingup", 1),  # another start, and a cost of control
+        ("cartpole-swingup", "cartpole-balance", 3),
+        ("reacher-easy", "reacher-hard", 1),  # the same target, but smaller
+        ("hopper-hop", "hopper-stand", 1),  # its observations have forces
+        ("hopper-hop", "hopper-stand", 2),
+        ("humanoid-stand", "humanoid-run_pure_state", 1),
+        ("reacher-easy", "arm-thrifty", 2),  # on the serial simulator, with an end midway
+        ("arm-thrifty", "reacher-hard", 1),
+    ],
+)
+def test_the_rewards_are_the_new_tasks(source, target, frame_skip):
+    options = {"frame_skip": frame_skip, "episode_length": 12, **EXACT}
+    old = collect("random", source, path="old", episodes=2, **options)
+    before = files_in("old")
+    new = old.convert("new", target)
+    assert_is_dm_controls(new[1], *target.split("-"), frame_skip)
+    assert_same(new[1].states[:-1], old[1].states[: len(new[1])])
+    assert_same(new[1].action_probabilities, old[1].action_probabilities[: len(new[1])])
+    assert files_in("old") == before
+
+
+@pytest.mark.parametrize(
+    ("task", "options"),
+    [
+        ("reacher-easy", {"obs_type": "pixels+state", "frame_stack": 2, "camera_id": 1, **PIXELS}),
+        ("finger-turn_easy", {"obs_type": "dict"}),  # with touch sensors
+        ("arm-chase", {"obs_type": "pixels+state", **PIXELS}),  # its target moves as it steps
+    ],
+)
+def test_other_observations_are_those_that_collect_gives(task, options):
+    settings = {"episodes": 2, "episode_length": 9, "frame_skip": 2}
+    new = collect("random", task, path="old", **settings).convert("new", **options)
+    assert_same_datasets(new, collect("random", task, path="direct", **settings, **options))
+    new.verify(1)
+
+
+def test_the_stored_target_holds_whatever_the_seed_would_draw():
+    episode = collect_some(episodes=1)[0]
+    moved = write_episodes("moved", [dataclasses.replace(episode, seed=5)], *TASK, **SHORT)
+    converted = moved.convert("new", dtype="float64")[0]
+    np.testing.assert_allclose(converted.observations, episode.observations, atol=1e-6)
+
+
+def test_the_motions_keep_the_dynamics_that_they_were_played_under():
+    config = LoopConfig(*TASK, total_steps=20, num_envs=2, options=SHORT)
+    with Recording(Loop(config, Learner()), "old") as loop:
+        masses = loop.envs.model.body_mass * np.array([[2.0], [3.0]])
+        loop.envs.set_dynamics(body_mass=masses, set_const=True)
+        run(loop)
+    new = Dataset("old").convert("new", "reacher-hard")
+    assert_close([episode.reset_values["model/body_mass"] for episode in new], masses)
+
+    easy = collect("random", "point_mass-easy", path="easy", episodes=1, **SHORT)
+    assert_close(easy.convert("hard", "point_mass-hard")[0].rewards, easy[0].rewards)
+
+
+def test_steps_that_the_task_cannot_make_are_refused():
+    episode = collect_some(episodes=1)[0]
+    episode.states[3] += 0.1
+    edited = write_episodes("edited", [episode], *TASK, **SHORT)
+    with pytest.raises(ValueError, match="2 steps don't lead from their stored state"):
+        edited.convert("new", "reacher-hard")
+
+
+def test_a_divergence_stays_one():
+    def kick(obs):
+        return np.copysign([[1e10], [0.0]], obs[:, 2:3])
+
+    options = {"episodes": 2, "episode_length": 200, "normalize_actions": False}
+    with pytest.warns(RuntimeWarning, match="diverged"):
+        old = collect(kick, "lqr-lqr_2_1", path="old", **options)
+    assert_same(old[0].states[-1], old[0].states[-2])
+    new = old.convert("new", frame_stack=2)
+    assert [episode.diverged for episode in new] == [True, False]
+    assert_same(new[0].observations[-1], new[0].observations[-2])
+    new.verify(0)
+
+
+@pytest.mark.parametrize("name", ["parquet", "minari-v0"])
+def test_version_1_is_converted_by_replay(name):
+    old = Dataset(FIXTURES / f"dataset-1-{name}")
+    assert old[0].states is None and old[0].reset_values is None
+    new = old.convert("new-v0", obs_type="state")
+    assert new.format == old.format
+    np.testing.assert_allclose(new[1].observations, old[1].observations["state"], atol=1e-5)
+    np.testing.assert_allclose(new[1].states[:, :2], new[1].observations[:, :2], atol=1e-5)
+
+
+def test_a_replay_that_departs_from_the_stored_observations_is_refused():
+    episode = dataclasses.replace(collect_some(episodes=1)[0], states=None, reset_values=None)
+    episode.observations[2] += 0.01
+    with pytest.raises(ValueError, match=r"Episode 0 has no physics states.*observation 2 differs"):
+        write_episodes("old", [episode], *TASK, **SHORT).convert("new")
+
+
+def test_an_interrupted_conversion_goes_on(monkeypatch):
+    old = collect_some()
+    convert = Converter.convert
+    batches = []
+
+    def fail_in_the_second(converter, episodes, on_steps):
+        batches.append([episode.number for episode in episodes])
+        if len(batches) == 2:
+            raise KeyboardInterrupt
+        return convert(converter, episodes, on_steps)
+
+    monkeypatch.setattr(Converter, "convert", fail_in_the_second)
+    with pytest.raises(KeyboardInterrupt):
+        old.convert("new", "reacher-hard", batch_size=2)
+    resumed = old.convert("new", "reacher-hard", batch_size=2)
+    assert batches == [[0, 1], [2], [2]]
+    assert_same_datasets(resumed, old.convert("whole", "reacher-hard"))
+
+    with pytest.raises(FileExistsError, match="source"):
+        collect_some(path="twin").convert("new", "reacher-hard")
+    with pytest.raises(FileExistsError, match="source"):
+        collect("random", "reacher-hard", path="new", episodes=4, **SHORT)
+
+
+def test_what_cannot_be_converted_is_refused_before_anything_is_written():
+    old = collect("random", "walker-walk", path="old", episodes=1, episode_length=2)
+    for path, options, message in [
+        ("new", {"task": "cheetah-run"}, "another body than walker-walk"),  # of the same sizes
+        ("new", {"preset": "drq"}, "Give frame_skip=1"),
+        ("old", {"overwrite": True}, "would change the dataset"),
+        ("old/inner", {}, "would change the dataset"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            old.convert(path, **options)
+    assert [path.name for path in Path().iterdir()] == ["old"]
+    new = old.convert("new", preset="drq", frame_skip=1)
+    assert new[0].observations.shape == (3, 9, 84, 84)
+    assert new.convert("back", from_pixels=False, frame_stack=1)[0].observations.shape == (3, 24)
+
+
+def write_as_exorl(dataset, folder):
+    Path(folder).mkdir(parents=True)
+    for episode in dataset:
+        np.savez_compressed(
+            Path(folder, f"episode_{episode.number:06d}_{len(episode)}.npz"),
+            observation=episode.observations,
+            action=np.pad(episode.actions, ((1, 0), (0, 0))),
+            reward=np.pad(episode.rewards, (1, 0))[:, None].astype(np.float32),
+            discount=np.ones((len(episode) + 1, 1), np.float32),
+            physics=episode.states,
+        )
+
+
+def test_exorls_files_open_and_convert():
+    own = collect("random", "cartpole-balance", path="own", episodes=2, episode_length=6)
+    write_as_exorl(own, "rnd/buffer")
+    before = files_in("rnd")
+    theirs = Dataset("rnd", task="cartpole-balance")
+    assert (theirs.format, len(theirs), theirs.total_steps) == ("exorl", 2, 12)
+    assert_same(theirs.transitions().action, own.transitions().action)
+    np.testing.assert_allclose(theirs.transitions().reward, own.transitions().reward, rtol=1e-6)
+    assert theirs.statistics == own.statistics
+
+    options = {"task": "cartpole-swingup_sparse", "obs_type": "pixels", **PIXELS}
+    expected = own.convert("expected", **options).transitions()
+    assert_same(tuple(theirs.convert("new", **options).transitions())[:-1], tuple(expected)[:-1])
+    assert files_in("rnd") == before
+
+
+def test_exorls_files_need_their_task_and_a_fixed_goal():
+    write_as_exorl(collect_some(episodes=1, frame_skip=1), "buffer")
+    with pytest.raises(FileNotFoundError, match="give the task"):
+        Dataset("buffer")
+    with pytest.raises(ValueError, match=r"not of cartpole-balance: its observation"):
+        Dataset("buffer", "cartpole-balance")
+    with pytest.raises(ValueError, match="draws a goal at each reset"):
+        Dataset("buffer", TASK).convert("new", "reacher-hard")
+    with pytest.raises(ValueError, match="holds episodes of reacher-easy"):
+        Dataset("data-v0", "reacher-hard")
+    shutil.move("buffer/episode_000000_10.npz", "buffer/episode_000000_11.npz")
+    with pytest.raises(ValueError, match=r"episode_000000_11\.npz is cut off"):
+        Dataset("buffer", TASK)[0]
+
+
+def test_states_of_another_mujoco_are_kept_with_a_warning():
+    own = collect("random", "hopper-stand", path="own", episodes=1, episode_length=4)
+    episode = own[0]
+    episode.states[2] += 0.01
+    write_as_exorl([episode], "buffer")
+    with pytest.warns(UserWarning, match="another version of MuJoCo"):
+        new = Dataset("buffer", "hopper-stand").convert("new", "hopper-hop", obs_type="dict")
+    assert_same(new[0].states, episode.states)
+    np.testing.assert_allclose(new[0].observations["position"], episode.states[:, 1:7], rtol=1e-6)
+    assert json.loads(Path("new/_dmc2gym.json").read_text())["source"]["mujoco"] is None
