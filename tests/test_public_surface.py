@@ -9,7 +9,8 @@ PUBLIC = {
     "make_pool make_vec wrappers",
     dmc2gym.wrappers: "DMCWrapper RecordVideo _flatten_obs",
     dmc2gym.experiment: "Dataset Episode Evaluating Evaluation Logging Loop LoopConfig LoopState "
-    "Recording Transition collect collect_all evaluate evaluate_all plot",
+    "Recording Transition collect collect_all estimate evaluate evaluate_all "
+    "feature_importance plot",
 }
 
 

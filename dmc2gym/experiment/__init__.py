@@ -7,7 +7,9 @@ from dmc2gym.experiment.collection import collect, collect_all
 from dmc2gym.experiment.curves import plot
 from dmc2gym.experiment.datasets.dataset import Dataset
 from dmc2gym.experiment.datasets.episodes import Episode
+from dmc2gym.experiment.estimation.estimate import estimate
 from dmc2gym.experiment.evaluation import evaluate, evaluate_all
+from dmc2gym.experiment.importance.measuring import feature_importance
 from dmc2gym.experiment.loop.evaluating import Evaluating
 from dmc2gym.experiment.loop.logging import Logging
 from dmc2gym.experiment.loop.loop import Loop
@@ -29,8 +31,10 @@ __all__ = [
     "Transition",
     "collect",
     "collect_all",
+    "estimate",
     "evaluate",
     "evaluate_all",
+    "feature_importance",
     "plot",
 ]
 

@@ -10,7 +10,7 @@ from dmc2gym.common import extras, files
 from dmc2gym.common.arrays import Array
 from dmc2gym.common.errors import unknown_name
 from dmc2gym.common.files import PathLike
-from dmc2gym.experiment import logs
+from dmc2gym.experiment import figures, logs
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -83,7 +83,7 @@ def plot(
 
     figure = Figure(figsize=(7, 4), dpi=120, layout="constrained")
     _draw(figure, curves, metric)
-    _save(figure, output)
+    figures.save(figure, output)
     return figure
 
 
@@ -173,13 +173,3 @@ def _draw(figure: "Figure", curves: dict[str, _Curve], metric: str) -> None:
     axes.set_xlabel("environment steps")
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))  # "200k"
     axes.grid(alpha=0.3)
-
-
-def _save(figure: "Figure", output: PathLike) -> None:
-    path = files.as_path(output, "plot's file")
-    image_format = path.suffix.removeprefix(".").lower()
-    if image_format not in figure.canvas.get_supported_filetypes():
-        raise ValueError(f"Can't draw to {path}. End its name in .png, .svg or .pdf.")
-    files.prepare_folder(path.parent, "the plot")
-    with files.replacing(path, "plot") as file:
-        figure.savefig(file, format=image_format)

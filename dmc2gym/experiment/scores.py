@@ -56,7 +56,7 @@ class Evaluation:
     @functools.cached_property
     def interval(self) -> tuple[float, float]:
         """The low and high ends of a 95% percentile bootstrap interval of `mean`."""
-        return _bootstrap_interval(self.returns, _mean)
+        return mean_interval(self.returns)
 
     @functools.cached_property
     def iqm_interval(self) -> tuple[float, float]:
@@ -80,6 +80,11 @@ def concatenate(parts: list[Evaluation]) -> Evaluation:
         diverged=np.concatenate([part.diverged for part in parts]),
         videos=tuple(path for part in parts for path in part.videos),
     )
+
+
+def mean_interval(values: Array) -> tuple[float, float]:
+    """A 95% percentile bootstrap interval of their mean."""
+    return _bootstrap_interval(values, _mean)
 
 
 def _mean(values: Array) -> Array:
