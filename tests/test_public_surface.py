@@ -10,7 +10,7 @@ PUBLIC = {
     dmc2gym.wrappers: "DMCWrapper RecordVideo _flatten_obs",
     dmc2gym.experiment: "Dataset Episode Evaluating Evaluation Logging Loop LoopConfig LoopState "
     "Recording Transition collect collect_all estimate evaluate evaluate_all "
-    "feature_importance plot",
+    "feature_importance plot report",
 }
 
 

@@ -6,10 +6,32 @@ from pathlib import Path
 
 import click
 
-from dmc2gym.cli import bench, collect, doctor, evaluate, list_tasks, plot, rollout, view
+from dmc2gym.cli import (
+    bench,
+    collect,
+    convert,
+    doctor,
+    evaluate,
+    list_tasks,
+    plot,
+    report,
+    rollout,
+    view,
+)
 from dmc2gym.common.version import VERSION
 
-_COMMAND_MODULES = (list_tasks, rollout, evaluate, collect, plot, view, bench, doctor)
+_COMMAND_MODULES = (
+    list_tasks,
+    rollout,
+    evaluate,
+    collect,
+    convert,
+    plot,
+    report,
+    view,
+    bench,
+    doctor,
+)
 # When the package raises one of these, the message says all that a user needs.
 _USER_ERRORS = (ValueError, TypeError, OSError, ImportError, RuntimeError)
 _PACKAGE_FOLDER = Path(__file__).parents[1]

@@ -15,6 +15,7 @@ from dmc2gym.experiment.loop.logging import Logging
 from dmc2gym.experiment.loop.loop import Loop
 from dmc2gym.experiment.loop.recording import Recording
 from dmc2gym.experiment.loop.state import LoopConfig, LoopState
+from dmc2gym.experiment.reporting.report import report
 from dmc2gym.experiment.scores import Evaluation
 from dmc2gym.experiment.transition import Transition
 
@@ -36,6 +37,7 @@ __all__ = [
     "evaluate_all",
     "feature_importance",
     "plot",
+    "report",
 ]
 
 

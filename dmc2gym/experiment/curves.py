@@ -73,7 +73,7 @@ def plot(
         from matplotlib.figure import Figure
 
     logs_by_label = {
-        label: [_read_log(path) for path in paths] for label, paths in _paths_by_label(runs).items()
+        label: [read_log(path) for path in paths] for label, paths in _paths_by_label(runs).items()
     }
     if not logs_by_label or not all(logs_by_label.values()):
         raise ValueError("There are no runs to plot. Give a folder that Logging wrote to.")
@@ -97,7 +97,7 @@ def _as_list(runs: Runs) -> list[PathLike]:
     return [runs] if isinstance(runs, str | os.PathLike) else list(runs)
 
 
-def _read_log(run: PathLike) -> _Log:
+def read_log(run: PathLike) -> _Log:
     path = files.as_path(run, "run")
     if path.is_dir():
         path = path / logs.NAME

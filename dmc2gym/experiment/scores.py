@@ -51,7 +51,7 @@ class Evaluation:
     @property
     def iqm(self) -> float:
         """The interquartile mean: that of the returns without the lowest and highest quarter."""
-        return float(_interquartile_mean(self.returns))
+        return float(interquartile_mean(self.returns))
 
     @functools.cached_property
     def interval(self) -> tuple[float, float]:
@@ -61,7 +61,7 @@ class Evaluation:
     @functools.cached_property
     def iqm_interval(self) -> tuple[float, float]:
         """The low and high ends of a 95% percentile bootstrap interval of `iqm`."""
-        return _bootstrap_interval(self.returns, _interquartile_mean)
+        return _bootstrap_interval(self.returns, interquartile_mean)
 
     def __repr__(self) -> str:
         low, high = self.interval
@@ -91,7 +91,7 @@ def _mean(values: Array) -> Array:
     return values.mean(axis=-1)
 
 
-def _interquartile_mean(values: Array) -> Array:
+def interquartile_mean(values: Array) -> Array:
     count = values.shape[-1]
     quarter = count // 4
     middle_half = np.sort(values)[..., quarter : count - quarter]

@@ -9,7 +9,7 @@ import numpy as np
 from dmc2gym.common import checks, extras, files, interrupts
 from dmc2gym.common.arrays import Array
 from dmc2gym.common.files import PathLike, prepare_folder
-from dmc2gym.experiment import logs, progress
+from dmc2gym.experiment import logs, progress, run_record
 from dmc2gym.experiment.folder_lock import FolderLock
 from dmc2gym.experiment.loop.loop import Loop
 from dmc2gym.experiment.loop.wrapper import LoopWrapper
@@ -34,7 +34,8 @@ class Logging(LoopWrapper):
 
     Args:
         loop: The loop to wrap. Put this wrapper outermost, so that it sees the others' metrics.
-        folder: Where to write `log.csv`, with rows of `env_steps,metric,value`.
+        folder: Where to write `log.csv`, with rows of `env_steps,metric,value`, and `run.json`,
+            with the run's task, options, seed and versions.
         tensorboard: Whether to write TensorBoard's events there too. It needs that extra.
         overwrite: Whether to replace another run's log. If not, the first step raises
             `FileExistsError` at one. It stays until this run has a row to write. The log of a run
@@ -142,6 +143,7 @@ class Logging(LoopWrapper):
         self._show_progress()
 
     def _claim_folder(self) -> None:
+        run_record.write(self._folder, self._core.envs.config, self.config.seed)
         if self._read_logs_run() != self._run:
             with files.replacing(self._folder / _RUN_FILE, "log") as file:
                 file.write(self._run.encode())

@@ -1,0 +1,67 @@
+"""The scores of all methods on a task, at one number of environment steps."""
+
+import collections
+from typing import NamedTuple
+
+import numpy as np
+
+from dmc2gym.common.arrays import Array
+from dmc2gym.experiment.reporting.reading import Run
+from dmc2gym.options.config import DEFAULT_LENGTH
+
+
+class Comparison(NamedTuple):
+    """`runs` are those that span `env_steps`, by method. `best_return` is that of a whole episode."""
+
+    env_steps: int
+    runs: dict[str, list[Run]]
+    best_return: int
+
+    def scores(self, method: str) -> Array:
+        return np.array([np.interp(self.env_steps, r.steps, r.returns) for r in self.runs[method]])
+
+
+def compare(runs: list[Run], env_steps: int | None, notes: list[str]) -> dict[str, Comparison]:
+    """By task."""
+    comparisons = {}
+    num_interpolated = 0
+    for task in sorted({run.task for run in runs}):
+        of_task = [run for run in runs if run.task == task]
+        step = _fullest_step(of_task) if env_steps is None else env_steps
+        kept = collections.defaultdict(list)
+        left_out = collections.defaultdict(list)
+        for run in of_task:
+            if _spans(run, step):
+                kept[run.method].append(run)
+                num_interpolated += step not in run.steps
+            else:
+                left_out[run.method].append(run.seed)
+        notes += [
+            f"Left out: {method} on {task}, seeds {', '.join(seeds)}, with no score at {step:,} steps."
+            for method, seeds in left_out.items()
+        ]
+        if kept:
+            length = (of_task[0].options or {}).get("episode_length") or DEFAULT_LENGTH
+            comparisons[task] = Comparison(step, dict(kept), length)
+            if length != DEFAULT_LENGTH:
+                notes.append(f"Your episodes of {task} have {length} steps, and not 1000.")
+    if num_interpolated:
+        notes.append(
+            f"Between their two nearest checkpoints, {num_interpolated} scores are interpolated."
+        )
+    return comparisons
+
+
+def _spans(run: Run, step: int) -> bool:
+    return bool(run.steps[0] <= step <= run.steps[-1])
+
+
+def _fullest_step(runs: list[Run]) -> int:
+    """The latest of those with the most of the user's runs, then of methods, then of all runs."""
+
+    def fullness(step: int) -> tuple[int, ...]:
+        kept = [run for run in runs if _spans(run, step)]
+        num_own = sum(run.options is not None for run in kept)
+        return num_own, len({run.method for run in kept}), len(kept), step
+
+    return max({int(run.steps[-1]) for run in runs}, key=fullness)

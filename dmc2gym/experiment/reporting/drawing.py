@@ -1,0 +1,116 @@
+"""The report's figures. Each is saved as PDF and PNG, and a method has one colour in all."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dmc2gym.common.arrays import Array
+from dmc2gym.experiment import figures
+from dmc2gym.experiment.reporting import aggregates
+from dmc2gym.experiment.reporting.comparison import Comparison
+from dmc2gym.experiment.reporting.reading import Run
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_COLUMNS = 4
+_MOST_POINTS = 200  # of a curve
+_DASHES = ("-", "--", ":", "-.")
+
+
+class Drawing:
+    def __init__(self, folder: Path, methods: list[str]) -> None:
+        self._folder = folder
+        self._methods = methods
+
+    def curves(self, comparisons: dict[str, Comparison]) -> None:
+        """A panel for each task, up to the step at which its methods are compared."""
+        columns = min(_COLUMNS, len(comparisons))
+        rows = math.ceil(len(comparisons) / columns)
+        with figures.paper(max(3.4, 1.75 * columns), 1.35 * rows + 0.8) as figure:
+            from matplotlib.ticker import EngFormatter
+
+            for place, (task, comparison) in enumerate(comparisons.items()):
+                axes = figure.add_subplot(rows, columns, place + 1, title=task)
+                for method, runs in comparison.runs.items():
+                    self._band(axes, method, *_mean_curve(runs, comparison.env_steps))
+                axes.set_xlim(left=0)
+                axes.locator_params(nbins=4)
+                axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+            figure.supxlabel("Environment steps", fontsize=8)
+            figure.supylabel("Return", fontsize=8)
+            self._legend(figure, columns=max(2, columns))
+            self._save(figure, "curves")
+
+    def summaries(self, by_method: dict[str, Array]) -> None:
+        with figures.paper(7, 0.8 + 0.22 * len(by_method)) as figure:
+            panels = figure.subplots(1, len(aggregates.SUMMARIES), sharey=True)
+            for place, axes in enumerate(panels):
+                bars = [(name, name, each[:, place]) for name, each in by_method.items()]
+                self._intervals(axes, bars)
+                axes.set_title(aggregates.SUMMARIES[place])
+            figure.supxlabel("Normalised return", fontsize=8)
+            self._save(figure, "aggregates")
+
+    def profiles(self, by_method: dict[str, Array]) -> None:
+        with figures.paper(3.4, 2.8) as figure:
+            axes = figure.subplots()
+            for method, shares in by_method.items():
+                self._band(axes, method, aggregates.THRESHOLDS, shares)
+            axes.set(xlabel="Normalised return τ", ylabel="Share of runs above τ", xlim=(0, 1))
+            self._legend(figure, columns=2)
+            self._save(figure, "profiles")
+
+    def improvement(self, by_pair: dict[tuple[str, str], Array]) -> None:
+        with figures.paper(5, 0.7 + 0.22 * len(by_pair)) as figure:
+            axes = figure.subplots()
+            self._intervals(axes, [(f"{x} > {y}", x, each) for (x, y), each in by_pair.items()])
+            axes.axvline(0.5, color="grey", linewidth=0.8)
+            axes.set(xlabel="Probability of improvement", xlim=(-0.02, 1.02))
+            self._save(figure, "improvement")
+
+    def _style(self, method: str) -> tuple[str, str]:
+        turn, place = divmod(self._methods.index(method), len(figures.COLOURS))
+        return figures.COLOURS[place], _DASHES[turn % len(_DASHES)]
+
+    def _band(self, axes: "Axes", method: str, x: Array, estimate: Array) -> None:
+        colour, dashes = self._style(method)
+        middle, low, high = estimate
+        axes.plot(x, middle, color=colour, linestyle=dashes, marker="." if len(x) == 1 else "")
+        axes.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
+
+    def _intervals(self, axes: "Axes", bars: list[tuple[str, str, Array]]) -> None:
+        for place, (_, method, (middle, low, high)) in enumerate(bars):
+            axes.barh(place, high - low, 0.6, low, color=self._style(method)[0], alpha=0.7)
+            axes.plot([middle] * 2, [place - 0.3, place + 0.3], color="black")
+        axes.set_yticks(range(len(bars)), [label for label, _, _ in bars])
+        axes.use_sticky_edges = False
+        axes.set_ylim(len(bars) - 0.5, -0.5)
+        axes.grid(False, axis="y")
+
+    def _legend(self, figure: "Figure", columns: int) -> None:
+        from matplotlib.lines import Line2D
+
+        styles = map(self._style, self._methods)
+        lines = [Line2D([], [], color=colour, linestyle=dashes) for colour, dashes in styles]
+        figure.legend(
+            lines, self._methods, loc="outside upper center", ncols=columns, frameon=False
+        )
+
+    def _save(self, figure: "Figure", name: str) -> None:
+        for suffix in ("pdf", "png"):
+            figures.save(figure, self._folder / f"{name}.{suffix}")
+
+
+def _mean_curve(runs: list[Run], last_step: int) -> tuple[Array, Array]:
+    first_step = max(run.steps[0] for run in runs)
+    steps = np.unique(np.concatenate([[last_step], *(run.steps for run in runs)]))
+    steps = steps[(steps >= first_step) & (steps <= last_step)]
+    if len(steps) > _MOST_POINTS:
+        steps = np.linspace(first_step, last_step, _MOST_POINTS)
+    returns = np.array([np.interp(steps, run.steps, run.returns) for run in runs])
+    seeds = [np.arange(len(runs))]
+    return steps, aggregates.with_interval(lambda drawn: returns[drawn[0]].mean(axis=-2), seeds)

@@ -1,0 +1,57 @@
+"""A table as Markdown, LaTeX and CSV. In each, users' names stay text."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from typing import TypeAlias
+
+Rows: TypeAlias = Sequence[Sequence[str | float]]  # the first is the header
+
+_LATEX = str.maketrans(
+    {
+        **{sign: "\\" + sign for sign in "&%$#_{}"},
+        **{sign: "{" + sign + "}" for sign in "[]*-`"},  # which may join what is before them
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+    }
+)
+
+
+def markdown_text(text: object) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&$~])", r"\\\1", _one_line(text))
+
+
+def markdown(rows: Rows) -> str:
+    header, *body = [[markdown_text(cell) for cell in row] for row in rows]
+    rule = ["---", *["--:"] * (len(header) - 1)]
+    return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *body))
+
+
+def latex(rows: Rows) -> str:
+    """It needs the package booktabs."""
+    header, *body = [
+        " & ".join(_one_line(cell).translate(_LATEX) for cell in row) + r" \\" for row in rows
+    ]
+    begin = r"\begin{tabular}{l" + "r" * (len(rows[0]) - 1) + "}"
+    lines = [begin, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
+    return "\n".join(lines) + "\n"
+
+
+def comma_separated(rows: Rows) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows([map(_without_formula, row) for row in rows])
+    return text.getvalue()
+
+
+def _without_formula(cell: str | float) -> str | float:
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula else cell
+
+
+def _one_line(text: object) -> str:
+    return " ".join(str(text).split())
