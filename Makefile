@@ -23,7 +23,7 @@ test-frameworks: $(FRAMEWORK_TESTS)
 
 test-env-torch: .venvs/torch/.installed
 	GYM_VERSION=0.26 $(<D)/bin/python $(FRAMEWORK_PYTEST) \
-		tests/frameworks/test_{sb3,tianshou,torchrl,ppo_example,old_gym}.py
+		tests/frameworks/test_{sb3,tianshou,torchrl,ppo_example,dataloader,old_gym}.py
 	$(<D)/bin/python $(FRAMEWORK_PYTEST) tests/frameworks/test_rltools.py # it refuses PyTorch
 
 # The core tests run here too, on NumPy 1.26 and Gymnasium 1.2.2. Left out are those that use
@@ -31,7 +31,7 @@ test-env-torch: .venvs/torch/.installed
 test-env-ding: .venvs/ding/.installed
 	GYM_VERSION=0.25 $(<D)/bin/python $(FRAMEWORK_PYTEST) tests/frameworks/test_{ding,old_gym}.py
 	$(<D)/bin/python $(FRAMEWORK_PYTEST) -n 2 --dist worksteal --ignore=tests/{cli,test_examples.py} \
-		--ignore=tests/experiment/test_{datasets,stored_formats}.py \
+		--ignore=tests/experiment/test_{conversion,datasets,estimation,reporting,stored_formats}.py \
 		--ignore=tests/rendering/test_{gl,fidelity}.py
 
 test-env-ray: .venvs/ray/.installed

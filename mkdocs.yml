@@ -47,6 +47,11 @@ nav:
       - frameworks.md
       - experiments.md
       - datasets.md
+      - sampling.md
+      - conversion.md
+      - estimation.md
+      - importance.md
+      - reports.md
       - cli.md
       - docker.md
   - Reference:

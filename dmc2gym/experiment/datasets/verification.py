@@ -53,7 +53,7 @@ def _comparison(stored: Manifest) -> Iterator[_Comparison]:
     converter = Converter(config, config, manifest.simulated_by(stored), num_threads=1)
     converter.computes_rewards = True
     converter.computes_observations = True
-    yield lambda episode: _first_difference(*converter.convert([episode]), episode)
+    yield lambda episode: _first_difference(converter.convert([episode])[0], episode)
 
 
 def _first_difference(computed: Episode, stored: Episode) -> str | None:

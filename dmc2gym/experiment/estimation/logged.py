@@ -107,7 +107,7 @@ class Logged:
         count = ((actions == space.low) | (actions == space.high)).any(axis=1).sum()
         if count:
             errors.warn(
-                f"{count} of {len(actions)} logged actions lie on a bound, where they may have been "
+                f"{count} of {len(actions)} logged actions lie on a bound, and may have been "
                 "clipped. Their weights are right only if both policies give the probability of "
                 "being clipped there, and not a density."
             )

@@ -1,1 +1,1 @@
-"""Feature importance: the return that a policy loses when a part of its observation is scrambled."""
+"""Feature importance: the return lost when a part of its observation is scrambled."""

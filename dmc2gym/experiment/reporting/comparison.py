@@ -11,7 +11,7 @@ from dmc2gym.options.config import DEFAULT_LENGTH
 
 
 class Comparison(NamedTuple):
-    """`runs` are those that span `env_steps`, by method. `best_return` is that of a whole episode."""
+    """`runs` are those that span `env_steps`, by method. `best_return` is a whole episode's."""
 
     env_steps: int
     runs: dict[str, list[Run]]
@@ -37,7 +37,7 @@ def compare(runs: list[Run], env_steps: int | None, notes: list[str]) -> dict[st
             else:
                 left_out[run.method].append(run.seed)
         notes += [
-            f"Left out: {method} on {task}, seeds {', '.join(seeds)}, with no score at {step:,} steps."
+            f"Left out: {method} on {task}, seeds {', '.join(seeds)}, no score at {step:,} steps."
             for method, seeds in left_out.items()
         ]
         if kept:
