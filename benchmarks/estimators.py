@@ -44,9 +44,11 @@ def main(episodes: int = 500, num_policies: int = 8, *horizons: int) -> None:
     warnings.filterwarnings("ignore", "The effective sample size")  # the table has it
     rows = []
     for task, horizon in itertools.product(TASKS, horizons or (10, 250)):
-        options = dict(
-            episodes=episodes, frame_skip=FRAME_SKIP, episode_length=FRAME_SKIP * horizon
-        )
+        options = {
+            "episodes": episodes,
+            "frame_skip": FRAME_SKIP,
+            "episode_length": FRAME_SKIP * horizon,
+        }
         policies = [Tilted(number, TASKS[task]) for number in range(num_policies)]
         truth = np.array([evaluate(policy, task, **options).mean for policy in policies])
         with tempfile.TemporaryDirectory() as folder:

@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 _COLUMNS = 4
 _MOST_POINTS = 200  # of a curve
-_DASHES = ("-", "--", ":", "-.")
+_Dashes: TypeAlias = Literal["-", "--", ":", "-."]
+_DASHES: tuple[_Dashes, ...] = ("-", "--", ":", "-.")
 
 
 class Drawing:
@@ -34,7 +35,8 @@ class Drawing:
             from matplotlib.ticker import EngFormatter
 
             for place, (task, comparison) in enumerate(comparisons.items()):
-                axes = figure.add_subplot(rows, columns, place + 1, title=task)
+                axes = figure.add_subplot(rows, columns, place + 1)
+                axes.set_title(task, fontsize=7, loc="right")  # a long one reaches over the ticks
                 for method, runs in comparison.runs.items():
                     self._band(axes, method, *_mean_curve(runs, comparison.env_steps))
                 axes.set_xlim(left=0)
@@ -72,7 +74,7 @@ class Drawing:
             axes.set(xlabel="Probability of improvement", xlim=(-0.02, 1.02))
             self._save(figure, "improvement")
 
-    def _style(self, method: str) -> tuple[str, str]:
+    def _style(self, method: str) -> tuple[str, _Dashes]:
         turn, place = divmod(self._methods.index(method), len(figures.COLOURS))
         return figures.COLOURS[place], _DASHES[turn % len(_DASHES)]
 
