@@ -85,11 +85,11 @@ class Drawing:
         axes.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
 
     def _intervals(self, axes: "Axes", bars: list[tuple[str, str, Array]]) -> None:
+        axes.use_sticky_edges = False
         for place, (_, method, (middle, low, high)) in enumerate(bars):
             axes.barh(place, high - low, 0.6, low, color=self._style(method)[0], alpha=0.7)
             axes.plot([middle] * 2, [place - 0.3, place + 0.3], color="black")
         axes.set_yticks(range(len(bars)), [label for label, _, _ in bars])
-        axes.use_sticky_edges = False
         axes.set_ylim(len(bars) - 0.5, -0.5)
         axes.grid(False, axis="y")
 
