@@ -11,7 +11,8 @@ PUBLIC = {
     "total",
     dmc2gym.wrappers: "DMCWrapper RecordVideo _flatten_obs",
     dmc2gym.experiment: "Dataset Episode Evaluating Evaluation Logging Loop LoopConfig LoopState "
-    "Recording Transition collect collect_all evaluate evaluate_all plot",
+    "Recording Transition collect collect_all estimate evaluate evaluate_all "
+    "feature_importance plot report",
 }
 
 
