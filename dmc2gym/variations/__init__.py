@@ -1,0 +1,18 @@
+"""What may differ from one episode to the next: colours, lights, camera, background and dynamics.
+
+Give any of them, or a list, as an env's `variations` option.
+"""
+
+from dmc2gym.variations.background import Background
+from dmc2gym.variations.camera import Camera
+from dmc2gym.variations.colors import Colors
+from dmc2gym.variations.dynamics import Dynamics
+from dmc2gym.variations.lights import Lights
+from dmc2gym.variations.varied_envs import VariedEnvs
+from dmc2gym.variations.variation import Variation
+
+__all__ = ["Background", "Camera", "Colors", "Dynamics", "Lights", "Variation", "VariedEnvs"]
+
+
+def __dir__() -> list[str]:
+    return __all__

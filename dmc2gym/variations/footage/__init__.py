@@ -1,0 +1,1 @@
+"""From the files that a user has, or from none, to frames in memory."""

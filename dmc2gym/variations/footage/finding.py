@@ -1,0 +1,124 @@
+"""Finding the videos in the files and folders that a user names."""
+
+import glob
+import itertools
+import re
+import zlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+from dmc2gym.common import errors
+from dmc2gym.common.files import PathLike
+from dmc2gym.variations.footage import davis
+from dmc2gym.variations.footage.videos import File, FrameFiles, VideoFile
+
+Found: TypeAlias = VideoFile | FrameFiles
+
+_VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".gif")
+_IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
+_HIDDEN = (".", "__MACOSX", "@eaDir")  # what systems and archives leave beside a user's files
+
+
+def absolute(path: PathLike) -> str:
+    return str(Path(path).expanduser().absolute())
+
+
+def find(
+    source: str | Sequence[str], split: str | None, wanted: int | Sequence[str] | None
+) -> list[Found]:
+    """The videos at `source` in order of name, as `Background`'s arguments select them."""
+    sources = [source] if isinstance(source, str) else source
+    videos = [video for each in sources for video in _videos_at(each)]
+    if split is not None:
+        videos = _in_split(videos, split, wanted, source)
+    if wanted is None:
+        return videos
+    if isinstance(wanted, int):
+        if len(videos) < wanted:
+            errors.warn(f"{wanted} videos were asked for, but {source} has only {len(videos)}.")
+        return videos[:wanted]
+
+    by_name = {video.name: video for video in videos}
+    for name in wanted:
+        if name not in by_name:
+            raise ValueError(f"At {source}: {errors.unknown_name('video', name, by_name)}")
+    return [by_name[name] for name in wanted]
+
+
+def checksum(videos: Sequence[Found]) -> int:
+    """Of their files' contents and order, but not of their names."""
+    of_files = [[file.checksum() for file in video.files] for video in videos]
+    return zlib.crc32(repr(of_files).encode())
+
+
+def _videos_at(source: str) -> list[Found]:
+    path = Path(source)
+    if path.exists():
+        paths = [path]
+    else:
+        # `Path.glob` takes no absolute pattern.
+        paths = _visible(map(Path, glob.glob(source, recursive=True)))  # noqa: PTH207
+    if not paths:
+        raise FileNotFoundError(
+            f"There is no footage at {source}. Give a video, a folder of videos or frames, or a "
+            "glob that matches some."
+        )
+    videos = _videos_among(paths)
+    if not videos:
+        raise ValueError(
+            f"{source} holds no footage. It needs videos ({', '.join(_VIDEO_SUFFIXES)}), frames "
+            f"({', '.join(_IMAGE_SUFFIXES)}), or folders of those."
+        )
+    return list(dict.fromkeys(videos))  # a glob may match both a folder and what is in it
+
+
+def _videos_among(paths: list[Path]) -> list[Found]:
+    videos: list[Found] = []
+    images = []
+    for path in paths:
+        if path.is_dir():
+            videos += _videos_among(_visible(_frames_folder(path).iterdir()))
+        elif path.suffix.lower() in _VIDEO_SUFFIXES:
+            videos.append(VideoFile(path.stem, (File.at(path),)))
+        elif path.suffix.lower() in _IMAGE_SUFFIXES:
+            images.append(path)
+    if videos:  # images beside videos are their thumbnails or covers
+        return videos
+    by_folder = itertools.groupby(images, key=lambda image: image.parent)
+    return [FrameFiles(folder.name, tuple(map(File.at, frames))) for folder, frames in by_folder]
+
+
+def _frames_folder(folder: Path) -> Path:
+    """In DAVIS, that leaves out the masks, which are images too."""
+    inner = (folder / name for name in davis.FRAME_FOLDERS)
+    return next(filter(Path.is_dir, inner), folder)
+
+
+def _visible(paths: Iterable[Path]) -> list[Path]:
+    """In natural order, in which "video2" comes before "video10"."""
+
+    def natural(path: Path) -> tuple[list[str], str]:
+        padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in path.parts]
+        return padded, str(path)
+
+    return sorted((path for path in paths if not path.name.startswith(_HIDDEN)), key=natural)
+
+
+def _in_split(
+    videos: list[Found], split: str, wanted: int | Sequence[str] | None, source: object
+) -> list[Found]:
+    names = [video.name for video in videos]
+    if split == "train" and not davis.is_davis(names):
+        return videos
+    kept = [video for video in videos if video.name in davis.VIDEOS[split]]
+    if not kept:
+        raise ValueError(f"{source} has none of the {split} videos of DAVIS 2017. Leave split out.")
+    expected = davis.VIDEOS[split][: wanted if isinstance(wanted, int) else None]
+    missing = [name for name in expected if name not in names]
+    if missing and isinstance(wanted, int | None):
+        errors.warn(
+            f"{source} lacks {len(missing)} of the {split} videos of DAVIS 2017, such as "
+            f"{missing[0]!r}, so results won't compare with published ones. Use TrainVal 480p."
+        )
+    return kept
