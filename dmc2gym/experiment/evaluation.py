@@ -2,15 +2,16 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Unpack
+from typing import TypeAlias, Unpack, overload
 
 import numpy as np
 
 from dmc2gym import wrappers
 from dmc2gym.common import checks
 from dmc2gym.common.files import PathLike, prepare_folder
+from dmc2gym.experiment import option_sets as named_sets
 from dmc2gym.experiment import progress, scores, workers
 from dmc2gym.experiment.policies import Policy
 from dmc2gym.experiment.rollouts import Job, RunKey
@@ -25,6 +26,8 @@ from dmc2gym.experiment.runs import (
 from dmc2gym.experiment.scores import Evaluation
 from dmc2gym.experiment.seeds import for_evaluation
 from dmc2gym.options.config import RunOptions
+
+SetKey: TypeAlias = tuple[str, int, str]  # a `RunKey`, and the name of a set of options
 
 
 def evaluate(
@@ -89,6 +92,34 @@ def evaluate(
     return _evaluate_runs([run], play_and_record, batch_size, ray_workers)[run.run_key]
 
 
+@overload
+def evaluate_all(
+    policy: Policy | PolicyByTask,
+    tasks: Iterable[TaskName],
+    seeds: Iterable[int] = ...,
+    *,
+    episodes: int = ...,
+    batch_size: int | None = ...,
+    ray_workers: int | None = ...,
+    option_sets: None = ...,
+    **options: Unpack[RunOptions],
+) -> dict[RunKey, Evaluation]: ...
+
+
+@overload
+def evaluate_all(
+    policy: Policy | PolicyByTask,
+    tasks: Iterable[TaskName],
+    seeds: Iterable[int] = ...,
+    *,
+    episodes: int = ...,
+    batch_size: int | None = ...,
+    ray_workers: int | None = ...,
+    option_sets: Mapping[str, RunOptions],
+    **options: Unpack[RunOptions],
+) -> dict[SetKey, Evaluation]: ...
+
+
 def evaluate_all(
     policy: Policy | PolicyByTask,
     tasks: Iterable[TaskName],
@@ -97,8 +128,9 @@ def evaluate_all(
     episodes: int = 10,
     batch_size: int | None = None,
     ray_workers: int | None = None,
+    option_sets: Mapping[str, RunOptions] | None = None,
     **options: Unpack[RunOptions],
-) -> dict[tuple[str, int], Evaluation]:
+) -> dict[RunKey, Evaluation] | dict[SetKey, Evaluation]:
     """Run `evaluate` for each task and seed.
 
     Args:
@@ -109,10 +141,13 @@ def evaluate_all(
         batch_size: The most episodes played at once. By default 64.
         ray_workers: Play this many batches at a time, on the Ray cluster that this process has
             joined.
+        option_sets: Names, each with options to lay over the others, such as
+            `{"clean": {}, "hard": {"variations": "color_hard"}}`. All play the same episodes.
         **options: The envs' options, such as `frame_skip`, and `num_threads`.
 
     Returns:
-        The evaluations, under keys such as `("walker-walk", 0)`.
+        The evaluations, under keys such as `("walker-walk", 0)`, or with `option_sets` such as
+            `("walker-walk", 0, "hard")`.
 
     Example:
         ```python
@@ -124,8 +159,25 @@ def evaluate_all(
             print(task, seed, result.mean)
         ```
     """
-    runs = many_runs(policy, tasks, seeds, episodes, for_evaluation, options)
-    return _evaluate_runs(runs, _play, batch_size, ray_workers)
+    if option_sets is None:
+        runs = many_runs(policy, tasks, seeds, episodes, for_evaluation, options)
+        return _evaluate_runs(runs, _play, batch_size, ray_workers)
+
+    # Each set goes through these, and an iterator would be used up by the first.
+    tasks = list(tasks) if isinstance(tasks, Iterator) else tasks
+    seeds = list(seeds) if isinstance(seeds, Iterator) else seeds
+    runs_of = {
+        name: many_runs(policy, tasks, seeds, episodes, for_evaluation, named_sets.lay_over(options, own))
+        for name, own in named_sets.checked(option_sets).items()
+    }
+    for runs in runs_of.values():
+        for config in {run.config.name: run.config for run in runs}.values():
+            named_sets.try_out(config)
+    return {
+        (*run_key, name): result
+        for name, runs in runs_of.items()
+        for run_key, result in _evaluate_runs(runs, _play, batch_size, ray_workers).items()
+    }
 
 
 def _evaluate_runs(

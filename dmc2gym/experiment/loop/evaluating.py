@@ -1,7 +1,11 @@
 """A loop that evaluates as it goes."""
 
+from collections.abc import Mapping
+from pathlib import Path
+
 from dmc2gym.common import checks
 from dmc2gym.common.files import PathLike, prepare_folder
+from dmc2gym.experiment import option_sets as named_sets
 from dmc2gym.experiment import policies, runs
 from dmc2gym.experiment.evaluation import evaluate
 from dmc2gym.experiment.loop.logging import Logging
@@ -9,6 +13,7 @@ from dmc2gym.experiment.loop.loop import Loop
 from dmc2gym.experiment.loop.wrapper import LoopWrapper
 from dmc2gym.experiment.policies import Policy
 from dmc2gym.experiment.scores import Evaluation
+from dmc2gym.options.config import RunOptions
 
 
 class Evaluating(LoopWrapper):
@@ -24,9 +29,13 @@ class Evaluating(LoopWrapper):
         episodes: How many each evaluation plays.
         seed: Chooses those episodes.
         video_folder: Where to write an mp4 of each evaluation's first episode.
+        option_sets: More evaluations to make each time. Each has a name, and options to lay over
+            the loop's, such as `{"hard": {"variations": "color_hard"}}`. That one adds
+            eval_hard_mean, eval_hard_low and so on, and has its videos in a subfolder "hard".
 
     Attributes:
         evaluation: The newest result that this object made, or None before the first.
+        evaluations: The newest result of each of `option_sets`, by its name.
 
     Example:
         ```python
@@ -59,6 +68,7 @@ class Evaluating(LoopWrapper):
         episodes: int = 10,
         seed: int = 0,
         video_folder: PathLike | None = None,
+        option_sets: Mapping[str, RunOptions] | None = None,
     ) -> None:
         super().__init__(loop)
         if any(isinstance(part, Logging) for part in self._checkpointer.parts.values()):
@@ -69,10 +79,16 @@ class Evaluating(LoopWrapper):
         self._episodes = checks.integer("episodes", episodes, 1)
         self._seed = checks.given_seed(seed)
         runs.check_episodes_end(self._core.envs.config)
+        self._option_sets = {} if option_sets is None else named_sets.checked(option_sets)
+        for options in self._merged_options().values():
+            config = runs.env_config(self.config.domain_name, self.config.task_name, options)
+            runs.check_episodes_end(config)
+            named_sets.try_out(config)
         self._video_folder = None
         if video_folder is not None:
             self._video_folder = prepare_folder(video_folder, "videos")
         self.evaluation: Evaluation | None = None
+        self.evaluations: dict[str, Evaluation] = {}
         self._checkpointer.add_part("evaluating", self)
 
     def _after_step(self) -> None:
@@ -82,22 +98,31 @@ class Evaluating(LoopWrapper):
             self._evaluate()
 
     def _evaluate(self) -> None:
-        self.evaluation = evaluate(
+        self.evaluation = self._play("eval", self.config.options, self._video_folder)
+        for name, options in self._merged_options().items():
+            folder = None if self._video_folder is None else self._video_folder / name
+            self.evaluations[name] = self._play(f"eval_{name}", options, folder)
+
+    def _merged_options(self) -> dict[str, RunOptions]:
+        """Found each time, since loading a checkpoint may change the loop's options."""
+        return {
+            name: named_sets.lay_over(self.config.options, own)
+            for name, own in self._option_sets.items()
+        }
+
+    def _play(self, prefix: str, options: RunOptions, video_folder: Path | None) -> Evaluation:
+        """Evaluate, and report the metrics under `prefix`."""
+        result = evaluate(
             self._policy,
             self.config.domain_name,
             self.config.task_name,
             episodes=self._episodes,
             seed=self._seed,
-            video_folder=self._video_folder,
-            num_videos=None if self._video_folder is None else 1,
-            **self.config.options,
+            video_folder=video_folder,
+            num_videos=None if video_folder is None else 1,
+            **options,
         )
-        low, high = self.evaluation.interval
-        self._core.report(
-            {
-                "eval_mean": self.evaluation.mean,
-                "eval_low": low,
-                "eval_high": high,
-                "eval_iqm": self.evaluation.iqm,
-            }
-        )
+        low, high = result.interval
+        metrics = {"mean": result.mean, "low": low, "high": high, "iqm": result.iqm}
+        self._core.report({f"{prefix}_{name}": value for name, value in metrics.items()})
+        return result

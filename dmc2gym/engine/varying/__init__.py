@@ -1,0 +1,1 @@
+"""Applying the `variations` option to the envs of any simulator."""

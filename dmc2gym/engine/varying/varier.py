@@ -1,0 +1,213 @@
+"""When each env's variations are drawn, moved and taken back."""
+
+import collections
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from dmc2gym import snapshot
+from dmc2gym.common import checks, errors
+from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
+from dmc2gym.engine.varying.gallery import Gallery
+from dmc2gym.engine.varying.layer import Layer, Member
+from dmc2gym.engine.varying.table import Table
+from dmc2gym.host.libraries import mujoco
+from dmc2gym.options.config import Config
+from dmc2gym.rendering.scenery import Scenery
+from dmc2gym.sim.simulator import Simulator
+from dmc2gym.variations import option, streams
+from dmc2gym.variations.variation import moves
+
+IDENTITY = "variations/identity"  # the array by which a snapshot says what its variations were
+
+
+class Varier:
+    """Applies the variations of `config` around each reset, and after each step.
+
+    An episode's draws follow from its env's seed and its number since that seed, and never touch
+    the task's own generator.
+
+    Attributes:
+        moves: Whether any variation has a step to take.
+    """
+
+    def __init__(self, config: Config, simulator: Simulator) -> None:
+        num_envs = simulator.num_envs
+        self._config = config
+        self._draws_physics_first = not simulator.rebuilds_models
+        self._gallery = Gallery(num_envs)
+        self._members = _members(config, num_envs)
+        self._moving = [member for member in self._members if moves(member.given)]
+        self.moves = bool(self._moving)
+        cameras = tuple(simulator.sizes.camera_index(camera) for camera in _cameras(config, simulator))
+
+        def layer(visual: bool) -> Layer:
+            members = [each for each in self._members if bool(each.given.visual) == visual]
+            return Layer(members, simulator, self._gallery, cameras, (config.height, config.width))
+
+        self._physical = layer(visual=False)
+        self._visual = layer(visual=True)
+        self._row_numbers = np.arange(num_envs)
+        self._counters = Table(num_envs)
+        self._counters.reserve(
+            dict.fromkeys(("next_key", "key", "control_steps"), np.zeros(1, np.uint64))
+        )
+        for row, seed in enumerate(checks.row_seeds(config.seed, num_envs)):
+            self.seed(row, _bytes_of(config.task_kwargs.get("random")) or seed)
+        self._warned_fields: set[str] = set()
+        self._is_prepared = False
+        self._prepare()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_is_prepared": False}
+
+    def scenery(self) -> Scenery | None:
+        """For the renderer, which then follows every reset and step."""
+        self._prepare()
+        return self._gallery.scenery()
+
+    def seed(self, row: int, seed: int | bytes | None) -> None:
+        self._counters.arrays["next_key"][row] = streams.key_of(seed)
+
+    def reset(self, rows: Rows, reset_task: Callable[[Rows], None]) -> None:
+        """Start episodes by `reset_task`, under new draws."""
+        self._prepare()
+        counters = self._counters.arrays
+        keys = np.array(counters["next_key"][rows])
+        counters["key"][rows] = keys
+        counters["next_key"][rows] = streams.branch(keys, 1)
+        counters["control_steps"][rows] = 0
+        keys = streams.branch(keys, 0)
+
+        self._visual.undo(rows)
+        self._physical.undo(rows)
+        if self._draws_physics_first:
+            self._draw_physics(rows, keys)
+            reset_task(rows)
+        else:
+            reset_task(rows)
+            self._draw_physics(rows, keys)
+        self._warn_of_overwritten(rows)
+        self._visual.draw(rows, keys)
+
+    def step(self, rows: Rows) -> None:
+        """Follow an agent step."""
+        self._prepare()
+        counters = self._counters.arrays
+        for steps_left in reversed(range(self._config.frame_skip)):
+            counters["control_steps"][rows] += np.uint64(1)
+            elapsed = counters["control_steps"][rows]
+            # Branches 0 and 1 are the reset's and the next episode's.
+            keys = streams.branch(counters["key"][rows], elapsed + np.uint64(1))
+            for member in self._moving:
+                period = member.given.period
+                if period == 1 or (period is None and not steps_left):
+                    self._visual.move(member, rows, keys)
+                elif period is not None and (is_due := elapsed % period == 0).any():
+                    self._visual.move(member, self._row_numbers[rows][is_due], keys[is_due])
+        self._visual.write_moved(rows)
+
+    def values(self) -> dict[str, Array]:
+        """Each env's varied fields, and what the variations tell of their state."""
+        values = self._physical.values(ALL_ROWS) | self._visual.values(ALL_ROWS)
+        for member in self._members:
+            for name, array in member.state.arrays.items():
+                if not name.startswith("_"):
+                    values[f"{member.name}.{name}" if name in values else name] = array.copy()
+        return values
+
+    def unvaried_looks(self, row: int) -> dict[str, Array]:
+        """The fields that visual variations write, as the task's reset left them in one env."""
+        return {name: array[row].copy() for name, array in self._visual.unvaried.arrays.items()}
+
+    def save(self) -> dict[str, Array]:
+        self._visual.write_moved(ALL_ROWS)
+        arrays = {IDENTITY: np.full(len(self._row_numbers), self._identity, np.uint64)}
+        for section, table in self._tables().items():
+            arrays |= snapshot.as_section(section, table.arrays)
+        return arrays
+
+    def prepare_to_load(self, arrays: dict[str, Array]) -> Callable[[], None]:
+        """What it returns must run before the simulator takes up its part."""
+        self._prepare()
+        if IDENTITY not in arrays or (arrays[IDENTITY] != np.uint64(self._identity)).any():
+            taken = "with other variations or footage" if IDENTITY in arrays else "without any"
+            raise ValueError(
+                f"This env has variations, and the snapshot was taken {taken}. Restore it into an "
+                "env that has the same."
+            )
+        for section, table in self._tables().items():
+            table.check(arrays, section)
+        self._gallery.check(snapshot.section(arrays, "variations/pictures"))
+
+        def take_up() -> None:
+            self._visual.write_moved(ALL_ROWS)
+            for section, table in self._tables().items():
+                table.load(snapshot.section(arrays, section))
+
+        return take_up
+
+    @functools.cached_property
+    def _identity(self) -> int:
+        """Found on demand, since it reads all footage."""
+        return streams.key_of("\n".join(map(option.identity, self._config.variations)))
+
+    def _tables(self) -> dict[str, Table]:
+        tables = {
+            "counters": self._counters,
+            "pictures": self._gallery.table,
+            "physics_before": self._physical.unvaried,
+            "physics": self._physical.varied,
+            "looks_before": self._visual.unvaried,
+            "looks": self._visual.varied,
+            **{f"state/{member.name}": member.state for member in self._members},
+        }
+        return {f"variations/{name}": table for name, table in tables.items()}
+
+    def _prepare(self) -> None:
+        if not self._is_prepared:
+            self._physical.prepare()
+            self._visual.prepare()
+            self._is_prepared = True
+
+    def _draw_physics(self, rows: Rows, keys: Array) -> None:
+        try:
+            self._physical.draw(rows, keys)
+        except (mujoco.FatalError, mujoco.batch.SimulationError) as error:
+            raise RuntimeError(f"MuJoCo refuses what the variations drew: {error}") from error
+
+    def _warn_of_overwritten(self, rows: Rows) -> None:
+        for name, elements in self._physical.overwritten(rows).items():
+            if name not in self._warned_fields:
+                self._warned_fields.add(name)
+                errors.warn(
+                    f"The reset of {self._config.name} sets {name} of elements {elements} itself, "
+                    "so those don't vary. Name the other elements in the variation."
+                )
+
+
+def _members(config: Config, num_envs: int) -> list[Member]:
+    members = []
+    counts = collections.Counter[str]()
+    for variation in config.variations:
+        kind = option.type_name(type(variation))
+        counts[kind] += 1
+        name = kind if counts[kind] == 1 else f"{kind} {counts[kind]}"
+        members.append(Member(name, variation, num_envs))
+    return members
+
+
+def _cameras(config: Config, simulator: Simulator) -> tuple[int | str, ...]:
+    """A model without cameras has only the free one."""
+    has_none = not config.pictures and not simulator.scene(0)[0].ncam
+    return (-1,) if has_none else config.cameras
+
+
+def _bytes_of(generator: object) -> bytes | None:
+    """The state of a generator that the user has given the task in place of a seed."""
+    if not isinstance(generator, np.random.RandomState):
+        return None
+    _, key, position, *_ = generator.get_state()
+    return np.append(key, position).tobytes()
