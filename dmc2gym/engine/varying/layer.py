@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from dmc2gym.common.arrays import Array, Rows
+from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
 from dmc2gym.engine.varying.gallery import Gallery
 from dmc2gym.engine.varying.table import Table
 from dmc2gym.sim import varied_models
@@ -77,7 +77,9 @@ class Layer:
         self._gallery = gallery
         self._cameras = cameras
         self._frame_size = frame_size
-        self._unwritten: set[str] = set()  # the fields that have moved, but not yet in the models
+        # What has moved, but not yet in the models. An interrupt may leave some for later.
+        self._unwritten_fields: set[str] = set()
+        self._unwritten_rows: Rows = ALL_ROWS
 
     def prepare(self) -> None:
         """Try each variation out, so that a mistake shows now. No env changes."""
@@ -105,7 +107,7 @@ class Layer:
 
     def undo(self, rows: Rows) -> None:
         """Put back the values that are still as they were left."""
-        self.write_moved(slice(None))
+        self.write_moved()
         self._write({name: self._without_variation(name, rows) for name in self.varied.arrays}, rows)
 
     def draw(self, rows: Rows, keys: Array) -> None:
@@ -133,15 +135,20 @@ class Layer:
         self.varied.put(rows, varied)
         self._write(varied, rows, set_const=not self._is_visual)
 
+    def begin_moving(self, rows: Rows) -> None:
+        """Let some of `rows` `move`, until `write_moved`."""
+        self.write_moved()
+        self._unwritten_rows = rows
+
     def move(self, member: Member, rows: Rows, keys: Array) -> None:
-        """Call one variation's `step`. Follow it with `write_moved`."""
+        """Call one variation's `step`."""
         moved: dict[str, Array] = {}
 
         def field(name: str) -> Array:
             if name not in self.varied.arrays:
                 raise ValueError(f"The step of {member.name} uses {name}, so its reset must too.")
             if name not in moved:
-                self._unwritten.add(name)
+                self._unwritten_fields.add(name)
                 moved[name] = self.varied.arrays[name][rows]
             return moved[name]
 
@@ -151,9 +158,10 @@ class Layer:
         self._gallery.show(member.name, envs._showings, rows)
         self.varied.put(rows, moved)
 
-    def write_moved(self, rows: Rows) -> None:
-        self._write({name: self.varied.arrays[name][rows] for name in self._unwritten}, rows)
-        self._unwritten.clear()
+    def write_moved(self) -> None:
+        rows = self._unwritten_rows
+        self._write({name: self.varied.arrays[name][rows] for name in self._unwritten_fields}, rows)
+        self._unwritten_fields.clear()
 
     def values(self, rows: Rows) -> dict[str, Array]:
         """The fields that they write, as the models have them now."""

@@ -17,6 +17,7 @@ from dmc2gym.host.libraries import mujoco
 from dmc2gym.options.config import Config
 from dmc2gym.rendering.scenery import Scenery
 from dmc2gym.sim.simulator import Simulator
+from dmc2gym.tasks.sizes import Sizes
 from dmc2gym.variations import option, streams
 from dmc2gym.variations.variation import moves
 
@@ -41,7 +42,7 @@ class Varier:
         self._members = _members(config, num_envs)
         self._moving = [member for member in self._members if moves(member.given)]
         self.moves = bool(self._moving)
-        cameras = tuple(simulator.sizes.camera_index(camera) for camera in _cameras(config, simulator))
+        cameras = _camera_numbers(config, simulator.sizes)
 
         def layer(visual: bool) -> Layer:
             members = [each for each in self._members if bool(each.given.visual) == visual]
@@ -96,6 +97,7 @@ class Varier:
         """Follow an agent step."""
         self._prepare()
         counters = self._counters.arrays
+        self._visual.begin_moving(rows)
         for steps_left in reversed(range(self._config.frame_skip)):
             counters["control_steps"][rows] += np.uint64(1)
             elapsed = counters["control_steps"][rows]
@@ -107,7 +109,7 @@ class Varier:
                     self._visual.move(member, rows, keys)
                 elif period is not None and (is_due := elapsed % period == 0).any():
                     self._visual.move(member, self._row_numbers[rows][is_due], keys[is_due])
-        self._visual.write_moved(rows)
+        self._visual.write_moved()
 
     def values(self) -> dict[str, Array]:
         """Each env's varied fields, and what the variations tell of their state."""
@@ -123,7 +125,7 @@ class Varier:
         return {name: array[row].copy() for name, array in self._visual.unvaried.arrays.items()}
 
     def save(self) -> dict[str, Array]:
-        self._visual.write_moved(ALL_ROWS)
+        self._visual.write_moved()
         arrays = {IDENTITY: np.full(len(self._row_numbers), self._identity, np.uint64)}
         for section, table in self._tables().items():
             arrays |= snapshot.as_section(section, table.arrays)
@@ -143,7 +145,7 @@ class Varier:
         self._gallery.check(snapshot.section(arrays, "variations/pictures"))
 
         def take_up() -> None:
-            self._visual.write_moved(ALL_ROWS)
+            self._visual.write_moved()
             for section, table in self._tables().items():
                 table.load(snapshot.section(arrays, section))
 
@@ -199,10 +201,9 @@ def _members(config: Config, num_envs: int) -> list[Member]:
     return members
 
 
-def _cameras(config: Config, simulator: Simulator) -> tuple[int | str, ...]:
+def _camera_numbers(config: Config, sizes: Sizes) -> tuple[int, ...]:
     """A model without cameras has only the free one."""
-    has_none = not config.pictures and not simulator.scene(0)[0].ncam
-    return (-1,) if has_none else config.cameras
+    return tuple(map(sizes.camera_index, config.cameras)) if sizes.cameras else (-1,)
 
 
 def _bytes_of(generator: object) -> bytes | None:

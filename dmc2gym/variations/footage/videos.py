@@ -1,7 +1,8 @@
 """Reading the frames of one video, at a given size."""
 
-import contextlib
 import dataclasses
+import subprocess
+import tempfile
 import zlib
 from collections.abc import Generator
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
+from dmc2gym.common import errors
 from dmc2gym.common.arrays import Array
 
 _CHUNK = 2**20  # bytes
@@ -61,18 +63,25 @@ class VideoFile:
         path = self.files[0].path
         # Without the last two flags, the result would depend on the processor.
         scale = f"scale={width}:{height}:flags=bilinear+accurate_rnd+bitexact"
-        reader = imageio_ffmpeg.read_frames(
-            str(path),
-            input_params=["-xerror"],  # else a file that is cut off passes for a shorter video
-            output_params=["-vf", scale, "-vsync", "passthrough"],
-        )
-        with contextlib.closing(reader):
-            try:
-                next(reader)  # the metadata
-                for content in reader:
+        # imageio's own reader ignores how ffmpeg ends, so a cut-off file would pass for a short one.
+        command = [
+            *(imageio_ffmpeg.get_ffmpeg_exe(), "-nostdin", "-loglevel", "error", "-xerror"),
+            *("-i", str(path), "-vf", scale, "-pix_fmt", "rgb24", "-f", "rawvideo", "-"),
+        ]
+        frame_bytes = height * width * 3
+        has_frames = False
+        with tempfile.TemporaryFile() as log:
+            with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log) as ffmpeg:
+                assert ffmpeg.stdout is not None
+                while len(content := ffmpeg.stdout.read(frame_bytes)) == frame_bytes:
+                    has_frames = True
                     yield np.frombuffer(content, np.uint8).reshape(height, width, 3)
-            except (OSError, RuntimeError, IndexError) as error:
-                raise _unreadable(path, str(error).strip().splitlines()[-1]) from error
+            log.seek(0)
+            complaint = log.readline().decode(errors="replace").rpartition("] ")[2].strip()
+        if ffmpeg.returncode or not has_frames:
+            raise _unreadable(path, complaint or "it has no frames")
+        if complaint:
+            errors.warn(f"The footage {path} is damaged ({complaint}), and may lack frames.")
 
 
 @dataclasses.dataclass(frozen=True)
