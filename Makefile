@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 BUILD_INPUTS := setup.cfg setup.py pyproject.toml $(wildcard dmc2gym/*/*/native/*)
 PYTEST = $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
-FRAMEWORK_ENVS := ding torch ray tensorforce
+FRAMEWORK_ENVS := ding torch ray tensorforce pinned
 FRAMEWORK_TESTS := $(FRAMEWORK_ENVS:%=test-env-%)
 FRAMEWORK_PYTEST = -m pytest -q --disable-warnings -p no:cacheprovider
 
@@ -44,6 +44,10 @@ test-env-ray: .venvs/ray/.installed
 test-env-tensorforce: .venvs/tensorforce/.installed
 	GYM_VERSION=0.21 $(<D)/bin/python $(FRAMEWORK_PYTEST) \
 		tests/frameworks/test_{tensorforce,old_gym}.py
+
+test-env-pinned: .venvs/pinned/.installed
+	$(<D)/bin/python $(FRAMEWORK_PYTEST) -m "not slow and not gl" \
+		tests/frameworks/test_old_gymnasium.py tests/envs/test_classic_env.py
 
 # An install with no compiler, and the renderer under the sanitizers.
 test-builds: $(VENV)/.installed-dev

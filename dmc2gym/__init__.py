@@ -1,9 +1,13 @@
 """The DeepMind Control Suite for Gym, Gymnasium and DI-engine: exact episodes, batched.
 
-The public names are those in `__all__`, here and in `dmc2gym.batched`, `dmc2gym.wrappers`,
-`dmc2gym.experiment` and the modules of `dmc2gym.integrations`.
+The public names are those in `__all__`, here and in `dmc2gym.batched`, `dmc2gym.suite`,
+`dmc2gym.wrappers`, `dmc2gym.experiment` and the modules of `dmc2gym.integrations`.
 Importing the package loads neither MuJoCo nor OpenGL.
 """
+
+import importlib as _importlib
+from types import ModuleType as _ModuleType
+from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from dmc2gym import batched, experiment, wrappers
 from dmc2gym.common.version import VERSION as __version__  # noqa: F401
@@ -17,6 +21,17 @@ from dmc2gym.experiment.evaluation import evaluate
 from dmc2gym.host import forks as _forks  # noqa: F401 - watches forks from here on
 from dmc2gym.snapshot import Snapshot
 from dmc2gym.tasks.registry import list_tasks
+
+if _TYPE_CHECKING:
+    from dmc2gym import suite as suite
+else:
+
+    def __getattr__(name: str) -> _ModuleType:
+        """`suite` is imported on use, since it loads MuJoCo. So `__all__` leaves it out."""
+        if name != "suite":
+            raise AttributeError(f"module 'dmc2gym' has no attribute {name!r}")
+        return _importlib.import_module("dmc2gym.suite")
+
 
 __all__ = [
     "DMC2GymEnv",
@@ -37,7 +52,7 @@ __all__ = [
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*__all__, "__version__", "suite"]
 
 
 _registration.register_all()

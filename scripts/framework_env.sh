@@ -23,7 +23,7 @@ case $2 in
   torch)
     install_with_torch "${ours[@]}" --extra={onnx,parquet,plot,rltools,sb3,tensorboard,tianshou,torchrl} onnxscript gym==0.26.2
     ;;
-  ding) # also the oldest NumPy and Gymnasium that the package supports
+  ding) # also the oldest NumPy that the package supports
     override setuptools==66.1.1 # DI-engine's cap, which is below PyTorch's floor
     install_with_torch "${ours[@]}" --extra={ding,onnx,parquet} onnx \
       'numpy==1.26.*' gymnasium==1.2.2 'pyarrow==17.*' # the newest pyarrow needs NumPy 2
@@ -40,8 +40,11 @@ case $2 in
     install pip==24.0 setuptools==65.5.0 wheel==0.38.4
     "$venv/bin/python" -m pip install --quiet --no-build-isolation --no-deps gym==0.21.0
     ;;
+  pinned) # as TD-MPC2 and CleanRL pin them
+    install "${ours[@]}" --extra=parquet gymnasium==0.29.1 shimmy==1.1.0
+    ;;
   *)
-    echo "Unknown environment '$2'. Choose from: torch, ding, ray, tensorforce." >&2
+    echo "Unknown environment '$2'. Choose from: torch, ding, ray, tensorforce, pinned." >&2
     exit 2
     ;;
 esac

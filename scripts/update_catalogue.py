@@ -1,7 +1,7 @@
-"""Write the catalogues of the suite and of dmc2gym/community/ from the installed dm_control.
+"""Write the catalogues of the suite and of the collections from the installed dm_control.
 
 This marks that dm_control as reviewed. Run it only after you have read what changed there, and
-have brought the batched forms in line. With --community it writes only the community's.
+have brought the batched forms in line. With --collections it leaves the suite's as it is.
 """
 
 import dataclasses
@@ -13,6 +13,7 @@ from pathlib import Path
 
 from dmc2gym import community
 from dmc2gym.host.libraries import suite
+from dmc2gym.suite import composer
 from dmc2gym.tasks import collections
 from dmc2gym.tasks.sizes import Sizes
 from dmc2gym.tasks.suite import catalogue, review
@@ -65,7 +66,19 @@ def community_entries(collection: str) -> list[dict]:
     return entries
 
 
+def composer_catalogue() -> str:
+    parts = []
+    for collection in ("manipulation", "locomotion"):
+        entries = []
+        for task in composer.builders(collection):
+            env = composer.load_task(collection, task, {"random": 0}, {}, False, "auto")
+            entries.append({"task": task, "sizes": dataclasses.asdict(Sizes.measure(env))})
+        parts.append(f'"{collection}": {lines(entries)}')
+    return "{" + ",\n".join(parts) + "}\n"
+
+
 if __name__ == "__main__":
-    if "--community" not in sys.argv:
+    if "--collections" not in sys.argv:
         Path(review.__file__).with_name("catalogue.json").write_text(suite_catalogue())
     collections.COMMUNITY_CATALOGUE.write_text(community_catalogue())
+    collections.COMPOSER_CATALOGUE.write_text(composer_catalogue())

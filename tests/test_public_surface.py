@@ -9,6 +9,7 @@ PUBLIC = {
     "make make_multiagent make_pool make_vec register_task wrappers",
     dmc2gym.batched: "BatchedTask Fields flatten in_frame largest length mean product tolerance "
     "total",
+    dmc2gym.suite: "load patch",
     dmc2gym.wrappers: "DMCWrapper RecordVideo _flatten_obs",
     dmc2gym.experiment: "Dataset Episode Evaluating Evaluation Logging Loop LoopConfig LoopState "
     "Recording Transition collect collect_all estimate evaluate evaluate_all "
@@ -19,4 +20,6 @@ PUBLIC = {
 @pytest.mark.parametrize("module", PUBLIC, ids=lambda module: module.__name__)
 def test_a_module_shows_its_public_names_alone(module):
     shown = [name for name in dir(module) if not name.startswith("__")]
+    if module is dmc2gym:
+        shown.remove("suite")  # which `import *` must not load
     assert shown == sorted(module.__all__) == PUBLIC[module].split()

@@ -10,12 +10,12 @@ import click
 import gymnasium
 import numpy as np
 from gymnasium.spaces import Box
-from gymnasium.vector import VectorEnv
 
 from dmc2gym.cli import flags, output
 from dmc2gym.cli.thread_sweep import thread_counts
 from dmc2gym.common.arrays import Array
-from dmc2gym.envs.factory import make_vec
+from dmc2gym.common.gymnasium_vector import VectorEnv
+from dmc2gym.envs.factory import make_vec_for
 from dmc2gym.envs.make import make
 from dmc2gym.experiment import progress
 from dmc2gym.host import gl_backend
@@ -139,7 +139,9 @@ def _our_steps(
         # Actions aren't normalised, so that both libraries get the same ones.
         options: dict[str, Any] = {"obs_type": obs_type, "normalize_actions": False, "seed": 0}
         env = stack.enter_context(make(*pair, api="gymnasium", **options))
-        envs = stack.enter_context(contextlib.closing(make_vec(*pair, num_envs, **options)))
+        envs = stack.enter_context(
+            contextlib.closing(make_vec_for("next_step", *pair, num_envs, options))
+        )
         steps[_Contender("dmc2gym", obs_type, 1)] = _single_step(env)
         steps[_Contender("dmc2gym", obs_type, num_envs)] = _batch_step(envs)
     return steps
@@ -152,7 +154,9 @@ def _sweep_steps(
     steps = {}
     for obs_type, count in itertools.product(_OBS_TYPES, thread_counts()):
         options: dict[str, Any] = {"obs_type": obs_type, "num_threads": count, "seed": 0}
-        envs = stack.enter_context(contextlib.closing(make_vec(*pair, num_envs, **options)))
+        envs = stack.enter_context(
+            contextlib.closing(make_vec_for("next_step", *pair, num_envs, options))
+        )
         steps[_Contender("dmc2gym", obs_type, num_envs, count)] = _batch_step(envs)
     return steps
 

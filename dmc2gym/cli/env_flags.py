@@ -16,13 +16,19 @@ Command: TypeAlias = Callable[..., None]
 # The options that have a flag of their own, with the arguments of `click.option`.
 _FLAGS: dict[str, dict[str, Any]] = {
     "preset": {"type": click.Choice(presets.PRESETS), "help": "A paper's protocol."},
-    "obs_type": {"type": click.Choice(config.OBS_TYPES), "help": "What the policy observes."},
+    "obs_type": {
+        "metavar": "TYPE",
+        "help": "dict, or any of state, pixels, depth and segmentation joined by +.",
+    },
     "frame_skip": {"type": int, "help": "Control steps for each action."},
     "frame_stack": {"type": int, "help": "Frames in each observation."},
     "episode_length": {"type": int, "help": "In control steps; 1000 by default."},
     "height": {"type": int, "help": "Of pixel observations."},
     "width": {"type": int, "help": "Of pixel observations."},
-    "camera_id": {"metavar": "ID", "help": "A camera's number or name; -1 is the free camera."},
+    "camera_id": {
+        "metavar": "ID",
+        "help": "A camera's number or name, or several with commas; -1 is the free camera.",
+    },
     "renderer": {"type": click.Choice(config.RENDERERS), "help": "What draws the frames."},
 }
 # The commands have arguments of their own for these, which --option must not contradict.
@@ -38,7 +44,7 @@ def add(command: Command) -> Command:
         for name in _FLAGS:
             value = arguments.pop(name)
             if value is not None:
-                options[name] = _parse_camera(str(value)) if name == "camera_id" else value
+                options[name] = _parse_cameras(str(value)) if name == "camera_id" else value
         command(options=options, **arguments)
 
     decorated = click.option(
@@ -53,8 +59,9 @@ def add(command: Command) -> Command:
     return decorated
 
 
-def _parse_camera(text: str) -> int | str:
-    return int(text) if re.fullmatch(r"-?\d+", text) else text
+def _parse_cameras(text: str) -> config.CameraIds:
+    cameras = [int(each) if re.fullmatch(r"-?\d+", each) else each for each in text.split(",")]
+    return cameras if len(cameras) > 1 else cameras[0]
 
 
 def _parse_option(text: str) -> tuple[str, object]:

@@ -3,10 +3,10 @@
 from typing import Any, TypeAlias
 
 import numpy as np
-from gymnasium.vector import AutoresetMode
 
 from dmc2gym.common import checks
 from dmc2gym.common.arrays import ALL_ROWS, Array, Rows, UserObservation
+from dmc2gym.common.gymnasium_vector import AutoresetMode
 from dmc2gym.engine.engine import Engine, Step
 from dmc2gym.engine.memory import check_memory
 from dmc2gym.host import resources
@@ -46,14 +46,14 @@ class BatchEngine(Engine):
     def __getstate__(self) -> dict[str, Any]:
         self.check_open()
         if not self.simulator.is_batched:
-            return super().__getstate__()
+            return vars(self)
         # MuJoCo's batch can't be pickled, so a copy is made anew and restored.
         arguments = (self.config, self.num_envs, self.simulator.num_threads, self.autoreset_mode)
         return {"arguments": arguments, "arrays": self.save(), "listeners": self.listeners}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "arguments" not in state:
-            super().__setstate__(state)
+            vars(self).update(state)
             return
         BatchEngine.__init__(self, *state["arguments"])
         self.prepare_to_load(state["arrays"])()
@@ -61,12 +61,17 @@ class BatchEngine(Engine):
 
     def step_and_autoreset(self, controls: Array) -> Results:
         """Step all envs, and treat those whose episodes end as the autoreset mode says."""
-        if self.autoreset_mode is AutoresetMode.NEXT_STEP:
+        clock = self.clock
+        if clock.num_running < self.num_envs and self.autoreset_mode is AutoresetMode.NEXT_STEP:
             self.reset_or_advance(controls, ALL_ROWS)
-            return self.results(ALL_ROWS)
-        self.advance(controls, ALL_ROWS)
-        any_ended = self.clock.num_running < self.num_envs
-        if any_ended and self.autoreset_mode is AutoresetMode.SAME_STEP:
+        else:
+            self.advance(controls, ALL_ROWS)
+        if clock.num_running == self.num_envs:
+            # The usual case, in few calls: after the physics, each finds the caches cold.
+            obs = self.observations.read(ALL_ROWS)
+            infos = _infos(clock.discount.copy(), clock.diverged.copy(), clock.started)
+            return obs, self._rewards.copy(), clock.terminated.copy(), clock.truncated.copy(), infos
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:
             return self._reset_ended(self.latest(ALL_ROWS))
         return self.results(ALL_ROWS)
 

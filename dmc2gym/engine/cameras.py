@@ -17,14 +17,14 @@ class Cameras:
     """Opens its renderer at the first picture, or at once if the options rely on one."""
 
     def __init__(self, config: Config, simulator: Simulator, num_threads: int | None) -> None:
-        simulator.sizes.check_camera(config.camera_id, config.has_pixels)
+        simulator.sizes.check_cameras(config.cameras, bool(config.pictures))
         self._config = config
         self._simulator = simulator
         self.num_threads = num_threads
         self._row_numbers = np.arange(simulator.num_envs, dtype=np.int32)
         self._use_gl = choice.wants_gl(config)
         self._renderer: Renderer | None = None
-        if config.has_pixels or config.renderer == "builtin":
+        if config.pictures or config.renderer == "builtin":
             self._open_renderer()  # so that a missing one is reported now
 
     def __getstate__(self) -> dict[str, Any]:
@@ -46,13 +46,17 @@ class Cameras:
         """Check a request for a picture. What it leaves out is as in the observations."""
         config = self._config
         if camera_id is None:
-            camera_id = config.camera_id
+            camera_id = config.cameras[0]
         return View(
             height=config.height if height is None else checks.side("height", height),
             width=config.width if width is None else checks.side("width", width),
             camera=self._simulator.sizes.camera_index(camera_id),
             mode=mode,
         )
+
+    def observed_views(self, mode: str) -> list[View]:
+        """One for each of the options' cameras."""
+        return [self.view(camera_id=camera, mode=mode) for camera in self._config.cameras]
 
     def render(self, rows: Rows, view: View) -> Array:
         """A frame for each of `rows`."""

@@ -4,7 +4,7 @@ import contextlib
 import math
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from dmc2gym.engine.actions import ActionMap
 from dmc2gym.engine.cameras import Cameras
 from dmc2gym.engine.clock import EpisodeClock
 from dmc2gym.engine.observations import Observations
+from dmc2gym.engine.thread_guard import ThreadGuard
 from dmc2gym.host import resources
 from dmc2gym.host.libraries import control
 from dmc2gym.options.config import DEFAULT_LENGTH, Config
@@ -46,7 +47,7 @@ class Engine:
     """Runs the envs of a simulator by the options in `config`.
 
     A reset or a step that an exception cuts short leaves its envs needing a reset.
-    An env holds `lock` throughout each of its calls, so that threads take turns.
+    An env makes each of its calls under `lock` or through `guard`, so that threads take turns.
     """
 
     def __init__(
@@ -61,24 +62,20 @@ class Engine:
         self.cameras = Cameras(config, simulator, num_threads)
         self.observations = Observations(config, simulator, self.cameras)
         self.listeners: list[Listener] = []
-        self.lock = threading.RLock()
+        self.guard = ThreadGuard()
         self.closed = False
         self._row_numbers = np.arange(self.num_envs)
         self._rewards = np.zeros(self.num_envs)  # of each env's latest step
         _warn_of_other_length(config, simulator)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "lock"}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self.lock = threading.RLock()
+    @property
+    def lock(self) -> threading.RLock:
+        return self.guard.lock
 
     @property
     def max_episode_steps(self) -> int | None:
         """In agent steps; None if episodes never end."""
-        length = self.clock.length
-        return None if length is None else math.ceil(length / self.config.frame_skip)
+        return self.config.in_agent_steps(self.clock.length)
 
     @property
     def frames_per_second(self) -> float:

@@ -2,6 +2,7 @@
 
 from dmc2gym.host import resources
 from dmc2gym.options.config import Config
+from dmc2gym.options.pictures import PICTURES
 from dmc2gym.tasks.sizes import Sizes
 
 _GIB = 2**30
@@ -12,8 +13,9 @@ def check_memory(config: Config, sizes: Sizes, num_envs: int, simulator_bytes: i
     frame = 0  # bytes
     if config.has_state:
         frame += 8 * sizes.observation_size
-    if config.has_pixels:
-        frame += 3 * config.height * config.width
+    for kind in config.pictures:
+        pixels = len(config.cameras) * config.height * config.width
+        frame += pixels * PICTURES[kind].bytes_per_pixel
     # Each env has a history, a returned observation and a new frame. The space's bounds are four
     # arrays the size of an observation.
     observations = (2 * num_envs + 4) * config.frame_stack * frame + num_envs * frame

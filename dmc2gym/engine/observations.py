@@ -25,7 +25,7 @@ class _Leaf(NamedTuple):
 
 
 class Observations:
-    """Keeps the stacked states and pixels of each env."""
+    """Keeps the stacked states and pictures of each env."""
 
     def __init__(self, config: Config, simulator: Simulator, cameras: Cameras) -> None:
         self._config = config
@@ -33,46 +33,52 @@ class Observations:
         self._cameras = cameras
         self._leaves = _leaves(config, simulator.sizes)
         self._state = None
-        self._pixels = None
         if config.has_state:
             shape = (simulator.sizes.observation_size,)
             dtype = config.float_type
             if config.obs_type == "dict" and any(leaf.dtype != dtype for leaf in self._leaves):
                 dtype = "float64"  # which holds the integers too
             self._state = History(simulator.num_envs, config.frame_stack, shape, dtype)
-        if config.has_pixels:
-            view = cameras.view()._replace(planar=config.channels_first)
-            self._pixels = FrameStacks(cameras, view, simulator.num_envs, config.frame_stack)
+        self._flat_state = self._state if config.obs_type == "state" else None  # if that is all
+        self._pictures = {
+            kind: FrameStacks(
+                cameras, kind, config.channels_first, simulator.num_envs, config.frame_stack
+            )
+            for kind in config.pictures
+        }
 
     def restart(self, rows: Rows) -> None:
         """Fill the stacks of `rows` with what they show now."""
         if self._state is not None:
             self._state.restart(rows, self._simulator.observe(rows))
-        if self._pixels is not None:
-            self._pixels.restart(rows)
+        for stacks in self._pictures.values():
+            stacks.restart(rows)
 
     def push(self, rows: Rows) -> None:
         """Add what `rows` show now to their stacks."""
         if self._state is not None:
             self._state.push(rows, self._simulator.observe(rows))
-        if self._pixels is not None:
-            self._pixels.push(rows)
+        for stacks in self._pictures.values():
+            stacks.push(rows)
 
     def push_one(self, state: Array) -> None:
         """`push` for a single env, given its flat state."""
         if self._state is not None:
             self._state.push(0, state)
-        if self._pixels is not None:
-            self._pixels.push(ALL_ROWS)
+        if self._pictures:
+            for stacks in self._pictures.values():
+                stacks.push(ALL_ROWS)
 
     def read(self, rows: Rows) -> Observation:
         """The latest observations of `rows`, in new arrays."""
+        if self._flat_state is not None:
+            return self._flat_state.flat[rows].copy()
         return self._read(rows)
 
     def read_one(self, row: int = 0) -> Observation:
         """The latest observation of one env, without a batch axis."""
-        if self._state is not None and self._config.obs_type == "state":
-            return self._state.flat[row].copy()
+        if self._flat_state is not None:
+            return self._flat_state.flat[row].copy()
         return self._read(row)
 
     def save(self) -> dict[str, Array]:
@@ -98,19 +104,20 @@ class Observations:
         histories: dict[str, History | FrameStacks] = {}
         if self._state is not None:
             histories[f"frames/state,{self._state.frames.dtype}"] = self._state
-        if self._pixels is not None:
-            source = f"camera {config.camera_id},{self._cameras.renderer_name}"
+        for kind, stacks in self._pictures.items():
+            cameras = "+".join(map(str, config.cameras))
+            source = f"{'camera' if kind == 'pixels' else kind} {cameras}"
             layout = "" if config.channels_first else ",last"
-            histories[f"frames/{source}{layout}"] = self._pixels
+            histories[f"frames/{source},{self._cameras.renderer_name}{layout}"] = stacks
         return histories
 
     def _read(self, envs: int | Rows) -> Observation:
-        if self._state is None:
-            return self._read_pixels(envs)
-        if self._config.obs_type == "state":
-            return self._state.flat[envs].copy()
-        if self._pixels is not None:
-            return {"pixels": self._read_pixels(envs), "state": self._state.flat[envs].copy()}
+        if self._pictures:
+            parts = {kind: _read_stacks(stacks, envs) for kind, stacks in self._pictures.items()}
+            if self._state is not None:
+                parts["state"] = self._state.flat[envs].copy()
+            return parts if len(parts) > 1 else parts[self._config.obs_type]
+        assert self._state is not None
         frames = self._state.frames[envs]
         batch_shape = frames.shape[:-2]
         return {
@@ -118,11 +125,11 @@ class Observations:
             for key, entries, shape, dtype in self._leaves
         }
 
-    def _read_pixels(self, envs: int | Rows) -> Array:
-        assert self._pixels is not None
-        if isinstance(envs, slice | np.ndarray):
-            return self._pixels.read(envs)
-        return self._pixels.read(slice(envs, envs + 1))[0]
+
+def _read_stacks(stacks: FrameStacks, envs: int | Rows) -> Array:
+    if isinstance(envs, slice | np.ndarray):
+        return stacks.read(envs)
+    return stacks.read(slice(envs, envs + 1))[0]
 
 
 def _leaves(config: Config, sizes: Sizes) -> list[_Leaf]:

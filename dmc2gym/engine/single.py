@@ -40,7 +40,7 @@ class SingleEngine(Engine):
     def __getstate__(self) -> dict[str, Any]:
         """A copy has no window."""
         listeners = [listener for listener in self.listeners if listener is not self._live_view]
-        return super().__getstate__() | {"_live_view": None, "listeners": listeners}
+        return vars(self) | {"_live_view": None, "listeners": listeners}
 
     def reset_one(self, seed: object) -> Observation:
         """Start an episode, with a seed as the user gave it, and return its observation."""
@@ -48,9 +48,12 @@ class SingleEngine(Engine):
         self._sound_state = self.simulator.observe_one()
         return self.observations.read_one()
 
-    def step_one(self, action: ArrayLike) -> SingleStep:
-        """`Engine.step` without the batch axis, on an action as the user gave it."""
-        controls = self.actions.to_controls(action)
+    def step_one(self, action: ArrayLike, is_raw: bool = False) -> SingleStep:
+        """`Engine.step` without the batch axis, on an action as the user gave it.
+
+        A raw action goes to the actuators unchecked and unclipped, as in dm_control.
+        """
+        controls = np.asarray(action) if is_raw else self.actions.to_controls(action)
         clock = self.clock
         simulator = self.simulator
         simulator.notice_patches()  # among them dm_control's step count, which sets the clock

@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike
 
 from dmc2gym.engine.actions import ActionMap
 from dmc2gym.options.config import Config
+from dmc2gym.options.pictures import PICTURES
 from dmc2gym.tasks.sizes import Sizes
 from dmc2gym.tasks.task import Task
 
@@ -23,9 +24,9 @@ def classic_spaces() -> ModuleType:
     return getattr(sys.modules.get("gym"), "spaces", gymnasium.spaces)
 
 
-def pixel_shape(config: Config) -> tuple[int, ...]:
-    """Of a pixel observation, whose frames are stacked along the channel axis."""
-    channels = 3 * config.frame_stack
+def picture_shape(config: Config, kind: str) -> tuple[int, ...]:
+    """Its frames are stacked along the channel axis, and so are each frame's cameras."""
+    channels = PICTURES[kind].channels * len(config.cameras) * config.frame_stack
     size = (config.height, config.width)
     return (channels, *size) if config.channels_first else (*size, channels)
 
@@ -64,8 +65,11 @@ def observation_space(
         parts = {key: unbounded_box(shape, types[key], spaces) for key, shape in shapes}
         return spaces.Dict(OrderedDict(parts))  # a plain dict would be sorted
     parts = {}
-    if config.has_pixels:
-        parts["pixels"] = spaces.Box(0, 255, pixel_shape(config), np.uint8)
+    for kind in config.pictures:
+        picture = PICTURES[kind]
+        parts[kind] = spaces.Box(
+            picture.low, picture.high, picture_shape(config, kind), np.dtype(picture.dtype)
+        )
     if config.has_state:
         size = config.frame_stack * sizes.observation_size
         parts["state"] = unbounded_box((size,), config.float_type, spaces)

@@ -4,13 +4,13 @@ from collections.abc import Set
 
 import numpy as np
 from gymnasium.spaces import Box
-from gymnasium.vector import AutoresetMode
 from numpy.typing import ArrayLike
 
 from dmc2gym.common import checks, errors
 from dmc2gym.common.arrays import Array
 from dmc2gym.common.errors import unknown_name
 from dmc2gym.common.fixed import Fixed
+from dmc2gym.common.gymnasium_vector import AutoresetMode
 from dmc2gym.engine import spaces
 from dmc2gym.engine.base_env import BaseEnv, Restored
 from dmc2gym.engine.batch import BatchEngine

@@ -1,6 +1,7 @@
 """The classic Gym API over one env."""
 
 from collections.abc import Mapping
+from threading import get_ident
 from typing import Any, Self, Unpack
 
 import dm_env
@@ -16,7 +17,7 @@ from dmc2gym.engine.single import SingleEngine
 from dmc2gym.engine.spaces import Space
 from dmc2gym.engine.spec import env_spec
 from dmc2gym.host.libraries import Environment
-from dmc2gym.options.config import Config, RenderMode, WrapperOptions
+from dmc2gym.options.config import CameraIds, Config, RenderMode, WrapperOptions
 from dmc2gym.tasks.sizes import flatten_observation
 
 
@@ -77,7 +78,7 @@ class DMCWrapper(BaseEnv[UserObservation], Forwarding):
     _channels_first = Fixed[bool]("Give channels_first to make.")
     _height = Fixed[int]("Give height to make.")
     _width = Fixed[int]("Give width to make.")
-    _camera_id = Fixed[int | str]("Give camera_id to make.")
+    _camera_id = Fixed[CameraIds]("Give camera_id to make.")
     _frame_skip = Fixed[int]("Give frame_skip to make.")
 
     def __init__(
@@ -89,7 +90,7 @@ class DMCWrapper(BaseEnv[UserObservation], Forwarding):
         from_pixels: bool | None = None,
         height: int | None = None,
         width: int | None = None,
-        camera_id: int | str | None = None,
+        camera_id: CameraIds | None = None,
         frame_skip: int | None = None,
         environment_kwargs: Mapping[str, Any] | None = None,
         channels_first: bool | None = None,
@@ -219,11 +220,17 @@ class DMCWrapper(BaseEnv[UserObservation], Forwarding):
                 adds `TimeLimit.truncated`, and `on_divergence="truncate"` adds `diverged`.
         """
         engine = self._engine
-        with engine.lock:
+        guard = engine.guard
+        if get_ident() != guard.owner:
+            return guard.call_as_owner(_OWN_STEP, self, action)
+        try:
+            guard.owner_is_stepping = True
             self._current_state = None
             internal_state = engine.simulator.physics_state()
             obs, reward, terminated, truncated, discount, diverged = engine.step_one(action)
             obs = self._observe(obs)
+        finally:
+            guard.owner_is_stepping = False
         info = {"internal_state": internal_state, "discount": discount}
         done = terminated or truncated
         if done:
@@ -280,4 +287,6 @@ class DMCWrapper(BaseEnv[UserObservation], Forwarding):
         return f"<{type(self).__name__}<{self.spec.id}>>"
 
 
-_OWN_GET_OBS = DMCWrapper._get_obs  # a program may also replace it on the class itself
+# A program may also replace these on the class itself.
+_OWN_GET_OBS = DMCWrapper._get_obs
+_OWN_STEP = DMCWrapper.step

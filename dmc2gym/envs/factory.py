@@ -5,9 +5,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
-from gymnasium.vector import AutoresetMode
-
-from dmc2gym.common import checks
+from dmc2gym.common import checks, gymnasium_vector
+from dmc2gym.common.gymnasium_vector import AutoresetMode
 from dmc2gym.options.config import Config, Options
 
 if TYPE_CHECKING:
@@ -52,6 +51,7 @@ def make_vec(
         assert obs.shape == (16, 24)
         ```
     """
+    gymnasium_vector.require("make_vec")
     config = Config.for_batch(domain_name, task_name, options)
     from dmc2gym.envs.vector_env import BatchedEnv
 
@@ -70,7 +70,12 @@ def make_vec_for(
         raise TypeError(
             "autoreset_mode can't be chosen here, where resets are seen to. Leave it out."
         )
-    return make_vec(domain_name, task_name, num_envs, autoreset_mode=autoreset_mode, **options)
+    env_options = dict(options)
+    num_threads = env_options.pop("num_threads", None)
+    config = Config.for_batch(domain_name, task_name, env_options)
+    from dmc2gym.envs.vector_env import BatchedEnv
+
+    return BatchedEnv(config, num_envs, num_threads, autoreset_mode)
 
 
 def make_pool(

@@ -1,6 +1,7 @@
 """The Gymnasium API over one env."""
 
 import dataclasses
+from threading import get_ident
 from typing import Any, Self, Unpack
 
 import gymnasium
@@ -115,8 +116,15 @@ class GymnasiumEnv(BaseEnv[UserObservation], gymnasium.Env[UserObservation, Arra
             `(obs, reward, terminated, truncated, info)`. The reward is the sum over the control
                 steps, and `info` has `discount` and `diverged`.
         """
-        with self._engine.lock:
-            obs, reward, terminated, truncated, discount, diverged = self._engine.step_one(action)
+        engine = self._engine
+        guard = engine.guard
+        if get_ident() != guard.owner:
+            return guard.call_as_owner(GymnasiumEnv.step, self, action)
+        try:
+            guard.owner_is_stepping = True
+            obs, reward, terminated, truncated, discount, diverged = engine.step_one(action)
+        finally:
+            guard.owner_is_stepping = False
         return obs, reward, terminated, truncated, {"discount": discount, "diverged": diverged}
 
     def render(self) -> UserObservation:

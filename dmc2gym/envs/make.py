@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
 from dmc2gym.common import checks
-from dmc2gym.options.config import DEFAULT_LENGTH, Config, MakeOptions, Options
+from dmc2gym.options.config import DEFAULT_LENGTH, CameraIds, Config, MakeOptions, Options
 
 if TYPE_CHECKING:
     from dmc2gym.envs.classic_env import ClassicEnv
@@ -20,7 +20,7 @@ def make(
     from_pixels: bool | None = ...,
     height: int | None = ...,
     width: int | None = ...,
-    camera_id: int | str | None = ...,
+    camera_id: CameraIds | None = ...,
     frame_skip: int | None = ...,
     episode_length: int | None = ...,
     environment_kwargs: Mapping[str, Any] | None = ...,
@@ -41,7 +41,7 @@ def make(
     from_pixels: bool | None = ...,
     height: int | None = ...,
     width: int | None = ...,
-    camera_id: int | str | None = ...,
+    camera_id: CameraIds | None = ...,
     frame_skip: int | None = ...,
     episode_length: int | None = ...,
     environment_kwargs: Mapping[str, Any] | None = ...,
@@ -61,7 +61,7 @@ def make(
     from_pixels: bool | None = None,
     height: int | None = None,
     width: int | None = None,
-    camera_id: int | str | None = None,
+    camera_id: CameraIds | None = None,
     frame_skip: int | None = None,
     episode_length: int | None = DEFAULT_LENGTH,
     environment_kwargs: Mapping[str, Any] | None = None,
@@ -85,10 +85,11 @@ def make(
         from_pixels: Whether to observe uint8 frames instead of a state vector.
         height: Of a frame, in pixels; 84 by default.
         width: Of a frame, in pixels; 84 by default.
-        camera_id: A camera's number or name, or -1 for the free camera; 0 by default.
+        camera_id: A camera's number or name, or -1 for the free camera; 0 by default. With a list,
+            the cameras' frames are joined along the channel axis.
         frame_skip: For how many control steps an action is repeated; 1 by default.
         episode_length: In control steps, before `frame_skip`. None never ends. The default is
-            1000, or the own time limit of a task from `register_task`.
+            1000, or the own time limit of a registered, manipulation or locomotion task.
         environment_kwargs: Passed to dm_control's `Environment`.
         time_limit: In simulated seconds. The shorter of the two limits applies.
         channels_first: Whether frames are `(3, height, width)`, the default, or

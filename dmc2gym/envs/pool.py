@@ -5,12 +5,12 @@ import weakref
 from typing import Any, Self
 
 import numpy as np
-from gymnasium.vector import AutoresetMode
 from numpy.typing import ArrayLike
 
 from dmc2gym.common import checks
 from dmc2gym.common.arrays import Array, Seeds
 from dmc2gym.common.errors import ResetNeededError
+from dmc2gym.common.gymnasium_vector import AutoresetMode
 from dmc2gym.engine.batch import BatchEngine, Results
 from dmc2gym.engine.spec import env_spec
 from dmc2gym.engine.worker import Worker

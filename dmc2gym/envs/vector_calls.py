@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from gymnasium.vector import VectorEnv
-
+from dmc2gym.common.gymnasium_vector import VectorEnv
 from dmc2gym.engine.batch import BatchEngine
 
 _SHARED = {  # from a single env's attributes to the vector env's

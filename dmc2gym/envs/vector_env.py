@@ -7,13 +7,13 @@ from typing import Any, cast
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import Box, Dict
-from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
-from dmc2gym.common import checks
+from dmc2gym.common import checks, gymnasium_vector
 from dmc2gym.common.arrays import ALL_ROWS, Array, Seeds, UserObservation
 from dmc2gym.common.errors import ResetNeededError
+from dmc2gym.common.gymnasium_vector import AutoresetMode, VectorEnv
 from dmc2gym.engine.batch import BatchEngine, Results
 from dmc2gym.engine.frame_lists import FrameLists
 from dmc2gym.engine.spaces import Space
@@ -132,7 +132,7 @@ class BatchedEnv(BatchBase[UserObservation], VectorCalls):
         """
         engine = self._engine
         controls = engine.actions.to_controls(actions, (engine.num_envs,))
-        with engine.lock:
+        with engine.guard.lock:
             if self._model_was_read:
                 self._warn_of_model_edits()
             return engine.step_and_autoreset(controls)
@@ -197,6 +197,7 @@ def from_registry(
     **options: object,
 ) -> BatchedEnv:
     """The entry point of `gymnasium.make_vec`, which may add a limit in agent steps."""
+    gymnasium_vector.require("gymnasium.make_vec with our vector env")
     frame_mode = render_mode.removesuffix("_list") if isinstance(render_mode, str) else render_mode
     config = Config.for_batch(domain_name, task_name, options | {"render_mode": frame_mode})
     limited = config

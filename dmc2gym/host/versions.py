@@ -1,5 +1,6 @@
 """Telling the user when MuJoCo and dm_control don't fit each other."""
 
+import re
 from collections.abc import Iterable, Mapping
 from importlib import metadata
 from types import ModuleType
@@ -7,11 +8,19 @@ from types import ModuleType
 from dmc2gym.common import extras
 
 # Installs a pair that is known to fit.
-FIX = 'pip install "dm_control==1.0.54" "mujoco==4.2.0"' + extras.WITHOUT_LABMAZE
+_OLDEST = {"dm_control": "1.0.54", "mujoco": "4.2.0"}
+FIX = 'pip install "dm_control=={dm_control}" "mujoco=={mujoco}"'.format(**_OLDEST)
+FIX += extras.WITHOUT_LABMAZE
 
 
 def misfit(symptom: Exception | str) -> ImportError:
     """The error to raise, which names both versions, what went wrong, and the fix."""
+    for package, oldest in _OLDEST.items():
+        if [] < _numbers(installed(package)) < _numbers(oldest):
+            return ImportError(
+                f"{package} {installed(package)} is too old for dmc2gym, which needs {oldest} or "
+                f"later ({symptom}). Lift any pin on it, and run: {FIX}"
+            )
     return ImportError(
         f"mujoco {installed('mujoco')} and dm_control {installed('dm_control')} don't work "
         f"together or with dmc2gym: {symptom}. To fix it: {FIX}"
@@ -41,3 +50,7 @@ def installed(package: str) -> str:
         return metadata.version(package)
     except metadata.PackageNotFoundError:
         return "(not installed)"
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in re.findall(r"\d+", version)]

@@ -6,7 +6,7 @@ A new option gets a key in `KeywordOptions`, and a field with its default and ch
 import dataclasses
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal, Self, TypeAlias, TypedDict, TypeVar, get_args
 
@@ -15,10 +15,11 @@ from numpy.typing import DTypeLike
 
 from dmc2gym.common import checks
 from dmc2gym.common.errors import unknown_name, warn
+from dmc2gym.options.pictures import PICTURES
 from dmc2gym.options.presets import Preset, preset_options
 from dmc2gym.tasks import names, registry
 
-ObsType: TypeAlias = Literal["state", "dict", "pixels", "pixels+state"]
+CameraIds: TypeAlias = int | str | Sequence[int | str]  # numbers or names
 RendererName: TypeAlias = Literal["auto", "builtin", "gl"]
 ArrayMode: TypeAlias = Literal["rgb_array", "depth_array", "segmentation_array"]
 RenderMode: TypeAlias = Literal[ArrayMode, "human"]
@@ -31,7 +32,8 @@ class _Default(int):
 
 DEFAULT_LENGTH: int = _Default(1000)  # control steps, unless a task has a default of its own
 
-OBS_TYPES: tuple[str, ...] = get_args(ObsType)
+_MAX_CAMERAS = 64
+
 RENDERERS: tuple[str, ...] = get_args(RendererName)
 ARRAY_MODES: tuple[str, ...] = get_args(ArrayMode)
 RENDER_MODES: tuple[str, ...] = get_args(RenderMode)
@@ -41,7 +43,7 @@ class KeywordOptions(TypedDict, total=False):
     """The options that every maker takes by keyword alone."""
 
     preset: Preset | None
-    obs_type: ObsType
+    obs_type: str
     dtype: DTypeLike
     frame_stack: int
     normalize_actions: bool
@@ -78,7 +80,7 @@ class UnseededOptions(MakeOptions, _EpisodeLimits, total=False):
     from_pixels: bool | None
     height: int | None
     width: int | None
-    camera_id: int | str | None
+    camera_id: CameraIds | None
     frame_skip: int | None
     channels_first: bool | None
     environment_kwargs: Mapping[str, Any] | None
@@ -118,6 +120,25 @@ def _or_none(check: Check) -> Check:
     return lambda name, value: None if value is None else check(name, value)
 
 
+def _obs_type(name: str, value: object) -> str:
+    """Its parts are sorted, so that each choice has one spelling."""
+    if not isinstance(value, str) or "+" not in value:
+        return checks.choice(name, value, ["state", "dict", *PICTURES])
+    parts = sorted(part.strip() for part in value.split("+"))
+    for part in parts:
+        checks.choice(f"part of {name}", part, ["state", *PICTURES])
+    if len(set(parts)) < len(parts):
+        raise ValueError(f"{name}={value!r} repeats a part. For several cameras, list camera_id.")
+    return "+".join(parts)
+
+
+def _cameras(name: str, value: object) -> int | str | tuple[int | str, ...]:
+    if not isinstance(value, list | tuple):
+        return _camera(name, value)
+    checks.integer(f"the number of cameras in {name}", len(value), 1, _MAX_CAMERAS)
+    return tuple(_camera(f"each of {name}", camera) for camera in value)
+
+
 def _camera(name: str, value: object) -> int | str:
     return value if isinstance(value, str) else checks.integer(name, value, -1)
 
@@ -150,11 +171,11 @@ class Config:
     domain_name: str
     task_name: str
     seed: int | None = _option(None, lambda name, value: checks.seed(value))
-    obs_type: str = _option("state", _one_of(ObsType))
+    obs_type: str = _option("state", _obs_type)
     dtype: str = _option("float32", _float_type)
     height: int = _option(84, checks.side)
     width: int = _option(84, checks.side)
-    camera_id: int | str = _option(0, _camera)
+    camera_id: int | str | tuple[int | str, ...] = _option(0, _cameras)
     channels_first: bool = _option(True, checks.flag)
     frame_skip: int = _option(1, _positive)
     frame_stack: int = _option(1, partial(_positive, high=checks.MAX_STACK))
@@ -233,11 +254,21 @@ class Config:
 
     @property
     def has_pixels(self) -> bool:
-        return self.obs_type in ("pixels", "pixels+state")
+        return "pixels" in self.pictures
+
+    @property
+    def pictures(self) -> list[str]:
+        """The kinds that are observed, as keys of `PICTURES`."""
+        return [part for part in self.obs_type.split("+") if part in PICTURES]
+
+    @property
+    def cameras(self) -> tuple[int | str, ...]:
+        """Those that take the pictures."""
+        return self.camera_id if isinstance(self.camera_id, tuple) else (self.camera_id,)
 
     @property
     def has_state(self) -> bool:
-        return self.obs_type != "pixels"
+        return self.obs_type == "dict" or "state" in self.obs_type
 
     @property
     def float_type(self) -> str:
@@ -259,8 +290,10 @@ class Config:
 
     def agent_steps(self, control_timestep: float) -> int | None:
         """An episode's length after `frame_skip`; None if it never ends."""
-        length = self.control_steps(control_timestep)
-        return None if length is None else math.ceil(length / self.frame_skip)
+        return self.in_agent_steps(self.control_steps(control_timestep))
+
+    def in_agent_steps(self, control_steps: int | None) -> int | None:
+        return None if control_steps is None else math.ceil(control_steps / self.frame_skip)
 
     def control_steps(self, control_timestep: float) -> int | None:
         """An episode's length before `frame_skip`; None if it never ends."""

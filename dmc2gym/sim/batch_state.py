@@ -14,6 +14,7 @@ from dmc2gym.host.libraries import Environment, MjModel, mujoco
 from dmc2gym.sim import saved_state
 from dmc2gym.sim.batch_attributes import BatchAttributes
 from dmc2gym.sim.batch_models import ExpandedFields, OwnModels
+from dmc2gym.sim.live_stepping import RK4
 from dmc2gym.sim.model_edits import ModelEdits
 from dmc2gym.tasks.batched import Fields, Value
 from dmc2gym.tasks.form import Form
@@ -219,7 +220,7 @@ def _persistence_pays(env: Environment, num_envs: int) -> bool:
     memory only with few substeps, and only while the batch fits in the processor's cache.
     """
     return (
-        env.physics.model.opt.integrator != mujoco.mjtIntegrator.mjINT_RK4.value
+        env.physics.model.opt.integrator != RK4
         and env._n_sub_steps <= _MAX_PERSISTENT_SUBSTEPS
         and num_envs <= _MAX_PERSISTENT_ENVS
         and math.isinf(resources.address_space_limit())  # each MjData reserves 14 MB or more

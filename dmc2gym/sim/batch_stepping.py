@@ -8,15 +8,14 @@ from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
 from dmc2gym.host import native_mujoco, profiling
 from dmc2gym.host.libraries import mujoco
 from dmc2gym.sim.batch_state import POSITIONS_AND_VELOCITIES, BatchState
+from dmc2gym.sim.compiled import outcomes
+from dmc2gym.sim.live_stepping import RK4
 from dmc2gym.sim.simulator import Repeats, Stop
 from dmc2gym.tasks.batched import Fields
 from dmc2gym.tasks.form import Form
 
 if TYPE_CHECKING:
     from dmc2gym.sim.compiled.stepper import CompiledTask
-
-_RK4 = mujoco.mjtIntegrator.mjINT_RK4.value
-_TERMINATED, _DIVERGED = 1, 2  # of `CompiledTask.outcomes`
 
 
 class NumpyStepping:
@@ -112,12 +111,13 @@ class CompiledStepping(NumpyStepping):
         )
         if not num_ended:
             return compiled.rewards[rows], None
-        if num_ended < 0:  # the user has given MuJoCo a callback, which only its bindings can run
+        if num_ended == outcomes.NEEDS_PYTHON:
             results = super().advance(rows, repeats)
             self.observe_anew(rows)
             return results
-        outcomes = compiled.outcomes[rows]
-        stop = _stop(outcomes == _TERMINATED, outcomes == _DIVERGED, compiled.steps[rows])
+        terminated = compiled.outcomes[rows] == outcomes.TERMINATED
+        diverged = compiled.outcomes[rows] == outcomes.DIVERGED
+        stop = _stop(terminated, diverged, compiled.steps[rows])
         return compiled.rewards[rows], stop
 
     def settle(self, ids: Array, substeps: int) -> None:
@@ -143,7 +143,7 @@ class CompiledStepping(NumpyStepping):
         integrators = self._state.models.values("opt.integrator")
         if integrators is None:
             integrators = np.array(batch.model.opt.integrator)
-        self._can_split = not (integrators == _RK4).any()
+        self._can_split = not (integrators == RK4).any()
         self._bound_fields = self._state.fields
 
 

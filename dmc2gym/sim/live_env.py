@@ -43,6 +43,9 @@ class LiveEnv:
         self._watches_whole_model = False
         self._hidden_randomness: HiddenRandomness | None = None
         self._discount = 1.0
+        self.latest_step: dm_env.TimeStep | None = None
+        if task.load is not None and composer_seeding.is_composer(env):
+            self._hidden_randomness = HiddenRandomness(env, seed)
         if isinstance(env, Environment):
             self._edits = ModelEdits(self.model, like=sibling._edits if sibling else None)
             if task.load is None:
@@ -101,6 +104,7 @@ class LiveEnv:
             self.env.physics._warnings_cause_exception = raises_errors
             raise
         self._discount = 1.0
+        self.latest_step = time_step
         return flatten_observation(time_step.observation)
 
     def step(self, action: Array | int) -> tuple[Array | None, float, Stop | None]:
@@ -110,6 +114,7 @@ class LiveEnv:
             time_step = self._run(lambda: self._step(action))
         except control.PhysicsError:
             return None, 0.0, DIVERGED
+        self.latest_step = time_step
         stop = None
         if time_step.last() or not time_step.discount == self._discount == 1:
             stop = Stop(ended=time_step.last(), discount=time_step.discount, diverged=False)

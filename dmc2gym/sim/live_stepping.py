@@ -2,7 +2,7 @@
 
 from dmc2gym.host.libraries import Physics, mujoco
 
-_RK4 = mujoco.mjtIntegrator.mjINT_RK4.value
+RK4 = mujoco.mjtIntegrator.mjINT_RK4.value  # the one integrator whose step has no two halves
 
 
 class Stepper:
@@ -20,7 +20,7 @@ class Stepper:
         model, data = self._model, self._data
         warnings_before = self._warning_counts.tobytes()
         # dm_control keeps the first half of a step computed, so that observations are current.
-        if self._options.integrator == _RK4:
+        if self._options.integrator == RK4:
             mujoco.mj_step(model, data, substeps)
         else:
             mujoco.mj_step2(model, data)

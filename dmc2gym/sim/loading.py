@@ -25,6 +25,7 @@ def load(task: Task, config: Config, seed: int | None) -> Environment:
         task_kwargs={"random": seeds.for_random_state(seed), **config.task_kwargs},
         environment_kwargs=dict(config.environment_kwargs),
         visualize_reward=config.visualize_reward,
+        **({"renderer": config.renderer} if task.draws_cameras else {}),
     )
     # The engine ends episodes. `Sizes` reads the task's own limit.
     env._own_step_limit = getattr(env, "_step_limit", math.inf)
@@ -52,7 +53,11 @@ def without_terrain_upload(task: Task, env: Environment, reset: Callable[[], Res
     uploads = task.batched_class is not None and task.batched_class.reset_uploads_terrain
     if not uploads or env.physics._contexts is not None:
         return reset()
+    return interrupts.run_with({(env.physics, "_contexts"): idle_gl_contexts()}, reset)
+
+
+def idle_gl_contexts() -> SimpleNamespace:
+    """Stands in for `physics.contexts`, and does nothing."""
     idle_thread = SimpleNamespace(call=lambda *arguments: None)
     gl = SimpleNamespace(make_current=lambda: contextlib.nullcontext(idle_thread))
-    contexts = SimpleNamespace(gl=gl, mujoco=SimpleNamespace(ptr=None))
-    return interrupts.run_with({(env.physics, "_contexts"): contexts}, reset)
+    return SimpleNamespace(gl=gl, mujoco=SimpleNamespace(ptr=None))

@@ -5,13 +5,14 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import dm_env
 import numpy as np
 
 from dmc2gym import snapshot
 from dmc2gym.common.arrays import Array, Rows
 from dmc2gym.host.libraries import Environment, MjData, MjModel
 from dmc2gym.options.config import Config
-from dmc2gym.sim import fast_path, loading, probing
+from dmc2gym.sim import composer_seeding, fast_path, loading, probing
 from dmc2gym.sim.fast_path import Refusal
 from dmc2gym.sim.live_env import LiveEnv
 from dmc2gym.sim.simulator import Repeats, Stop, repeat
@@ -74,6 +75,11 @@ class SingleSimulator:
         self.notice_patches()
         return self._fast is not None
 
+    @property
+    def own_time_step(self) -> dm_env.TimeStep | None:
+        """What dm_control's `step` last gave; None while steps go through the batched form."""
+        return self._live.latest_step if self._fast is None else None
+
     def adopt(self, env: Environment) -> None:
         """Go on with another environment, which the user has put in the place of this one."""
         self.task = probing.with_batched_form(self.task, env)
@@ -99,13 +105,14 @@ class SingleSimulator:
         """Follow whatever the user has changed in the environment since the last call."""
         if not self._watch.changed():
             return
-        written = self._watch.written_to_environment()
+        written = self._watch.take_written_counters()
         if "_step_limit" in written:
             limit = written["_step_limit"]
             self.on_step_limit_written(None if math.isinf(limit) else math.ceil(limit))
         if "_step_count" in written:
             self.on_step_count_written(int(written["_step_count"]))
-        self._choose_path()
+        if self._watch.changed():
+            self._choose_path()
 
     def advance(self, controls: Array, rows: Rows, repeats: Repeats) -> tuple[Array, Stop | None]:
         self.notice_patches()
@@ -192,10 +199,10 @@ class SingleSimulator:
         self._watch = PatchWatch(env, has_batched_form=self.task.has_form)
 
     def _warn_once(self, refusal: Refusal) -> None:
-        # Who gives `from_dm_env` a task class of their own expects nothing else.
-        is_expected = self.task.load is None and not catalogue.is_stock_class(
-            type(self._live.env.task)
-        )
+        # Who gives `from_dm_env` a task class of their own, or runs Composer, expects nothing else.
+        env = self._live.env
+        is_own = self.task.load is None and not catalogue.is_stock_class(type(env.task))
+        is_expected = is_own or composer_seeding.is_composer(env)
         if not self._has_warned and not is_expected:
             self._has_warned = True
             refusal.warn(self.task)

@@ -8,14 +8,10 @@ from dmc2gym.common.arrays import Array
 from dmc2gym.host import native_mujoco
 from dmc2gym.host.libraries import Environment, MjModel, mujoco, suite
 from dmc2gym.sim import fast_path, simulator
-from dmc2gym.sim.compiled import choice
-from dmc2gym.sim.live_stepping import Stepper
+from dmc2gym.sim.compiled import choice, outcomes
+from dmc2gym.sim.live_stepping import RK4, Stepper
 from dmc2gym.sim.simulator import DIVERGED, TERMINATED, Stop
 from dmc2gym.tasks.form import Form
-
-_RK4 = mujoco.mjtIntegrator.mjINT_RK4.value
-# What `step_live` returns.
-_FAILED, _NEEDS_PYTHON, _GOES_ON, _TERMINATED, _DIVERGED = range(-2, 3)
 
 
 class SingleFastPath:
@@ -46,17 +42,17 @@ class SingleFastPath:
         compiled = self._compiled
         if compiled is None:
             return self._advance_in_python(repeats)
-        outcome = self._step_natively(repeats, self._substeps, self._options.integrator != _RK4)
-        if outcome == _NEEDS_PYTHON:  # for the user's callbacks or profiling
+        outcome = self._step_natively(repeats, self._substeps, self._options.integrator != RK4)
+        if outcome == outcomes.NEEDS_PYTHON:
             return self._advance_in_python(repeats)
-        if outcome == _FAILED:
+        if outcome == outcomes.FAILED:
             raise mujoco.FatalError(self._guard.error(0))
         if self._colours is not None:
             self._colours.show(compiled.last_rewards.item())
         reward = compiled.rewards.item()
-        if outcome == _GOES_ON:
+        if outcome == outcomes.GOES_ON:
             return self._observation, reward, None
-        if outcome == _TERMINATED:
+        if outcome == outcomes.TERMINATED:
             return self._observation, reward, TERMINATED._replace(steps=compiled.steps.item())
         return None, reward, DIVERGED._replace(steps=compiled.steps.item())
 

@@ -1,13 +1,14 @@
 """The collections: the sets of tasks that are shipped beside the suite, each under a prefix.
 
-`community/catalogue.json` is written by `scripts/update_catalogue.py`. It lets the tasks of that
-package be named and measured without importing them.
+`community/catalogue.json` and `composer.json` are written by `scripts/update_catalogue.py`. They
+let those tasks be named and measured without importing them.
 """
 
 import dataclasses
 import functools
 import importlib
 import json
+import pkgutil
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
     from dmc2gym.host.libraries import Environment
 
 COMMUNITY_CATALOGUE = Path(__file__).parents[1] / "community" / "catalogue.json"
+COMPOSER_CATALOGUE = Path(__file__).with_name("composer.json")
+
+_COMPOSER_LOADER = "dmc2gym.suite.composer:load_task"
 
 
 def shipped_tasks() -> dict[Pair, Task]:
@@ -72,8 +76,39 @@ def _load(
     return loaders.call(loader, task_kwargs, environment_kwargs, visualize_reward)
 
 
+@functools.cache
+def _composer_tasks(collection: str) -> dict[Pair, Task]:
+    """dm_control's manipulation or locomotion tasks."""
+    tasks = {}
+    for entry in json.loads(COMPOSER_CATALOGUE.read_bytes())[collection]:
+        pair = (f"{collection}/", entry["task"])
+        sizes = Sizes(**entry["sizes"])
+        has_images = "uint8" in sizes.leaf_types.values()
+        tasks[pair] = Task(
+            *pair,
+            load=functools.partial(_load_composer, collection, entry["task"]),
+            is_known=True,
+            sizes=sizes,
+            default_options={
+                "obs_type": "dict" if has_images else "state",
+                "dtype": "auto",
+                "episode_length": sizes.own_length,
+            },
+            loads_alike=False,
+            reloads_for_seed=True,  # building the environment draws from its generator
+            draws_cameras=True,
+        )
+    return tasks
+
+
+def _load_composer(collection: str, task_name: str, **options: object) -> "Environment":
+    return pkgutil.resolve_name(_COMPOSER_LOADER)(collection, task_name, **options)
+
+
 # From each collection's name to a function that lists its tasks and loads nothing.
 COLLECTIONS: dict[str, Callable[[], Mapping[Pair, Task]]] = {
     "tdmpc2": lambda: _community_tasks("tdmpc2"),
     "exorl": lambda: _community_tasks("exorl"),
+    "manipulation": lambda: _composer_tasks("manipulation"),
+    "locomotion": lambda: _composer_tasks("locomotion"),
 }

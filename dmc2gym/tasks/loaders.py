@@ -44,9 +44,9 @@ def _check_keywords(option: str, keywords: Iterable[str], function: Callable[...
     parameters = inspect.signature(function).parameters
     if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
         return
-    known = [name for name in parameters if name not in ("physics", "task", "time_limit")]
+    known = [name for name in parameters if name not in ("physics", "task")]
     for name in keywords:
-        if name == "time_limit":
+        if name == "time_limit" and option == "environment_kwargs":
             raise TypeError(f"time_limit is an option of its own; take it out of {option}.")
         if name not in known:
             raise TypeError(unknown_name(f"{option} key", name, known))

@@ -40,7 +40,7 @@ def list_tasks(collection: str = SUITE) -> list[tuple[str, str]]:
     """List the 51 tasks of the DeepMind Control Suite, or a collection's. This loads no simulator.
 
     Args:
-        collection: "suite", "tdmpc2" or "exorl".
+        collection: "suite", "tdmpc2", "exorl", "manipulation" or "locomotion".
 
     Returns:
         `(domain_name, task_name)` pairs, of which `make(*pair)` takes each. The suite's are in

@@ -77,10 +77,11 @@ class Sizes:
                 "gymnasium.vector.SyncVectorEnv over them."
             )
 
-    def check_camera(self, camera_id: object, is_observed: bool) -> None:
+    def check_cameras(self, cameras: tuple[int | str, ...], are_observed: bool) -> None:
         """The default passes until it is needed, since a user's model may have no camera."""
-        if is_observed or camera_id != 0:
-            self.camera_index(camera_id)
+        if are_observed or cameras != (0,):
+            for camera in cameras:
+                self.camera_index(camera)
 
     def camera_index(self, camera_id: object) -> int:
         """The model's index of a camera that is given by name or by number."""

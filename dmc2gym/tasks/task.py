@@ -48,6 +48,8 @@ class Task:
         loads_alike: Whether all its envs are loaded the same, but for what a seed redraws in place.
         load_draws: The model fields that were seen to differ from one loading to the next.
         reloads_for_seed: Whether only loading it again gives a new seed's episodes.
+        draws_cameras: Whether its own observations may hold pictures. `load` then also takes
+            `renderer`.
     """
 
     domain_name: str
@@ -66,6 +68,7 @@ class Task:
     loads_alike: bool = True
     load_draws: tuple[str, ...] = ()
     reloads_for_seed: bool = False
+    draws_cameras: bool = False
 
     def __reduce__(self) -> tuple[Callable[[bytes], "Task"], tuple[bytes]]:
         """cloudpickle also takes code that another process can't import, such as a notebook's."""

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import gymnasium
-from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
+from gymnasium.vector import SyncVectorEnv
 from numpy.typing import ArrayLike
 
-from dmc2gym.common import checks
+from dmc2gym.common import checks, gymnasium_vector
 from dmc2gym.common.files import PathLike, prepare_folder
 from dmc2gym.common.forwarding import Forwarding
+from dmc2gym.common.gymnasium_vector import AutoresetMode, VectorEnv, VectorWrapper
 from dmc2gym.engine.base_env import engine_of
 from dmc2gym.engine.engine import Engine
 from dmc2gym.video.recorder import Recorder
@@ -54,6 +55,8 @@ class RecordVideo(gymnasium.utils.RecordConstructorArgs):
         """Frameworks check an env's class, so each API has a subclass."""
         if cls is not RecordVideo:
             return super().__new__(cls)
+        if isinstance(env, gymnasium.vector.VectorEnv):
+            gymnasium_vector.require("RecordVideo around a vector env")
         if isinstance(env, VectorEnv):
             return super().__new__(VectorRecordVideo)
         if isinstance(env, gymnasium.Env):

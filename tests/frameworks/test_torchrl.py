@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 from torchrl.collectors import Collector
-from torchrl.envs import check_env_specs
+from torchrl.envs import DMControlEnv, check_env_specs
 
 import dmc2gym
 from dmc2gym.integrations import torchrl
@@ -87,3 +87,17 @@ def test_the_example_trains(capsys):
     assert names["batch"]["next", "truncated"][:, -1].all()
     assert names["network"][1].state_independent_scale.item() != 0
     assert printed_returns(capsys)[0] > 100
+
+
+def test_torchrls_own_dm_control_env_under_the_patch():
+    def rewards(**options):
+        env = DMControlEnv("cheetah", "run", **options)
+        env.set_seed(1)
+        steps = env.rollout(20, lambda step: step.set("action", torch.ones(6, dtype=torch.float64)))
+        return steps["next", "reward"], steps.get("pixels", None)
+
+    with dmc2gym.suite.patch():
+        ours, frames = rewards(from_pixels=True)
+    assert frames.shape == (20, 240, 320, 3)
+    assert ours.max() > 0
+    torch.testing.assert_close(ours, rewards()[0], rtol=0, atol=1e-9)

@@ -4,9 +4,9 @@ import contextlib
 import warnings
 
 import numpy as np
-from gymnasium.vector import AutoresetMode
 
 from dmc2gym.common.arrays import Array
+from dmc2gym.common.gymnasium_vector import AutoresetMode
 from dmc2gym.envs.checking.task_rules import Moment, Subject
 from dmc2gym.envs.gymnasium_env import GymnasiumEnv
 from dmc2gym.envs.vector_env import BatchedEnv

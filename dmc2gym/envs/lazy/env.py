@@ -228,7 +228,7 @@ class DMC2GymEnv(BaseEnv[UserObservation]):
         config = settings.config
         task = registry.find(config.domain_name, config.task_name)
         sizes = _sizes_of(task, config)
-        sizes.check_camera(config.camera_id, config.has_pixels)
+        sizes.check_cameras(config.cameras, bool(config.pictures))
         stacked = dataclasses.replace(config, frame_stack=settings.frame_stack)
         check_memory(stacked, sizes, num_envs=1)
 

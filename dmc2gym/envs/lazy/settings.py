@@ -96,6 +96,11 @@ class Settings:
         if (warp or settings.scale) and not config.has_pixels:
             key = "warp_frame" if warp else "scale"
             raise ValueError(f"{key}=True needs pixels. Set from_pixels=True, or turn it off.")
+        if warp and (len(config.pictures) > 1 or len(config.cameras) > 1):
+            raise ValueError(
+                "warp_frame=True takes one camera's pixels and no other picture. Turn it off, and "
+                "give height and width."
+            )
         return settings
 
 

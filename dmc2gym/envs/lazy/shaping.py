@@ -30,13 +30,14 @@ class Shaper:
             self._frame_shape = (*colours, self._side, self._side)
 
         self._dtype = box.dtype
-        if is_pixels and (self._scales or settings.norm_obs):
+        if self._scales or (settings.norm_obs and box.dtype.kind != "f"):
             self._dtype = np.dtype(np.float32)
 
-        if settings.norm_obs or not is_pixels:
+        self._bounds = (box.low.min().item(), box.high.max().item())
+        if settings.norm_obs:
             self._bounds = (-np.inf, np.inf)
-        else:
-            self._bounds = (0.0, 1.0 if self._scales else 255.0)
+        elif self._scales:
+            self._bounds = (0.0, 1.0)
 
         self._history = History(1, 1, (), self._dtype)  # until `first`, so that a new env is small
         self._normalizer: ObservationNormalizer | None = None

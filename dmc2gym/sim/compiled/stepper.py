@@ -49,7 +49,7 @@ class CompiledTask:
         steps: Those that it took.
         rewards: Their sum.
         last_rewards: That of the last one.
-        outcomes: For each env, 0 if its episode goes on, 1 if it terminated and 2 if it diverged.
+        outcomes: For each env, one of those in `outcomes.py`.
         observations: They stay as they were for an env that diverged.
     """
 

@@ -98,7 +98,7 @@ def _load(
     from dmc2gym.host.libraries import suite
 
     loader = suite._DOMAINS[domain_name].SUITE[task_name]
-    loaders.check_options(loader, task_kwargs, environment_kwargs)
-    return suite.load(
-        domain_name, task_name, task_kwargs, environment_kwargs or None, visualize_reward
-    )
+    # Not through `suite.load`, which `dmc2gym.suite.patch` may have made ours.
+    env = loaders.call(loader, task_kwargs, environment_kwargs, visualize_reward)
+    env.task.visualize_reward = visualize_reward
+    return env

@@ -91,11 +91,13 @@ class PatchWatch:
     def count_steps(self, count: int) -> None:
         self._env._step_count = self._seen[0]["_step_count"] = self._env._step_count + count
 
-    def written_to_environment(self) -> dict[str, float]:
-        """The environment's own counters that someone else has assigned."""
+    def take_written_counters(self) -> dict[str, float]:
+        """The environment's counters that someone else has assigned, which then count as seen."""
         now, before = self._live[0], self._seen[0]
         names = [name for name in ("_step_count", "_step_limit") if name in before]
-        return {name: now[name] for name in names if now[name] != before[name]}
+        written = {name: now[name] for name in names if now[name] != before[name]}
+        before.update(written)
+        return written
 
     def changed(self) -> bool:
         if type(self._task) is not self._task_class:
@@ -114,7 +116,7 @@ def _definitions(env: Environment) -> list[Definition]:
     concrete = [each for each in classes if each not in (object, control.Task, control.Physics)]
     names = dict.fromkeys(each.__module__ for each in concrete)
     domains = [sys.modules[name] for name in names if _is_domain(name)]
-    return [*concrete, Environment, *domains, rewards]
+    return [*concrete, Environment, *domains, suite.base, rewards]
 
 
 def _unreviewed(path: str) -> str:
@@ -132,7 +134,7 @@ def _is_domain(module_name: str) -> bool:
 def _find_on_instances(instances: Iterable[object]) -> str | None:
     for instance in instances:
         for name in vars(instance):
-            if callable(getattr(type(instance), name, None)):
+            if name != "render" and callable(getattr(type(instance), name, None)):  # no step draws
                 return f"{name} was replaced on its {type(instance).__name__}"
     return None
 

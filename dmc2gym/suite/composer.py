@@ -1,0 +1,133 @@
+"""dm_control's manipulation and locomotion tasks, with their cameras drawn by our renderer."""
+
+import contextlib
+import functools
+import importlib
+import math
+import types
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from dmc2gym.host import libraries  # noqa: F401 - first, so that dm_control comes without OpenGL
+
+# isort: split
+from dm_control import composer, manipulation, mjcf
+
+from dmc2gym.options.config import Config
+from dmc2gym.rendering import choice, physics_render
+from dmc2gym.sim import loading, probing
+
+Seed = int | np.random.RandomState | None
+Builder = Callable[[Seed, str], composer.Environment]  # from a seed and a renderer
+
+# Its `cmu_2020_tracking` is left out, since that downloads motion capture data.
+_LOCOMOTION_MODULES = ("basic_cmu_2019", "basic_rodent_2020")
+
+
+class _Physics(mjcf.Physics):
+    """Keeps a reset from opening an OpenGL context only to upload a terrain."""
+
+    _is_resetting = False
+
+    @property
+    def contexts(self) -> object:
+        if self._is_resetting and self._contexts is None:
+            return loading.idle_gl_contexts()
+        return super().contexts
+
+    @contextlib.contextmanager
+    def reset_context(self) -> Iterator[None]:
+        with super().reset_context():
+            self._is_resetting = True
+            try:
+                yield self
+            finally:
+                self._is_resetting = False
+
+
+class Environment(composer.Environment):
+    """Composer's, whose `physics.render`, and so each camera observation, follows `renderer`."""
+
+    def __init__(self, *arguments: object, renderer: str, **keywords: object) -> None:
+        self._renderer = renderer  # the constructor already observes
+        super().__init__(*arguments, **keywords)
+
+    def _recompile_physics(self) -> None:
+        super()._recompile_physics()
+        self._physics.__class__ = _Physics
+        physics_render.attach(self._physics, self._renderer)
+
+
+def stand_in(renderer: str) -> types.SimpleNamespace:
+    """For the module `composer`, where dm_control's loaders look up their `Environment`."""
+    return types.SimpleNamespace(Environment=functools.partial(Environment, renderer=renderer))
+
+
+def load_manipulation(environment_name: str, seed: Seed = None) -> composer.Environment:
+    """`dm_control.manipulation.load`."""
+    return _build_manipulation(environment_name, seed, "auto")
+
+
+def builders(collection: str) -> dict[str, Builder]:
+    """The tasks of "manipulation" or "locomotion", by name."""
+    if collection == "manipulation":
+        return {name: functools.partial(_build_manipulation, name) for name in manipulation.ALL}
+    found: dict[str, Builder] = {}
+    for module_name in _LOCOMOTION_MODULES:
+        module = importlib.import_module(f"dm_control.locomotion.examples.{module_name}")
+        for name, member in vars(module).items():
+            if isinstance(member, types.FunctionType):
+                found[name] = functools.partial(_build_locomotion, member)
+    return found
+
+
+def load_task(
+    collection: str,
+    task_name: str,
+    task_kwargs: dict[str, Seed],
+    environment_kwargs: dict[str, object],
+    visualize_reward: bool,
+    renderer: str,
+) -> composer.Environment:
+    """The `Task.load` of these collections."""
+    if unused := [*task_kwargs.keys() - {"random"}, *environment_kwargs]:
+        raise TypeError(
+            f"A {collection} task takes no task_kwargs or environment_kwargs: {unused}."
+        )
+    if visualize_reward:
+        raise ValueError(f"A {collection} task has no colours for visualize_reward. Turn it off.")
+    seed = task_kwargs["random"]
+    random = seed if isinstance(seed, np.random.RandomState) else np.random.RandomState(seed)
+    if choice.wants_gl(Config(collection, task_name, renderer=renderer)):
+        renderer = "gl"
+    with probing.sparing_global_generator():
+        np.random.set_state(random.get_state())  # some draw from it as they are built
+        env = builders(collection)[task_name](random, renderer)
+    env._step_limit = _steps_until_time_limit(env)
+    env._time_limit = math.inf  # the engine ends episodes
+    return env
+
+
+def _build_manipulation(name: str, seed: Seed, renderer: str) -> composer.Environment:
+    task = manipulation._registry.get_constructor(name)()
+    time_limit = manipulation._TIME_LIMIT if manipulation._get_timeout() else math.inf
+    return Environment(task, time_limit=time_limit, random_state=seed, renderer=renderer)
+
+
+def _build_locomotion(
+    example: types.FunctionType, seed: Seed, renderer: str
+) -> composer.Environment:
+    """Run a copy of dm_control's function that finds our `Environment`, and leave its module be."""
+    names = example.__globals__ | {"composer": stand_in(renderer)}
+    return types.FunctionType(example.__code__, names)(seed)
+
+
+def _steps_until_time_limit(env: composer.Environment) -> float:
+    """Composer reads MuJoCo's clock, whose rounding may add a step."""
+    if math.isinf(env._time_limit):
+        return math.inf
+    timestep = env.physics.timestep()
+    times = np.cumsum(np.full(math.ceil(env._time_limit / timestep) + 1, timestep))
+    physics_steps = int(np.searchsorted(times, env._time_limit)) + 1
+    return math.ceil(physics_steps / env._n_sub_steps)

@@ -1,0 +1,203 @@
+"""dm_control's API over one env."""
+
+import dataclasses
+import math
+import numbers
+from collections.abc import Mapping
+from threading import get_ident
+from typing import Any
+
+import dm_env
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dmc2gym.common import checks
+from dmc2gym.common.arrays import Array
+from dmc2gym.engine.base_env import BaseEnv
+from dmc2gym.engine.single import SingleEngine, SingleStep
+from dmc2gym.host.libraries import Environment
+from dmc2gym.options.config import Config, RendererName
+from dmc2gym.rendering import physics_render
+from dmc2gym.suite.observations import Unflattener
+from dmc2gym.tasks import registry
+
+_MID = dm_env.StepType.MID
+
+
+def load(
+    domain_name: str,
+    task_name: str,
+    task_kwargs: Mapping[str, Any] | None = None,
+    environment_kwargs: Mapping[str, Any] | None = None,
+    visualize_reward: bool = False,
+    *,
+    renderer: RendererName = "auto",
+) -> "SuiteEnvironment":
+    """Load a task as `dm_control.suite.load` does, with the same specs and time steps.
+
+    Args:
+        domain_name: A domain in dm_control's registries, one from `dmc2gym.register_task`, or a
+            collection's, such as "tdmpc2/cheetah".
+        task_name: One of its tasks.
+        task_kwargs: For the task's function, such as `random` and `time_limit`.
+        environment_kwargs: For dm_control's `Environment`, such as `flat_observation`.
+        visualize_reward: Whether to colour the body by its reward.
+        renderer: What draws for `physics.render`: "builtin", or "gl" for OpenGL. "auto" is the
+            variable `DMC2GYM_RENDERER` if that is set, and else built-in whatever `MUJOCO_GL` says.
+
+    Returns:
+        A `dm_control.rl.control.Environment`, which also has `snapshot` and `restore`.
+
+    Example:
+        ```python
+        from dmc2gym import suite
+
+        env = suite.load("walker", "walk", task_kwargs={"random": 1})
+        time_step = env.reset()
+        time_step = env.step([0.0] * 6)
+        assert env.physics.render(84, 84, camera_id=0).shape == (84, 84, 3)
+        ```
+    """
+    config = Config.from_options(
+        domain_name,
+        task_name,
+        environment_kwargs=environment_kwargs,
+        obs_type="state",
+        dtype="float64",
+        episode_length=None,
+        visualize_reward=bool(visualize_reward),
+        renderer=renderer,
+    )
+    if registry.find(config.domain_name, config.task_name).draws_cameras:
+        raise ValueError(
+            f"{config.name} is not built as the suite's tasks are. Use dmc2gym.make, or call "
+            "dmc2gym.suite.patch() and then dm_control.manipulation.load."
+        )
+    # The task's function gets these as they are, so that its own time limit ends the episodes.
+    own_kwargs = dict(task_kwargs or {})
+    is_seeded = isinstance(own_kwargs.get("random"), numbers.Integral)
+    seed = checks.seed(own_kwargs.pop("random")) if is_seeded else None
+    return SuiteEnvironment(dataclasses.replace(config, seed=seed, task_kwargs=own_kwargs))
+
+
+def _of_loaded_env(name: str) -> property:
+    """An attribute that is read from, and written to, the environment under the engine."""
+    return property(
+        lambda self: getattr(self._loaded, name),
+        lambda self, value: setattr(self._loaded, name, value),
+    )
+
+
+class SuiteEnvironment(BaseEnv[dm_env.TimeStep], Environment):
+    """A task with dm_control's API, from `dmc2gym.suite.load`."""
+
+    _engine: SingleEngine
+
+    # dm_control's own methods read these, and so do agents.
+    _task = _of_loaded_env("_task")
+    _physics = _of_loaded_env("_physics")
+    _n_sub_steps = _of_loaded_env("_n_sub_steps")
+    _step_count = _of_loaded_env("_step_count")
+    _flat_observation = property(lambda self: self._loaded._flat_observation)
+
+    def __init__(self, config: Config) -> None:
+        self._engine = SingleEngine(config)
+        self._engine.clock.set_length(self._engine.sizes.own_length)
+        self._loaded = self._engine.simulator.env
+        self._unflatten = Unflattener(self._loaded.observation_spec())
+        self._was_asked_to_reset = False
+        physics_render.attach(self._loaded.physics, config.renderer)
+
+    @property
+    def _step_limit(self) -> float:
+        self._engine.simulator.notice_patches()
+        return self._engine.clock.length or math.inf
+
+    @_step_limit.setter
+    def _step_limit(self, limit: float) -> None:
+        self._engine.clock.set_length(None if math.isinf(limit) else math.ceil(limit))
+
+    @property
+    def _reset_next_step(self) -> bool:
+        self._engine.simulator.notice_patches()  # a new step count opens the episode again
+        return self._was_asked_to_reset or not self._engine.clock.num_running
+
+    @_reset_next_step.setter
+    def _reset_next_step(self, is_wanted: bool) -> None:
+        self._was_asked_to_reset = is_wanted
+
+    def reset(self) -> dm_env.TimeStep:
+        """Start an episode.
+
+        Returns:
+            Its first time step, whose reward and discount are None.
+        """
+        engine = self._engine
+        with engine.lock:
+            engine.reset_one(None)
+            self._was_asked_to_reset = False
+            return engine.simulator.own_time_step or self._latest()
+
+    def step(self, action: ArrayLike) -> dm_env.TimeStep:
+        """Take one control step, or start an episode if none is running.
+
+        Args:
+            action: Of shape `action_spec().shape`, in the task's own bounds.
+
+        Returns:
+            The time step, with new arrays in its observation.
+        """
+        engine = self._engine
+        guard = engine.guard
+        if get_ident() != guard.owner:
+            return guard.call_as_owner(SuiteEnvironment.step, self, action)
+        try:
+            guard.owner_is_stepping = True
+            clock = engine.clock
+            if (self._was_asked_to_reset or not clock.num_running) and self._reset_next_step:
+                return self.reset()
+            step = engine.step_one(getattr(action, "continuous_actions", action), is_raw=True)
+            own = engine.simulator.own_time_step
+            if own is not None:
+                return self._time_step(step)._replace(
+                    reward=own.reward, observation=own.observation
+                )
+            if not clock.num_running:
+                return self._time_step(step)
+            return dm_env.TimeStep(_MID, np.float64(step[1]), 1.0, self._unflatten(step[0]))
+        finally:
+            guard.owner_is_stepping = False
+
+    def action_spec(self) -> dm_env.specs.BoundedArray:
+        """The shape and bounds of an action.
+
+        Returns:
+            dm_control's own spec.
+        """
+        return self._loaded.action_spec()
+
+    def observation_spec(self) -> dict[str, dm_env.specs.Array]:
+        """The shapes of an observation's values.
+
+        Returns:
+            dm_control's own specs, in a new `OrderedDict`.
+        """
+        return self._loaded.observation_spec()
+
+    def _resume(self, arrays: dict[str, Array]) -> dm_env.TimeStep:
+        self._was_asked_to_reset = False
+        return self._latest()
+
+    def _latest(self) -> dm_env.TimeStep:
+        step = self._engine.latest_one()
+        if self._engine.clock.elapsed().item() == 0:
+            return dm_env.restart(self._unflatten(step[0]))
+        return self._time_step(step)
+
+    def _time_step(self, step: SingleStep) -> dm_env.TimeStep:
+        state, reward, terminated, truncated, discount, _ = step
+        clock = self._engine.clock
+        if clock.elapsed().item() == clock.length:
+            discount = 1.0  # at the time limit dm_control doesn't ask the task
+        step_type = dm_env.StepType.LAST if terminated or truncated else _MID
+        return dm_env.TimeStep(step_type, np.float64(reward), discount, self._unflatten(state))
