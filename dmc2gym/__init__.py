@@ -9,7 +9,7 @@ import importlib as _importlib
 from types import ModuleType as _ModuleType
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from dmc2gym import batched, experiment, wrappers
+from dmc2gym import batched, experiment, variations, wrappers
 from dmc2gym.common.version import VERSION as __version__  # noqa: F401
 from dmc2gym.envs import registration as _registration
 from dmc2gym.envs.checking.check_task import check_task
@@ -47,6 +47,7 @@ __all__ = [
     "make_pool",
     "make_vec",
     "register_task",
+    "variations",
     "wrappers",
 ]
 

@@ -6,10 +6,11 @@ import dmc2gym
 
 PUBLIC = {
     dmc2gym: "DMC2GymEnv Snapshot batched check_task evaluate experiment from_dm_env list_tasks "
-    "make make_multiagent make_pool make_vec register_task wrappers",
+    "make make_multiagent make_pool make_vec register_task variations wrappers",
     dmc2gym.batched: "BatchedTask Fields flatten in_frame largest length mean product tolerance "
     "total",
     dmc2gym.suite: "load patch",
+    dmc2gym.variations: "Background Camera Colors Dynamics Lights Variation VariedEnvs",
     dmc2gym.wrappers: "DMCWrapper RecordVideo _flatten_obs",
     dmc2gym.experiment: "Dataset Episode Evaluating Evaluation Logging Loop LoopConfig LoopState "
     "Recording Transition collect collect_all estimate evaluate evaluate_all "

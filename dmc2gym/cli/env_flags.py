@@ -30,6 +30,8 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "help": "A camera's number or name, or several with commas; -1 is the free camera.",
     },
     "renderer": {"type": click.Choice(config.RENDERERS), "help": "What draws the frames."},
+    "variations": {"metavar": "NAME|JSON", "help": "A benchmark, such as color_hard, or JSON."},
+    "backgrounds": {"metavar": "PATH", "help": "The footage of a benchmark that needs some."},
 }
 # The commands have arguments of their own for these, which --option must not contradict.
 _SET_BY_COMMANDS = ("domain_name", "task_name", "seed")

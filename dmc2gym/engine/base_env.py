@@ -69,6 +69,28 @@ class BaseEnv(Generic[Restored]):
             engine.announce_restore()
             return restored
 
+    def variation_values(self) -> dict[str, Array]:
+        """Tell what the env's `variations` drew for the present episode, or have moved to since.
+
+        Returns:
+            New arrays by model field, such as "body_mass" or "gravity", with a leading axis in a
+                batch. What is no field has a name of its own, such as "background_video".
+
+        Example:
+            ```python
+            import dmc2gym
+            from dmc2gym.variations import Dynamics
+
+            env = dmc2gym.make("pendulum", "swingup", variations=Dynamics(gravity=(0.5, 1.5)))
+            env.reset()
+            assert (env.variation_values()["gravity"] == env.physics.model.opt.gravity).all()
+            ```
+        """
+        engine = self._engine
+        with engine.lock:
+            self._wait_until_idle()
+            return engine.variation_values()
+
     def close(self) -> None:
         """Finish any video, and free the renderer and the threads. Closing again does nothing."""
         with self._engine.lock:

@@ -6,6 +6,7 @@ import numpy as np
 
 from dmc2gym.common import checks
 from dmc2gym.common.arrays import Array, Rows
+from dmc2gym.engine.varying.varier import Varier
 from dmc2gym.options.config import Config
 from dmc2gym.rendering import choice
 from dmc2gym.rendering.gl import GLRenderer
@@ -16,11 +17,14 @@ from dmc2gym.sim.simulator import Simulator
 class Cameras:
     """Opens its renderer at the first picture, or at once if the options rely on one."""
 
-    def __init__(self, config: Config, simulator: Simulator, num_threads: int | None) -> None:
+    def __init__(
+        self, config: Config, simulator: Simulator, num_threads: int | None, varier: Varier | None
+    ) -> None:
         simulator.sizes.check_cameras(config.cameras, bool(config.pictures))
         self._config = config
         self._simulator = simulator
         self.num_threads = num_threads
+        self._varier = varier
         self._row_numbers = np.arange(simulator.num_envs, dtype=np.int32)
         self._use_gl = choice.wants_gl(config)
         self._renderer: Renderer | None = None
@@ -79,5 +83,8 @@ class Cameras:
 
     def _open_renderer(self) -> Renderer:
         if self._renderer is None:
-            self._renderer = choice.make_renderer(self._config, self._use_gl, self.num_threads)
+            renderer = choice.make_renderer(self._config, self._use_gl, self.num_threads)
+            if self._varier is not None and (scenery := self._varier.scenery()):
+                renderer.set_scenery(scenery)
+            self._renderer = renderer
         return self._renderer

@@ -10,12 +10,13 @@ import numpy as np
 
 from dmc2gym import snapshot
 from dmc2gym.common import errors
-from dmc2gym.common.arrays import Array, Observation, Rows
+from dmc2gym.common.arrays import ALL_ROWS, Array, Observation, Rows
 from dmc2gym.engine.actions import ActionMap
 from dmc2gym.engine.cameras import Cameras
 from dmc2gym.engine.clock import EpisodeClock
 from dmc2gym.engine.observations import Observations
 from dmc2gym.engine.thread_guard import ThreadGuard
+from dmc2gym.engine.varying.varier import IDENTITY, Varier
 from dmc2gym.host import resources
 from dmc2gym.host.libraries import control
 from dmc2gym.options.config import DEFAULT_LENGTH, Config
@@ -59,7 +60,8 @@ class Engine:
         self.num_envs = simulator.num_envs
         self.actions = ActionMap(config, self.sizes)
         self.clock = EpisodeClock(self.num_envs, config.control_steps(self.sizes.control_timestep))
-        self.cameras = Cameras(config, simulator, num_threads)
+        self.varier = Varier(config, simulator) if config.variations else None
+        self.cameras = Cameras(config, simulator, num_threads, self.varier)
         self.observations = Observations(config, simulator, self.cameras)
         self.listeners: list[Listener] = []
         self.guard = ThreadGuard()
@@ -83,6 +85,12 @@ class Engine:
         rate = round(1 / (self.sizes.control_timestep * self.config.frame_skip), 9)
         return int(rate) if rate.is_integer() else rate
 
+    def seed(self, row: int, seed: int | None) -> None:
+        """Restart an env's random streams: the task's, and that of the variations."""
+        self.simulator.seed(row, seed)
+        if self.varier is not None:
+            self.varier.seed(row, seed)
+
     def reset(self, rows: Rows, seeds: Sequence[int | None] | None = None) -> None:
         """Start new episodes in `rows`.
 
@@ -93,8 +101,11 @@ class Engine:
         try:
             for row in numbers:
                 if seeds is not None and seeds[row] is not None:
-                    self.simulator.seed(row, seeds[row])
-            self.simulator.reset(rows)
+                    self.seed(row, seeds[row])
+            if self.varier is None:
+                self.simulator.reset(rows)
+            else:
+                self.varier.reset(rows, self.simulator.reset)
             self.cameras.check_textures()
             self.observations.restart(rows)
             self._rewards[rows] = 0.0
@@ -118,6 +129,8 @@ class Engine:
             repeats = self.clock.allowed_steps(rows, self.config.frame_skip)
             self._rewards[rows], stop = self.simulator.advance(controls, rows, repeats)
             self.clock.tick(rows, repeats, stop)
+            if self.varier is not None:
+                self.varier.step(rows)
             any_diverged = stop is not None and bool(np.any(stop.diverged))
             if any_diverged:
                 sound_rows = self._observe_all_but_diverged(rows)
@@ -144,6 +157,11 @@ class Engine:
             clock.diverged[rows].copy(),
         )
 
+    def variation_values(self) -> dict[str, Array]:
+        """What the envs' episodes drew."""
+        self.check_started(ALL_ROWS)
+        return {} if self.varier is None else self.varier.values()
+
     def save(self) -> dict[str, Array]:
         """The arrays of a snapshot."""
         self.check_open()
@@ -151,6 +169,7 @@ class Engine:
             "reward": self._rewards.copy(),
             **self.clock.save(),
             **self.observations.save(),
+            **({} if self.varier is None else self.varier.save()),
             **self.simulator.save(),
         }
 
@@ -158,9 +177,11 @@ class Engine:
         """Refuse a snapshot's arrays if they don't fit. Else return what takes them up."""
         for name in ("reward", *EpisodeClock.SAVED_NAMES):
             snapshot.require(arrays, name, ())
+        load_variations = self._prepare_to_load_variations(arrays)
         load_simulator = self.simulator.prepare_to_load(arrays)
 
         def take_up() -> None:
+            load_variations()
             load_simulator()
             self.cameras.check_textures()
             self.observations.load(arrays)
@@ -196,6 +217,16 @@ class Engine:
             even_if_one_fails.callback(self.cameras.close)
             for listener in self.listeners:
                 even_if_one_fails.callback(listener.close)
+
+    def _prepare_to_load_variations(self, arrays: dict[str, Array]) -> Callable[[], None]:
+        if self.varier is not None:
+            return self.varier.prepare_to_load(arrays)
+        if IDENTITY in arrays:
+            errors.warn(
+                "This snapshot has variations, and the env has none. It takes over the model as it "
+                "was drawn, for good, but no pictures. Make the env with the same variations."
+            )
+        return lambda: None
 
     def _observe_all_but_diverged(self, rows: Rows) -> Rows:
         """MuJoCo has reset a diverged env by itself, so that env keeps its last observation."""

@@ -64,6 +64,8 @@ class SingleEngine(Engine):
             state, reward, stop = simulator.advance_one(controls, repeats)
             clock.tick(ALL_ROWS, repeats, stop)
             self._rewards[0] = reward
+            if self.varier is not None:
+                self.varier.step(ALL_ROWS)
             if state is not None:
                 self._sound_state = state
                 self.observations.push_one(state)
@@ -96,6 +98,10 @@ class SingleEngine(Engine):
         """The flat state observation. After a divergence, that is the last sound one."""
         state = self._sound_state if self.clock.diverged.item() else self.simulator.observe_one()
         return state.astype(self.config.float_type)
+
+    def variation_values(self) -> dict[str, Array]:
+        """Without the batch axis."""
+        return {name: rows[0] for name, rows in super().variation_values().items()}
 
     def rewind(self, control_steps: int) -> None:
         """Set the clock of the episode, and open it again if it was over."""

@@ -9,6 +9,7 @@ from gymnasium.envs.registration import EnvSpec
 from dmc2gym.common import errors
 from dmc2gym.options.config import Config
 from dmc2gym.tasks import names, registry
+from dmc2gym.variations import option
 
 # Stored Minari datasets name these, so they have to stay importable.
 ENTRY_POINT = "dmc2gym.envs.gymnasium_env:GymnasiumEnv"
@@ -32,6 +33,8 @@ def env_spec(config: Config, max_episode_steps: int | None) -> EnvSpec:
     defaults = dataclasses.asdict(Config("", ""))
     defaults |= registry.default_options(config.domain_name, config.task_name)
     options = {name: value for name, value in vars(config).items() if value != defaults[name]}
+    if config.variations:
+        options["variations"] = option.for_spec(config.variations)
     return EnvSpec(
         id=env_id(config.domain_name, config.task_name),
         entry_point=ENTRY_POINT,

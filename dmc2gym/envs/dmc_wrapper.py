@@ -74,6 +74,7 @@ class DMCWrapper(BaseEnv[UserObservation], Forwarding):
     _forward_to = "_env"
 
     # Code written for the 2022 class reads these.
+    _domain_name = Fixed[str]("Make an env of that domain.")
     _from_pixels = Fixed[bool]("Give from_pixels to make.")
     _channels_first = Fixed[bool]("Give channels_first to make.")
     _height = Fixed[int]("Give height to make.")
@@ -122,6 +123,7 @@ class DMCWrapper(BaseEnv[UserObservation], Forwarding):
         engine = SingleEngine(config)
         self._current_state: Array | None = None
 
+        self._domain_name = config.domain_name
         self._from_pixels = config.has_pixels
         self._channels_first = config.channels_first
         self._height = config.height
@@ -190,7 +192,7 @@ class DMCWrapper(BaseEnv[UserObservation], Forwarding):
         with self._engine.lock:
             seed = checks.seed(seed)
             self._engine.check_open()
-            self._engine.simulator.seed(0, seed)
+            self._engine.seed(0, seed)
             self._seed_spaces(seed)
             return [seed]
 

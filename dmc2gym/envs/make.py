@@ -96,7 +96,8 @@ def make(
             `(height, width, 3)`.
         api: "classic" for the old Gym API, or "gymnasium".
         **options: `preset`, `obs_type`, `dtype`, `frame_stack`, `normalize_actions`, `renderer`,
-            `render_mode`, `on_divergence` and `task_kwargs`, as on the manual's page of options.
+            `render_mode`, `on_divergence`, `task_kwargs`, `variations` and `backgrounds`, as on the
+            manual's page of options.
 
     Returns:
         An env whose `step` gives `(obs, reward, done, info)`, or with `api="gymnasium"` a

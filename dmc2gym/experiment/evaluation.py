@@ -167,7 +167,9 @@ def evaluate_all(
     tasks = list(tasks) if isinstance(tasks, Iterator) else tasks
     seeds = list(seeds) if isinstance(seeds, Iterator) else seeds
     runs_of = {
-        name: many_runs(policy, tasks, seeds, episodes, for_evaluation, named_sets.lay_over(options, own))
+        name: many_runs(
+            policy, tasks, seeds, episodes, for_evaluation, named_sets.lay_over(options, own)
+        )
         for name, own in named_sets.checked(option_sets).items()
     }
     for runs in runs_of.values():

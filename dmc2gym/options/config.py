@@ -18,6 +18,8 @@ from dmc2gym.common.errors import unknown_name, warn
 from dmc2gym.options.pictures import PICTURES
 from dmc2gym.options.presets import Preset, preset_options
 from dmc2gym.tasks import names, registry
+from dmc2gym.variations import benchmarks, forks, option
+from dmc2gym.variations.variation import Variation
 
 CameraIds: TypeAlias = int | str | Sequence[int | str]  # numbers or names
 RendererName: TypeAlias = Literal["auto", "builtin", "gl"]
@@ -39,7 +41,7 @@ ARRAY_MODES: tuple[str, ...] = get_args(ArrayMode)
 RENDER_MODES: tuple[str, ...] = get_args(RenderMode)
 
 
-class KeywordOptions(TypedDict, total=False):
+class KeywordOptions(forks.ForkOptions, total=False):
     """The options that every maker takes by keyword alone."""
 
     preset: Preset | None
@@ -50,6 +52,8 @@ class KeywordOptions(TypedDict, total=False):
     renderer: RendererName
     render_mode: RenderMode | None
     on_divergence: OnDivergence
+    variations: option.Variations
+    backgrounds: benchmarks.Source | None
 
 
 # A `**options` type may not repeat a function's named parameters. So each maker below has the
@@ -192,6 +196,7 @@ class Config:
     task_kwargs: Mapping[str, Any] = dataclasses.field(
         default_factory=dict, metadata={"check": _keywords}
     )
+    variations: tuple[Variation, ...] = ()
 
     @classmethod
     def from_options(
@@ -238,6 +243,7 @@ class Config:
         _merge_from_pixels(given)
         _merge_task_kwargs(given)
         body = names.without_collection(domain_name)
+        option.merge(given, body)
         preset = preset_options(given.pop("preset", None), body, task_name)
         defaults: dict[str, Any] = registry.default_options(domain_name, task_name) | preset
         config = cls(domain_name, task_name, **defaults | given)
@@ -278,7 +284,9 @@ class Config:
     def options(self) -> dict[str, Any]:
         """All that decides an episode but its seed, for storing as JSON."""
         options = dict(vars(self))
-        del options["seed"], options["render_mode"]
+        del options["seed"], options["render_mode"], options["variations"]
+        if self.variations:  # else the options are stored as before there were any
+            options["variations"] = option.to_stored(self.variations)
         if math.isinf(self.time_limit):
             options["time_limit"] = None
         try:
@@ -312,6 +320,8 @@ _CHECKS: dict[str, Check] = {
     # These two only stand for other options, so a Config doesn't keep them.
     "from_pixels": checks.flag,
     "preset": _or_none(_one_of(Preset)),
+    # These are checked together, as they become `variations`.
+    **dict.fromkeys(option.NAMES, lambda name, value: value),
 }
 OPTION_NAMES = ("domain_name", "task_name", *_CHECKS)
 

@@ -30,6 +30,7 @@ class BatchSimulator:
 
     is_batched = True
     textures_may_change = False
+    rebuilds_models = False
 
     def __init__(
         self,

@@ -4,7 +4,7 @@ import copy
 
 import numpy as np
 
-from dmc2gym.common.arrays import Array, Rows
+from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
 from dmc2gym.host.libraries import MjModel, mujoco
 from dmc2gym.sim import model_fields
 from dmc2gym.sim.model_edits import ModelEdits
@@ -41,15 +41,15 @@ class ExpandedFields:
         for name in names:
             self._own[name][row] = model_fields.read(model, name)
 
-    def assign(self, name: str, values: Array) -> None:
+    def assign(self, name: str, values: Array, rows: Rows = ALL_ROWS) -> None:
         own = self._batch.expand(name)
         if name == "bvh_aabb":  # a batch holds only the bodies' boxes, which come first
             values = values[:, : own.shape[1]]
-        own[:] = values
+        own[rows] = values
         self._own[name] = own
 
-    def set_const(self) -> None:
-        self._batch.set_const()
+    def set_const(self, rows: Rows = ALL_ROWS) -> None:
+        self._batch.set_const(np.arange(self._batch.nsim, dtype=np.int32)[rows])
         for name in mujoco.batch.MODEL_FIELDS - self._own.keys() - {"opt.disableflags"}:
             if (values := self._batch.expanded(name)) is not None:
                 self._derived[name] = values
@@ -87,15 +87,15 @@ class OwnModels:
         for name in names:
             model_fields.write(self._models[row], name, model_fields.read(model, name))
 
-    def assign(self, name: str, values: Array) -> None:
+    def assign(self, name: str, values: Array, rows: Rows = ALL_ROWS) -> None:
         if name not in self.names:
             self.names.append(name)
-        for model, value in zip(self._models, values, strict=True):
+        for model, value in zip(self._models[rows], values, strict=True):
             model_fields.write(model, name, value)
 
-    def set_const(self) -> None:
+    def set_const(self, rows: Rows = ALL_ROWS) -> None:
         scratch = mujoco.MjData(self._batch.model)
-        for model in self._models:
+        for model in self._models[rows]:
             edits = ModelEdits(model)
             mujoco.mj_setConst(model, scratch)
             self._derived.update(name for name in edits.edited() if self.can_hold(name))

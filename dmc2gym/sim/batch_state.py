@@ -8,7 +8,7 @@ import numpy as np
 
 from dmc2gym import snapshot
 from dmc2gym.common import interrupts
-from dmc2gym.common.arrays import Array
+from dmc2gym.common.arrays import Array, Rows
 from dmc2gym.host import forks, profiling, resources
 from dmc2gym.host.libraries import Environment, MjModel, mujoco
 from dmc2gym.sim import saved_state
@@ -73,6 +73,22 @@ class BatchState:
             profiling.without_python_clock(self.models.set_const)
             self._const_inputs = self._own_fields()
         self._bind_fields()
+
+    def set_model_rows(self, fields: dict[str, Array], rows: Rows, set_const: bool) -> None:
+        """`set_model_fields` for some envs. It is quick enough to call at each step."""
+        self.check_process()
+        are_all_own = fields.keys() <= set(self.models.names)
+        for name, values in fields.items():
+            self.models.assign(name, values, rows)
+        if set_const:
+            self._may_have_constants = True
+            profiling.without_python_clock(lambda: self.models.set_const(rows))
+            now = self._own_fields()
+            for name, values in self._const_inputs.items():
+                values[rows] = now[name][rows]
+            self._const_inputs = now | self._const_inputs
+        if set_const or not are_all_own:
+            self._bind_fields()
 
     def save(self) -> dict[str, Array]:
         return {

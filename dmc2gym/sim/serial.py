@@ -74,6 +74,10 @@ class SerialSimulator:
     def model(self) -> MjModel:
         return self._envs[0].model
 
+    @property
+    def rebuilds_models(self) -> bool:
+        return not isinstance(self._envs[0].env, Environment)
+
     def seed(self, row: int, seed: int | None) -> None:
         if not self.task.reloads_for_seed:
             self._enter(row).reseed(seed)

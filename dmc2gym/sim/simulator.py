@@ -35,6 +35,10 @@ class Simulator(Protocol):
     sizes: Sizes
     textures_may_change: bool  # whether the user's code can write to them
 
+    @property
+    def rebuilds_models(self) -> bool:
+        """Whether a reset may compile a new model, as Composer's does."""
+
     def seed(self, row: int, seed: int | None) -> None:
         """Restart an env's random stream, as if its task had just been loaded with `seed`."""
 

@@ -80,6 +80,10 @@ class SingleSimulator:
         """What dm_control's `step` last gave; None while steps go through the batched form."""
         return self._live.latest_step if self._fast is None else None
 
+    @property
+    def rebuilds_models(self) -> bool:
+        return composer_seeding.is_composer(self._live.env)
+
     def adopt(self, env: Environment) -> None:
         """Go on with another environment, which the user has put in the place of this one."""
         self.task = probing.with_batched_form(self.task, env)

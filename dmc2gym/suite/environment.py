@@ -20,6 +20,7 @@ from dmc2gym.options.config import Config, RendererName
 from dmc2gym.rendering import physics_render
 from dmc2gym.suite.observations import Unflattener
 from dmc2gym.tasks import registry
+from dmc2gym.variations import benchmarks, option
 
 _MID = dm_env.StepType.MID
 
@@ -32,6 +33,8 @@ def load(
     visualize_reward: bool = False,
     *,
     renderer: RendererName = "auto",
+    variations: option.Variations = None,
+    backgrounds: benchmarks.Source | None = None,
 ) -> "SuiteEnvironment":
     """Load a task as `dm_control.suite.load` does, with the same specs and time steps.
 
@@ -44,6 +47,8 @@ def load(
         visualize_reward: Whether to colour the body by its reward.
         renderer: What draws for `physics.render`: "builtin", or "gl" for OpenGL. "auto" is the
             variable `DMC2GYM_RENDERER` if that is set, and else built-in whatever `MUJOCO_GL` says.
+        variations: What to draw anew at each reset, as in `dmc2gym.make`.
+        backgrounds: The footage of a benchmark in `variations` that needs some.
 
     Returns:
         A `dm_control.rl.control.Environment`, which also has `snapshot` and `restore`.
@@ -67,6 +72,8 @@ def load(
         episode_length=None,
         visualize_reward=bool(visualize_reward),
         renderer=renderer,
+        variations=variations,
+        backgrounds=backgrounds,
     )
     if registry.find(config.domain_name, config.task_name).draws_cameras:
         raise ValueError(

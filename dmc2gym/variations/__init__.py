@@ -8,8 +8,8 @@ from dmc2gym.variations.camera import Camera
 from dmc2gym.variations.colors import Colors
 from dmc2gym.variations.dynamics import Dynamics
 from dmc2gym.variations.lights import Lights
-from dmc2gym.variations.varied_envs import VariedEnvs
 from dmc2gym.variations.variation import Variation
+from dmc2gym.variations.varied_envs import VariedEnvs
 
 __all__ = ["Background", "Camera", "Colors", "Dynamics", "Lights", "Variation", "VariedEnvs"]
 

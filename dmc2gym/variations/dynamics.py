@@ -113,7 +113,9 @@ def _checked(field: str, given: object) -> _Range | dict[str, _Range]:
         return _checked_range(field, field, given)
     if not given or not all(isinstance(name, str) for name in given):
         raise TypeError(f"The keys of {field} must be the names of elements, got {given!r}.")
-    return {name: _checked_range(field, f"{field}[{name!r}]", given[name]) for name in sorted(given)}
+    return {
+        name: _checked_range(field, f"{field}[{name!r}]", given[name]) for name in sorted(given)
+    }
 
 
 def _checked_range(field: str, label: str, given: object) -> _Range:

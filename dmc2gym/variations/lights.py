@@ -52,7 +52,9 @@ class Lights(Variation):
             envs: Those that start an episode.
         """
         if not envs.model.nlight:
-            raise ValueError("This model has no lights to vary. Add a <light>, or leave Lights out.")
+            raise ValueError(
+                "This model has no lights to vary. Add a <light>, or leave Lights out."
+            )
         for field in ("light_diffuse", *_pose_fields(envs)):
             envs.state[f"_{field}"] = envs[field].copy()
         envs.state["_offsets"] = envs.uniform(-1, 1, (envs.model.nlight, _NUM_OFFSETS))

@@ -3,10 +3,10 @@
 import inspect
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias, cast
 
 from dmc2gym.common.errors import unknown_name
-from dmc2gym.variations import benchmarks
+from dmc2gym.variations import benchmarks, forks
 from dmc2gym.variations.background import Background, footage_checksum
 from dmc2gym.variations.camera import Camera
 from dmc2gym.variations.colors import Colors
@@ -18,7 +18,26 @@ from dmc2gym.variations.variation import Variation, moves, plain
 _One: TypeAlias = Variation | str | Mapping[str, object]
 Variations: TypeAlias = _One | Sequence[_One] | None
 
-_BUILT_IN = {kind.__name__: kind for kind in (Background, Camera, Colors, Dynamics, Lights, Palette)}
+NAMES = ("variations", "backgrounds", *forks.ForkOptions.__annotations__)
+
+_BUILT_IN = {
+    kind.__name__: kind for kind in (Background, Camera, Colors, Dynamics, Lights, Palette)
+}
+
+
+def merge(options: dict[str, Any], domain_name: str) -> None:
+    """Replace the options in `NAMES` by one tuple, "variations"."""
+    given = {name: options.pop(name) for name in NAMES if name in options}
+    backgrounds = given.get("backgrounds")
+    if backgrounds is not None and "variations" not in given:
+        raise TypeError(
+            "backgrounds is the footage of a benchmark. Name one, such as variations='video_hard', "
+            "or give variations=Background(...)."
+        )
+    options["variations"] = (
+        *parse(given.get("variations"), domain_name, backgrounds),
+        *forks.variations_of(cast(forks.ForkOptions, given), domain_name),
+    )
 
 
 def parse(

@@ -104,7 +104,9 @@ def _texture_at(place: str, model: MjModel) -> int:
         return sky
     if (texture := fields.number_of(model, "texture", place)) is None:
         names = [model.texture(number).name for number in range(model.ntex)]
-        raise ValueError(errors.unknown_name("place", place, ["sky", "screen", *filter(None, names)]))
+        raise ValueError(
+            errors.unknown_name("place", place, ["sky", "screen", *filter(None, names)])
+        )
     return texture
 
 

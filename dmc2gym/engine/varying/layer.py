@@ -40,7 +40,11 @@ class Member:
         return vars(self) | {"prepared": self.given}
 
     def call(
-        self, method: Callable[[VariedEnvs], None], stage: Stage, keys: Array, state: dict[str, Array]
+        self,
+        method: Callable[[VariedEnvs], None],
+        stage: Stage,
+        keys: Array,
+        state: dict[str, Array],
     ) -> VariedEnvs:
         envs = VariedEnvs(stage, streams.branch(keys, self._salt), state)
         method(envs)
@@ -108,7 +112,9 @@ class Layer:
     def undo(self, rows: Rows) -> None:
         """Put back the values that are still as they were left."""
         self.write_moved()
-        self._write({name: self._without_variation(name, rows) for name in self.varied.arrays}, rows)
+        self._write(
+            {name: self._without_variation(name, rows) for name in self.varied.arrays}, rows
+        )
 
     def draw(self, rows: Rows, keys: Array) -> None:
         """Vary `rows`, which have been undone."""

@@ -29,19 +29,16 @@ class Varier:
 
     An episode's draws follow from its env's seed and its number since that seed, and never touch
     the task's own generator.
-
-    Attributes:
-        moves: Whether any variation has a step to take.
     """
 
     def __init__(self, config: Config, simulator: Simulator) -> None:
+        _check_sees_no_own_camera(config, simulator.sizes)
         num_envs = simulator.num_envs
         self._config = config
         self._draws_physics_first = not simulator.rebuilds_models
         self._gallery = Gallery(num_envs)
         self._members = _members(config, num_envs)
         self._moving = [member for member in self._members if moves(member.given)]
-        self.moves = bool(self._moving)
         cameras = _camera_numbers(config, simulator.sizes)
 
         def layer(visual: bool) -> Layer:
@@ -95,6 +92,8 @@ class Varier:
 
     def step(self, rows: Rows) -> None:
         """Follow an agent step."""
+        if not self._moving:
+            return
         self._prepare()
         counters = self._counters.arrays
         self._visual.begin_moving(rows)
@@ -188,6 +187,17 @@ class Varier:
                     f"The reset of {self._config.name} sets {name} of elements {elements} itself, "
                     "so those don't vary. Name the other elements in the variation."
                 )
+
+
+def _check_sees_no_own_camera(config: Config, sizes: Sizes) -> None:
+    """A task takes its own pictures within its reset and its step, before the looks are varied."""
+    images = [key for key, dtype in sizes.leaf_types.items() if dtype == "uint8"]
+    images = [key for key in images if len(sizes.observations[key]) >= 3]
+    if images and config.has_state and any(each.visual for each in config.variations):
+        raise ValueError(
+            f"{config.name} takes the picture {images[0]!r} itself, which visual variations can't "
+            "reach. Give obs_type='pixels', with that camera as camera_id."
+        )
 
 
 def _members(config: Config, num_envs: int) -> list[Member]:
