@@ -48,7 +48,7 @@ class Footage:
 _Key: TypeAlias = tuple[tuple[Video, ...], Request]
 
 _in_use = weakref.WeakValueDictionary[_Key, Footage]()
-# Each evaluation makes new envs, so footage is kept after its envs have closed. The oldest is first.
+# Each evaluation makes new envs, so footage outlives its envs. The oldest comes first.
 _recent: dict[_Key, Footage] = {}
 
 

@@ -53,10 +53,8 @@ def checksum(videos: Sequence[Found]) -> int:
 
 
 def _videos_at(source: str) -> list[Found]:
-    path = Path(source)
-    if path.exists():
-        paths = [path]
-    else:
+    paths = [Path(source)]
+    if not paths[0].exists():
         # `Path.glob` takes no absolute pattern.
         paths = _visible(map(Path, glob.glob(source, recursive=True)))  # noqa: PTH207
     if not paths:

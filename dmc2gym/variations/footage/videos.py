@@ -63,7 +63,7 @@ class VideoFile:
         path = self.files[0].path
         # Without the last two flags, the result would depend on the processor.
         scale = f"scale={width}:{height}:flags=bilinear+accurate_rnd+bitexact"
-        # imageio's own reader ignores how ffmpeg ends, so a cut-off file would pass for a short one.
+        # imageio's own reader ignores how ffmpeg ends, so it takes a cut-off file as whole.
         command = [
             *(imageio_ffmpeg.get_ffmpeg_exe(), "-nostdin", "-loglevel", "error", "-xerror"),
             *("-i", str(path), "-vf", scale, "-pix_fmt", "rgb24", "-f", "rawvideo", "-"),
