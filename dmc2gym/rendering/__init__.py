@@ -2,6 +2,7 @@
 
 `view` says what to draw and what a renderer offers, and `choice` picks one of the two renderers:
 `builtin`, a ray tracer on the CPU, or `gl`, MuJoCo's own. Both start from MuJoCo's list of things
-to draw (`scene`), and keep what they have built for each model (`model_cache`). `window` shows a
-single env on the desktop.
+to draw (`scene`), and keep what they have built for each model (`model_cache`). `scenery` gives
+each env pictures of its own. `physics_render` puts a renderer behind dm_control's `physics.render`,
+and `window` shows a single env on the desktop.
 """

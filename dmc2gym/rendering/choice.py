@@ -1,19 +1,43 @@
 """From the `renderer` option to a renderer."""
 
-import warnings
+import os
+from typing import TYPE_CHECKING
 
+from dmc2gym.common import checks, errors
 from dmc2gym.host import gl_backend
-from dmc2gym.options.config import Config
+from dmc2gym.options.config import RENDERERS, Config
 from dmc2gym.rendering import builtin
+from dmc2gym.rendering.fallback import FallbackRenderer
 from dmc2gym.rendering.gl import GLRenderer
 from dmc2gym.rendering.view import Renderer
 
+if TYPE_CHECKING:
+    from dmc2gym.rendering.builtin.renderer import BuiltinRenderer
+
+_VARIABLE = "DMC2GYM_RENDERER"
+
+
+def resolve(option: str) -> str:
+    """The `renderer` option, with "auto" replaced by `DMC2GYM_RENDERER` if that is set.
+
+    Raises:
+        ValueError: The option or the variable names no renderer.
+    """
+    if checks.choice("renderer", option, RENDERERS) != "auto":
+        return option
+    setting = os.environ.get(_VARIABLE, "")
+    name = setting.strip().lower()
+    if name not in ("", "builtin", "gl"):
+        raise ValueError(f"{_VARIABLE}={setting} is no renderer. Use builtin or gl, or unset it.")
+    return name or "auto"
+
 
 def wants_gl(config: Config) -> bool:
-    """Whether the option asks for OpenGL. "auto" does if `MUJOCO_GL` names a backend."""
-    if config.renderer == "auto":
+    """Whether the option asks for OpenGL. A plain "auto" does if `MUJOCO_GL` names a backend."""
+    name = resolve(config.renderer)
+    if name == "auto":
         return gl_backend.is_named()
-    return config.renderer == "gl"
+    return name == "gl"
 
 
 def make_renderer(config: Config, use_gl: bool, num_threads: int | None) -> Renderer:
@@ -25,11 +49,24 @@ def make_renderer(config: Config, use_gl: bool, num_threads: int | None) -> Rend
         num_threads: For the built-in renderer; see `BuiltinRenderer`.
 
     Raises:
-        ImportError: The option is "builtin", and the extension was not compiled. With "auto" that
-            is only a warning, and OpenGL draws instead.
+        ImportError: As `make_builtin`.
     """
+    name = resolve(config.renderer)
     if use_gl:
+        return GLRenderer(warns_of_software=name == "auto")
+    renderer = make_builtin(name, num_threads)
+    if renderer is None:
         return GLRenderer()
+    return renderer if name == "builtin" else FallbackRenderer(renderer)
+
+
+def make_builtin(name: str, num_threads: int | None) -> "BuiltinRenderer | None":
+    """Make the built-in renderer, for an option that `resolve` has given as `name`.
+
+    Raises:
+        ImportError: `name` is "builtin", and the extension was not compiled. With "auto" that is
+            only a warning, and the result is None: OpenGL must draw instead.
+    """
     try:
         # Imported here, since the package must work without its extension.
         from dmc2gym.rendering.builtin.renderer import BuiltinRenderer
@@ -38,8 +75,8 @@ def make_renderer(config: Config, use_gl: bool, num_threads: int | None) -> Rend
             "dmc2gym's built-in renderer was not compiled when the package was installed "
             f"({error}). To fix it: {builtin.FIX}"
         )
-        if config.renderer == "builtin":
+        if name == "builtin":
             raise ImportError(f'{problem}, or use renderer="gl".') from error
-        warnings.warn(f"{problem}. Using OpenGL instead.", stacklevel=2)
-        return GLRenderer()
+        errors.warn(f"{problem}. Using OpenGL instead.")
+        return None
     return BuiltinRenderer(num_threads)

@@ -5,6 +5,7 @@ import numpy as np
 from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import MjModel, mujoco
 from dmc2gym.rendering import texture_watch
+from dmc2gym.rendering.gl_scenery import TextureSwaps
 from dmc2gym.rendering.scene import Scene
 
 # What MuJoCo reads of a model only as it makes an `MjrContext`, apart from texels and heights.
@@ -29,6 +30,7 @@ _BAKED_OPTIONS = {
     "map": ("shadowclip", "shadowscale", "fogstart", "fogend", "zfar"),
     "global_": ("linewidth",),
 }
+_FONT_SCALE = mujoco.mjtFontScale.mjFONTSCALE_150  # as dm_control's
 _PLANE = mujoco.mjtGeom.mjGEOM_PLANE.value
 
 
@@ -36,9 +38,13 @@ class GLAssets:
     """OpenGL's copy of a model's assets, which follows edits to them.
 
     Use it and `free` it with one and the same GL context current.
+
+    Attributes:
+        swaps: Replaces some of the textures.
     """
 
     def __init__(self, model: MjModel, textures: texture_watch.TextureWatch) -> None:
+        self.swaps = TextureSwaps(model)
         self._model = model
         self._textures = textures
         self._context: mujoco.MjrContext | None = None
@@ -60,6 +66,7 @@ class GLAssets:
         if self._texture_version != self._textures.version():
             self._textures.check_all()
             self._texture_version = self._textures.version()
+            self.swaps.forget()
             for index in range(model.ntex):
                 mujoco.mjr_uploadTexture(model, self._context, index)
         return self._context
@@ -75,7 +82,8 @@ class GLAssets:
         self._heights = self._model.hfield_data.tobytes()
         self._textures.check_all()
         self._texture_version = self._textures.version()
-        self._context = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_100)
+        self.swaps.forget()
+        self._context = mujoco.MjrContext(self._model, _FONT_SCALE)
         return self._context
 
 

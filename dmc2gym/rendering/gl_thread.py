@@ -76,6 +76,7 @@ class _Context(Protocol):
 # Each holds one entry at most. `setdefault` settles a race between threads without a lock.
 _offscreen_thread: dict[None, GLThread] = {}
 _offscreen_context: dict[None, _Context] = {}
+_offscreen_backend: dict[None, str] = {}
 
 
 def offscreen() -> GLThread:
@@ -88,6 +89,11 @@ def offscreen() -> GLThread:
     if not _offscreen_context:
         _start()
     return _offscreen_thread[None]
+
+
+def offscreen_backend() -> str:
+    """The backend of that context, once `offscreen` has made it."""
+    return _offscreen_backend[None]
 
 
 def _start() -> None:
@@ -108,6 +114,7 @@ def _take_context(backend: str, context: _Context | None) -> None:
     context.make_current()
     # It is never freed. At exit that would fail if dm_control had closed the display first.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(context))
+    _offscreen_backend[None] = backend
     _offscreen_context[None] = context
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from dmc2gym.common.arrays import Array
+from dmc2gym.rendering.scenery import Scenery
 from dmc2gym.sim.simulator import Simulator
 
 # The shape and dtype of one pixel, in each mode.
@@ -13,6 +14,19 @@ _PIXELS = {
     "depth_array": ((), np.float32),
     "segmentation_array": ((2,), np.int32),
 }
+
+
+class CannotDraw(ValueError):
+    """The built-in renderer lacks a feature, such as "a fisheye camera", that OpenGL has."""
+
+    def __init__(self, feature: str) -> None:
+        super().__init__(feature)
+        self.feature = feature
+
+    def __str__(self) -> str:
+        return (
+            f'The built-in renderer can\'t draw {self.feature}. Use renderer="gl" for this scene.'
+        )
 
 
 class View(NamedTuple):
@@ -68,6 +82,9 @@ class Renderer(Protocol):
         `rows` and `slots` are contiguous int32, and `rows` must rise. `frames` is laid out as
         `view.empty_frames` lays them out.
         """
+
+    def set_scenery(self, scenery: Scenery | None) -> None:
+        """Show it in every colour frame from now on. None brings back the model's own looks."""
 
     def check_textures(self) -> None:
         """Make sure that the next frames follow every edit so far to the models' textures.

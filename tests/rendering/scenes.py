@@ -24,6 +24,9 @@ CAMERA = 'pos="0 -3 2" xyaxes="1 0 0 0 1 2"'
 LIGHT = '<light pos="1 -1 4" dir="-.2 .2 -1"/>'
 FLOOR = '<geom type="plane" size="2 2 .1" material="mirror"/>'
 PAINTED_FLOOR = '<geom type="plane" size="2 2 .1" material="paint"/>'
+SKY = """<asset><texture name="sky" type="skybox" builtin="checker" rgb1=".2 .3 .8" rgb2="0 .5 0"
+width="32"/></asset>"""
+FISHEYE = f'{CAMERA} projection="fisheye"'
 
 
 def paint(texture_attributes):
@@ -53,9 +56,13 @@ def scene_xml(body, camera=CAMERA, extra=""):
     </mujoco>"""
 
 
+def make_physics(body, camera=CAMERA, extra=""):
+    return mujoco.Physics.from_xml_string(scene_xml(body, camera, extra))
+
+
 def scene(body, camera=CAMERA, extra="", **options):
     """A Gymnasium env of `scene_xml` on the built-in renderer, ready to render."""
-    physics = mujoco.Physics.from_xml_string(scene_xml(body, camera, extra))
+    physics = make_physics(body, camera, extra)
     options = {"renderer": "builtin", "render_mode": "rgb_array"} | options
     env = dmc2gym.from_dm_env(control.Environment(physics, Still()), **options)
     env.reset()

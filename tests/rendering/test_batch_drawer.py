@@ -7,6 +7,7 @@ import pytest
 
 import dmc2gym
 from dmc2gym.host import native_mujoco
+from dmc2gym.host.libraries import mujoco
 from dmc2gym.rendering import joining
 from dmc2gym.rendering.builtin import _kernel
 from tests.support import assert_same
@@ -36,6 +37,7 @@ def test_each_env_has_its_own_colours_lights_camera_and_texture(mode, monkeypatc
         name: getattr(envs.model, name) * random.uniform(0.6, 1, (5, 1, 1))
         for name in ("light_diffuse", "cam_pos", "mat_texrepeat")
     }
+    fields["cam_pos"][:, 1:] = envs.model.cam_pos[1:]  # a tracking camera would ignore it
     colours = np.stack([envs.model.mat_rgba] * 5)
     colours[..., :3] = random.random(colours[..., :3].shape)
     textures = np.stack([envs.model.mat_texid] * 5)
@@ -61,11 +63,11 @@ def test_a_texture_that_only_a_later_env_shows_is_loaded(monkeypatch):
 
 def test_what_one_env_has_that_cannot_be_drawn_is_an_error():
     envs = dmc2gym.make_vec("pendulum-swingup", num_envs=3, render_mode="rgb_array", **SMALL)
-    kinds = np.stack([envs.model.light_type] * 3)
-    kinds[2] = 2
-    set_integers(envs, light_type=kinds)
+    kinds = np.stack([envs.model.cam_projection] * 3)
+    kinds[2] = mujoco.mjtProjection.mjPROJ_FISHEYE
+    set_integers(envs, cam_projection=kinds)
     envs.reset(seed=0)
-    with pytest.raises(ValueError, match="can't draw a light"):
+    with pytest.raises(ValueError, match="can't draw a fisheye camera"):
         envs.render()
 
 

@@ -8,10 +8,8 @@ from PIL import Image
 
 import dmc2gym
 from dmc2gym.host import native_mujoco
-from dmc2gym.rendering.builtin.renderer import BuiltinRenderer
-from dmc2gym.rendering.gl import GLRenderer
 from tests.host.test_libraries import GL_LIBRARIES_LOADED
-from tests.rendering.scenes import FLOOR, LIGHT, PAINTED_FLOOR, paint, scene
+from tests.rendering.scenes import FISHEYE, FLOOR, LIGHT, PAINTED_FLOOR, paint, scene
 from tests.support import assert_same, run_python
 
 
@@ -71,24 +69,6 @@ assert not gl_libraries(), gl_libraries()
     assert run_python(GL_LIBRARIES_LOADED + code).stderr == ""
 
 
-@pytest.mark.parametrize(
-    ("variable", "option", "expected"),
-    [
-        (None, "auto", BuiltinRenderer),
-        ("off", "auto", BuiltinRenderer),
-        ("egl", "auto", GLRenderer),
-        ("osmesa", "builtin", BuiltinRenderer),
-        (None, "gl", GLRenderer),
-    ],
-)
-def test_auto_follows_mujoco_gl(variable, option, expected, monkeypatch):
-    monkeypatch.delenv("MUJOCO_GL", raising=False)
-    if variable:
-        monkeypatch.setenv("MUJOCO_GL", variable)
-    env = dmc2gym.make("cartpole", "balance", from_pixels=True, renderer=option)
-    assert type(env._engine.cameras._renderer) is expected
-
-
 def test_an_edit_to_a_few_texels_shows_by_the_next_episode():
     env = dmc2gym.make("reacher", "easy", from_pixels=True, renderer="builtin")
     before = env.reset(seed=0)
@@ -96,17 +76,13 @@ def test_an_edit_to_a_few_texels_shows_by_the_next_episode():
     assert not np.array_equal(env.reset(seed=0), before)
 
 
-def test_a_texture_with_an_alpha_channel_is_drawn_only_while_it_is_opaque():
+def test_a_texture_with_an_alpha_channel_that_is_opaque_changes_nothing():
     rgba = np.full((2, 2, 4), 255, np.uint8)
     rgba[..., 0] = 40
     Image.fromarray(rgba).save("rgba.png")
     Image.fromarray(rgba[..., :3]).save("rgb.png")
     env = scene(PAINTED_FLOOR, extra=paint('file="rgba.png" nchannel="4"'))
     assert_same(env.render(), scene(PAINTED_FLOOR, extra=paint('file="rgb.png"')).render())
-
-    env.physics.model.ptr.tex("paint").data[0, 0, 3] = 128
-    with pytest.raises(ValueError, match="can't draw a texture that is not plain, opaque RGB"):
-        env.render()
 
 
 @pytest.mark.parametrize(
@@ -135,21 +111,16 @@ def test_the_largest_frame():
 
 FLEX = """<flexcomp name="f" type="grid" count="2 2 1" spacing=".3 .3 .3" dim="2">
 <edge equality="true"/></flexcomp>"""
-FISHEYE = 'projection="fisheye"'
 DISTORTING = 'resolution="64 64" sensorsize="1 1" focal="1 1" distortion=".1 0 0 0 0"'
 
 
 @pytest.mark.parametrize(
     ("keywords", "words"),
     [
-        ({"body": '<geom type="plane" size="0 0 1"/>'}, "an infinite plane"),
-        ({"body": '<geom type="mesh" mesh="wedge" rgba="1 1 1 .5"/>'}, "a transparent mesh"),
-        ({"body": '<geom size="1" material="checks"/>'}, "a 2D texture on a sphere"),
-        ({"body": '<light type="point"/>'}, "a light that is neither"),
+        ({"body": LIGHT * 9}, "more than 8 lights"),
         ({"body": FLEX}, "a flex"),
-        ({"body": "", "camera": 'projection="orthographic"'}, "an orthographic"),
-        ({"body": "", "camera": FISHEYE}, "an orthographic, fisheye"),
-        ({"body": "", "camera": DISTORTING}, "an orthographic, fisheye or distorting"),
+        ({"body": "", "camera": FISHEYE}, "a fisheye camera"),
+        ({"body": "", "camera": DISTORTING}, "a distorting camera"),
         (
             {
                 "body": '<geom type="box" size="1 1 1" material="shiny"/>',

@@ -8,7 +8,7 @@ from dmc2gym.host.libraries import mujoco
 from dmc2gym.rendering.builtin import _kernel
 from dmc2gym.rendering.builtin.converter import SceneConverter
 from dmc2gym.rendering.view import View
-from tests.rendering.scenes import FLOOR, LIGHT, scene
+from tests.rendering.scenes import CAMERA, FLOOR, LIGHT, SKY, scene
 from tests.support import assert_same
 
 FIRST = np.zeros(1, np.int32)
@@ -23,6 +23,10 @@ PRIMITIVES = "".join(
     )
 )
 TRIANGLES = '<geom type="mesh" mesh="wedge" material="checks"/><geom type="hfield" hfield="hills"/>'
+WRAPPED = PRIMITIVES.replace("cube", "checks")
+GLASS = '<geom type="mesh" mesh="wedge" pos="-.5 -1 .1" rgba="1 0 1 .4"/>'
+ENDLESS_FLOOR = FLOOR.replace("2 2", "0 0")
+HAZY_SKY = SKY + '<visual><map zfar="4"/></visual>'
 
 
 def draw(kernel_scene, view, threads=1, instruction_set=None, backgrounds=None):
@@ -42,13 +46,26 @@ def test_the_codes_in_scene_h_are_mujocos():
     for name, code in shapes.items():
         assert getattr(mujoco.mjtGeom, f"mjGEOM_{name}").value == code
     assert mujoco.mjtProjection.mjPROJ_PERSPECTIVE.value == 0
+    assert mujoco.mjtProjection.mjPROJ_ORTHOGRAPHIC.value == 1
     assert mujoco.mjtLightType.mjLIGHT_SPOT.value == 0
     assert mujoco.mjtLightType.mjLIGHT_DIRECTIONAL.value == 1
 
 
+@pytest.mark.parametrize(
+    "parts",
+    [
+        (LIGHT + FLOOR + PRIMITIVES + TRIANGLES,),
+        (LIGHT + ENDLESS_FLOOR + WRAPPED + GLASS, f'{CAMERA} fovy="90"', HAZY_SKY),
+        (
+            LIGHT + FLOOR + WRAPPED + TRIANGLES + GLASS,
+            f'{CAMERA} projection="orthographic" fovy="3"',
+        ),
+    ],
+    ids=["plain", "hazy", "orthographic"],
+)
 @pytest.mark.parametrize("size", [(1, 1), (1, 130), (97, 1), (3, 5), (193, 67)])
-def test_odd_sizes_give_the_same_bytes_on_any_instruction_set_and_thread_count(size):
-    kernel_scene = convert(scene(LIGHT + FLOOR + PRIMITIVES + TRIANGLES))
+def test_odd_sizes_give_the_same_bytes_on_any_instruction_set_and_thread_count(size, parts):
+    kernel_scene = convert(scene(*parts))
     for view in [*(View(*size, 0, mode) for mode in MODES), View(*size, 0, planar=True)]:
         expected = draw(kernel_scene, view._replace(planar=False), instruction_set="portable")
         for instruction_set in _kernel.instruction_sets():
@@ -73,6 +90,18 @@ def test_a_reused_background_changes_no_byte(task):
             assert_same(draw(kernel_scene, view, backgrounds=backgrounds), fresh)
 
 
+@pytest.mark.parametrize("lens", ['fovy="90"', 'projection="orthographic" fovy="4"'])
+@pytest.mark.parametrize("step", [0, 0.1])
+def test_nor_does_it_with_haze_or_parallel_rays(lens, step):
+    env = scene(LIGHT + ENDLESS_FLOOR + WRAPPED, f"{CAMERA} {lens}", HAZY_SKY)
+    backgrounds = _kernel.BackgroundCache()
+    view = View(45, 58, 0)
+    for _ in range(4):
+        env.physics.data.cam_xpos[0] += step
+        env.physics.data.geom_xpos[1:] += 0.1
+        assert_same(draw(convert(env), view, backgrounds=backgrounds), draw(convert(env), view))
+
+
 @pytest.mark.parametrize("kind", ["sphere", "capsule", "ellipsoid", "cylinder", "box"])
 def test_a_geom_around_the_camera_or_without_size_or_pose_is_not_seen(kind):
     unlit = '<geom type="plane" size="2 2 .1"/>'
@@ -88,7 +117,7 @@ def test_a_geom_around_the_camera_or_without_size_or_pose_is_not_seen(kind):
         assert_same(env.render(), empty)
 
 
-@pytest.mark.parametrize("triangles", ["", TRIANGLES])
+@pytest.mark.parametrize("triangles", ["", TRIANGLES, WRAPPED + GLASS])
 def test_wild_numbers_anywhere_still_give_a_repeatable_frame(triangles):
     env = scene(LIGHT + FLOOR + PRIMITIVES + triangles)
     model = env.physics.model.ptr
@@ -190,7 +219,7 @@ FRAMES = np.zeros((1, 4, 6, 3), np.uint8)
         (lambda: _kernel.Mesh(0, VERTICES, SORTED, (VERTICES[:2], FACES)), "index out of range"),
         (lambda: _kernel.Mesh(0, VERTICES, SORTED, None, (VERTICES, FACES)), "texcoords must have"),
         (lambda: _kernel.Mesh(0, VERTICES, SORTED, (VERTICES[:2], None)), "faces are missing"),
-        (lambda: _kernel.Texture(np.zeros((1, 2, 2, 4), np.uint8), False), "must have shape"),
+        (lambda: _kernel.Texture(np.zeros((1, 2, 2, 2), np.uint8), False), "must have shape"),
         (lambda: _kernel.Texture(np.zeros((5, 2, 2, 3), np.uint8), True), "six square faces"),
         (lambda: _kernel.Texture(np.zeros((1, 0, 2, 3), np.uint8), False), "one image"),
         (lambda: empty_scene(np.zeros(3)), "geoms must have dtype"),

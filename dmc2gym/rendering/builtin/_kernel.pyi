@@ -26,15 +26,15 @@ class Texture:
     """A copy of a texture, with its mipmaps.
 
     Args:
-        rgb: uint8 (faces, height, width, 3). A 2D texture has one face. A cube has six square
-            ones, or one that it shows on every side.
+        rgb: uint8 (faces, height, width, 3), or 4 with alpha. A 2D texture has one face. A cube has
+            six square ones, or one that it shows on every side.
         cube: Whether it is a cube texture or a skybox.
     """
 
     def __init__(self, rgb: Array, cube: bool) -> None: ...
 
 class Settings:
-    """What the model's visual options say.
+    """What the model's visual options and the scene's flags say.
 
     Args:
         skybox: The index of the sky's texture, or -1.
@@ -42,6 +42,10 @@ class Settings:
         shadow_size: The side of OpenGL's shadow map, in texels. 0 turns shadows off.
         shadow_clip: Half the width that a directional light's shadows cover, in metres.
         shadow_scale: The share of a spot light's cone that its shadows cover.
+        reflection: Whether the floor reflects.
+        cull_face: Whether the insides of things are left out.
+        haze: The share of the way to the sky that an infinite plane's haze covers, or 0.
+        haze_colour: Its red, green and blue.
     """
 
     def __init__(
@@ -51,6 +55,22 @@ class Settings:
         shadow_size: int,
         shadow_clip: float,
         shadow_scale: float,
+        reflection: bool = True,
+        cull_face: bool = True,
+        haze: float = 0,
+        haze_colour: Sequence[float] = (0, 0, 0),
+    ) -> None: ...
+
+class Pictures:
+    """As `scenery.Pictures`. It refers to the arrays, and keeps the mipmaps of those in use."""
+
+    def __init__(self, bank: Array, shown: Array, palette: Array | None) -> None: ...
+
+class Scenery:
+    """As `scenery.Scenery`. The dict must not change afterwards."""
+
+    def __init__(
+        self, textures: dict[int, Pictures], screen: Pictures | None, hides_floor: bool
     ) -> None: ...
 
 class Faces:
@@ -153,6 +173,7 @@ def draw(
     backgrounds: BackgroundCache,
     threads: int,
     instruction_set: str,
+    scenery: Scenery | None = None,
 ) -> None:
     """Draw each scene into its frame, without holding the GIL.
 
@@ -165,6 +186,7 @@ def draw(
         backgrounds: Pass the same one from call to call.
         threads: How many to draw on, at most.
         instruction_set: One of `instruction_sets()`.
+        scenery: What each env shows in a colour frame.
     """
 
 class BatchDrawer:
@@ -181,6 +203,7 @@ class BatchDrawer:
         backgrounds: BackgroundCache,
         threads: int,
         instruction_set: str,
+        scenery: Scenery | None = None,
     ) -> list[int]:
         """As the function `draw`, for the envs `rows` of the `mjBatch` at that address.
 

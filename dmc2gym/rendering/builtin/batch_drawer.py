@@ -99,11 +99,20 @@ class BatchDrawer:
         slots: Array,
         backgrounds: _kernel.BackgroundCache,
         instruction_set: str,
+        scenery: _kernel.Scenery | None,
     ) -> list[int]:
         """See `_kernel.BatchDrawer.draw`. The camera is that of the converter's scene."""
         address = native_mujoco.batch_address(batch)
         return self._native.draw(
-            address, sample, rows, frames, slots, backgrounds, batch.nthread, instruction_set
+            address,
+            sample,
+            rows,
+            frames,
+            slots,
+            backgrounds,
+            batch.nthread,
+            instruction_set,
+            scenery,
         )
 
 

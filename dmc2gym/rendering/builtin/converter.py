@@ -10,6 +10,16 @@ _SKIN = mujoco.mjtVisFlag.mjVIS_SKIN.value
 _TEXTURE = mujoco.mjtVisFlag.mjVIS_TEXTURE.value
 _EYES = 2  # MuJoCo's camera is always a stereo pair
 
+_SHADOW = mujoco.mjtRndFlag.mjRND_SHADOW.value
+_REFLECTION = mujoco.mjtRndFlag.mjRND_REFLECTION.value
+_SKYBOX = mujoco.mjtRndFlag.mjRND_SKYBOX.value
+_HAZE = mujoco.mjtRndFlag.mjRND_HAZE.value
+_CULL_FACE = mujoco.mjtRndFlag.mjRND_CULL_FACE.value
+_FLAGS_ONLY_IN_OPENGL = {
+    name: getattr(mujoco.mjtRndFlag, f"mjRND_{name.upper()}").value
+    for name in ("wireframe", "additive", "fog", "depth", "segment")
+}
+
 
 class SceneConverter:
     """Makes a `_kernel.Scene` for each frame of one model.
@@ -22,6 +32,7 @@ class SceneConverter:
     def __init__(self, model: MjModel) -> None:
         self.scene = Scene(model)
         self._reader = SceneReader(self.scene.mjv_scene)
+        self._given_reader: SceneReader | None = None
         # MuJoCo would take longer to move a skin's vertices than the extension takes to draw them.
         # So its update leaves the skins out, and their geoms are added without any vertices.
         self.scene.option.flags[_SKIN] = False
@@ -37,6 +48,7 @@ class SceneConverter:
         self._quality = model.vis.quality
         self._map = model.vis.map
         self._statistics = model.stat
+        self._haze_colour = model.vis.rgba.haze[:3]
 
     def convert(self, data: MjData, camera: int) -> _kernel.Scene:
         """What a camera sees of `data`. It stays valid when `data` moves on to another env.
@@ -55,15 +67,28 @@ class SceneConverter:
             mujoco.mjv_addGeoms(
                 model, data, self.skin_option, mujoco.MjvPerturb(), ALL_CATEGORIES, mjv_scene
             )
-        if self._reader.lenses.read(1).tobytes().strip(b"\0"):
-            raise _kernel.Unsupported("an orthographic, fisheye or distorting camera")
+        return self._read(self._reader, data)
 
-        geoms = self._reader.geoms.read(mjv_scene.ngeom)
-        lights = self._reader.lights.read(mjv_scene.nlight)
-        eyes = self._reader.eyes.read(_EYES)
+    def convert_given(self, mjv_scene: mujoco.MjvScene, data: MjData) -> _kernel.Scene:
+        """As `convert`, for a scene of the model that the caller has updated with `data`."""
+        if self._given_reader is None or self._given_reader.mjv_scene is not mjv_scene:
+            self._given_reader = SceneReader(mjv_scene)
+        for name, flag in _FLAGS_ONLY_IN_OPENGL.items():
+            if self._given_reader.flags[flag]:
+                raise _kernel.Unsupported(f"with the flag {name!r}")
+        return self._read(self._given_reader, data)
+
+    def _read(self, reader: SceneReader, data: MjData) -> _kernel.Scene:
+        if reader.lenses.read(1).tobytes().strip(b"\0"):
+            raise _kernel.Unsupported("a distorting camera")
+
+        geoms = reader.geoms.read(reader.mjv_scene.ngeom)
+        lights = reader.lights.read(reader.mjv_scene.nlight)
+        eyes = reader.eyes.read(_EYES)
         self._load_textures(geoms)
         triangles = self._meshes.gather(data, geoms) if self._meshes else []
-        return _kernel.Scene(geoms, lights, eyes, triangles, self._textures, self._settings())
+        settings = self._settings(reader.flags.tolist())
+        return _kernel.Scene(geoms, lights, eyes, triangles, self._textures, settings)
 
     def _load_textures(self, geoms: Array) -> None:
         """Bring up to date those that the sky and `geoms` show."""
@@ -82,12 +107,18 @@ class SceneConverter:
         shown = {self._skybox, *geoms["texid"].tolist()}
         return [index for index in shown if index >= 0 and self._textures[index] is None]
 
-    def _settings(self) -> _kernel.Settings:
-        multisample = self._quality.offsamples > 1
-        shadow_size = self._quality.shadowsize
-        shadow_clip = self._map.shadowclip * self._statistics.extent
-        shadow_scale = self._map.shadowscale
-        return _kernel.Settings(self._skybox, multisample, shadow_size, shadow_clip, shadow_scale)
+    def _settings(self, flags: list[bool]) -> _kernel.Settings:
+        return _kernel.Settings(
+            self._skybox if flags[_SKYBOX] else -1,
+            self._quality.offsamples > 1,
+            self._quality.shadowsize if flags[_SHADOW] else 0,
+            self._map.shadowclip * self._statistics.extent,
+            self._map.shadowscale,
+            bool(flags[_REFLECTION]),
+            bool(flags[_CULL_FACE]),
+            self._map.haze if flags[_HAZE] else 0.0,
+            self._haze_colour.tolist(),
+        )
 
 
 def _only_skins() -> mujoco.MjvOption:

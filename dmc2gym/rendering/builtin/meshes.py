@@ -53,7 +53,10 @@ class Meshes:
         meshes = []
         for geom, kind in enumerate(kinds):
             if kind == _MESH:
-                mesh = data_ids[geom] // 2  # MuJoCo numbers each mesh and then its convex hull
+                # MuJoCo numbers each mesh and then its convex hull.
+                mesh, is_hull = divmod(data_ids[geom], 2)
+                if is_hull:
+                    raise _kernel.Unsupported("the convex hull of a mesh")
                 meshes.append(self._mesh(geom, mesh))
             elif kind == _SKIN:
                 meshes.append(self._skin(data, geom, object_ids[geom]))

@@ -1,20 +1,24 @@
 """The built-in renderer."""
 
+import collections
+
 import numpy as np
 
 from dmc2gym.common import errors
 from dmc2gym.common.arrays import Array
 from dmc2gym.host import native_mujoco, resources
-from dmc2gym.host.libraries import mujoco
+from dmc2gym.host.libraries import MjData, MjModel, mujoco
 from dmc2gym.rendering.builtin import _kernel
 from dmc2gym.rendering.builtin.batch_drawer import BatchDrawer
 from dmc2gym.rendering.builtin.converter import SceneConverter
 from dmc2gym.rendering.model_cache import ModelCache
-from dmc2gym.rendering.view import View
+from dmc2gym.rendering.scenery import Pictures, Scenery
+from dmc2gym.rendering.view import CannotDraw, View
 from dmc2gym.sim.simulator import Simulator
 
 _SCENES_PER_THREAD = 16  # held at once, which bounds the memory: a terrain's takes 0.2 MB
 _PIXELS_WORTH_THREADS = 256 * 256
+_FIRST = np.zeros(1, np.int32)
 
 
 class BuiltinRenderer:
@@ -29,7 +33,12 @@ class BuiltinRenderer:
         self._num_threads = num_threads
         self._instruction_set = _kernel.instruction_sets()[0]
         self._converters = ModelCache(SceneConverter)
-        self._backgrounds = _kernel.BackgroundCache()
+        # By camera, since cameras that take turns would evict each other's.
+        self._backgrounds = collections.defaultdict[int, _kernel.BackgroundCache](
+            _kernel.BackgroundCache
+        )
+        self._scenery: Scenery | None = None
+        self._kernel_scenery: _kernel.Scenery | None = None
         self._batch_drawer: BatchDrawer | None = None
         # A scene of some env of the batch, with the version of its textures.
         self._sample: tuple[_kernel.Scene, int] | None = None
@@ -48,13 +57,38 @@ class BuiltinRenderer:
         """See `Renderer.render_into`.
 
         Raises:
-            ValueError: A scene has a feature that only OpenGL draws.
+            CannotDraw: A scene has a feature that only OpenGL draws.
         """
         batch = simulator.batch_to_draw()
         if batch is not None and self._may_call_mujoco():
             self._draw_batch(simulator, batch, rows, view, frames, slots)
         else:
             self._draw_each(simulator, rows, view, frames, slots)
+
+    def render_one(
+        self, model: MjModel, data: MjData, view: View, mjv_scene: mujoco.MjvScene | None = None
+    ) -> Array:
+        """One frame without a simulator, as that of env 0.
+
+        Args:
+            model: It may differ from call to call.
+            data: A state of that model.
+            view: The frame's size, camera and mode.
+            mjv_scene: What to draw, if not the plain scene. It must be up to date with `data`.
+
+        Raises:
+            CannotDraw: The scene has a feature that only OpenGL draws.
+        """
+        scene = self._convert(0, model, data, view.camera, mjv_scene)
+        frames = view.empty_frames(1)
+        self._draw([scene], _FIRST, view, frames, _FIRST)
+        return frames[0]
+
+    def set_scenery(self, scenery: Scenery | None) -> None:
+        """See `Renderer.set_scenery`."""
+        self._sample = None  # so that the scenery is checked against the model
+        self._scenery = scenery
+        self._kernel_scenery = None if scenery is None else _convert_scenery(scenery)
 
     def check_textures(self) -> None:
         """See `Renderer.check_textures`."""
@@ -63,10 +97,10 @@ class BuiltinRenderer:
 
     def close(self) -> None:
         """See `Renderer.close`."""
-        self._sample = None
+        self.set_scenery(self._scenery)  # which drops the textures that were made of its pictures
         self._batch_drawer = None
         self._converters.clear()
-        self._backgrounds = _kernel.BackgroundCache()
+        self._backgrounds.clear()
 
     def _may_call_mujoco(self) -> bool:
         if native_mujoco.is_checked():
@@ -96,6 +130,7 @@ class BuiltinRenderer:
         scene = drawer.converter.scene
         scene.aim(view.camera)
 
+        backgrounds = self._backgrounds[view.camera]
         checked_row = -1
         while len(rows):
             if self._sample is None or self._sample[1] != scene.textures.version():
@@ -105,7 +140,14 @@ class BuiltinRenderer:
                 self._sample = (sample, scene.textures.version())
             sample = self._sample[0]
             undrawn = drawer.draw(
-                batch, sample, rows, frames, slots, self._backgrounds, self._instruction_set
+                batch,
+                sample,
+                rows,
+                frames,
+                slots,
+                backgrounds,
+                self._instruction_set,
+                self._kernel_scenery,
             )
             if not undrawn:
                 return
@@ -119,20 +161,25 @@ class BuiltinRenderer:
         self, simulator: Simulator, rows: Array, view: View, frames: Array, slots: Array
     ) -> None:
         """Gather each env's scene in Python."""
-        threads = self._threads_for(view)
-        chunk_size = threads * _SCENES_PER_THREAD
+        chunk_size = self._threads_for(view) * _SCENES_PER_THREAD
         for start in range(0, len(rows), chunk_size):
             chunk = slice(start, start + chunk_size)
             scenes = [self._scene_of(simulator, row, view.camera) for row in rows[chunk].tolist()]
-            _kernel.draw(
-                scenes,
-                rows[chunk],
-                frames,
-                slots[chunk],
-                self._backgrounds,
-                threads,
-                self._instruction_set,
-            )
+            self._draw(scenes, rows[chunk], view, frames, slots[chunk])
+
+    def _draw(
+        self, scenes: list[_kernel.Scene], rows: Array, view: View, frames: Array, slots: Array
+    ) -> None:
+        _kernel.draw(
+            scenes,
+            rows,
+            frames,
+            slots,
+            self._backgrounds[view.camera],
+            self._threads_for(view),
+            self._instruction_set,
+            self._kernel_scenery,
+        )
 
     def _threads_for(self, view: View) -> int:
         if self._num_threads is not None:
@@ -142,10 +189,31 @@ class BuiltinRenderer:
 
     def _scene_of(self, simulator: Simulator, row: int, camera: int) -> _kernel.Scene:
         model, data = simulator.scene(row)
+        return self._convert(row, model, data, camera)
+
+    def _convert(
+        self,
+        row: int,
+        model: MjModel,
+        data: MjData,
+        camera: int,
+        mjv_scene: mujoco.MjvScene | None = None,
+    ) -> _kernel.Scene:
+        if self._scenery is not None:
+            self._scenery.check(model)
         converter = self._converters.get(row, model)
         try:
-            return converter.convert(data, camera)
+            if mjv_scene is None:
+                return converter.convert(data, camera)
+            return converter.convert_given(mjv_scene, data)
         except _kernel.Unsupported as feature:
-            raise ValueError(
-                f'The built-in renderer can\'t draw {feature}. Use renderer="gl" for this scene.'
-            ) from None
+            raise CannotDraw(str(feature)) from None
+
+
+def _convert_scenery(scenery: Scenery) -> _kernel.Scenery:
+    def convert(pictures: Pictures) -> _kernel.Pictures:
+        return _kernel.Pictures(pictures.bank, pictures.shown, pictures.palette)
+
+    textures = {int(index): convert(pictures) for index, pictures in scenery.textures.items()}
+    screen = None if scenery.screen is None else convert(scenery.screen)
+    return _kernel.Scenery(textures, screen, bool(scenery.hides_floor))

@@ -15,6 +15,9 @@ from dmc2gym.common.arrays import Array
 # By the kind of a field's dtype: a value none of whose bytes is zero.
 _MARKERS = {"i": 0x01010101, "u": 1, "f": 1.1}
 
+# What `_find_layout` gave. Each dtype is for one kind of struct.
+_layouts: dict[np.dtype[np.void], Array] = {}
+
 
 class Struct(Protocol):
     """MuJoCo's Python object for a C struct. Only an array field, such as this, has an address."""
@@ -26,8 +29,8 @@ class StructReader:
     """Reads some fields of a C array of structs.
 
     Args:
-        structs: Every element of the array, of which there must be at least two. Finding the
-            fields erases them in the first two.
+        structs: Every element of the array, of which there must be at least two. The first
+            reader of each `dtype` finds the fields, which erases them in the first two.
         dtype: A structured dtype, whose fields have the names and types of the structs'.
 
     Attributes:
@@ -42,12 +45,9 @@ class StructReader:
         anchor = structs[0].pos.ctypes.data
         stride = structs[1].pos.ctypes.data - anchor
 
-        # For each byte of a record, where it comes from, counted from the struct's `pos`.
-        offsets = np.zeros(dtype.itemsize, np.intp)
-        window = _memory_at(anchor, stride)
-        for name, (field, start, *_) in (dtype.fields or {}).items():
-            offset = _offset_from_pos(window, structs, name, field)
-            offsets[start : start + field.itemsize] = offset + np.arange(field.itemsize)
+        if dtype not in _layouts:
+            _layouts[dtype] = _find_layout(structs, dtype, _memory_at(anchor, stride))
+        offsets = _layouts[dtype]
 
         # A view with a row for each struct, from the first byte that is needed to the last.
         first = int(offsets.min())
@@ -62,6 +62,15 @@ class StructReader:
         """A copy of the first `count` structs as they are now: (count,) of the reader's dtype."""
         record_bytes = self._rows[:count].take(self.offsets, axis=1)
         return np.frombuffer(record_bytes.ravel(), self._dtype)
+
+
+def _find_layout(structs: Sequence[Struct], dtype: np.dtype[np.void], window: Array) -> Array:
+    """For each byte of a record, where it comes from, counted from the struct's `pos`."""
+    offsets = np.zeros(dtype.itemsize, np.intp)
+    for name, (field, start, *_) in (dtype.fields or {}).items():
+        offset = _offset_from_pos(window, structs, name, field)
+        offsets[start : start + field.itemsize] = offset + np.arange(field.itemsize)
+    return offsets
 
 
 def _memory_at(address: int, size: int) -> Array:

@@ -22,7 +22,7 @@ def load(model: MjModel, index: int) -> _kernel.Texture:
     """The model's texture of that index, as it is now.
 
     Raises:
-        _kernel.Unsupported: It has transparency, or is not RGB.
+        _kernel.Unsupported: It is not RGB, or for a 2D texture RGBA.
     """
     is_cube = bool(model.tex_type[index] != _2D)
     rgb = _read_rgb(model, index, is_cube)
@@ -43,21 +43,24 @@ def skybox_of(model: MjModel) -> int:
 
 
 def _read_rgb(model: MjModel, index: int, is_cube: bool) -> Array:
-    """Contiguous uint8 (faces, height, width, 3)."""
+    """Contiguous uint8 (faces, height, width, 3), or with a fourth channel if it isn't opaque."""
     width = int(model.tex_width[index])
     height = int(model.tex_height[index])
     channels = int(model.tex_nchannel[index])
     start = int(model.tex_adr[index])
     data = model.tex_data[start : start + width * height * channels]
 
-    is_opaque_rgba = channels == 4 and not is_cube and (data[3::4] == 255).all()
-    if channels != 3 and not is_opaque_rgba:
-        raise _kernel.Unsupported("a texture that is not plain, opaque RGB")
+    if channels != 3 and (channels != 4 or is_cube):
+        raise _kernel.Unsupported("a grey texture, or a cube texture with an alpha channel")
 
     face_height = width if is_cube else height  # a cube's square faces are stacked in one image
-    rgb = data.reshape(-1, face_height, width, channels)[..., :3]
+    texels = data.reshape(-1, face_height, width, channels)
+    rgb = texels[..., :3]
+    alpha = texels[..., 3:]
     if not is_cube and model.tex_colorspace[index] == _SRGB:
         rgb = _decode_srgb(rgb)
+    if (alpha < 255).any():
+        return np.concatenate([rgb, alpha], axis=-1)
     return np.ascontiguousarray(rgb)
 
 

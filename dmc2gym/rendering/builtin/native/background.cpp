@@ -26,18 +26,28 @@ std::string cache_key(const Scene& scene, const Format& format, bool with_planes
   std::string key;
   key.reserve(kUsualKeyBytes);
   const auto append_texture = [&](int index) {
-    const Texture* address = index < 0 ? nullptr : scene.textures[index].get();
-    append_bytes(key, address);
+    const Texture* texture = scene.texture_at(index);
+    const Mat3* palette = scene.palette_at(index);
+    append_bytes(key, texture ? texture->id : 0);
+    append_bytes(key, palette != nullptr);
+    if (palette) append_bytes(key, *palette);
   };
   append_bytes(key, format);
   append_bytes(key, scene.settings.multisample);
+  append_texture(scene.screen);
   append_texture(scene.settings.skybox);
+  if (!with_planes && scene.settings.skybox < 0) return key;  // it looks the same to any camera
+
   for (CameraRecord eye : scene.eyes) {
     if (!with_planes) std::fill_n(eye.pos, 3, 0.0f);  // the sky looks the same from everywhere
     append_bytes(key, eye);
   }
   if (!with_planes) return key;
 
+  append_bytes(key, scene.hides_planes);
+  append_bytes(key, scene.settings.reflection);
+  append_bytes(key, scene.settings.haze);
+  append_bytes(key, scene.settings.haze_colour);
   append_bytes(key, scene.settings.shadow_size);
   append_bytes(key, scene.settings.shadow_clip);
   append_bytes(key, scene.settings.shadow_scale);
@@ -66,7 +76,6 @@ std::shared_ptr<const Background> draw_background(const Scene& scene, const Form
   auto background = std::make_shared<Background>();
   background->key = std::move(key);
   background->has_planes = with_planes;
-  background->textures = scene.textures;
   background->frame.resize(format.bytes());
   trace_rows(prepared, 0, format.height, background->frame.data());
   return background;
@@ -101,7 +110,8 @@ Rectangle shadow_bounds(const Light& light, const Object& caster, const Object& 
     const Vec3 shadow = point + ray * (dot(plane.centre - point, normal) / slope);
     const Vec3 clip = camera.to_clip(shadow);
     if (!(clip.z > camera.near)) return everywhere;
-    bounds.add(clip.x / clip.z, clip.y / clip.z);
+    const float divisor = camera.parallel ? 1 : clip.z;
+    bounds.add(clip.x / divisor, clip.y / divisor);
   }
   return padded(bounds, kShadowMargin);
 }
@@ -194,7 +204,8 @@ std::shared_ptr<const Background> BackgroundCache::find(const Scene& scene, int 
 void find_unchanged_tiles(PreparedScene& scene, const Background& background) {
   const int tile_rows = (scene.format.height + kTileHeight - 1) / kTileHeight;
   scene.tile_columns = (scene.format.width + kTileWidth - 1) / kTileWidth;
-  scene.unchanged_tiles.assign(tile_rows * scene.tile_columns, true);
+  const bool lacks_haze = scene.haze.plane && !background.has_planes;
+  scene.unchanged_tiles.assign(tile_rows * scene.tile_columns, !lacks_haze);
 
   for_each_candidate(scene.direct, [&](const HitCandidate& candidate) {
     const bool in_background = background.has_planes && candidate.object->shape == kPlane;

@@ -25,7 +25,6 @@ using TraceRows = void (*)(PreparedScene& scene, int bottom, int top, void* fram
 struct Background {
   std::string key;  // the bytes of all that its frame depends on
   bool has_planes;
-  std::vector<std::shared_ptr<Texture>> textures;  // kept alive, since the key has their addresses
   std::vector<char> frame;
 };
 

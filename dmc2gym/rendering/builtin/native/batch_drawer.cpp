@@ -1,6 +1,7 @@
 #include "batch_drawer.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstring>
 
 #include "validate.h"
@@ -31,6 +32,16 @@ void read_records(const StructArray& array, size_t count, Record* records) {
     const char* from = reinterpret_cast<const char*>(array.first + i * array.stride);
     char* to = reinterpret_cast<char*>(records + i);
     for (const size_t offset : array.offsets) *to++ = from[offset];
+  }
+}
+
+// MuJoCo centres an infinite plane on the camera of the scene's last update, which was another
+// env's. So the cameras are zeroed first, as in the new scene that dm_control makes for each frame.
+void forget_cameras(const MjvScene& scene) {
+  for (size_t eye = 0; eye < 2; ++eye) {
+    char* camera = reinterpret_cast<char*>(scene.eyes.first + eye * scene.eyes.stride);
+    std::memset(camera + scene.eyes.offsets[offsetof(CameraRecord, pos)], 0,
+                sizeof(CameraRecord::pos));
   }
 }
 
@@ -117,6 +128,7 @@ void BatchDrawer::draw_env(const void* model, void* data, int row, void* argumen
 
   const MujocoCalls& calls = call.drawer.calls_;
   const Address mjv_scene = workspace->mjv_scene.address;
+  forget_cameras(workspace->mjv_scene);
   reinterpret_cast<Kinematics*>(calls.mj_fwdKinematics)(model, data);
   reinterpret_cast<UpdateScene*>(calls.mjv_updateScene)(model, data, calls.option, 0, calls.camera,
                                                         calls.categories, mjv_scene);

@@ -49,7 +49,7 @@ struct MjvScene {
   StructArray geoms;
   StructArray lights;
   StructArray eyes;
-  StructArray lenses;  // all zero for a plain perspective camera
+  StructArray lenses;  // all zero for a camera without distortion
 };
 
 class BatchDrawer {

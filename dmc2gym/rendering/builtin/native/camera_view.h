@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "aligned_vector.h"
+#include "format.h"
 #include "object.h"
 
 namespace dmc2gym {
@@ -22,11 +23,22 @@ struct SamplePattern {
   float y[kMaxSamples];
 };
 
-// A primitive that the rays of some pixels may hit.
-struct HitCandidate {
+// Some pixels of a frame. `right` and `top` are just outside.
+struct PixelBox {
+  int left, right, bottom, top;
+};
+
+// A primitive or a transparent mesh that the rays of some pixels may hit.
+struct HitCandidate : PixelBox {
   const Object* object;
-  Rays rays;                     // in the object's unit coordinates
-  int left, right, bottom, top;  // those pixels; right and top are just outside
+  Rays rays;            // in the object's unit coordinates
+  bool inside = false;  // whether it stands for where the rays leave the object
+};
+
+// A triangle of a transparent mesh, which may hold samples of some pixels.
+struct TransparentFace : PixelBox {
+  int32_t number;   // as Object::first_triangle counts
+  Vec3 corners[3];  // in clip coordinates
 };
 
 // For each sample of a band of rows, the nearest triangle.
@@ -45,20 +57,25 @@ struct TriangleBuffer {
 };
 
 struct CameraView {
-  // Culls and sorts the objects. `mirror` is null for the camera's own view, and `viewer` is the
-  // real camera's position in either case. With `all_opaque`, transparency is ignored.
-  void prepare(const Rays& rays, float near, float far, int width, int height,
-               const std::vector<Object>& objects, const Object* mirror, Vec3 viewer,
-               bool all_opaque);
+  // Culls and sorts the objects of `scene`. `mirror` is null for the camera's own view, and
+  // `viewer` is the real camera's position in either case.
+  void prepare(const Scene& scene, const Format& format, const Rays& rays,
+               const std::vector<Object>& objects, const Object* mirror, Vec3 viewer);
+
+  // Whether an object is drawn over the others, and not in their place.
+  bool blends(const Object& object) const { return object.transparent && !all_opaque; }
 
   Rays rays;
   Projection projection;
   int width = 0;
   int height = 0;
+  bool all_opaque = false;
+  bool cull_face = true;
   const Object* mirror = nullptr;
   std::vector<HitCandidate> opaque;
   std::vector<HitCandidate> transparent;  // from near to far
   TriangleBuffer triangles;
+  std::vector<TransparentFace> transparent_faces;  // of the same band of rows, by rising number
 };
 
 }  // namespace dmc2gym

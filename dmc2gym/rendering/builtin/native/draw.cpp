@@ -66,14 +66,20 @@ void draw_all(const Job* jobs, size_t count, const Canvas& canvas) {
   run_on_threads(std::min<size_t>(canvas.threads, band_count), [&] {
     PreparedScene& prepared = scene_of_this_thread();
     const Job* prepared_job = nullptr;
+    Scene with_scenery;
     std::shared_ptr<const Background> background;
 
     for (size_t band = next_band++; band < band_count; band = next_band++) {
       const Job& job = jobs[band / bands_per_frame];
       if (&job != prepared_job) {
-        prepared.prepare(*job.scene, format);
+        if (canvas.scenery) {
+          with_scenery = *job.scene;
+          canvas.scenery->apply(job.row, with_scenery);
+        }
+        const Scene& scene = canvas.scenery ? with_scenery : *job.scene;
+        prepared.prepare(scene, format);
         prepared_job = &job;
-        background = canvas.backgrounds->find(*job.scene, job.row, format, canvas.trace_rows);
+        background = canvas.backgrounds->find(scene, job.row, format, canvas.trace_rows);
         if (background) find_unchanged_tiles(prepared, *background);
       }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "background.h"
+#include "scenery.h"
 
 namespace dmc2gym {
 
@@ -14,12 +15,13 @@ std::vector<std::string> instruction_sets();
 // Throws std::invalid_argument unless it is one of those.
 TraceRows trace_rows_for(const std::string& instruction_set);
 
-// How to draw. The frames depend only on `format`.
+// How to draw. The frames depend only on `format` and `scenery`.
 struct Canvas {
   Format format;
   TraceRows trace_rows;
   BackgroundCache* backgrounds;
   int threads;
+  const Scenery* scenery;  // may be null
 };
 
 // One frame to draw.

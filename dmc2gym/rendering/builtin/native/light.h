@@ -8,6 +8,10 @@
 
 namespace dmc2gym {
 
+inline bool shines(const LightRecord& light) {
+  return light.type == kSpot || light.type == kDirectional;
+}
+
 struct Light {
   // A primitive that the light sees.
   struct Caster {

@@ -6,6 +6,7 @@
 //  1. MuJoCo's geoms, lights and camera are copied into a Scene (scene.h): by Python (py_scene.h),
 //     or for a whole batch on its own threads (batch_drawer.h). validate.cpp checks it.
 //  2. `draw_all` (draw.cpp) cuts the frames into bands of rows, and shares them among threads.
+//     An env's own pictures take the place of the model's textures here (scenery.h).
 //  3. A thread turns the Scene into a PreparedScene (prepared_scene.h). That holds an Object for
 //     each geom, a Light with its shadow casters for each light, and a CameraView of what is on
 //     screen, once for the camera and once for its reflection in the floor.
@@ -16,7 +17,8 @@
 //  6. `trace_rows` (simd_rows.h) walks the band in packets of 4, 8 or 16 pixels. For each packet,
 //     the Tracer (simd_tracer.h) finds the nearest hit of each sample (simd_shapes.h), the surface
 //     and texture there (simd_surfaces.h, simd_sampling.h), and its lighting and shadows
-//     (simd_lighting.h). It then adds the reflection and the transparent objects.
+//     (simd_lighting.h, simd_shading.h). It then adds the sky (simd_sky.h), the reflection and the
+//     transparent objects.
 //  7. The samples of each pixel are averaged, and stored as bytes.
 //
 // The simd_*.h files are compiled once for each instruction set; see simd_lanes.h.
@@ -60,7 +62,7 @@ int checked_threads(int threads) {
 }
 
 Canvas make_canvas(const py::array& frames, BackgroundCache& backgrounds, int threads,
-                   const std::string& instruction_set) {
+                   const std::string& instruction_set, const Scenery* scenery) {
   const Content content = checked_content(frames);
   const py::ssize_t height = frames.shape(1);
   const py::ssize_t width = frames.shape(2);
@@ -68,7 +70,8 @@ Canvas make_canvas(const py::array& frames, BackgroundCache& backgrounds, int th
     throw py::value_error("a frame's sides must be from 1 to 4096");
   }
   const Format format = {int(width), int(height), content};
-  return {format, trace_rows_for(instruction_set), &backgrounds, checked_threads(threads)};
+  return {format, trace_rows_for(instruction_set), &backgrounds, checked_threads(threads),
+          format.in_colour() ? scenery : nullptr};
 }
 
 // The address of each of the `count` frames that `slots` names.
@@ -83,9 +86,9 @@ std::vector<char*> find_frames(py::array& frames, const Format& format, const py
 
 void draw(const std::vector<std::shared_ptr<PyScene>>& scenes, const py::array& rows,
           py::array frames, const py::array& slots, BackgroundCache& backgrounds, int threads,
-          const std::string& instruction_set) {
+          const std::string& instruction_set, const Scenery* scenery) {
   const auto count = static_cast<py::ssize_t>(scenes.size());
-  const Canvas canvas = make_canvas(frames, backgrounds, threads, instruction_set);
+  const Canvas canvas = make_canvas(frames, backgrounds, threads, instruction_set, scenery);
   const int32_t* envs = checked_indices("rows", rows, {count}, kMaxRows);
   const std::vector<char*> addresses = find_frames(frames, canvas.format, slots, count);
   std::vector<Job> jobs;
@@ -129,12 +132,15 @@ std::unique_ptr<BatchDrawer> make_batch_drawer(const py::object& calls, const py
 std::vector<int> draw_batch(BatchDrawer& drawer, Address batch, const PyScene& sample,
                             const py::array& rows, py::array frames, const py::array& slots,
                             BackgroundCache& backgrounds, int threads,
-                            const std::string& instruction_set) {
-  const Canvas canvas = make_canvas(frames, backgrounds, threads, instruction_set);
+                            const std::string& instruction_set, const Scenery* scenery) {
+  const Canvas canvas = make_canvas(frames, backgrounds, threads, instruction_set, scenery);
   const int32_t* first_row = checked_indices("rows", rows, {kAny}, kMaxRows);
   const std::vector<int> envs(first_row, first_row + rows.size());
   if (std::adjacent_find(envs.begin(), envs.end(), std::greater_equal<>()) != envs.end()) {
     throw py::value_error("rows must rise");
+  }
+  if (canvas.scenery) {
+    for (const int row : envs) canvas.scenery->check(row);
   }
   const std::vector<char*> addresses = find_frames(frames, canvas.format, slots, rows.size());
   const py::gil_scoped_release without_gil;
@@ -171,11 +177,12 @@ py::array join(const py::array& frames, const py::array& slots, bool channels_la
 PYBIND11_MODULE(_kernel, module) {
   using namespace py::literals;
   PYBIND11_NUMPY_DTYPE(GeomRecord, type, dataid, objtype, objid, texid, texuniform, size, pos, mat,
-                       rgba, texrepeat, emission, specular, shininess, reflectance, castshadow);
+                       rgba, texrepeat, emission, specular, shininess, reflectance, modelrbound,
+                       castshadow);
   PYBIND11_NUMPY_DTYPE(LightRecord, type, pos, dir, attenuation, ambient, diffuse, specular, cutoff,
                        exponent, castshadow);
   PYBIND11_NUMPY_DTYPE(CameraRecord, pos, forward, up, frustum_center, frustum_width,
-                       frustum_bottom, frustum_top, frustum_near, frustum_far);
+                       frustum_bottom, frustum_top, frustum_near, frustum_far, projection);
   module.attr("GEOM") = py::dtype::of<GeomRecord>();
   module.attr("LIGHT") = py::dtype::of<LightRecord>();
   module.attr("CAMERA") = py::dtype::of<CameraRecord>();
@@ -184,8 +191,16 @@ PYBIND11_MODULE(_kernel, module) {
   py::class_<Texture, std::shared_ptr<Texture>>(module, "Texture")
       .def(py::init(&make_texture), "rgb"_a, "cube"_a);
   py::class_<Settings>(module, "Settings")
-      .def(py::init<int, bool, int, float, float>(), "skybox"_a, "multisample"_a, "shadow_size"_a,
-           "shadow_clip"_a, "shadow_scale"_a);
+      .def(py::init<int, bool, int, float, float, bool, bool, float, std::array<float, 3>>(),
+           "skybox"_a, "multisample"_a, "shadow_size"_a, "shadow_clip"_a, "shadow_scale"_a,
+           "reflection"_a = true, "cull_face"_a = true, "haze"_a = 0,
+           "haze_colour"_a = std::array<float, 3>{});
+  py::class_<Pictures, std::shared_ptr<Pictures>>(module, "Pictures")
+      .def(py::init(&make_pictures), "bank"_a, "shown"_a, "palette"_a, py::keep_alive<1, 2>(),
+           py::keep_alive<1, 3>(), py::keep_alive<1, 4>());
+  py::class_<Scenery>(module, "Scenery")
+      .def(py::init(&make_scenery), "textures"_a, "screen"_a, "hides_floor"_a,
+           py::keep_alive<1, 2>(), py::keep_alive<1, 3>());
   py::class_<Faces, std::shared_ptr<Faces>>(module, "Faces")
       .def(py::init(&make_faces), "vertices"_a, "faces"_a);
   py::class_<PyMesh>(module, "Mesh")
@@ -206,11 +221,11 @@ PYBIND11_MODULE(_kernel, module) {
   py::class_<BatchDrawer>(module, "BatchDrawer")
       .def(py::init(&make_batch_drawer), "calls"_a, "scenes"_a)
       .def("draw", &draw_batch, "batch"_a, "sample"_a, "rows"_a, "frames"_a, "slots"_a,
-           "backgrounds"_a, "threads"_a, "instruction_set"_a);
+           "backgrounds"_a, "threads"_a, "instruction_set"_a, "scenery"_a = py::none());
 
   module.def("instruction_sets", &instruction_sets);
   module.def("draw", &draw, "scenes"_a, "rows"_a, "frames"_a, "slots"_a, "backgrounds"_a,
-             "threads"_a, "instruction_set"_a);
+             "threads"_a, "instruction_set"_a, "scenery"_a = py::none());
   module.def("join", &join, "frames"_a, "slots"_a, "channels_last"_a, "threads"_a);
 }
 

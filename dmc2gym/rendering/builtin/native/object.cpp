@@ -5,6 +5,8 @@ namespace {
 
 constexpr float kBackOfPlaneAlpha = 0.3f;  // MuJoCo fades a plane that is seen from behind
 constexpr float kMaxPlaneCells = 198;      // along each side of MuJoCo's grid
+constexpr float kInfinitePlaneCells = 200;
+constexpr float kInfinitePlaneSide = 2.1f;  // of the far plane's distance, without its margin
 constexpr float kSmallestSize = 1e-9f;
 // OpenGL draws round shapes as inscribed polygons of 28 sides, whose outline is this much smaller.
 constexpr float kPolygonRadius = 0.996f;
@@ -15,12 +17,13 @@ Mat3 scale_rows(const Mat3& rows, Vec3 by) { return {rows.x * by.x, rows.y * by.
 Mat3 texture_map(const Object& object) {
   const GeomRecord& geom = *object.geom;
   // OpenGL maps textures onto a solid primitive before scaling it, and onto the rest as they are.
-  const bool true_size = object.shape == kPlane || object.shape == kTriangles;
-  const Mat3& rows = true_size ? object.axes : object.to_unit;
+  const Mat3& rows = object.is_solid() ? object.to_unit : object.axes;
   if (object.texture->cube) {
     const Vec3 stretch = geom.texuniform ? load(geom.size) : Vec3{1, 1, 1};
     return scale_rows(rows, stretch);
   }
+  if (object.is_solid()) return rows;
+
   const auto repeats_per_metre = [&](int axis) {
     // A uniform texture's repeats are counted in a fixed length, and any other's across the geom.
     const bool fixed_length = geom.texuniform || geom.size[axis] <= 0;
@@ -58,34 +61,52 @@ Object::Object(const Scene& scene, int index, Vec3 viewer)
   alpha = clamp_float(geom->rgba[3] * fade, 0, 1);
   transparent = alpha < kOpaqueAlpha;
 
-  const Vec3 scale = fit_shape();
+  const Vec3 scale = fit_shape(scene.eyes[0].frustum_far);
   const bool has_size =
       scale.x > kSmallestSize && scale.y > kSmallestSize && scale.z > kSmallestSize;
+  const bool is_hidden = shape == kPlane && scene.hides_planes;
   // One NaN or infinity spoils the sum.
-  drawable = has_size && is_finite(centre + size + axes.x + axes.y + axes.z);
+  drawable = has_size && !is_hidden && is_finite(centre + size + axes.x + axes.y + axes.z);
   if (!drawable) return;
   to_unit = scale_rows(axes, {1 / scale.x, 1 / scale.y, 1 / scale.z});
   from_unit = scale_rows(axes, scale);
 
   if (geom->texid >= 0) {
-    texture = scene.textures[geom->texid].get();
+    texture = scene.texture_at(geom->texid);
+    palette = scene.palette_at(geom->texid);
     to_texture = texture_map(*this);
-    if (shape == kPlane) {  // its texture starts in a corner
-      const Vec3 corner_to_centre = axes.x * size.x - axes.y * size.y;
-      texture_at_centre = to_texture * corner_to_centre;
+    if (shape == kPlane) {  // its texture starts in a corner, if it has one
+      const Vec3 corner_to_centre =
+          axes.x * std::max(geom->size[0], 0.0f) - axes.y * std::max(geom->size[1], 0.0f);
+      texture_at_centre =
+          to_texture * corner_to_centre + (is_infinite ? texture_at_centre : Vec3{});
     }
   }
 }
 
-Vec3 Object::fit_shape() {
+void Object::fit_plane(float far) {
+  const auto fit_side = [&](float& half_side, float& cell, float repeats) {
+    const float grid_spacing = size.z;  // what MuJoCo keeps in a plane's third size
+    cell = 2 * std::max(grid_spacing, half_side / kMaxPlaneCells);
+    if (!(half_side <= 0)) return;
+
+    // MuJoCo's infinite plane just reaches past the far plane, with a margin of one tile.
+    is_infinite = true;
+    const float side = kInfinitePlaneSide * far;
+    const float margin = repeats > 0 ? 2 / repeats : side / kMaxPlaneCells;
+    half_side = side / 2 + margin;
+    cell = 2 * half_side / kInfinitePlaneCells;
+  };
+  fit_side(size.x, cell_x, geom->texrepeat[0]);
+  fit_side(size.y, cell_y, geom->texrepeat[1]);
+  size.z = 0;
+}
+
+Vec3 Object::fit_shape(float far) {
   switch (shape) {
-    case kPlane: {
-      const float grid_spacing = size.z;  // what MuJoCo keeps in a plane's third size
-      cell_x = 2 * std::max(grid_spacing, size.x / kMaxPlaneCells);
-      cell_y = 2 * std::max(grid_spacing, size.y / kMaxPlaneCells);
-      size.z = 0;
+    case kPlane:
+      fit_plane(far);
       return {size.x, size.y, 1};
-    }
     case kCapsule: {
       const Vec3 radii = Vec3{size.x, size.y, (size.x + size.y) / 2} * kPolygonRadius;
       half_length = std::max(size.z, 0.0f) / std::max(radii.z, kSmallestSize);

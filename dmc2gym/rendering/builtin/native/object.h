@@ -17,6 +17,7 @@ struct Object {
 
   // The bounds of a primitive's image, taken from its bounding box.
   Rectangle bounds_in(const Projection& projection) const;
+  bool is_solid() const { return shape != kPlane && shape != kTriangles; }
   // For a plane.
   bool faces_away_from(Vec3 point) const { return dot(point - centre, axes.z) < 0; }
 
@@ -36,12 +37,16 @@ struct Object {
   Vec3 colour;
   float alpha;
   bool transparent;
+  bool is_infinite = false;  // a plane without an end along one side, or both
   // The spacing of the grid on whose corners OpenGL lights a plane.
   float cell_x = 0;
   float cell_y = 0;
 
   const Texture* texture = nullptr;
-  Mat3 to_texture;  // from the world to texture coordinates, where the mesh has none
+  const Mat3* palette = nullptr;
+  // From the world to texture coordinates, where the mesh has none. For a 2D texture on a solid it
+  // gives unit coordinates, which simd_wrapping.h takes further.
+  Mat3 to_texture;
   Vec3 texture_at_centre = {-0.5f, -0.5f, 0};
 
   const Mesh* mesh = nullptr;
@@ -52,7 +57,9 @@ struct Object {
 
  private:
   // Sets what depends on the shape, and returns the scale of the unit coordinates along each axis.
-  Vec3 fit_shape();
+  // `far` is the distance to the camera's far plane.
+  Vec3 fit_shape(float far);
+  void fit_plane(float far);
 };
 
 }  // namespace dmc2gym

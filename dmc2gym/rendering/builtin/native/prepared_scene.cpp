@@ -16,7 +16,8 @@ Rays camera_rays(const CameraRecord (&eyes)[2], int width, int height) {
   const Vec3 up = cross(right, forward);
 
   // The image's rectangle, at a depth of 1.
-  const float near = camera.frustum_near;
+  const bool parallel = camera.projection == kOrthographic;
+  const float near = parallel ? 1 : camera.frustum_near;
   const float image_height = (camera.frustum_top - camera.frustum_bottom) / near;
   const float image_width =
       camera.frustum_width ? 2 * camera.frustum_width / near : image_height * width / height;
@@ -24,10 +25,35 @@ Rays camera_rays(const CameraRecord (&eyes)[2], int width, int height) {
   const float image_left = image_centre - image_width / 2;
   const float image_bottom = camera.frustum_bottom / near;
 
-  const Vec3 corner = forward + right * image_left + up * image_bottom;
+  const Vec3 corner = (parallel ? Vec3{} : forward) + right * image_left + up * image_bottom;
   const Vec3 across = right * (image_width / width);
   const Vec3 upward = up * (image_height / height);
-  return {origin, corner, across, upward};
+  return {origin, corner, across, upward, parallel, forward};
+}
+
+// Parallel rays meet the sky in a patch as large as their image.
+Rays rays_to_sky(const Rays& rays, float far) {
+  if (!rays.parallel) return rays;
+  const Vec3 forward = rays.forward;
+  const float horizontal = std::sqrt(forward.x * forward.x + forward.y * forward.y);
+  const float scale = std::max(horizontal, std::abs(forward.z)) / (kSkyRadius * far);
+  return {rays.origin, forward + rays.corner * scale, rays.across * scale, rays.upward * scale};
+}
+
+// In MuJoCo only the first plane without any end has haze, and only from above.
+Haze find_haze(const Scene& scene, const std::vector<Object>& objects, Vec3 viewer) {
+  // OpenGL's cone has 28 sides, whose mean distance is this much less than their corners'.
+  constexpr float kPolygonRadius = 0.996f;
+  for (const Object& object : objects) {
+    const bool is_endless = object.geom->size[0] == 0 && object.geom->size[1] == 0;
+    if (object.shape != kPlane || !is_endless || !object.drawable) continue;
+    const float elevation = dot(viewer - object.centre, object.axes.z);
+    if (!(elevation > 0 && scene.settings.haze > 0)) break;
+    const float radius = kPolygonRadius * kSkyRadius * scene.eyes[0].frustum_far;
+    return {&object, elevation, radius, scene.settings.haze,
+            load(scene.settings.haze_colour.data())};
+  }
+  return {};
 }
 
 // The rays of the camera's mirror image.
@@ -37,7 +63,8 @@ Rays reflect(const Rays& rays, const Object& plane) {
     return v - normal * (2 * dot(v, normal));
   };
   const Vec3 origin = plane.centre + flip(rays.origin - plane.centre);
-  return {origin, flip(rays.corner), flip(rays.across), flip(rays.upward)};
+  return {origin,        flip(rays.corner), flip(rays.across), flip(rays.upward),
+          rays.parallel, flip(rays.forward)};
 }
 
 // In MuJoCo only the first reflective plane reflects.
@@ -56,32 +83,30 @@ void PreparedScene::prepare(const Scene& scene, const Format& new_format) {
   unchanged_tiles.clear();
   const bool is_segmentation = format.content == Content::kSegmentation;
   pattern = format.in_colour() && scene.settings.multisample ? kRotatedGrid : kCentre;
-  const bool has_sky = scene.settings.skybox >= 0 && !is_segmentation;
-  sky = has_sky ? scene.textures[scene.settings.skybox].get() : nullptr;
+  sky = is_segmentation ? nullptr : scene.texture_at(scene.settings.skybox);
+  screen = scene.texture_at(scene.screen);
+  palette = scene.palette_at(screen ? scene.screen : scene.settings.skybox);
 
   const Rays rays = camera_rays(scene.eyes, format.width, format.height);
   const Vec3 viewer = rays.origin;
-  const float near = scene.eyes[0].frustum_near;
-  const float far = scene.eyes[0].frustum_far;
+  sky_rays = rays_to_sky(rays, scene.eyes[0].frustum_far);
   objects.clear();
   objects.reserve(scene.geoms.size());
   for (size_t i = 0; i < scene.geoms.size(); ++i) objects.emplace_back(scene, int(i), viewer);
   triangles.make_room(objects);
-  direct.prepare(rays, near, far, format.width, format.height, objects, /*mirror=*/nullptr, viewer,
-                 /*all_opaque=*/is_segmentation);
+  direct.prepare(scene, format, rays, objects, /*mirror=*/nullptr, viewer);
+  haze = sky ? find_haze(scene, objects, viewer) : Haze{};
 
   mirror = nullptr;
   if (!format.in_colour()) return;  // depths and labels need no lights or reflection
 
-  lights.resize(scene.lights.size());
-  for (size_t i = 0; i < lights.size(); ++i) {
-    lights[i].prepare(scene.lights[i], scene.settings, direct.projection, objects);
+  lights.resize(std::count_if(scene.lights.begin(), scene.lights.end(), shines));
+  auto light = lights.begin();
+  for (const LightRecord& record : scene.lights) {
+    if (shines(record)) (light++)->prepare(record, scene.settings, direct.projection, objects);
   }
-  mirror = find_mirror(objects);
-  if (mirror) {
-    reflected.prepare(reflect(rays, *mirror), near, far, format.width, format.height, objects,
-                      mirror, viewer, /*all_opaque=*/false);
-  }
+  if (scene.settings.reflection) mirror = find_mirror(objects);
+  if (mirror) reflected.prepare(scene, format, reflect(rays, *mirror), objects, mirror, viewer);
 }
 
 }  // namespace dmc2gym

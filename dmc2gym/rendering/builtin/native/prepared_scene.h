@@ -13,6 +13,18 @@ namespace dmc2gym {
 constexpr int kTileWidth = 4;
 constexpr int kTileHeight = 2;
 
+constexpr float kSkyRadius = 0.7f;  // of the far plane's distance
+
+// The mist in which an infinite plane meets the sky. OpenGL paints it on a cone around the camera,
+// which widens from the plane up to the sky at the camera's height.
+struct Haze {
+  const Object* plane = nullptr;  // null if there is no haze
+  float elevation;                // of the camera above the plane
+  float radius;                   // at the top
+  float narrowing;                // the share of that radius which is lost at the plane
+  Vec3 colour;
+};
+
 // Each thread keeps one, and reuses its memory from frame to frame.
 struct PreparedScene {
   void prepare(const Scene& scene, const Format& format);
@@ -23,6 +35,10 @@ struct PreparedScene {
   std::vector<Light> lights;    // set only for a frame in colour
   Triangles triangles;
   const Texture* sky = nullptr;
+  Rays sky_rays;  // from the camera to where its rays meet the sky; never parallel
+  const Texture* screen = nullptr;  // takes the place of the sky
+  const Mat3* palette = nullptr;    // of the sky or the screen
+  Haze haze;
   const Object* mirror = nullptr;  // the reflective plane, if there is one
   CameraView direct;
   CameraView reflected;  // set only if there is a mirror

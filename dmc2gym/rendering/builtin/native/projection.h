@@ -58,17 +58,25 @@ struct Projection {
   }
 };
 
-// The rays through an image. The one at pixel (x, y) leaves `origin` along
-// corner + x * across + y * upward, which is scaled so that the ray's parameter is the depth.
+// The rays through an image, whose pixel (x, y) is the vector corner + x * across + y * upward.
+// That is its ray's direction from `origin`. But if the rays are parallel, it is the offset from
+// `origin` at which its ray starts along `forward`. Either way a ray's parameter is the depth.
 struct Rays {
   Vec3 origin;
   Vec3 corner;
   Vec3 across;
   Vec3 upward;
+  bool parallel = false;
+  Vec3 forward = {};  // set only if they are parallel
 
   // The same rays, in the coordinates rows * (point - centre). Depths stay as they were.
   Rays transformed(const Mat3& rows, Vec3 centre) const {
-    return {rows * (origin - centre), rows * corner, rows * across, rows * upward};
+    return {rows * (origin - centre),
+            rows * corner,
+            rows * across,
+            rows * upward,
+            parallel,
+            rows * forward};
   }
 };
 

@@ -1,4 +1,4 @@
-// Python's `Texture`, `Faces`, `Mesh` and `Scene`, which _kernel.pyi documents.
+// Python's `Texture`, `Faces`, `Mesh`, `Scene` and `Pictures`, which _kernel.pyi documents.
 #pragma once
 
 #include <pybind11/stl.h>
@@ -6,12 +6,14 @@
 #include <optional>
 
 #include "py_arrays.h"
+#include "scenery.h"
 #include "validate.h"
 
 namespace dmc2gym {
 
 inline std::shared_ptr<Texture> make_texture(const py::array& rgb, bool cube) {
-  const uint8_t* bytes = checked<uint8_t>("rgb", rgb, {kAny, kAny, kAny, 3});
+  const int channels = rgb.ndim() == 4 && rgb.shape(3) == 4 ? 4 : 3;
+  const uint8_t* bytes = checked<uint8_t>("rgb", rgb, {kAny, kAny, kAny, channels});
   const py::ssize_t faces = rgb.shape(0);
   const py::ssize_t height = rgb.shape(1);
   const py::ssize_t width = rgb.shape(2);
@@ -22,7 +24,34 @@ inline std::shared_ptr<Texture> make_texture(const py::array& rgb, bool cube) {
   if (is_empty || !fits) {
     throw py::value_error("rgb must hold one image, or one or six square faces of a cube");
   }
-  return std::make_shared<Texture>(bytes, int(width), int(height), int(faces), cube);
+  return std::make_shared<Texture>(bytes, int(width), int(height), int(faces), channels,
+                                   cube ? Texture::kCube : Texture::kFlat, Texture::new_ids(1));
+}
+
+// Its binding keeps the arrays alive.
+inline std::shared_ptr<Pictures> make_pictures(const py::array& bank, const py::array& shown,
+                                               const std::optional<py::array>& palette) {
+  PictureArrays arrays;
+  arrays.bank = checked<uint8_t>("bank", bank, {kAny, kAny, kAny, 3});
+  if (bank.size() == 0) throw py::value_error("bank must not be empty");
+  arrays.count = int(bank.shape(0));
+  arrays.height = int(bank.shape(1));
+  arrays.width = int(bank.shape(2));
+  arrays.shown = checked<int32_t>("shown", shown, {kAny});
+  arrays.rows = int(shown.size());
+  arrays.palettes = palette ? checked<float>("palette", *palette, {arrays.rows, 3, 3}) : nullptr;
+  return std::make_shared<Pictures>(arrays);
+}
+
+// Its binding keeps the arguments alive, and so the arrays of the pictures.
+inline Scenery make_scenery(const py::dict& textures,
+                            std::optional<std::shared_ptr<Pictures>> screen, bool hides_floor) {
+  Scenery scenery = {{}, screen.value_or(nullptr), hides_floor};
+  for (const auto& [index, pictures] : textures) {
+    if (pictures.is_none()) throw py::type_error("textures must not hold None");
+    scenery.textures[index.cast<int>()] = pictures.cast<std::shared_ptr<Pictures>>();
+  }
+  return scenery;
 }
 
 inline std::shared_ptr<Faces> make_faces(const py::array& vertices, const py::array& faces) {

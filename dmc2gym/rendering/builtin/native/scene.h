@@ -4,12 +4,15 @@
 // name, so nothing here depends on MuJoCo's memory layout.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "mesh.h"
 #include "texture.h"
+#include "vec3.h"
 
 namespace dmc2gym {
 
@@ -24,8 +27,11 @@ enum Shape {
   kBox = 6,
 };
 
-// MuJoCo's mjtLightType.
+// The mjtLightTypes that shine. MuJoCo's OpenGL ignores the others, point and image lights.
 enum LightType { kSpot = 0, kDirectional = 1 };
+
+// The mjtProjections that are drawn.
+enum ProjectionType { kPerspective = 0, kOrthographic = 1 };
 
 // Part of an mjvGeom. `castshadow` must stay last, as the background's cache key ends with it.
 struct GeomRecord {
@@ -44,6 +50,7 @@ struct GeomRecord {
   float specular;
   float shininess;
   float reflectance;
+  float modelrbound;  // the radius of a sphere around it
   uint8_t castshadow;
 };
 
@@ -72,24 +79,41 @@ struct CameraRecord {
   float frustum_top;
   float frustum_near;
   float frustum_far;
+  int32_t projection;
 };
 
-// What the model's visual options say.
+// What the model's visual options and the scene's flags say.
 struct Settings {
   int skybox = -1;  // a texture's index, or -1
   bool multisample = true;
   int shadow_size = 0;     // the side of OpenGL's shadow map; 0 turns shadows off
   float shadow_clip = 1;   // half the width that a directional light's shadows cover, in metres
   float shadow_scale = 1;  // the share of a spot's cone that its shadows cover
+  bool reflection = true;
+  bool cull_face = true;  // whether the insides of things are left out
+  float haze = 0;         // the share of the way to the sky that it covers; 0 turns it off
+  std::array<float, 3> haze_colour = {};
 };
 
 struct Scene {
+  // These two give null for the index -1.
+  const Texture* texture_at(int index) const { return index < 0 ? nullptr : textures[index].get(); }
+  const Mat3* palette_at(int index) const {
+    return size_t(index) < palettes.size() && palettes[index] ? &*palettes[index] : nullptr;
+  }
+
   std::vector<GeomRecord> geoms;
   std::vector<LightRecord> lights;
   CameraRecord eyes[2];  // MuJoCo's stereo pair; the picture is taken from between them
   std::vector<Mesh> meshes;
   std::vector<std::shared_ptr<Texture>> textures;  // null for those that nothing shows
   Settings settings;
+
+  // Only Scenery sets these.
+  std::vector<std::optional<Mat3>>
+      palettes;     // by texture; the rows are what red, green, blue become
+  int screen = -1;  // the texture that is behind everything, or -1
+  bool hides_planes = false;
 };
 
 }  // namespace dmc2gym

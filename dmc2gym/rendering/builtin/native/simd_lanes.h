@@ -192,12 +192,32 @@ struct Packet {
   Floats x, y;       // of each pixel's lower left corner
 };
 
-// The direction of the ray through (x, y) in the image.
-SIMD_INLINE Vec3s ray_at(const Rays& rays, Floats x, Floats y) {
-  return rays.across * x + rays.upward * y + rays.corner;
+struct Ray {
+  SIMD_INLINE Vec3s point_at(Floats depth) const { return direction * depth + origin; }
+
+  Vec3s origin;
+  Vec3s direction;
+};
+
+// The ray through (x, y) in the image.
+SIMD_INLINE Ray ray_at(const Rays& rays, Floats x, Floats y) {
+  const Vec3s in_image = rays.across * x + rays.upward * y + rays.corner;
+  if (rays.parallel) return {in_image + rays.origin, broadcast(rays.forward)};
+  return {broadcast(rays.origin), in_image};
 }
 
-// The direction of the ray through each pixel's centre.
-SIMD_INLINE Vec3s centre_ray(const Rays& rays, const Packet& packet) {
+// The ray through each pixel's centre.
+SIMD_INLINE Ray centre_ray(const Rays& rays, const Packet& packet) {
   return ray_at(rays, packet.x + 0.5f, packet.y + 0.5f);
+}
+
+// Only the columns are compared: the tracer has kept only what reaches the packet's rows.
+SIMD_INLINE bool overlaps(const PixelBox& box, const Packet& packet) {
+  return box.left < packet.left + kPacketWidth && box.right > packet.left;
+}
+
+// Keeping to these makes a hit the same whatever the size of a packet.
+SIMD_INLINE Mask pixels_of(const PixelBox& box, const Packet& packet) {
+  return (packet.x >= float(box.left)) & (packet.x < float(box.right)) &
+         (packet.y >= float(box.bottom)) & (packet.y < float(box.top));
 }

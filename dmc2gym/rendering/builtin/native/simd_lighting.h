@@ -115,6 +115,9 @@ SIMD_INLINE Vec3s shade(const PreparedScene& scene, const CameraView& view, cons
     to_eye[i] = normalize(broadcast(view.rays.origin) - surface.corners[i]);
     first_pass[i] = broadcast(material.colour * emission);
   }
+  // The pass of a light with shadows leaves out whatever a texture makes less opaque than this.
+  constexpr float kLeastLitAlpha = 0.99f;
+  const Mask takes_passes = surface.texture.alpha >= kLeastLitAlpha;
   Vec3s shadow_passes = {};
   for (const Light& light : scene.lights) {
     Vec3s lit[kCorners];
@@ -126,11 +129,11 @@ SIMD_INLINE Vec3s shade(const PreparedScene& scene, const CameraView& view, cons
       const Vec3s pass = interpolate(lit);
       const Mask needs_shadow_ray = active & (pass.x + pass.y + pass.z > 0);
       const Mask shadowed = in_shadow(light, object, surface.point, needs_shadow_ray);
-      shadow_passes = shadow_passes + select(shadowed, Vec3s{}, pass);
+      shadow_passes = shadow_passes + select(shadowed | ~takes_passes, Vec3s{}, pass);
     } else {
       for (int i = 0; i < kCorners; ++i) first_pass[i] = first_pass[i] + lit[i];
     }
   }
   const Vec3s lighting = shadow_passes + interpolate(first_pass);
-  return min(lighting * surface.texture_colour, 1);
+  return min(lighting * recolour(surface.texture.colour, object.palette), 1);
 }

@@ -1,4 +1,4 @@
-// Rasterizing triangles into a view's TriangleBuffer.
+// Rasterizing triangles into a view's TriangleBuffer. Transparent ones are only listed.
 //
 // Most triangles of a small frame are smaller than a pixel, and hold no sample. So whole
 // clusters, and then their triangles, are sifted a vector at a time, and only the rest are drawn,
@@ -21,8 +21,20 @@ class Rasterizer {
   // Call it first.
   void clear() {
     view_.triangles.clear(int(band_.bottom), int(band_.top), view_.width, pattern_.count);
+    view_.transparent_faces.clear();
     const Object* mirror = view_.mirror;
     if (mirror) mirror_rays_ = view_.rays.transformed(mirror->axes, mirror->centre);
+  }
+
+  // Call it last. OpenGL blends faces in the mesh's order, and a cluster may repeat one.
+  void sort_transparent_faces() {
+    std::vector<TransparentFace>& faces = view_.transparent_faces;
+    using Face = const TransparentFace&;
+    std::sort(faces.begin(), faces.end(), [](Face a, Face b) { return a.number < b.number; });
+    const auto same = [](Face a, Face b) {
+      return a.number == b.number;
+    };
+    faces.erase(std::unique(faces.begin(), faces.end(), same), faces.end());
   }
 
   // A bit for each of the clusters from `first` on that may hold a sample.
@@ -44,21 +56,36 @@ class Rasterizer {
     Triangle triangle = to_clip(view_.projection, in_world);
     if (view_.mirror) triangle = {triangle.a, triangle.c, triangle.b};  // it reverses the winding
     const Vec3s normal = cross(triangle.b - triangle.a, triangle.c - triangle.a);
-    const Mask faces_camera = dot(normal, triangle.a) > 0;
+    const bool parallel = view_.projection.parallel;
+    const Floats facing = parallel ? normal.z : dot(normal, triangle.a);
+    Mask faces_camera = facing > 0;
+    if (!view_.cull_face) {  // turn the others round
+      triangle = {triangle.a, select(faces_camera, triangle.b, triangle.c),
+                  select(faces_camera, triangle.c, triangle.b)};
+      faces_camera |= facing < 0;
+    }
     if (!any(faces_camera)) return;
 
     const auto covers = [&](Floats x, Floats y) SIMD_LAMBDA {
-      return least(edge_functions(triangle, x, y)) >= 0;
+      return least(edge_functions(triangle, x, y, parallel)) >= 0;
     };
     const Rectangles pixels = pixels_with_samples_in(image_bounds(triangle), covers);
     const Mask wanted = faces_camera & (pixels.left < pixels.right);
     for (unsigned lanes = bits_of(wanted); lanes; lanes &= lanes - 1) {
       const int lane = __builtin_ctz(lanes);
-      const Triangle one = {broadcast(get_lane(triangle.a, lane)),
-                            broadcast(get_lane(triangle.b, lane)),
-                            broadcast(get_lane(triangle.c, lane))};
-      fill(one, pixels.at(lane),
-           cluster.object->first_triangle + cluster.faces->faces[first + lane]);
+      const Vec3 a = get_lane(triangle.a, lane);
+      const Vec3 b = get_lane(triangle.b, lane);
+      const Vec3 c = get_lane(triangle.c, lane);
+      const Rectangle area = pixels.at(lane);
+      const int32_t number = cluster.object->first_triangle + cluster.faces->faces[first + lane];
+      if (view_.blends(*cluster.object)) {
+        const PixelBox box = {int(area.left), int(area.right), int(area.bottom), int(area.top)};
+        view_.transparent_faces.push_back({box, number, {a, b, c}});
+      } else if (parallel) {
+        fill<true>({broadcast(a), broadcast(b), broadcast(c)}, area, number);
+      } else {
+        fill<false>({broadcast(a), broadcast(b), broadcast(c)}, area, number);
+      }
     }
   }
 
@@ -66,12 +93,13 @@ class Rasterizer {
   // Of the part of each triangle that lies beyond the near plane.
   SIMD_INLINE Rectangles image_bounds(const Triangle& triangle) const {
     const Vec3s depths = {triangle.a.z, triangle.b.z, triangle.c.z};
-    const Vec3s scales = {1 / depths.x, 1 / depths.y, 1 / depths.z};
+    const Projection& projection = view_.projection;
+    const Vec3s scales = projection.parallel ? broadcast(Vec3{1, 1, 1})
+                                             : Vec3s{1 / depths.x, 1 / depths.y, 1 / depths.z};
     const Vec3s x = Vec3s{triangle.a.x, triangle.b.x, triangle.c.x} * scales;
     const Vec3s y = Vec3s{triangle.a.y, triangle.b.y, triangle.c.y} * scales;
     Rectangles bounds = {least(x), greatest(x), least(y), greatest(y)};
 
-    const Projection& projection = view_.projection;
     for (unsigned lanes = bits_of(least(depths) < projection.near); lanes; lanes &= lanes - 1) {
       const int lane = __builtin_ctz(lanes);
       const Vec3 a = get_lane(triangle.a, lane);
@@ -121,6 +149,7 @@ class Rasterizer {
   }
 
   // Draws one triangle, which every lane holds.
+  template <bool kParallel>
   SIMD_INLINE void fill(const Triangle& triangle, const Rectangle& pixels, int32_t number) {
     // These are copies, which the stores below can't alias.
     const TriangleBuffer& buffer = view_.triangles;
@@ -141,10 +170,10 @@ class Rasterizer {
 
       for (float row = pixels.bottom; row < pixels.top; ++row) {
         const Floats y = lane_dy_ + row;
-        const Vec3s edges = edge_functions(triangle, x, y);
+        const Vec3s edges = edge_functions(triangle, x, y, kParallel);
         const Floats depth = depth_at(triangle, edges);
         Floats margin = min(min(least(edges), inset), depth - near);  // none may be negative
-        if (has_mirror) margin = min(margin, height_above_mirror(x, y, depth));
+        if (has_mirror) margin = min(margin, height_above_mirror<kParallel>(x, y, depth));
 
         // A tie goes to the higher number, so that the order of drawing doesn't matter.
         const Floats old_depth = load_lanes<Floats>(depths);
@@ -159,9 +188,11 @@ class Rasterizer {
     }
   }
 
+  template <bool kParallel>
   SIMD_INLINE Floats height_above_mirror(Floats x, Floats y, Floats depth) const {
     const Rays& rays = mirror_rays_;
-    return rays.origin.z + depth * (rays.corner.z + x * rays.across.z + y * rays.upward.z);
+    const Floats in_image = rays.corner.z + x * rays.across.z + y * rays.upward.z;
+    return rays.origin.z + (kParallel ? in_image + depth * rays.forward.z : depth * in_image);
   }
 
   CameraView& view_;
@@ -196,4 +227,6 @@ inline void rasterize(PreparedScene& scene, int bottom, int top) {
       }
     }
   }
+  direct.sort_transparent_faces();
+  if (scene.mirror) reflected.sort_transparent_faces();
 }

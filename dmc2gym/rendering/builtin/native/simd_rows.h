@@ -9,8 +9,11 @@
 #include "simd_raster.h"
 #include "simd_triangle_shadows.h"
 #include "simd_sampling.h"
+#include "simd_wrapping.h"
 #include "simd_surfaces.h"
 #include "simd_lighting.h"
+#include "simd_shading.h"
+#include "simd_sky.h"
 #include "simd_tracer.h"
 
 // Calls `store(lane, pixel)` for each pixel of the packet that is inside the frame. `pixel` is its
@@ -121,7 +124,7 @@ void trace_rows(PreparedScene& scene, int bottom, int top, void* frame) {
   const Floats lane_x = to_float(lane_numbers() % kPacketWidth);
   const Floats lane_y = to_float(lane_numbers() / kPacketWidth);
 
-  Samples samples;
+  Samples samples = {};
   for (int y = bottom; y < top; y += kPacketHeight) {
     tracer.begin_row(y);
     for (int x = 0; x < view.width; x += kPacketWidth) {
@@ -132,6 +135,7 @@ void trace_rows(PreparedScene& scene, int bottom, int top, void* frame) {
         store_colours(scene, packet, samples, static_cast<uint8_t*>(frame));
       } else if (scene.format.content == Content::kDepth) {
         tracer.find_hits(packet, min_depth, samples);
+        if (scene.haze.plane) add_haze(scene, packet, samples);
         store_depths(scene, packet, samples, static_cast<float*>(frame));
       } else {
         tracer.find_hits(packet, min_depth, samples);

@@ -1,18 +1,42 @@
 // Trilinear filtering of textures, in the fixed point that texture.h describes.
 
+// Two channels lie in the first and third bytes of each, so that they are blended together.
 struct Texels {
-  Uints red_blue;  // in the first and third bytes, so that they are blended together
-  Uints green;
+  Uints red_blue;
+  Uints green_alpha;
 };
 
-SIMD_INLINE Texels unpack(Uints packed) { return {packed & kTwoChannels, (packed >> 8) & 0xFF}; }
+// From 0 to 1.
+struct Rgba {
+  Vec3s colour;
+  Floats alpha;
+};
+
+SIMD_INLINE Texels unpack(Uints packed) {
+  return {packed & kTwoChannels, (packed >> 8) & kTwoChannels};
+}
 
 SIMD_INLINE Texels lerp(const Texels& a, const Texels& b, Ints weight) {
   const Uints weight_of_b = Uints(weight);
   const Uints weight_of_a = kWeightOne - weight_of_b;
-  const Uints red_blue = a.red_blue * weight_of_a + b.red_blue * weight_of_b + kTwoHalves;
-  const Uints green = a.green * weight_of_a + b.green * weight_of_b + kWeightHalf;
-  return {(red_blue >> kWeightBits) & kTwoChannels, green >> kWeightBits};
+  const auto two_channels = [&](Uints of_a, Uints of_b) SIMD_LAMBDA {
+    return ((of_a * weight_of_a + of_b * weight_of_b + kTwoHalves) >> kWeightBits) & kTwoChannels;
+  };
+  return {two_channels(a.red_blue, b.red_blue), two_channels(a.green_alpha, b.green_alpha)};
+}
+
+SIMD_INLINE Rgba to_rgba(const Texels& texels) {
+  const auto channel = [&](Uints byte) SIMD_LAMBDA {
+    return to_float(Ints(byte)) * (1 / 255.0f);
+  };
+  const Vec3s colour = {channel(texels.red_blue & 0xFF), channel(texels.green_alpha & 0xFF),
+                        channel(texels.red_blue >> 16)};
+  return {colour, channel(texels.green_alpha >> 16)};
+}
+
+// `palette` is a Scene's, or null.
+SIMD_INLINE Vec3s recolour(const Vec3s& colour, const Mat3* palette) {
+  return palette ? min(max(transposed_times(*palette, colour), 0), 1) : colour;
 }
 
 SIMD_INLINE Ints side_at(int side, Ints level) {
@@ -51,8 +75,8 @@ SIMD_INLINE Texels bilinear(const Texture& texture, Floats u, Floats v, Ints fac
 }
 
 // `footprint` is the square of a pixel's size, in texels of the largest level.
-SIMD_INLINE Vec3s trilinear(const Texture& texture, Floats u, Floats v, Ints face,
-                            Floats footprint) {
+SIMD_INLINE Rgba trilinear(const Texture& texture, Floats u, Floats v, Ints face,
+                           Floats footprint) {
   // The level of detail, in 256ths. Halving the logarithm undoes the square.
   const float max_detail = float(kWeightOne) * texture.last_level;
   const Ints detail = to_int(clamp(rough_log2(footprint) * float(kWeightHalf), 0, max_detail));
@@ -67,16 +91,13 @@ SIMD_INLINE Vec3s trilinear(const Texture& texture, Floats u, Floats v, Ints fac
     const Ints next_level = between_levels ? level + 1 : level;
     texels = lerp(texels, bilinear(texture, u, v, face, next_level), weight_of_next);
   }
-  const Floats red = to_float(Ints(texels.red_blue & 0xFF));
-  const Floats green = to_float(Ints(texels.green));
-  const Floats blue = to_float(Ints(texels.red_blue >> 16));
-  return Vec3s{red, green, blue} * broadcast(1 / 255.0f);
+  return to_rgba(texels);
 }
 
 // The next two give the colour at the texture coordinates `at`. `dx` and `dy` are how those change
 // from a pixel to the next along x and y, which picks the mipmap.
 
-inline Vec3s sample_2d(const Texture& texture, const Vec3s& at, const Vec3s& dx, const Vec3s& dy) {
+inline Rgba sample_2d(const Texture& texture, const Vec3s& at, const Vec3s& dx, const Vec3s& dy) {
   const auto squared_texels = [&](const Vec3s& step) SIMD_LAMBDA {
     const Floats du = step.x * float(texture.width);
     const Floats dv = step.y * float(texture.height);
@@ -89,8 +110,7 @@ inline Vec3s sample_2d(const Texture& texture, const Vec3s& at, const Vec3s& dx,
   return trilinear(texture, u, v, /*face=*/Ints{}, footprint);
 }
 
-inline Vec3s sample_cube(const Texture& texture, const Vec3s& at, const Vec3s& dx,
-                         const Vec3s& dy) {
+inline Rgba sample_cube(const Texture& texture, const Vec3s& at, const Vec3s& dx, const Vec3s& dy) {
   // The largest coordinate tells the face.
   const Floats x = abs(at.x);
   const Floats y = abs(at.y);

@@ -5,30 +5,41 @@
 // are small, so it is lit at one point.
 template <int kCorners>
 struct Surface {
-  Vec3s point;           // in the world; where textures and shadows are looked up
-  Vec3s texture_colour;  // white if there is no texture
+  Vec3s point;   // in the world; where textures and shadows are looked up
+  Rgba texture;  // opaque white if there is none
   Vec3s corners[kCorners];
   Vec3s normals[kCorners];
   Floats weights[kCorners];  // barycentric
   Vec3s normal_change;       // on a solid primitive, from its one corner to the pixel's centre
 };
 
-// The colour of a texture that is mapped by position.
-inline Vec3s mapped_texture(const Object& object, const Rays& rays, const Vec3s& point,
-                            const Vec3s& normal) {
-  const Vec3s from_eye = point - rays.origin;
-  const Vec3 forward = normalize(cross(rays.across, rays.upward));
-  const Floats depth = dot(from_eye, forward) / dot(rays.corner, forward);
+// How `Object::to_texture` of a point changes, from a pixel to the next along x and along y.
+struct Differentials {
+  Vec3s dx, dy;
+};
+
+SIMD_INLINE Differentials differentials_at(const Object& object, const Rays& rays,
+                                           const Vec3s& point, const Vec3s& normal) {
+  Vec3s from_eye = broadcast(rays.forward);
+  Floats depth = broadcast(1.0f);  // parallel rays don't spread
+  if (!rays.parallel) {
+    from_eye = point - rays.origin;
+    const Vec3 forward = normalize(cross(rays.across, rays.upward));
+    depth = dot(from_eye, forward) / dot(rays.corner, forward);
+  }
   const Floats inverse_slant = 1 / dot(normal, from_eye);
-  // A ray differential: how the texture coordinates change when the ray moves by `ray_step`.
   const auto derivative = [&](Vec3 ray_step) SIMD_LAMBDA {
     const Vec3s along_surface =
         broadcast(ray_step) - from_eye * (dot(normal, ray_step) * inverse_slant);
     return times(object.to_texture, along_surface * depth);
   };
-  const Vec3s dx = derivative(rays.across);
-  const Vec3s dy = derivative(rays.upward);
+  return {derivative(rays.across), derivative(rays.upward)};
+}
 
+// The colour of a texture that is mapped by position.
+inline Rgba mapped_texture(const Object& object, const Rays& rays, const Vec3s& point,
+                           const Vec3s& normal) {
+  const auto [dx, dy] = differentials_at(object, rays, point, normal);
   Vec3s at = times(object.to_texture, point - object.centre);
   if (!object.texture->cube) {
     return sample_2d(*object.texture, at + object.texture_at_centre, dx, dy);
@@ -49,9 +60,8 @@ inline Vec3s mapped_texture(const Object& object, const Rays& rays, const Vec3s&
 template <int kCorners>
 SIMD_INLINE void look_up_texture(Surface<kCorners>& surface, const Object& object, const Rays& rays,
                                  const Vec3s& normal) {
-  constexpr Vec3 kWhite = {1, 1, 1};
-  surface.texture_colour =
-      object.texture ? mapped_texture(object, rays, surface.point, normal) : broadcast(kWhite);
+  const Rgba white = {broadcast(Vec3{1, 1, 1}), broadcast(1.0f)};
+  surface.texture = object.texture ? mapped_texture(object, rays, surface.point, normal) : white;
 }
 
 // For any primitive but a plane. `hit` is where a sample's ray meets it, in unit coordinates.
@@ -70,14 +80,21 @@ inline void solid_surface(Surface<1>& surface, const HitCandidate& candidate, co
   // OpenGL shades a sample by extending its facet to the pixel's centre, however far outside the
   // outline that is. On a limb a pixel or two wide, this sets much of the colour. `step` runs along
   // the facet, from the hit to the centre's ray.
-  const Vec3s ray = centre_ray(candidate.rays, packet);
+  const auto [eye, ray] = centre_ray(candidate.rays, packet);
   const Floats ray_squared = dot(ray, ray);
-  const Vec3s from_eye = hit - candidate.rays.origin;
+  const Vec3s from_eye = hit - eye;
   const Vec3s sideways = ray * (dot(from_eye, ray) / ray_squared) - from_eye;
-  const Floats slant = min(dot(out, ray), -kFacetSlant * sqrt(ray_squared * dot(out, out)));
+  const Floats least_slant = kFacetSlant * sqrt(ray_squared * dot(out, out));
+  const Floats slant =
+      candidate.inside ? max(dot(out, ray), least_slant) : min(dot(out, ray), -least_slant);
   Vec3s step = sideways - ray * (dot(out, sideways) / slant);
   surface.point = surface.corners[0] + transposed_times(object.from_unit, step);
-  look_up_texture(surface, object, rays, normal);
+  if (object.texture && !object.texture->cube) {
+    const auto [dx, dy] = differentials_at(object, rays, surface.point, normal);
+    surface.texture = sample_wrapped(object, hit, step, dx, dy);
+  } else {
+    look_up_texture(surface, object, rays, normal);
+  }
 
   // The normal turns only with that part of the step along which the surface curves.
   if (object.shape == kCapsule) {
@@ -114,10 +131,10 @@ inline void plane_surface(Surface<3>& surface, const HitCandidate& candidate, co
                           const Packet& packet, const Vec3s& hit) {
   constexpr float kHorizon = 1e9f;  // metres
   const Object& plane = *candidate.object;
-  const Vec3s ray = centre_ray(candidate.rays, packet);
-  const Floats depth = -candidate.rays.origin.z / ray.z;
+  const Ray ray = centre_ray(candidate.rays, packet);
+  const Floats depth = -ray.origin.z / ray.direction.z;
   const Mask below_horizon = (depth > 0) & (depth < kHorizon);
-  const Vec3s centre = select(below_horizon, ray * depth + candidate.rays.origin, hit);
+  const Vec3s centre = select(below_horizon, ray.point_at(depth), hit);
 
   // In metres along the plane's axes.
   const Floats x = centre.x * plane.size.x;
@@ -193,7 +210,8 @@ inline void triangle_surface(Surface<3>& surface, const Object& object, const Ca
   const Triangle triangle = to_clip(view.projection, corners);
   const Floats x = packet.x + 0.5f;
   const Floats y = packet.y + 0.5f;
-  const Vec3s weights = weights_at(triangle, x, y);
+  const bool parallel = view.projection.parallel;
+  const Vec3s weights = weights_at(triangle, x, y, parallel);
   surface.point = blend(corners, weights);
   surface.corners[0] = corners.a;
   surface.corners[1] = corners.b;
@@ -212,7 +230,7 @@ inline void triangle_surface(Surface<3>& surface, const Object& object, const Ca
                               load_attribute<2>(mesh.texcoords, mesh.texcoord_faces, faces, 1),
                               load_attribute<2>(mesh.texcoords, mesh.texcoord_faces, faces, 2)};
   const Vec3s here = blend(texcoords, weights);
-  const Vec3s to_right = blend(texcoords, weights_at(triangle, x + 1, y));
-  const Vec3s above = blend(texcoords, weights_at(triangle, x, y + 1));
-  surface.texture_colour = sample_2d(*object.texture, here, to_right - here, above - here);
+  const Vec3s to_right = blend(texcoords, weights_at(triangle, x + 1, y, parallel));
+  const Vec3s above = blend(texcoords, weights_at(triangle, x, y + 1, parallel));
+  surface.texture = sample_2d(*object.texture, here, to_right - here, above - here);
 }

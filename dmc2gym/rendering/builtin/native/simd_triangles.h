@@ -41,8 +41,7 @@ SIMD_INLINE Triangle to_clip(const Projection& projection, const Triangle& trian
 //
 // Nothing is divided by a depth, so a corner may lie behind the viewer. Two triangles get exactly
 // opposite values for the edge that they share, so no ray slips between them.
-SIMD_INLINE Vec3s edge_functions(const Triangle& triangle, Floats x, Floats y,
-                                 bool parallel = false) {
+SIMD_INLINE Vec3s edge_functions(const Triangle& triangle, Floats x, Floats y, bool parallel) {
   const auto from_ray = [&](const Vec3s& corner) SIMD_LAMBDA {
     if (parallel) return Vec3s{corner.x - x, corner.y - y, Floats{}};
     return Vec3s{corner.x - x * corner.z, corner.y - y * corner.z, Floats{}};
@@ -64,8 +63,8 @@ SIMD_INLINE Floats depth_at(const Triangle& triangle, const Vec3s& edges) {
 
 // The barycentric weights of the point of the triangle's plane that is seen at (x, y). They are 0
 // where it is seen edge on.
-SIMD_INLINE Vec3s weights_at(const Triangle& triangle, Floats x, Floats y) {
-  const Vec3s edges = edge_functions(triangle, x, y);
+SIMD_INLINE Vec3s weights_at(const Triangle& triangle, Floats x, Floats y, bool parallel) {
+  const Vec3s edges = edge_functions(triangle, x, y, parallel);
   const Floats scale = 1 / (edges.x + edges.y + edges.z);
   return select(abs(scale) < kInfinity, edges * scale, Vec3s{});
 }

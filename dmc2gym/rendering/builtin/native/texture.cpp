@@ -1,7 +1,9 @@
 #include "texture.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
+#include <cstring>
 
 namespace dmc2gym {
 namespace {
@@ -49,8 +51,30 @@ int source_position(int index, int large_side, int small_side) {
   return static_cast<int>(from_edge) - kWeightHalf;
 }
 
+// As `lerp` with equal weights, but in steps that a compiler can do for many texels at once.
+uint32_t average(uint32_t a, uint32_t b) {
+  constexpr uint32_t kAllButLowestBits = 0xFEFEFEFE;
+  return (a | b) - (((a ^ b) & kAllButLowestBits) >> 1);
+}
+
+// `downsample` for sides that halve exactly. A moving background needs this for each frame.
+void halve(const Image large, const Image small) {
+  for (int y = 0; y < small.height; ++y) {
+    const uint32_t* lower = &large.at(0, 2 * y);
+    const uint32_t* upper = &large.at(0, 2 * y + 1);
+    uint32_t* row = &small.at(0, y);
+    for (ptrdiff_t x = 0; x < small.width; ++x) {
+      row[x] =
+          average(average(lower[2 * x], lower[2 * x + 1]), average(upper[2 * x], upper[2 * x + 1]));
+    }
+  }
+}
+
 // Samples `large` at the centres of `small`'s texels, as OpenGL makes its mipmaps.
 void downsample(const Image& large, const Image& small) {
+  if (large.width == 2 * small.width && large.height == 2 * small.height)
+    return halve(large, small);
+
   std::vector<int> columns(small.width);
   for (int x = 0; x < small.width; ++x) columns[x] = source_position(x, large.width, small.width);
 
@@ -67,20 +91,41 @@ void downsample(const Image& large, const Image& small) {
   }
 }
 
-void pack(const uint8_t* rgb, const Image& image) {
+void pack(const uint8_t* bytes, int channels, const Image image) {
+  constexpr uint32_t kOpaque = 0xFF000000;
+  const uint32_t alpha = channels == 4 ? 0 : kOpaque;
   for (int y = 0; y < image.height; ++y) {
-    for (int x = 0; x < image.width; ++x) {
-      image.at(x, y) = rgb[0] | (rgb[1] << 8) | (rgb[2] << 16);
-      rgb += 3;
+    uint32_t* texel = &image.at(0, y);
+    // Four bytes are the quickest to load, but for a row's last texel they may be too many.
+#pragma GCC unroll 4
+    for (const uint32_t* last = texel + image.width - 1; texel != last; ++texel) {
+      uint32_t four_bytes;
+      std::memcpy(&four_bytes, bytes, sizeof four_bytes);
+      *texel = four_bytes | alpha;
+      bytes += channels;
     }
+    *texel = alpha;
+    std::memcpy(texel, bytes, channels);
+    bytes += channels;
   }
 }
 
 }  // namespace
 
-Texture::Texture(const uint8_t* rgb, int width, int height, int faces, bool cube)
-    : width(width), height(height), faces(faces), cube(cube) {
-  while (side_at(std::max(width, height), last_level) > 1) ++last_level;
+uint64_t Texture::new_ids(uint64_t count) {
+  static std::atomic<uint64_t> next{1};
+  return next.fetch_add(count);
+}
+
+Texture::Texture(const uint8_t* bytes, int width, int height, int faces, int channels, Kind kind,
+                 uint64_t id)
+    : id(id),
+      width(width),
+      height(height),
+      faces(faces),
+      cube(kind == kCube),
+      has_alpha(channels == 4) {
+  while (kind != kScreen && side_at(std::max(width, height), last_level) > 1) ++last_level;
 
   const auto face_size = [&](int level) {
     return (side_at(width, level) + 2) * (side_at(height, level) + 2);
@@ -96,10 +141,10 @@ Texture::Texture(const uint8_t* rgb, int width, int height, int faces, bool cube
     uint32_t* first = &texels[level_starts[level] + face * face_size(level)];
     return Image{first, side_at(width, level), side_at(height, level)};
   };
-  const bool repeat = !cube;
-  const size_t bytes_per_face = size_t{3} * width * height;
+  const bool repeat = kind == kFlat;
+  const size_t bytes_per_face = size_t(channels) * width * height;
   for (int face = 0; face < faces; ++face) {
-    pack(rgb + face * bytes_per_face, image(0, face));
+    pack(bytes + face * bytes_per_face, channels, image(0, face));
     fill_border(image(0, face), repeat);
     for (int level = 1; level <= last_level; ++level) {
       downsample(image(level - 1, face), image(level, face));

@@ -21,14 +21,27 @@ struct Texture {
   static constexpr int kMaxSide = 8192;
   static constexpr int kMaxLevels = 14;  // from kMaxSide down to 1
 
-  // `rgb` holds `faces` images, one after another. A cube of one face shows it on all six.
-  Texture(const uint8_t* rgb, int width, int height, int faces, bool cube);
+  enum Kind {
+    kFlat,    // it repeats
+    kCube,    // of six faces, or of one that shows on every side
+    kScreen,  // it is stretched over the frame, and has no mipmaps
+    kKindCount,
+  };
 
-  int width;  // of level 0, without its border
+  // The first of `count` ids that no other texture has.
+  static uint64_t new_ids(uint64_t count);
+
+  // `bytes` holds `faces` images, one after another, in RGB or RGBA as `channels` says.
+  Texture(const uint8_t* bytes, int width, int height, int faces, int channels, Kind kind,
+          uint64_t id);
+
+  uint64_t id;  // textures that share one look the same
+  int width;    // of level 0, without its border
   int height;
   int faces;
   int last_level = 0;
   bool cube;
+  bool has_alpha;
   int32_t level_starts[kMaxLevels] = {};  // indices into `texels`
   std::vector<uint32_t> texels;           // by level, face, row and column; red in the lowest byte
 };

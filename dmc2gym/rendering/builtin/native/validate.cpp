@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "object.h"
+#include "light.h"
 
 namespace dmc2gym {
 namespace {
@@ -19,11 +19,13 @@ const Texture* texture_at(const Scene& scene, int index) {
 }
 
 void validate_lights(const Scene& scene) {
-  if (scene.lights.size() > kMaxLights) throw Unsupported("more than 8 lights");
-  for (const LightRecord& light : scene.lights) {
-    if (light.type != kSpot && light.type != kDirectional) {
-      throw Unsupported("a light that is neither a spot nor directional");
-    }
+  const size_t count = std::count_if(scene.lights.begin(), scene.lights.end(), shines);
+  if (count > kMaxLights) throw Unsupported("more than 8 lights");
+}
+
+void validate_camera(const CameraRecord& camera) {
+  if (camera.projection != kPerspective && camera.projection != kOrthographic) {
+    throw Unsupported("a fisheye camera");
   }
 }
 
@@ -32,18 +34,12 @@ void validate_geom(const Scene& scene, int index) {
   const Texture* texture = texture_at(scene, geom.texid);
   const Mesh* mesh = mesh_of(scene, index);
   if (mesh) {
-    if (geom.rgba[3] < kOpaqueAlpha) throw Unsupported("a transparent mesh, skin or height field");
     if (texture && texture->cube && mesh->texcoords) {
       throw Unsupported("a cube texture on a mesh with texture coordinates");
     }
-  } else if (geom.type == kPlane) {
-    if (geom.size[0] <= 0 || geom.size[1] <= 0) throw Unsupported("an infinite plane");
-  } else if (geom.type >= kSphere && geom.type <= kBox) {
-    if (texture && !texture->cube) {
-      throw Unsupported("a 2D texture on a sphere, capsule, ellipsoid, cylinder or box");
-    }
-  } else {
-    throw Unsupported("a flex, an SDF or a line (mjtGeom " + std::to_string(geom.type) + ")");
+  } else if (geom.type != kPlane && (geom.type < kSphere || geom.type > kBox)) {
+    throw Unsupported("a flex, an SDF, an arrow or a line (mjtGeom " + std::to_string(geom.type) +
+                      ")");
   }
 }
 
@@ -61,9 +57,10 @@ void validate_mirror(const Scene& scene) {
 void validate(const Scene& scene) {
   const Texture* skybox = texture_at(scene, scene.settings.skybox);
   if (skybox && !skybox->cube) throw std::invalid_argument("the skybox must be a cube texture");
+  validate_camera(scene.eyes[0]);
   validate_lights(scene);
   for (size_t index = 0; index < scene.geoms.size(); ++index) validate_geom(scene, int(index));
-  validate_mirror(scene);
+  if (scene.settings.reflection) validate_mirror(scene);
 }
 
 }  // namespace dmc2gym
