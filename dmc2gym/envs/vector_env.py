@@ -186,7 +186,7 @@ class BatchedEnv(BatchBase[UserObservation], VectorCalls):
 
 
 def from_registry(
-    domain_name: str,
+    domain_name: str = "",  # Gymnasium 0.29 passes none
     task_name: str | None = None,
     num_envs: int = 1,
     *,
