@@ -35,6 +35,7 @@ nav:
   - Envs:
       - tasks.md
       - options.md
+      - suite.md
       - exactness.md
       - rendering.md
       - vector.md
@@ -43,6 +44,7 @@ nav:
       - video.md
       - snapshots.md
       - custom.md
+      - variations.md
   - Research:
       - frameworks.md
       - experiments.md

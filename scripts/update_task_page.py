@@ -23,10 +23,10 @@ INTRODUCTION = """# Tasks
 
 <!-- Written by scripts/update_task_page.py -->
 
-The suite's 51 tasks and two collections, as `dmc2gym list` gives them. A collection's name is part
-of its tasks' names. dim(S) is the size of the physics state, dim(A)
-of an action and dim(O) of a state observation. Hz is the control rate before `frame_skip`. Each
-picture is a first frame from camera 0, drawn by the built-in renderer.
+The suite's 51 tasks and four collections, as `dmc2gym list` gives them. A collection's name is part
+of its tasks' names. dim(S) is the size of the physics state, dim(A) of an action and dim(O) of a
+state observation. Hz is the control rate before `frame_skip`. Each picture
+is a first frame from camera 0, drawn by the built-in renderer.
 """
 COLLECTIONS = {
     "suite": "",
@@ -48,6 +48,26 @@ vector reward and the Jaco arm's are left out.
   NumPy's global one.
 - `obs_type="dict"` has the stock domain's keys, where the originals' loader joins them into one.
 - The three `flip` tasks have other rewards than TD-MPC2's of the same names.
+""",
+    "manipulation": """
+## Manipulation
+
+The tasks of `dm_control.manipulation`, for a Jaco arm. `list_tasks("manipulation")` lists them.
+What follows holds for locomotion too.
+
+- They take dm_control's own steps, on one thread, and our renderer draws their cameras.
+- `episode_length` is the task's own, and `dtype` is `"auto"`. Where a task observes a camera,
+  `obs_type` is `"dict"`, so that its images stay uint8.
+- A new seed builds the task again, which takes up to a few seconds.
+- They have no snapshots, and so no checkpoints or copies.
+""",
+    "locomotion": """
+## Locomotion
+
+The examples of `dm_control.locomotion`, but for the one that downloads motion capture data.
+`list_tasks("locomotion")` lists them. They need `labmaze`, which
+[Python 3.13](install.md#python-313) lacks. A seed also fixes the mazes, which dm_control draws from
+NumPy's global generator.
 """,
 }
 HEADER = """

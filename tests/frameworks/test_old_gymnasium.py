@@ -26,13 +26,13 @@ def test_cleanrls_vector_env_and_evaluate_agree():
     def make():
         return gymnasium.wrappers.RecordEpisodeStatistics(gymnasium.make(ID, episode_length=5))
 
+    result = dmc2gym.evaluate(
+        lambda obs: np.ones((len(obs), 1)), "cartpole-swingup", episodes=2, episode_length=5
+    )
     envs = gymnasium.vector.SyncVectorEnv([make] * 2)
-    envs.reset(seed=0)
+    envs.reset(seed=result.seeds.tolist())
     infos = [envs.step(np.ones((2, 1)))[4] for _ in range(5)]
     returns = [info["episode"]["r"].item() for info in infos[-1]["final_info"]]
-    result = dmc2gym.evaluate(
-        lambda obs: np.ones((len(obs), 1)), "cartpole-swingup", episodes=2, seed=0, episode_length=5
-    )
     assert list(result.returns) == pytest.approx(returns, rel=1e-5)
 
 

@@ -81,3 +81,18 @@ def test_a_policys_error_reaches_the_caller():
 def test_the_package_never_starts_a_cluster():
     code = "import dmc2gym; dmc2gym.evaluate('random', 'cartpole-balance', ray_workers=1)"
     assert "with ray.init() first" in run_python(code, status=1).stderr
+
+
+def test_a_registered_task_reaches_the_workers():
+    def hold(random=None):
+        from dm_control.suite import pendulum
+
+        return pendulum.swingup(time_limit=0.1, random=random)
+
+    dmc2gym.register_task("pendulum", "hold", hold)
+    there, here = (
+        evaluate_all("random", ["pendulum-hold"], [0], episodes=2, **where)["pendulum-hold", 0]
+        for where in ({"ray_workers": 1}, {})
+    )
+    assert there.lengths.tolist() == [5, 5]
+    assert_same(there.returns, here.returns)

@@ -101,3 +101,10 @@ def test_torchrls_own_dm_control_env_under_the_patch():
     assert frames.shape == (20, 240, 320, 3)
     assert ours.max() > 0
     torch.testing.assert_close(ours, rewards()[0], rtol=0, atol=1e-9)
+
+
+def test_a_registered_task_with_several_pictures():
+    dmc2gym.register_task("reacher", "again", dmc2gym.suite.reacher.easy)
+    envs = torchrl.make_vec("reacher-again", num_envs=2, obs_type="depth+segmentation+state")
+    check_env_specs(envs)
+    assert envs.reset()["depth"].shape == (2, 1, 84, 84)

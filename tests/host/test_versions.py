@@ -1,5 +1,6 @@
 import pytest
 
+from dmc2gym.host import versions
 from tests.support import run_python
 
 
@@ -29,3 +30,11 @@ def test_a_pair_that_does_not_fit(damage, symptom):
     )
     error = result.stderr.splitlines()[-1]
     assert result.stdout.strip() in error and symptom in error and "pip install" in error
+
+
+def test_a_pinned_dm_control_is_called_too_old(monkeypatch):
+    pinned = {"dm_control": "1.0.16", "mujoco": "3.1.2"}
+    monkeypatch.setattr(versions, "installed", pinned.get)
+    message = str(versions.misfit("No module named 'mujoco.batch'"))
+    assert "dm_control 1.0.16 is too old" in message
+    assert '"dm_control==1.0.54"' in message

@@ -85,11 +85,9 @@ def test_a_batch_and_evaluate_run_the_single_envs_episodes():
     single = dmc2gym.make(FEATURES, seed=6, api="gymnasium", episode_length=2)
     envs = dmc2gym.make_vec(FEATURES, num_envs=2, seed=5)
     assert_same(envs.reset()[0][1], single.reset()[0])
-    expected = sum(single.step(np.ones(9))[1] for _ in range(2))
-    result = dmc2gym.evaluate(
-        lambda obs: np.ones((len(obs), 9)), FEATURES, episodes=1, seed=6, episode_length=2
-    )
-    assert result.returns[0] == expected
+    result = dmc2gym.evaluate(lambda obs: np.ones((1, 9)), FEATURES, episodes=1, episode_length=2)
+    single.reset(seed=int(result.seeds[0]))
+    assert result.returns[0] == sum(single.step(np.ones(9))[1] for _ in range(2))
 
 
 @pytest.mark.parametrize(

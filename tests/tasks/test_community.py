@@ -9,9 +9,11 @@ import dmc2gym
 from dmc2gym.tasks import registry
 from dmc2gym.tasks.sizes import Sizes
 
+SUITE_LIKE = [pair for each in ("suite", "tdmpc2", "exorl") for pair in dmc2gym.list_tasks(each)]
+
 
 @pytest.mark.slow
-@pytest.mark.parametrize("pair", registry.shipped_pairs(), ids="-".join)
+@pytest.mark.parametrize("pair", SUITE_LIKE, ids="-".join)
 def test_a_shipped_task_keeps_the_rules_on_the_compiled_path(pair):
     with warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)

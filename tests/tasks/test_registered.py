@@ -10,6 +10,7 @@ import pytest
 from dm_control.rl import control
 from dm_control.suite import pendulum
 from dm_control.utils import rewards
+from dm_env import specs
 
 import dmc2gym
 from dmc2gym.batched import BatchedTask, tolerance
@@ -118,6 +119,26 @@ class Listed(Hold):
         self.goals = [self.goal]
 
 
+class Misdeclared(Hold):
+    def observation_spec(self, physics):
+        return {"orientation": specs.Array((2,), float), "speed": specs.Array((1,), float)}
+
+
+class Undefined(Hold):
+    def get_reward(self, physics):
+        return np.nan if physics.time() > 0.05 else 0.0
+
+
+class Remembering(Hold):
+    def initialize_episode(self, physics):
+        super().initialize_episode(physics)
+        self.pushes = []
+
+    def get_reward(self, physics):
+        self.pushes.append(physics.control()[0])
+        return sum(self.pushes)
+
+
 class WrongWhenFast(BatchedHold):
     def observe(self, fields):
         return [*super().observe(fields)[:2], np.clip(fields.qvel, -5, 5)]
@@ -127,6 +148,9 @@ class WrongWhenFast(BatchedHold):
     ("task_class", "form", "message"),
     [
         (Unseeded, BatchedHold, "'determinism' with seed 0, at step 1 .* the reward"),
+        (Misdeclared, None, "'specs' with seed 0, at .*speed"),
+        (Undefined, None, "'specs' with seed 0, at step 3 .*reward"),
+        (Remembering, None, "'snapshots' with seed 0, at step .*reward"),
         (Listed, BatchedHold, "'fast path' .* task.goals"),
         (Hold, WrongWhenFast, "'batched form' with seed 0, at scattered state .* 'velocity'"),
     ],
