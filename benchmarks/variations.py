@@ -132,7 +132,11 @@ def resident_megabytes():
 
 
 def report_memory(footage):
-    looks = [Colors(0.3, dynamic=True), Camera(0.3, dynamic=True), Background(footage, dynamic=True)]
+    looks = [
+        Colors(0.3, dynamic=True),
+        Camera(0.3, dynamic=True),
+        Background(footage, dynamic=True),
+    ]
     small = {"from_pixels": True, "renderer": "builtin", "height": 16, "width": 16}
     run = stepper("cartpole-swingup", 1563, variations=[DYNAMICS, *looks], **small)
     sizes = []

@@ -10,8 +10,8 @@ from dmc2gym.experiment import evaluate_all
 from dmc2gym.variations import Dynamics
 
 TASK = "cartpole-balance"
-OPTIONS = {"frame_skip": 5, "episode_length": 500}
-GUESSES, ELITE, EPISODES_A_GUESS, GENERATIONS = 48, 8, 2, 12
+OPTIONS = {"frame_skip": 5, "episode_length": 250}
+GUESSES, ELITE, EPISODES_A_GUESS, GENERATIONS = 32, 6, 2, 10
 SEEDS = range(5)
 
 TRAINING = {
@@ -39,10 +39,9 @@ def train(variations, seed):
         weights = guesses.repeat(EPISODES_A_GUESS, axis=0)
         obs, _ = envs.reset(seed=(seed * GENERATIONS + generation) * num_envs)
         returns = np.zeros(num_envs)
-        truncated = np.zeros(num_envs, bool)
-        while not truncated.all():
+        for _ in range(envs.spec.max_episode_steps):
             actions = (weights * obs[:, FEATURES]).sum(axis=1, keepdims=True)
-            obs, rewards, _, truncated, _ = envs.step(actions.clip(-1, 1))
+            obs, rewards, *_ = envs.step(actions.clip(-1, 1))
             returns += rewards
         best = guesses[returns.reshape(GUESSES, -1).mean(axis=1).argsort()[-ELITE:]]
         mean, deviation = best.mean(axis=0), best.std(axis=0) + 0.1
@@ -60,9 +59,11 @@ scores = {
     for name, variations in TRAINING.items()
 }
 
-print(f"Return out of 500: the mean of {len(SEEDS)} runs, and its standard error")
+print(f"Return out of 250: the mean of {len(SEEDS)} runs, and its standard error")
 print(f"{'':12}" + "".join(f"{name:>12}" for name in TESTS))
 for name, runs in scores.items():
     errors = runs.std(axis=0, ddof=1) / np.sqrt(len(runs))
-    cells = [f"{mean:.0f} ± {error:.0f}" for mean, error in zip(runs.mean(axis=0), errors, strict=True)]
+    cells = [
+        f"{mean:.0f} ± {error:.0f}" for mean, error in zip(runs.mean(axis=0), errors, strict=True)
+    ]
     print(f"{name:12}" + "".join(f"{cell:>12}" for cell in cells))

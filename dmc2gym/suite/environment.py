@@ -113,7 +113,9 @@ class SuiteEnvironment(BaseEnv[dm_env.TimeStep], Environment):
         self._loaded = self._engine.simulator.env
         self._unflatten = Unflattener(self._loaded.observation_spec())
         self._was_asked_to_reset = False
-        physics_render.attach(self._loaded.physics, config.renderer)
+        varier = self._engine.varier
+        scenery = None if varier is None else varier.scenery()
+        physics_render.attach(self._loaded.physics, config.renderer, scenery)
 
     @property
     def _step_limit(self) -> float:

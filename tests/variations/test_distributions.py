@@ -112,7 +112,8 @@ def test_the_dynamic_distracting_control_suite(clips):
     assert np.abs(colors - stock).max() == pytest.approx(0.3) and colors.min() == 0
     is_free = (np.abs(colors[:-1] - stock) < 0.25) & (np.abs(colors[:-1] - 0.5) < 0.45)
     steps = np.diff(colors, axis=0)[is_free] / (0.03 * 0.3)
-    assert [steps.mean(), steps.std(), (steps**4).mean()] == pytest.approx([0, 1, 3], abs=0.07)
+    assert [steps.mean(), steps.std()] == pytest.approx([0, 1], abs=0.02)
+    assert (steps**4).mean() == pytest.approx(3, abs=0.2)  # a uniform step would give 1.8
 
     size = np.linalg.norm(envs.model.cam_pos[0]) / 4
     velocity = np.diff(over_time["position"], axis=0) / size
