@@ -99,7 +99,8 @@ class Camera(Variation):
         """
         for orbit in self._orbits:
             orbit.move(envs)
-            orbit.aim(envs)
+            if envs.will_be_seen:
+                orbit.aim(envs)
 
 
 class _Orbit:

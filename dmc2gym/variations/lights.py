@@ -69,7 +69,8 @@ class Lights(Variation):
         offsets = envs.state["_offsets"]
         moved = offsets + envs.normal(STEP_DEVIATION, offsets.shape[1:])
         envs.state["_offsets"] = moved.clip(-1, 1)
-        self._apply(envs)
+        if envs.will_be_seen:
+            self._apply(envs)
 
     def _apply(self, envs: VariedEnvs) -> None:
         offsets = self.scale * envs.state["_offsets"]

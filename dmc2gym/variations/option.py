@@ -73,6 +73,15 @@ def to_stored(variations: Sequence[Variation]) -> list[object]:
     return forms
 
 
+def only_footage_differs(first: object, second: object) -> bool:
+    """Of two results of `to_stored`, or None for no variations."""
+
+    def without_checksums(forms: object) -> object:
+        return [form | {"checksum": None} for form in forms] if isinstance(forms, list) else forms
+
+    return first != second and without_checksums(first) == without_checksums(second)
+
+
 def for_spec(variations: Sequence[Variation]) -> list[object]:
     """Ours in JSON form, so that Gymnasium can store a spec. A user's stay as they are."""
     return [_to_json(each) if type(each) in _BUILT_IN.values() else each for each in variations]

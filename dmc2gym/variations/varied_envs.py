@@ -21,6 +21,7 @@ class Stage(NamedTuple):
     frame_size: tuple[int, int]
     field: Callable[[str], Array]
     data: Callable[[str], Array]
+    will_be_seen: bool = True
 
 
 class Showing(NamedTuple):
@@ -43,6 +44,8 @@ class VariedEnvs:
         frame_size: The height and width of the observations' frames.
         state: Arrays with a row for each env, which `reset` leaves for `step`. Snapshots keep them,
             and `variation_values` gives those whose names don't start with an underscore.
+        will_be_seen: False in a `step` that another follows before the next observation. Such a
+            step need only bring `state` up to date.
 
     Example:
         ```python
@@ -68,6 +71,7 @@ class VariedEnvs:
         self.cameras = stage.cameras
         self.frame_size = stage.frame_size
         self.state = state
+        self.will_be_seen = stage.will_be_seen
         self._stage = stage
         self._count = len(keys)
         self._streams = Streams(keys)

@@ -146,7 +146,7 @@ class Layer:
         self.write_moved()
         self._unwritten_rows = rows
 
-    def move(self, member: Member, rows: Rows, keys: Array) -> None:
+    def move(self, member: Member, rows: Rows, keys: Array, will_be_seen: bool) -> None:
         """Call one variation's `step`."""
         moved: dict[str, Array] = {}
 
@@ -158,7 +158,7 @@ class Layer:
                 moved[name] = self.varied.arrays[name][rows]
             return moved[name]
 
-        stage = self._stage(rows, field, has_data=False)
+        stage = self._stage(rows, field, has_data=False)._replace(will_be_seen=will_be_seen)
         envs = member.call(member.prepared.step, stage, keys, member.state.take(rows))
         member.state.put(rows, envs.state)
         self._gallery.show(member.name, envs._showings, rows)

@@ -104,10 +104,12 @@ class Varier:
             keys = streams.branch(counters["key"][rows], elapsed + np.uint64(1))
             for member in self._moving:
                 period = member.given.period
-                if period == 1 or (period is None and not steps_left):
-                    self._visual.move(member, rows, keys)
+                is_last = steps_left < (period or 1)
+                if period == 1 or (period is None and is_last):
+                    self._visual.move(member, rows, keys, is_last)
                 elif period is not None and (is_due := elapsed % period == 0).any():
-                    self._visual.move(member, self._row_numbers[rows][is_due], keys[is_due])
+                    due_rows = self._row_numbers[rows][is_due]
+                    self._visual.move(member, due_rows, keys[is_due], is_last)
         self._visual.write_moved()
 
     def values(self) -> dict[str, Array]:
