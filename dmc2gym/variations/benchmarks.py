@@ -1,5 +1,6 @@
 """The published benchmarks, as lists of variations."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeAlias
@@ -86,6 +87,6 @@ def real_footage(
             f"{request} is a benchmark on real footage, and {source!r} is generated. Give the "
             f"folder of {original} as {option}, or use variations=Background({source!r})."
         )
-    if not isinstance(source, str | Path | list | tuple):
+    if not isinstance(source, str | os.PathLike | list | tuple):
         raise TypeError(f"{option} must be a path, a glob or a list of those, got {source!r}.")
     return source

@@ -1,11 +1,14 @@
 """Train on one, test on many."""
 
+import runpy
+
 import pytest
 
 import dmc2gym
 from dmc2gym.experiment import Evaluating, Logging, Loop, LoopConfig, evaluate_all
 from dmc2gym.variations import Dynamics
 from tests.experiment.support import SHORT, TASK, Learner, logged, reach, run
+from tests.support import ROOT
 from tests.variations.support import write_folders
 
 WEAK = {"variations": Dynamics(actuator_gear=(0.1, 0.2))}
@@ -14,11 +17,11 @@ LONG = {"episode_length": 60, "frame_skip": 2}
 
 def test_evaluate_all_plays_the_same_episodes_under_each_set():
     sets = {"clean": {}, "weak": WEAK, "video": {"variations": "video_easy"}}
-    options = {"episodes": 4, "backgrounds": write_folders("clips"), **LONG}
+    options = {"backgrounds": write_folders("clips"), **LONG}
     results = evaluate_all(reach, iter([TASK]), iter([3]), option_sets=sets, **options)
     returns = {key: result.returns.tolist() for key, result in results.items()}
-    clean = dmc2gym.evaluate(reach, *TASK, 4, seed=3, **LONG).returns.tolist()
-    weak = dmc2gym.evaluate(reach, *TASK, 4, seed=3, batch_size=3, **LONG, **WEAK).returns.tolist()
+    clean = dmc2gym.evaluate(reach, *TASK, seed=3, **LONG).returns.tolist()
+    weak = dmc2gym.evaluate(reach, *TASK, seed=3, batch_size=6, **LONG, **WEAK).returns.tolist()
     assert clean != weak
     assert returns == {
         ("reacher-easy", 3, "clean"): clean,
@@ -36,6 +39,14 @@ def test_a_run_logs_its_return_under_each_set():
     clean = dmc2gym.evaluate(reach, *TASK, seed=3, **LONG).mean
     assert logged("log", "eval_clean_mean") == [(4, clean)]
     assert evaluating.evaluations["clean"].mean == clean != evaluating.evaluation.mean
+
+
+@pytest.mark.slow
+def test_the_example_learns_under_randomised_dynamics():
+    example = runpy.run_path(str(ROOT / "examples/domain_randomization.py"))
+    policy = example["train"](example["TRAINING"]["randomised"], seed=0)
+    stock, low_gravity, *_ = example["test"](policy)
+    assert low_gravity > 300 > stock > 150
 
 
 @pytest.mark.parametrize(

@@ -42,6 +42,7 @@ def test_frames_may_differ_in_size_and_format_and_lack_leading_zeros():
         image = Image.new("RGB", (20 + 9 * frame, 16), tuple(color_of(0, frame).tolist()))
         image.convert("RGBA" if "PNG" in name else "RGB").save(Path("my clips [1]/é", name))
     assert_shows(read("my clips [1]"), [0])
+    assert_shows(read("my clips [1]/**/*.*"), [0])
 
 
 def test_sixteen_bits_and_a_turned_camera_are_read_as_they_look():

@@ -1,6 +1,5 @@
 """Finding the videos in the files and folders that a user names."""
 
-import glob
 import itertools
 import re
 import zlib
@@ -53,10 +52,8 @@ def checksum(videos: Sequence[Found]) -> int:
 
 
 def _videos_at(source: str) -> list[Found]:
-    paths = [Path(source)]
-    if not paths[0].exists():
-        # `Path.glob` takes no absolute pattern.
-        paths = _visible(map(Path, glob.glob(source, recursive=True)))  # noqa: PTH207
+    path = Path(source)
+    paths = [path] if path.exists() else _matches(path)
     if not paths:
         raise FileNotFoundError(
             f"There is no footage at {source}. Give a video, a folder of videos or frames, or a "
@@ -69,6 +66,17 @@ def _videos_at(source: str) -> list[Found]:
             f"({', '.join(_IMAGE_SUFFIXES)}), or folders of those."
         )
     return list(dict.fromkeys(videos))  # a glob may match both a folder and what is in it
+
+
+def _matches(pattern: Path) -> list[Path]:
+    """The part of it that exists is no pattern, even if a folder has brackets in its name."""
+    root = next(filter(Path.exists, pattern.parents), Path())
+    found = root.glob(str(pattern.relative_to(root)))
+    return _visible(
+        path
+        for path in found
+        if not any(part.startswith(_HIDDEN) for part in path.relative_to(root).parts)
+    )
 
 
 def _videos_among(paths: list[Path]) -> list[Found]:
