@@ -39,11 +39,12 @@ class _Physics(mjcf.Physics):
     @contextlib.contextmanager
     def reset_context(self) -> Iterator[None]:
         with super().reset_context():
+            was_resetting = self._is_resetting  # a task may open another inside this one
             self._is_resetting = True
             try:
                 yield self
             finally:
-                self._is_resetting = False
+                self._is_resetting = was_resetting
 
 
 class Environment(composer.Environment):

@@ -72,8 +72,8 @@ def test_locomotion_follows_its_seed_and_needs_no_opengl():
 
         state = np.random.get_state()[1].copy()
         dmc2gym.make("locomotion/rodent_escape_bowl").reset()
-        first, second = (dmc2gym.make("locomotion/cmu_humanoid_maze_forage", seed=3) for _ in "12")
-        np.testing.assert_equal(first.reset(), second.reset())
+        env = dmc2gym.make("locomotion/rodent_maze_forage", seed=3)
+        np.testing.assert_equal(env.reset(), env.reset(seed=3))
         assert (np.random.get_state()[1] == state).all()
         assert "OpenGL" not in sys.modules
     """
