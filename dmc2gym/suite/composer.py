@@ -6,6 +6,7 @@ import importlib
 import math
 import types
 from collections.abc import Callable, Iterator
+from typing import Self
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class _Physics(mjcf.Physics):
         return super().contexts
 
     @contextlib.contextmanager
-    def reset_context(self) -> Iterator[None]:
+    def reset_context(self) -> Iterator[Self]:
         with super().reset_context():
             was_resetting = self._is_resetting  # a task may open another inside this one
             self._is_resetting = True

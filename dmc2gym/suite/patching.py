@@ -47,14 +47,17 @@ def patch() -> Patch:
         assert env.physics.render(64, 64, camera_id=0).shape == (64, 64, 3)
         ```
     """
-    from dmc2gym.suite import composer  # on use, since Composer is slow to import
+    # On use, since Composer is slow to import.
+    from dm_control import manipulation
+
+    from dmc2gym.suite import composer
 
     return Patch(
         {
             (suite, "load"): load,
-            (composer.manipulation, "load"): composer.load_manipulation,
+            (manipulation, "load"): composer.load_manipulation,
             # A program may hold dm_control's own two functions, which look these up at each call.
             (suite, "build_environment"): load,
-            (composer.manipulation, "_composer"): composer.stand_in("auto"),
+            (manipulation, "_composer"): composer.stand_in("auto"),
         }
     )

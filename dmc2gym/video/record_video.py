@@ -23,8 +23,8 @@ StepResult: TypeAlias = tuple[Any, ...]  # of the wrapped env, whichever API it 
 class RecordVideo(gymnasium.utils.RecordConstructorArgs):
     """Write each episode of a dmc2gym env to an mp4, at the simulated speed.
 
-    The result has the API of `env`, whether classic, Gymnasium, vector or PettingZoo. Recording
-    starts at the next reset.
+    The result has the API of `env`, whether classic, dm_control, Gymnasium, vector or PettingZoo.
+    Recording starts at the next reset.
 
     Args:
         env: A dmc2gym env, wrapped or not. It needs no `render_mode`.
@@ -116,7 +116,8 @@ class RecordVideo(gymnasium.utils.RecordConstructorArgs):
 class ClassicRecordVideo(RecordVideo, Forwarding):
     def step(self, action: ArrayLike) -> StepResult:
         result = self.env.step(action)
-        if result[2]:  # done, perhaps by a wrapper's time limit, which the engine can't see
+        is_done = result.last() if hasattr(result, "step_type") else result[2]
+        if is_done:  # perhaps by a wrapper's time limit, which the engine can't see
             self._recorder.finish(0)
         return result
 

@@ -13,7 +13,8 @@ from dm_env import test_utils
 
 import dmc2gym
 from dmc2gym import suite
-from tests.support import for_tasks, psnr, run_python
+from dmc2gym.wrappers import RecordVideo
+from tests.support import decode, for_tasks, psnr, run_python
 
 
 def assert_same_time_step(ours, theirs):
@@ -225,3 +226,12 @@ def test_a_backend_that_the_machine_lacks_breaks_nothing():
         assert "OpenGL" not in sys.modules
     """
     assert run_python(code, MUJOCO_GL="cgl").stderr == ""
+
+
+def test_a_video_has_the_whole_episode():
+    env = RecordVideo(
+        suite.load("pendulum", "swingup", {"time_limit": 0.1}), ".", height=32, width=32
+    )
+    while not env.step([1.0]).last():
+        pass
+    assert len(decode(*env.paths)[1]) == 6

@@ -95,7 +95,7 @@ class PatchWatch:
         """The environment's counters that someone else has assigned, which then count as seen."""
         now, before = self._live[0], self._seen[0]
         names = [name for name in ("_step_count", "_step_limit") if name in before]
-        written = {name: now[name] for name in names if now[name] != before[name]}
+        written: dict[str, float] = {name: now[name] for name in names if now[name] != before[name]}
         before.update(written)
         return written
 
