@@ -1,5 +1,6 @@
 """Showing a single env in a window as it runs."""
 
+from dmc2gym.common import errors
 from dmc2gym.engine.engine import Engine
 from dmc2gym.rendering.window import Window
 
@@ -8,6 +9,8 @@ class LiveView:
     """As a listener, it shows every reset and step."""
 
     def __init__(self, engine: Engine) -> None:
+        if engine.varier is not None and engine.varier.scenery() is not None:
+            errors.warn("A window can't show the variations' pictures. Record a video to see them.")
         self._engine = engine
         self._window = Window(engine.config.name, seconds_per_frame=1 / engine.frames_per_second)
 

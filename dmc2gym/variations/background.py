@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from dmc2gym.common import checks
 from dmc2gym.common.files import PathLike
 from dmc2gym.variations import arguments, fields
 from dmc2gym.variations.footage import davis, decoding, finding, generated
+from dmc2gym.variations.footage.videos import Video
 from dmc2gym.variations.variation import Variation
 from dmc2gym.variations.varied_envs import VariedEnvs
 
@@ -100,17 +101,7 @@ class Background(Variation):
             envs: A trial env.
         """
         request = decoding.Request(*self._size(envs), self.gray, self.max_frames)
-        if generated.is_kind(self.source):
-            count = self.videos if isinstance(self.videos, int) else None
-            videos = generated.videos(str(self.source), count)
-        else:
-            videos = finding.find(self.source, self.split, self.videos)
-            if self.checksum is not None and self.checksum != finding.checksum(videos):
-                raise ValueError(
-                    f"The footage at {self.source} has changed since these options were stored: "
-                    "files were added, removed or edited. Put the old files back."
-                )
-        self._footage = decoding.decode(videos, request, self.memory_limit)
+        self._footage = decoding.decode(self._find_videos(), request, self.memory_limit)
 
     def reset(self, envs: VariedEnvs) -> None:
         """Draw a video, and a frame to start at.
@@ -158,7 +149,21 @@ class Background(Variation):
         envs.state["background_frame"] = frame
         envs.show(self.place, footage.frames, footage.starts[video] + frame)
 
+    def _find_videos(self) -> Sequence[Video]:
+        if generated.is_kind(self.source):
+            count = self.videos if isinstance(self.videos, int) else None
+            return generated.videos(str(self.source), count)
+        videos = finding.find(self.source, self.split, self.videos)
+        if self.checksum is not None and self.checksum != finding.checksum(videos):
+            raise ValueError(
+                f"The footage at {self.source} has changed since these options were stored: files "
+                "were added, removed or edited. Put the old files back."
+            )
+        return videos
+
     def _size(self, envs: VariedEnvs) -> tuple[int, int]:
+        if self.source == "color":
+            return 1, 1
         if self.size is not None:
             return self.size, self.size
         if self.place == "screen":
@@ -193,11 +198,11 @@ def _fade_floor(envs: VariedEnvs, alpha: float) -> None:
         envs["geom_rgba"][:, planes[materials < 0], 3] = alpha
 
 
-def _checked_source(source: object) -> str | list[str]:
+def _checked_source(source: PathLike | Sequence[PathLike]) -> str | list[str]:
     """Paths become absolute, so that other processes and later runs find the same files."""
     if generated.is_kind(source):
         return str(source)
-    paths = list(source) if isinstance(source, list | tuple) else [source]
+    paths: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
     if not paths or not all(path and isinstance(path, str | os.PathLike) for path in paths):
         raise TypeError(
             f"A background's source must be a path, a glob, a list of those, or one of "

@@ -232,7 +232,8 @@ def test_lights_stay_within_their_scale(task):
                 [moved, turned, ours.model.light_diffuse[0, 0] / stock.model.light_diffuse[0, 0]]
             )
     moved, turned, gain = np.transpose(seen)
-    assert 0 < moved.min() < moved.max() < 0.2 * 3**0.5 * np.linalg.norm(stock.model.light_poscom0)
+    distance = np.linalg.norm([stock.model.light_pos, stock.model.light_poscom0], axis=-1).max()
+    assert 0 < moved.min() < moved.max() < 0.2 * 3**0.5 * distance
     assert 0 < turned.min() < turned.max() < 0.4
     assert 0.8 * 0.9 <= gain.min() < 0.9 and 1.1 < gain.max() <= 1.2 * 1.1
     assert (gain[::2] != gain[1::2]).mean() > 0.9

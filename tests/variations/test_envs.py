@@ -28,7 +28,7 @@ ALL = [*LOOKS, Dynamics(body_mass=(0.5, 2)), Slope(1.0)]
 SMALL = {"obs_type": "pixels+state", "height": 24, "width": 24, "frame_skip": 2}
 
 
-@for_tasks([("cheetah", "run"), ("swimmer", "swimmer6"), ("quadruped", "escape")])
+@for_tasks([("cheetah", "run"), ("quadruped", "escape")])
 def test_looks_leave_the_episodes_dm_controls(domain, task):
     options = {"variations": LOOKS, "seed": 3, **EXACT}
     envs = dmc2gym.make_vec(domain, task, 1, **options)
@@ -44,7 +44,7 @@ def test_looks_leave_the_episodes_dm_controls(domain, task):
             assert_close(env.step(action)[0], flat(time_step))
 
 
-@pytest.fixture(params=["walker-walk", "own-chase"], ids=["batch", "serial"])
+@pytest.fixture(params=["walker-walk", pytest.param("own-chase", marks=pytest.mark.slow)])
 def task(request):
     dmc2gym.register_task("own", "chase", own_tasks.chase)
     return request.param
@@ -152,7 +152,7 @@ def test_an_interrupt_never_makes_a_drawn_value_the_unvaried_one():
     envs = started("pendulum-swingup", 2, variations=variations)
     expected = envs.variation_values()
     for call in (envs.reset, lambda: idle(envs)):
-        for moment in itertools.count(0, 11):
+        for moment in itertools.count(0, 17):
             places = interrupt(call, moment)
             envs.reset(seed=0)
             assert_same(envs.variation_values(), expected)

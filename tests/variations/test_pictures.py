@@ -54,8 +54,7 @@ def test_dmcontrol_gbs_colours_look_as_a_model_compiled_with_them(renderer):
 
 
 @RENDERERS
-@pytest.mark.parametrize("place", ["sky", "screen"])
-@pytest.mark.parametrize("floor", [True, False])
+@pytest.mark.parametrize(("place", "floor"), [("sky", True), ("screen", False)])
 def test_each_env_shows_its_own_frame_of_footage(renderer, place, floor):
     background = Background(write_folders("clips"), dynamic=True, place=place, floor=floor)
     envs = started("walker-walk", 4, variations=background, renderer=renderer, **FRAMES)

@@ -1,7 +1,7 @@
 """Footage for those who have none. It is the same in every process."""
 
 import dataclasses
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 
 import numpy as np
 
@@ -66,7 +66,11 @@ class _Shapes(_Generated):
 
 
 # With the number of videos that each has by default.
-KINDS = {"noise": (_Noise, 1), "shapes": (_Shapes, 16), "color": (_Color, 4096)}
+KINDS: dict[str, tuple[Callable[[int], Video], int]] = {
+    "noise": (_Noise, 1),
+    "shapes": (_Shapes, 16),
+    "color": (_Color, 4096),
+}
 
 
 def is_kind(source: object) -> bool:
