@@ -137,13 +137,13 @@ def report_memory(footage):
         Camera(0.3, dynamic=True),
         Background(footage, dynamic=True),
     ]
-    small = {"from_pixels": True, "renderer": "builtin", "height": 16, "width": 16}
-    run = stepper("cartpole-swingup", 1563, variations=[DYNAMICS, *looks], **small)
+    small = {"from_pixels": True, "renderer": "builtin", "height": 8, "width": 8}
+    run = stepper("cartpole-swingup", 391, num_envs=256, variations=[DYNAMICS, *looks], **small)
     sizes = []
     for _ in range(10):
         run()
         sizes.append(resident_megabytes())
-    print("MB after each tenth of a million steps, on 16x16 frames (target: flat)")
+    print("MB after each tenth of a million steps, of 256 envs with 8x8 frames (target: flat)")
     print(" ".join(f"{size:.1f}" for size in sizes), end="\n\n")
 
     rows = []
