@@ -160,7 +160,7 @@ class PhysicsRender:
                 renderer.close()
 
         self._time = 0.0
-        self._reused_scene: wrapper.MjvScene | None = None
+        self._reused: tuple[wrapper.MjvScene, Array] | None = None  # with its first flags
         self._handle = PhysicsHandle(physics, free_caches)
 
     def _make_scene(
@@ -172,14 +172,8 @@ class PhysicsRender:
         callback: SceneCallback | None,
     ) -> wrapper.MjvScene:
         """As dm_control's `Camera` makes it, for a frame that isn't plain."""
-        # Only a scene that nothing but MuJoCo has changed is as good as a new one.
-        if flags or callback:
-            mjv_scene = wrapper.MjvScene(physics.model)
-        else:
-            mjv_scene = self._reused_scene = self._reused_scene or wrapper.MjvScene(physics.model)
-            for eye in mjv_scene.camera:
-                eye.pos.fill(0)  # as in `Scene.update`
-
+        # There is no undoing all that a callback may do to its scene.
+        mjv_scene = wrapper.MjvScene(physics.model) if callback else self._as_new_scene(physics)
         model = physics.model.ptr
         mjv_camera = mujoco.MjvCamera()
         aim(mjv_camera, model, camera)
@@ -189,9 +183,21 @@ class PhysicsRender:
         )
         if callback:
             callback(physics, mjv_scene)
-        with mjv_scene.override_flags(flags):  # which knows their names
-            overridden = mjv_scene.flags.copy()
-        mjv_scene.flags[:] = overridden
+        if flags:
+            with mjv_scene.override_flags(flags):  # which knows their names
+                overridden = mjv_scene.flags.copy()
+            mjv_scene.flags[:] = overridden
+        return mjv_scene
+
+    def _as_new_scene(self, physics: Physics) -> wrapper.MjvScene:
+        """The same scene each time, since a new one takes longer than a frame to set up."""
+        if self._reused is None:
+            mjv_scene = wrapper.MjvScene(physics.model)
+            self._reused = (mjv_scene, mjv_scene.flags.copy())
+        mjv_scene, default_flags = self._reused
+        mjv_scene.flags[:] = default_flags
+        for eye in mjv_scene.camera:
+            eye.pos.fill(0)  # as in `Scene.update`
         return mjv_scene
 
 

@@ -26,6 +26,9 @@ FLOOR = '<geom type="plane" size="2 2 .1" material="mirror"/>'
 PAINTED_FLOOR = '<geom type="plane" size="2 2 .1" material="paint"/>'
 SKY = """<asset><texture name="sky" type="skybox" builtin="checker" rgb1=".2 .3 .8" rgb2="0 .5 0"
 width="32"/></asset>"""
+# These spare software OpenGL most of its time.
+SMALL_BUFFERS = """<visual><quality shadowsize="1024"/>
+<global offwidth="160" offheight="120"/></visual>"""
 FISHEYE = f'{CAMERA} projection="fisheye"'
 
 

@@ -52,6 +52,20 @@ def test_each_env_has_its_own_colours_lights_camera_and_texture(mode, monkeypatc
     assert_same(frames, [expected] * 3)
 
 
+def test_an_infinite_plane_does_not_depend_on_the_env_drawn_before(monkeypatch):
+    envs = dmc2gym.make_vec(
+        "pendulum-swingup", num_envs=2, num_threads=1, render_mode="rgb_array", **SMALL
+    )
+    sizes = np.stack([envs.model.geom_size] * 2)
+    sizes[:, envs.model.geom("floor").id, :2] = 0
+    positions = np.stack([envs.model.cam_pos] * 2)
+    positions[0, 0, 0] = 500
+    envs.set_dynamics(geom_size=sizes, cam_pos=positions)
+    envs.reset(seed=0)
+    envs.render()
+    assert_same(np.array(envs.render()), gathered_in_python(envs, monkeypatch))
+
+
 def test_a_texture_that_only_a_later_env_shows_is_loaded(monkeypatch):
     envs = dmc2gym.make_vec("pendulum-swingup", num_envs=3, render_mode="rgb_array", **SMALL)
     textures = np.stack([envs.model.mat_texid] * 3)

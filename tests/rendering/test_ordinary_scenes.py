@@ -5,13 +5,12 @@ import pytest
 from PIL import Image
 
 from dmc2gym.rendering.physics_render import attach
-from tests.rendering.scenes import CAMERA, FLOOR, LIGHT, SKY, make_physics
-from tests.support import psnr
+from tests.rendering.scenes import CAMERA, FLOOR, LIGHT, SKY, SMALL_BUFFERS, make_physics
+from tests.support import assert_same, psnr
 
 pytestmark = pytest.mark.gl
 
 SIZE = (120, 160, 0)
-SMALL_SHADOWS = '<visual><quality shadowsize="2048"/></visual>'  # quicker for OpenGL
 ORTHOGRAPHIC = f'{CAMERA} projection="orthographic" fovy="3.5"'
 LEVEL = 'pos="5 -3 1.5" xyaxes="1 .4 0 0 .2 1"'
 HAZE = '<visual><rgba haze=".9 .8 .7 1"/><map zfar="6"/></visual>'
@@ -46,6 +45,9 @@ SCENES = {
     "haze": (LIGHT + floor("0 0"), LEVEL, SKY + HAZE),
     "2D textures": (LIGHT + FLOOR + solids('material="checks"'),),
     "uniform 2D textures": (LIGHT + solids('material="uniform"'),),
+    "a box as a floor": (
+        LIGHT + '<geom type="box" size="4 3 1" pos=".5 .3 -1" material="checks"/>',
+    ),
     "transparent meshes": (
         LIGHT + FLOOR + WEDGE.format('rgba="1 1 0 .4"') + HILLS.format('rgba="0 1 0 .3"'),
     ),
@@ -72,10 +74,15 @@ def load(body, camera=CAMERA, extra=""):
     holes[:8, :8, 3] = 0
     holes[8:, 8:, 3] = 120
     Image.fromarray(holes).save("holes.png")
-    return make_physics(body, camera, extra + MATERIALS + SMALL_SHADOWS)
+    return make_physics(body, camera, extra + MATERIALS + SMALL_BUFFERS)
 
 
-@pytest.mark.parametrize("name", SCENES)
+QUICK = ("haze", "2D textures", "transparent textures", "point light alone", "orthographic")
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in SCENES]
+)
 def test_it_is_drawn_as_opengl_draws_it(name):
     physics = load(*SCENES[name])
     expected = physics.render(*SIZE)
@@ -85,6 +92,7 @@ def test_it_is_drawn_as_opengl_draws_it(name):
     physics.free()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["haze", "transparent meshes", "orthographic"])
 def test_so_are_its_depths_and_labels(name):
     physics = load(*SCENES[name])
@@ -94,3 +102,19 @@ def test_so_are_its_depths_and_labels(name):
     assert np.mean(np.abs(render(*SIZE, depth=True) / depths - 1) < 0.02) > 0.95
     assert np.mean(render(*SIZE, segmentation=True) == labels) > 0.99
     physics.free()
+
+
+@pytest.mark.slow
+def test_haze_can_be_turned_off():
+    physics = load(*SCENES["haze"])
+    no_haze = {"render_flag_overrides": {"haze": False}}
+    expected = physics.render(*SIZE, **no_haze)
+    render = attach(physics, "builtin")
+    assert psnr(render(*SIZE, **no_haze), expected) >= 33 > psnr(render(*SIZE), expected)
+    physics.free()
+
+
+def test_an_infinite_plane_does_not_depend_on_the_frames_before():
+    physics = load(LIGHT + floor("0 0"), 'pos="14 -3 1.5" xyaxes="1 0 0 0 .2 1"', HAZE)
+    render = attach(physics, "builtin")
+    assert_same(render(*SIZE), render(*SIZE))

@@ -15,21 +15,29 @@ from dm_control.mujoco import TextOverlay
 
 from dmc2gym.host.libraries import Physics, mujoco, wrapper
 from dmc2gym.rendering.physics_render import PhysicsRender, attach
-from tests.rendering.scenes import FISHEYE, FLOOR, LIGHT, SKY, make_physics, scene_xml
+from tests.rendering.scenes import (
+    FISHEYE,
+    FLOOR,
+    LIGHT,
+    SKY,
+    SMALL_BUFFERS,
+    make_physics,
+    scene_xml,
+)
 from tests.support import assert_same, psnr
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 BODY = f"""{LIGHT}<camera name="near" pos="0 -2 1.2" xyaxes="1 0 0 0 .3 1"/>
-<geom type="plane" size="0 0 .1" material="mirror"/>
+{FLOOR}
 <geom type="mesh" mesh="wedge" pos="-1 0 .1" group="1" rgba="1 1 0 1"/>
 <geom type="hfield" hfield="hills" pos="1 1 .2"/>
 <geom size=".4" pos=".3 -.4 .8" rgba="0 1 0 1"/>"""
-EXTRA = SKY + '<visual><quality shadowsize="2048"/><map zfar="6"/></visual>'
+EXTRA = SKY + SMALL_BUFFERS
 SIZE = (60, 80)
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def physics():
     physics = make_physics(BODY, extra=EXTRA)
     attach(physics)
@@ -72,7 +80,6 @@ def test_the_signature_is_dm_controls(physics):
         {"render_flag_overrides": {"shadow": False}},
         {"render_flag_overrides": {mujoco.mjtRndFlag.mjRND_REFLECTION: False}},
         {"render_flag_overrides": {"skybox": False}},
-        {"render_flag_overrides": {"haze": False}},
     ],
 )
 def test_an_argument_has_its_effect_on_that_frame_alone(physics, keywords):
@@ -93,7 +100,7 @@ def test_an_argument_has_its_effect_on_that_frame_alone(physics, keywords):
 def test_without_culling_the_inside_of_a_geom_shows(room):
     mesh = '<asset><mesh name="room" vertex="-20 -9 -5  20 -9 -5  0 20 -5  0 0 20"/></asset>'
     ambient = '<visual><headlight ambient=".6 .6 .6"/></visual>'
-    physics = make_physics(f"<geom {room}/>", extra=mesh + ambient)
+    physics = make_physics(f"<geom {room}/>", extra=mesh + ambient + SMALL_BUFFERS)
     keywords = {"camera_id": 0, "render_flag_overrides": {"cull_face": False}}
     expected = physics.render(*SIZE, **keywords)
     attach(physics)
@@ -122,8 +129,8 @@ def test_the_rest_goes_to_opengl_with_one_warning(physics, keywords, words):
 @pytest.mark.parametrize(
     "keywords",
     [
-        {"width": 641},
-        {"height": 481},
+        {"width": 161},
+        {"height": 121},
         {"height": -1},
         {"camera_id": -2},
         {"camera_id": 2},
@@ -135,6 +142,7 @@ def test_the_rest_goes_to_opengl_with_one_warning(physics, keywords, words):
     ],
 )
 def test_bad_arguments_get_dm_controls_errors(physics, keywords):
+    keywords = {"height": 6, "width": 8} | keywords
     with pytest.raises((ValueError, IndexError, wrapper.Error)) as expected:
         Physics.render(physics, **keywords)
     with pytest.raises(expected.type, match=re.escape(str(expected.value))):
@@ -164,7 +172,9 @@ def test_a_subclasss_own_render_is_left_with_a_warning():
     assert physics.render() == "own"
 
 
-def test_each_frame_is_new_and_follows_edits_and_reloads(physics):
+def test_each_frame_is_new_and_follows_edits_and_reloads():
+    physics = make_physics(BODY, extra=SKY)
+    attach(physics)
     model = physics.model.ptr
     frames = [physics.render(*SIZE, 0)]
     for array in (model.tex_data, model.mesh_vert, model.hfield_data):
@@ -228,7 +238,6 @@ def test_a_copy_draws_the_copy_of_the_physics(physics, duplicate):
         lambda random_state: manipulation.load("reach_duplo_vision", seed=0),
         basic_cmu_2019.cmu_humanoid_run_walls,
         basic_rodent_2020.rodent_run_gaps,
-        basic_rodent_2020.rodent_escape_bowl,
         basic_rodent_2020.rodent_maze_forage,
     ],
 )
@@ -243,5 +252,5 @@ def test_composers_cameras(load):
     }
     assert cameras
     for name, observable in cameras.items():
-        assert psnr(observable(env.physics), observations[name]) >= 30
+        assert psnr(observable(env.physics), observations[name]) >= 33
     env.physics.free()

@@ -10,13 +10,13 @@ from dmc2gym.rendering.builtin.renderer import BuiltinRenderer
 from dmc2gym.rendering.physics_render import attach
 from dmc2gym.rendering.scenery import Pictures, Scenery
 from dmc2gym.rendering.view import View
-from tests.rendering.scenes import FLOOR, LIGHT, SKY, make_physics
+from tests.rendering.scenes import FLOOR, LIGHT, SKY, SMALL_BUFFERS, make_physics
 from tests.support import assert_same, psnr
 
 SIZE = (48, 64, 0)
 BODY = f"""{LIGHT}{FLOOR}<geom type="box" size=".3 .3 .3" pos="-.7 0 .6" material="cube"/>
 <geom size=".5" pos=".7 0 1" rgba="1 0 0 .4"/>"""
-EXTRA = SKY + '<visual><quality shadowsize="2048"/></visual>'
+EXTRA = SKY + SMALL_BUFFERS
 SKY_ID, CHECKS_ID, CUBE_ID = range(3)
 RENDERERS = ["builtin", pytest.param("gl", marks=pytest.mark.gl)]
 
@@ -71,7 +71,7 @@ def test_a_picture_looks_as_it_would_in_the_model(renderer):
 @pytest.mark.parametrize("renderer", RENDERERS)
 def test_a_screen_of_the_frames_size_shows_exactly_and_follows_its_arrays(renderer):
     screen = pictures(48, 64, palette=True)
-    render = attach(make_physics(FLOOR, extra=SKY), renderer, Scenery({}, screen, True))
+    render = attach(make_physics(FLOOR, extra=EXTRA), renderer, Scenery({}, screen, True))
     for index, order in [(0, [0, 1, 2]), (2, [0, 1, 2]), (2, [1, 2, 0])]:
         screen.shown[0] = index
         screen.palette[0] = np.eye(3)[:, order]
@@ -93,6 +93,7 @@ def test_a_batch_shows_what_each_env_would_alone(on_screen, monkeypatch):
         scenery = Scenery(textures | {envs.model.tex("skybox").id: behind})
     renderer = BuiltinRenderer(2)
     renderer.set_scenery(scenery)
+    alone = BuiltinRenderer(1)
     view = View(24, 30, 0)
 
     for step in range(6):
@@ -103,8 +104,8 @@ def test_a_batch_shows_what_each_env_would_alone(on_screen, monkeypatch):
         assert len({frame.tobytes() for frame in frames}) == 4
         with monkeypatch.context() as patch:
             patch.setattr(type(simulator), "batch_to_draw", lambda self: None)
-            for instruction_set in _kernel.instruction_sets() if step == 5 else ["portable"]:
-                alone = BuiltinRenderer(1)
+            for instruction_set in _kernel.instruction_sets():
+                alone._backgrounds.clear()
                 alone._instruction_set = instruction_set
                 alone.set_scenery(scenery)
                 assert_same(alone.render(simulator, [0, 1, 2, 3], view), frames)

@@ -46,6 +46,7 @@ class Settings:
         cull_face: Whether the insides of things are left out.
         haze: The share of the way to the sky that an infinite plane's haze covers, or 0.
         haze_colour: Its red, green and blue.
+        box_cells: Along each side of a box, in the grid on which OpenGL lights it.
     """
 
     def __init__(
@@ -59,6 +60,7 @@ class Settings:
         cull_face: bool = True,
         haze: float = 0,
         haze_colour: Sequence[float] = (0, 0, 0),
+        box_cells: int = 4,
     ) -> None: ...
 
 class Pictures:

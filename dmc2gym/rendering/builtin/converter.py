@@ -1,5 +1,7 @@
 """From MuJoCo's scene to the extension's."""
 
+import functools
+
 from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import MjData, MjModel, mujoco
 from dmc2gym.rendering.builtin import _kernel, meshes, textures
@@ -19,6 +21,9 @@ _FLAGS_ONLY_IN_OPENGL = {
     name: getattr(mujoco.mjtRndFlag, f"mjRND_{name.upper()}").value
     for name in ("wireframe", "additive", "fog", "depth", "segment")
 }
+
+# They seldom change, and are slower to make than to look up.
+_make_settings = functools.lru_cache(maxsize=16)(_kernel.Settings)
 
 
 class SceneConverter:
@@ -79,7 +84,7 @@ class SceneConverter:
         return self._read(self._given_reader, data)
 
     def _read(self, reader: SceneReader, data: MjData) -> _kernel.Scene:
-        if reader.lenses.read(1).tobytes().strip(b"\0"):
+        if reader.distortion.tobytes().strip(b"\0"):
             raise _kernel.Unsupported("a distorting camera")
 
         geoms = reader.geoms.read(reader.mjv_scene.ngeom)
@@ -108,7 +113,7 @@ class SceneConverter:
         return [index for index in shown if index >= 0 and self._textures[index] is None]
 
     def _settings(self, flags: list[bool]) -> _kernel.Settings:
-        return _kernel.Settings(
+        return _make_settings(
             self._skybox if flags[_SKYBOX] else -1,
             self._quality.offsamples > 1,
             self._quality.shadowsize if flags[_SHADOW] else 0,
@@ -117,7 +122,8 @@ class SceneConverter:
             bool(flags[_REFLECTION]),
             bool(flags[_CULL_FACE]),
             self._map.haze if flags[_HAZE] else 0.0,
-            self._haze_colour.tolist(),
+            tuple(self._haze_colour.tolist()),
+            self._quality.numquads,
         )
 
 

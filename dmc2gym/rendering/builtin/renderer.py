@@ -47,6 +47,9 @@ class BuiltinRenderer:
     def render(self, simulator: Simulator, rows: list[int], view: View) -> Array:
         """See `Renderer.render`."""
         frames = view.empty_frames(len(rows))
+        if len(rows) == 1:  # a single env's frame is too quick to spare a sort
+            self.render_into(simulator, np.array(rows, np.int32), view, frames, _FIRST)
+            return frames
         slots = np.argsort(rows).astype(np.int32)
         self.render_into(simulator, np.array(rows, np.int32)[slots], view, frames, slots)
         return frames

@@ -16,6 +16,7 @@ class SceneReader:
         lights: Gives records of dtype `_kernel.LIGHT`.
         eyes: Gives records of dtype `_kernel.CAMERA`.
         lenses: Gives a record for each eye, which is all zero for a camera without distortion.
+        distortion: A live view of the same numbers, for the first eye.
         flags: A live view of the scene's rendering flags.
     """
 
@@ -23,6 +24,7 @@ class SceneReader:
         distortion = ("distortion", np.float32, mjv_scene.camera[0].distortion.shape)
         lens = np.dtype([distortion])
         self.mjv_scene = mjv_scene
+        self.distortion = mjv_scene.camera[0].distortion
         self.flags = mjv_scene.flags
         self.geoms = StructReader(geom_slots(mjv_scene), _kernel.GEOM)
         self.lights = StructReader(mjv_scene.lights, _kernel.LIGHT)

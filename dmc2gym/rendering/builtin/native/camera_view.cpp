@@ -52,6 +52,7 @@ void CameraView::prepare(const Scene& scene, const Format& format, const Rays& n
                          const std::vector<Object>& objects, const Object* new_mirror,
                          Vec3 viewer) {
   rays = new_rays;
+  if (!rays.parallel) rays.forward = normalize(cross(rays.across, rays.upward));
   width = format.width;
   height = format.height;
   all_opaque = format.content == Content::kSegmentation;

@@ -84,6 +84,7 @@ void PreparedScene::prepare(const Scene& scene, const Format& new_format) {
   const bool is_segmentation = format.content == Content::kSegmentation;
   pattern = format.in_colour() && scene.settings.multisample ? kRotatedGrid : kCentre;
   sky = is_segmentation ? nullptr : scene.texture_at(scene.settings.skybox);
+  box_cells = float(std::max(scene.settings.box_cells, 1));
   screen = scene.texture_at(scene.screen);
   palette = scene.palette_at(screen ? scene.screen : scene.settings.skybox);
 

@@ -31,6 +31,7 @@ struct PreparedScene {
 
   Format format = {};
   SamplePattern pattern = {};
+  float box_cells = 1;          // as in Settings
   std::vector<Object> objects;  // one for each geom, in order
   std::vector<Light> lights;    // set only for a frame in colour
   Triangles triangles;

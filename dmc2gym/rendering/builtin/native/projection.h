@@ -67,7 +67,7 @@ struct Rays {
   Vec3 across;
   Vec3 upward;
   bool parallel = false;
-  Vec3 forward = {};  // set only if they are parallel
+  Vec3 forward = {};  // the camera's axis; its sign matters only if they are parallel
 
   // The same rays, in the coordinates rows * (point - centre). Depths stay as they were.
   Rays transformed(const Mat3& rows, Vec3 centre) const {

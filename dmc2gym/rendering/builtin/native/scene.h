@@ -93,6 +93,7 @@ struct Settings {
   bool cull_face = true;  // whether the insides of things are left out
   float haze = 0;         // the share of the way to the sky that it covers; 0 turns it off
   std::array<float, 3> haze_colour = {};
+  int box_cells = 4;  // along each side of a box, in the grid on which OpenGL lights it
 };
 
 struct Scene {

@@ -21,6 +21,8 @@ constexpr int kPacketWidth = kLanes / kPacketHeight;
 // A real call would pass the vectors through memory, so functions and lambdas are forced inline.
 #define SIMD_LAMBDA __attribute__((always_inline))
 #define SIMD_INLINE inline __attribute__((always_inline))
+// What few scenes need stays out of line, where it doesn't crowd the registers of the rest.
+#define SIMD_SELDOM inline __attribute__((noinline))
 
 #if defined(__clang__)
 #define DMC2GYM_SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
@@ -199,9 +201,13 @@ struct Ray {
   Vec3s direction;
 };
 
+SIMD_INLINE Vec3s pixel_vector(const Rays& rays, Floats x, Floats y) {
+  return rays.across * x + rays.upward * y + rays.corner;
+}
+
 // The ray through (x, y) in the image.
 SIMD_INLINE Ray ray_at(const Rays& rays, Floats x, Floats y) {
-  const Vec3s in_image = rays.across * x + rays.upward * y + rays.corner;
+  const Vec3s in_image = pixel_vector(rays, x, y);
   if (rays.parallel) return {in_image + rays.origin, broadcast(rays.forward)};
   return {broadcast(rays.origin), in_image};
 }

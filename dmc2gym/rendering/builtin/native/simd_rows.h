@@ -11,6 +11,7 @@
 #include "simd_sampling.h"
 #include "simd_wrapping.h"
 #include "simd_surfaces.h"
+#include "simd_mesh_surfaces.h"
 #include "simd_lighting.h"
 #include "simd_shading.h"
 #include "simd_sky.h"

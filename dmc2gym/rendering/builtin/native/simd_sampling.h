@@ -44,6 +44,17 @@ SIMD_INLINE Ints side_at(int side, Ints level) {
   return halved > 1 ? halved : broadcast(1);
 }
 
+SIMD_INLINE Ints start_of(const Texture& texture, Ints level) {
+#if defined(DMC2GYM_AVX512)
+  const Ints starts = load_lanes<Ints>(texture.level_starts);
+  return Ints(_mm512_maskz_permutexvar_epi32(0xFFFF, __m512i(level), __m512i(starts)));
+#else
+  int32_t starts[kLanes];
+  for (int lane = 0; lane < kLanes; ++lane) starts[lane] = texture.level_starts[level[lane]];
+  return load_lanes<Ints>(starts);
+#endif
+}
+
 // `u` and `v` are from 0 to 1.
 SIMD_INLINE Texels bilinear(const Texture& texture, Floats u, Floats v, Ints face, Ints level) {
   const Ints width = side_at(texture.width, level);
@@ -53,16 +64,15 @@ SIMD_INLINE Texels bilinear(const Texture& texture, Floats u, Floats v, Ints fac
   const Ints y = to_int(v * to_float(height << kWeightBits)) + kWeightHalf;
   const Ints stride = width + 2;
   const Ints row = face * (height + 2) + (y >> kWeightBits);
-  const Ints offset = row * stride + (x >> kWeightBits);
+  const Ints lower = start_of(texture, level) + row * stride + (x >> kWeightBits);
+  const Ints upper = lower + stride;
 
   // One load fetches a texel and its right neighbour.
   uint64_t lower_pairs[kLanes];
   uint64_t upper_pairs[kLanes];
   for (int lane = 0; lane < kLanes; ++lane) {
-    const uint32_t* texel =
-        texture.texels.data() + texture.level_starts[level[lane]] + offset[lane];
-    std::memcpy(&lower_pairs[lane], texel, sizeof(uint64_t));
-    std::memcpy(&upper_pairs[lane], texel + stride[lane], sizeof(uint64_t));
+    std::memcpy(&lower_pairs[lane], &texture.texels[uint32_t(lower[lane])], sizeof(uint64_t));
+    std::memcpy(&upper_pairs[lane], &texture.texels[uint32_t(upper[lane])], sizeof(uint64_t));
   }
   const auto along_row = [&](const uint64_t* pairs) SIMD_LAMBDA {
     const Uints first_half = load_lanes<Uints>(pairs);

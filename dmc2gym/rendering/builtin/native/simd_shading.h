@@ -59,6 +59,19 @@ SIMD_INLINE Mask smooth_interior(const SamplePattern& pattern, const HitCandidat
   return interior;
 }
 
+// A box with a 2D texture is most often a floor or a wall, on which OpenGL's grid of lighting
+// shows.
+SIMD_INLINE bool is_lit_on_a_grid(const Object& object) {
+  return object.shape == kBox && object.texture && !object.texture->cube;
+}
+
+SIMD_SELDOM Vec3s shade_on_grid(const PreparedScene& scene, const CameraView& view,
+                                const Object& box, const Surface<1>& solid, const Vec3s& hit) {
+  Surface<3> surface;
+  box_surface(surface, solid, box, hit, scene.box_cells);
+  return shade(scene, view, box, surface, broadcast(kTrue));
+}
+
 // A solid's facets are smaller than a pixel, so each sample is shaded, except in the smooth
 // interior, where the first stands for all.
 inline void shade_solid(Wanted wanted, const PreparedScene& scene, const CameraView& view,
@@ -82,8 +95,12 @@ inline void shade_solid(Wanted wanted, const PreparedScene& scene, const CameraV
     const Vec3s point = ray_at(hit.rays, sample.x, sample.y).point_at(sample.z);
     Surface<1> surface;
     solid_surface(surface, hit, view.rays, gathered, point);
-    const Mask all = broadcast(kTrue);
-    queue.replace_at(first, colour_or_alpha(wanted, scene, view, *hit.object, surface, all));
+    if (wanted == Wanted::kColour && is_lit_on_a_grid(*hit.object)) {
+      queue.replace_at(first, shade_on_grid(scene, view, *hit.object, surface, point));
+    } else {
+      const Mask all = broadcast(kTrue);
+      queue.replace_at(first, colour_or_alpha(wanted, scene, view, *hit.object, surface, all));
+    }
   }
   for (int s = 0; s < pattern.count; ++s) queue.pop(queued[s], colours[s]);
   for (int s = 1; s < pattern.count; ++s) colours[s] = select(interior, colours[0], colours[s]);

@@ -86,11 +86,6 @@ SIMD_INLINE Floats intersect(const Object& object, const Vec3s& origin, const Ve
   }
 }
 
-// The t at which a ray leaves a solid, or minus infinity for a miss.
-inline Floats leave(const Object& object, const Ray& ray) {
-  return -intersect(object, ray.origin, Vec3s{} - ray.direction);
-}
-
 // The normal, of any length, at a point on or just under a solid's surface.
 SIMD_INLINE Vec3s outward(const Object& object, const Vec3s& point) {
   switch (object.shape) {

@@ -3,21 +3,24 @@
 // OpenGL paints the sky on a cylinder around the camera, which hides all beyond it.
 SIMD_INLINE Floats sky_depth(const PreparedScene& scene, const Packet& packet) {
   const float far = scene.direct.projection.far;
-  const Vec3s ray = centre_ray(scene.sky_rays, packet).direction;
+  const Vec3s ray = pixel_vector(scene.sky_rays, packet.x + 0.5f, packet.y + 0.5f);
   const Floats horizontal_squared = ray.x * ray.x + ray.y * ray.y;
   const Floats vertical_squared = ray.z * ray.z;
   return min(kSkyRadius * far / sqrt(max(horizontal_squared, vertical_squared)), far);
 }
 
 inline Vec3s sky_colour(const PreparedScene& scene, const Packet& packet) {
-  constexpr Mat3 kToSkybox = {{1, 0, 0}, {0, 0, 1}, {0, -1, 0}};  // its y axis is up
-  const Rays rays = scene.sky_rays.transformed(kToSkybox, {});
-  const Rgba texel = sample_cube(*scene.sky, centre_ray(rays, packet).direction,
+  const auto to_skybox = [](Vec3 v) {
+    return Vec3{v.x, v.z, -v.y};
+  };  // its y axis is up
+  const Rays& sky = scene.sky_rays;
+  const Rays rays = {{}, to_skybox(sky.corner), to_skybox(sky.across), to_skybox(sky.upward)};
+  const Rgba texel = sample_cube(*scene.sky, pixel_vector(rays, packet.x + 0.5f, packet.y + 0.5f),
                                  broadcast(rays.across), broadcast(rays.upward));
   return recolour(texel.colour, scene.palette);
 }
 
-inline Vec3s screen_colour(const PreparedScene& scene, const Packet& packet) {
+SIMD_SELDOM Vec3s screen_colour(const PreparedScene& scene, const Packet& packet) {
   const Texture& picture = *scene.screen;
   const float width = float(scene.format.width);
   const float height = float(scene.format.height);
@@ -36,7 +39,7 @@ struct HazeHit {
 
 SIMD_INLINE HazeHit meet_haze(const PreparedScene& scene, Floats x, Floats y) {
   const Haze& haze = scene.haze;
-  const Vec3s ray = times(haze.plane->axes, ray_at(scene.sky_rays, x, y).direction);
+  const Vec3s ray = times(haze.plane->axes, pixel_vector(scene.sky_rays, x, y));
   const Floats climb = ray.z / haze.elevation;
   const Floats outwards = sqrt(ray.x * ray.x + ray.y * ray.y);
   const Floats depth = haze.radius / (outwards - haze.radius * haze.narrowing * climb);
@@ -44,7 +47,7 @@ SIMD_INLINE HazeHit meet_haze(const PreparedScene& scene, Floats x, Floats y) {
 }
 
 // Blends the haze over what lies behind it. As in OpenGL, it takes its place in the depths too.
-inline void add_haze(const PreparedScene& scene, const Packet& packet, Samples& samples) {
+SIMD_SELDOM void add_haze(const PreparedScene& scene, const Packet& packet, Samples& samples) {
   const Haze& haze = scene.haze;
   const SamplePattern& pattern = scene.pattern;
   // It is opaque at the height that hides the plane's end, and fades to nothing both ways.

@@ -24,8 +24,7 @@ SIMD_INLINE Differentials differentials_at(const Object& object, const Rays& ray
   Floats depth = broadcast(1.0f);  // parallel rays don't spread
   if (!rays.parallel) {
     from_eye = point - rays.origin;
-    const Vec3 forward = normalize(cross(rays.across, rays.upward));
-    depth = dot(from_eye, forward) / dot(rays.corner, forward);
+    depth = dot(from_eye, rays.forward) / dot(rays.corner, rays.forward);
   }
   const Floats inverse_slant = 1 / dot(normal, from_eye);
   const auto derivative = [&](Vec3 ray_step) SIMD_LAMBDA {
@@ -109,6 +108,46 @@ inline void solid_surface(Surface<1>& surface, const HitCandidate& candidate, co
   surface.normal_change = change - normal * dot(change, normal);
 }
 
+// A cell of a grid is two triangles, which share the corners off its main diagonal. This sets the
+// weights at (u, v) of the third corner and of those two, and returns where the third is (1, 1).
+SIMD_INLINE Mask weigh_corners(Surface<3>& surface, Floats u, Floats v) {
+  const Mask in_upper = u + v > 1;
+  surface.weights[1] = in_upper ? 1 - v : u;
+  surface.weights[2] = in_upper ? 1 - u : v;
+  surface.weights[0] = 1 - surface.weights[1] - surface.weights[2];
+  return in_upper;
+}
+
+// `solid`, which is at `hit` on a box, but lit on the corners of a grid of `cells` a side.
+inline void box_surface(Surface<3>& surface, const Surface<1>& solid, const Object& box,
+                        const Vec3s& hit, float cells) {
+  // Each face's axes. Half the faces have one reversed, as their cells are cut the other way.
+  const Vec3s out = outward(box, hit);
+  const Vec3s first_axis = select(out.x != 0, broadcast(Vec3{0, 1, 0}), broadcast(Vec3{1, 0, 0}));
+  const Floats sign =
+      ((out.x < 0) | (out.y > 0) | (out.z < 0)) ? broadcast(-1.0f) : broadcast(1.0f);
+  const Vec3s second_axis = select(out.z != 0, Vec3{0, 1, 0} * sign, Vec3{0, 0, 1} * sign);
+
+  // The rest is in cells, from the face's corner.
+  const Vec3s centre = times(box.to_unit, solid.point - box.centre);
+  const Floats u = (dot(centre, first_axis) + 1) * (cells / 2);
+  const Floats v = (dot(centre, second_axis) + 1) * (cells / 2);
+  const Floats low_u = floor(clamp(u, 0, cells - 1));
+  const Floats low_v = floor(clamp(v, 0, cells - 1));
+  const auto to_world = [&](Floats at_u, Floats at_v) SIMD_LAMBDA {
+    const Vec3s in_face =
+        first_axis * (at_u * (2 / cells) - 1) + second_axis * (at_v * (2 / cells) - 1);
+    return transposed_times(box.from_unit, out + in_face) + box.centre;
+  };
+  const Mask in_upper = weigh_corners(surface, clamp(u - low_u, -1, 2), clamp(v - low_v, -1, 2));
+  surface.corners[0] = to_world(in_upper ? low_u + 1 : low_u, in_upper ? low_v + 1 : low_v);
+  surface.corners[1] = to_world(low_u + 1, low_v);
+  surface.corners[2] = to_world(low_u, low_v + 1);
+  for (Vec3s& normal : surface.normals) normal = solid.normals[0];
+  surface.point = solid.point;
+  surface.texture = solid.texture;
+}
+
 // A cell of a plane's lighting grid, along one axis.
 struct GridCell {
   Floats low, high;
@@ -144,93 +183,16 @@ inline void plane_surface(Surface<3>& surface, const HitCandidate& candidate, co
   };
   surface.point = to_world(x, y);
 
-  // Each cell is two triangles, which share the corners off the main diagonal.
   const GridCell u = grid_cell_at(x, plane.size.x, plane.cell_x);
   const GridCell v = grid_cell_at(y, plane.size.y, plane.cell_y);
-  const Mask in_upper = u.fraction + v.fraction > 1;
+  const Mask in_upper = weigh_corners(surface, u.fraction, v.fraction);
   surface.corners[0] = to_world(in_upper ? u.high : u.low, in_upper ? v.high : v.low);
   surface.corners[1] = to_world(u.high, v.low);
   surface.corners[2] = to_world(u.low, v.high);
-  surface.weights[1] = in_upper ? 1 - v.fraction : u.fraction;
-  surface.weights[2] = in_upper ? 1 - u.fraction : v.fraction;
-  surface.weights[0] = 1 - surface.weights[1] - surface.weights[2];
   for (Vec3s& normal : surface.normals) normal = broadcast(plane.axes.z);
   look_up_texture(surface, plane, rays, surface.normals[0]);
 
   const Mask past_edge = (abs(centre.x) > 1) | (abs(centre.y) > 1);
   const Vec3s world_hit = to_world(hit.x * plane.size.x, hit.y * plane.size.y);
   surface.point = select(past_edge, world_hit, surface.point);
-}
-
-// One corner's entry in a mesh's attribute of two or three floats, for each lane's face.
-template <int kSize>
-SIMD_INLINE Vec3s load_attribute(const float* values, const int32_t* indices, const int32_t* faces,
-                                 int corner) {
-  float columns[3][kLanes] = {};
-  for (int lane = 0; lane < kLanes; ++lane) {
-    const float* entry = values + kSize * indices[3 * faces[lane] + corner];
-    for (int axis = 0; axis < kSize; ++axis) columns[axis][lane] = entry[axis];
-  }
-  return {load_lanes<Floats>(columns[0]), load_lanes<Floats>(columns[1]),
-          load_lanes<Floats>(columns[2])};
-}
-
-SIMD_INLINE void find_corner_normals(const Object& object, const int32_t* faces,
-                                     const Vec3s& face_normal, Vec3s* normals) {
-  constexpr float kCreaseCosine = 0.8f;
-  const Mesh& mesh = *object.mesh;
-  if (object.normals) {
-    const Triangle sums = load_faces(object, faces, object.normals);
-    normals[0] = normalize(sums.a);
-    normals[1] = normalize(sums.b);
-    normals[2] = normalize(sums.c);
-    return;
-  }
-  for (int i = 0; i < 3; ++i) {
-    normals[i] = face_normal;
-    if (!mesh.normals) continue;
-    const Vec3s local = load_attribute<3>(mesh.normals, mesh.normal_faces, faces, i);
-    const Vec3s normal = transposed_times(object.axes, local);
-    const Mask on_crease = mesh.creased ? dot(normal, face_normal) < kCreaseCosine : Mask{};
-    normals[i] = select(on_crease, face_normal, normalize(normal));
-  }
-}
-
-SIMD_INLINE Vec3s blend(const Triangle& values, const Vec3s& weights) {
-  return values.a * weights.x + values.b * weights.y + values.c * weights.z;
-}
-
-// Each lane shows its own face, extended to the pixel's centre.
-inline void triangle_surface(Surface<3>& surface, const Object& object, const CameraView& view,
-                             const Packet& packet, Ints lanes_faces) {
-  const Mesh& mesh = *object.mesh;
-  int32_t faces[kLanes];
-  store_lanes(faces, lanes_faces);
-  const Triangle corners = load_faces(object, faces, object.vertices);
-  const Triangle triangle = to_clip(view.projection, corners);
-  const Floats x = packet.x + 0.5f;
-  const Floats y = packet.y + 0.5f;
-  const bool parallel = view.projection.parallel;
-  const Vec3s weights = weights_at(triangle, x, y, parallel);
-  surface.point = blend(corners, weights);
-  surface.corners[0] = corners.a;
-  surface.corners[1] = corners.b;
-  surface.corners[2] = corners.c;
-  surface.weights[0] = weights.x;
-  surface.weights[1] = weights.y;
-  surface.weights[2] = weights.z;
-
-  const Vec3s face_normal = normalize(cross(corners.b - corners.a, corners.c - corners.a));
-  find_corner_normals(object, faces, face_normal, surface.normals);
-  if (!object.texture || !mesh.texcoords) {
-    look_up_texture(surface, object, view.rays, face_normal);
-    return;
-  }
-  const Triangle texcoords = {load_attribute<2>(mesh.texcoords, mesh.texcoord_faces, faces, 0),
-                              load_attribute<2>(mesh.texcoords, mesh.texcoord_faces, faces, 1),
-                              load_attribute<2>(mesh.texcoords, mesh.texcoord_faces, faces, 2)};
-  const Vec3s here = blend(texcoords, weights);
-  const Vec3s to_right = blend(texcoords, weights_at(triangle, x + 1, y, parallel));
-  const Vec3s above = blend(texcoords, weights_at(triangle, x, y + 1, parallel));
-  surface.texture = sample_2d(*object.texture, here, to_right - here, above - here);
 }

@@ -45,16 +45,9 @@ class Tracer {
     hits_.clear();
     for (const HitCandidate* candidate : opaque_) {
       if (!overlaps(*candidate, packet)) continue;
-      const Mask in_bounds = pixels_of(*candidate, packet);
-      Mask was_hit = {};
-      for (int s = 0; s < pattern_.count; ++s) {
-        const Floats depth = depth_of(*candidate, packet, s);
-        const Mask closer = in_bounds & (depth >= min_depth[s]) & (depth <= samples.depth[s]);
-        samples.depth[s] = closer ? depth : samples.depth[s];
-        samples.object_index[s] =
-            closer ? broadcast(candidate->object->index) : samples.object_index[s];
-        was_hit |= closer;
-      }
+      const bool is_usual = !candidate->rays.parallel && !candidate->inside;
+      const Mask was_hit = is_usual ? keep_nearer<true>(*candidate, packet, min_depth, samples)
+                                    : keep_nearer_unusual(*candidate, packet, min_depth, samples);
       if (any(was_hit)) hits_.push_back(candidate);
     }
   }
@@ -88,9 +81,13 @@ class Tracer {
       const HitCandidate& candidate = *transparent_[index];
       if (candidate.object->mesh) {
         blend_mesh(*candidate.object, packet, min_depth, samples);
-      } else if (overlaps(candidate, packet)) {
-        blend_primitive(candidate, packet, min_depth, samples);
+        continue;
       }
+      // The farthest has two turns running, for which it is shaded only once.
+      const int layers = index == count - 1 ? 2 : 1;
+      turn += layers - 1;
+      if (overlaps(candidate, packet))
+        blend_primitive(candidate, layers, packet, min_depth, samples);
     }
   }
 
@@ -125,10 +122,39 @@ class Tracer {
   }
 
   // Where the rays of one sample enter a primitive, or leave it. It is infinite for a miss.
+  // `kUsual` promises that they enter it, and from one point.
+  template <bool kUsual>
   SIMD_INLINE Floats depth_of(const HitCandidate& candidate, const Packet& packet, int s) const {
-    const Ray ray = ray_at(candidate.rays, packet.x + pattern_.x[s], packet.y + pattern_.y[s]);
-    if (candidate.inside) return leave(*candidate.object, ray);
-    return intersect(*candidate.object, ray.origin, ray.direction);
+    const Rays& rays = candidate.rays;
+    const Floats x = packet.x + pattern_.x[s];
+    const Floats y = packet.y + pattern_.y[s];
+    if (kUsual)
+      return intersect(*candidate.object, broadcast(rays.origin), pixel_vector(rays, x, y));
+    const Ray ray = ray_at(rays, x, y);
+    const Floats way = broadcast(candidate.inside ? -1.0f : 1.0f);
+    return way * intersect(*candidate.object, ray.origin, ray.direction * way);
+  }
+
+  // Gives a primitive the samples in which it is the nearest so far, and returns their pixels.
+  template <bool kUsual>
+  SIMD_INLINE Mask keep_nearer(const HitCandidate& candidate, const Packet& packet,
+                               const Floats* min_depth, Samples& samples) const {
+    const Mask in_bounds = pixels_of(candidate, packet);
+    Mask was_hit = {};
+    for (int s = 0; s < pattern_.count; ++s) {
+      const Floats depth = depth_of<kUsual>(candidate, packet, s);
+      const Mask closer = in_bounds & (depth >= min_depth[s]) & (depth <= samples.depth[s]);
+      samples.depth[s] = closer ? depth : samples.depth[s];
+      samples.object_index[s] =
+          closer ? broadcast(candidate.object->index) : samples.object_index[s];
+      was_hit |= closer;
+    }
+    return was_hit;
+  }
+
+  SIMD_SELDOM Mask keep_nearer_unusual(const HitCandidate& candidate, const Packet& packet,
+                                       const Floats* min_depth, Samples& samples) const {
+    return keep_nearer<false>(candidate, packet, min_depth, samples);
   }
 
   // Sets `covered` to the samples that see an object, and returns whether there are any.
@@ -192,15 +218,15 @@ class Tracer {
     return has_triangles(packet);
   }
 
-  // Blends a primitive over the samples whose opaque hit lies behind it.
-  void blend_primitive(const HitCandidate& candidate, const Packet& packet, const Floats* min_depth,
-                       Samples& samples) const {
+  // Blends some layers of a primitive over the samples whose opaque hit lies behind it.
+  void blend_primitive(const HitCandidate& candidate, int layers, const Packet& packet,
+                       const Floats* min_depth, Samples& samples) const {
     Floats depths[kMaxSamples];
     Mask covered[kMaxSamples];
     const Mask in_bounds = pixels_of(candidate, packet);
     Mask somewhere = {};
     for (int s = 0; s < pattern_.count; ++s) {
-      depths[s] = depth_of(candidate, packet, s);
+      depths[s] = depth_of<false>(candidate, packet, s);
       covered[s] = in_bounds & (depths[s] >= min_depth[s]) & (depths[s] <= samples.depth[s]);
       somewhere |= covered[s];
     }
@@ -215,13 +241,15 @@ class Tracer {
       shade_primitive(Wanted::kAlpha, scene_, view_, candidate, packet, covered, depths, alphas);
     }
     for (int s = 0; s < pattern_.count; ++s) {
-      blend_over(samples.colour[s], colours[s], alphas[s].x * object.alpha, covered[s]);
+      for (int layer = 0; layer < layers; ++layer) {
+        blend_over(samples.colour[s], colours[s], alphas[s].x * object.alpha, covered[s]);
+      }
     }
   }
 
   // The same for each face of a mesh in turn, since one ray may cross several.
-  void blend_mesh(const Object& mesh, const Packet& packet, const Floats* min_depth,
-                  Samples& samples) const {
+  SIMD_SELDOM void blend_mesh(const Object& mesh, const Packet& packet, const Floats* min_depth,
+                              Samples& samples) const {
     const auto is_before = [](const TransparentFace* face, int32_t number) {
       return face->number < number;
     };

@@ -79,8 +79,8 @@ SIMD_INLINE TexturePlace wrap(const Object& object, const Vec3s& point) {
 }
 
 // The colour at `step` from the point `hit` of a solid. `dx` and `dy` lead to the next pixels.
-inline Rgba sample_wrapped(const Object& object, const Vec3s& hit, const Vec3s& step,
-                           const Vec3s& dx, const Vec3s& dy) {
+SIMD_SELDOM Rgba sample_wrapped(const Object& object, const Vec3s& hit, const Vec3s& step,
+                                const Vec3s& dx, const Vec3s& dy) {
   const GeomRecord& geom = *object.geom;
   const auto repeats = [&](int axis) {
     return geom.texrepeat[axis] * (geom.texuniform ? geom.size[axis] : 1);

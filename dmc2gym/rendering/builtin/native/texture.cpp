@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstring>
+#include <vector>
 
 namespace dmc2gym {
 namespace {
@@ -93,20 +94,23 @@ void downsample(const Image& large, const Image& small) {
 
 void pack(const uint8_t* bytes, int channels, const Image image) {
   constexpr uint32_t kOpaque = 0xFF000000;
-  const uint32_t alpha = channels == 4 ? 0 : kOpaque;
+  constexpr uint64_t kBothOpaque = 0xFF000000FF000000;
   for (int y = 0; y < image.height; ++y) {
     uint32_t* texel = &image.at(0, y);
-    // Four bytes are the quickest to load, but for a row's last texel they may be too many.
+    const uint32_t* end = texel + image.width;
+    // Two RGB texels at a time, from eight bytes, while those lie inside the row.
+    const int pairs = channels == 3 ? (image.width - 1) / 2 : 0;
 #pragma GCC unroll 4
-    for (const uint32_t* last = texel + image.width - 1; texel != last; ++texel) {
-      uint32_t four_bytes;
-      std::memcpy(&four_bytes, bytes, sizeof four_bytes);
-      *texel = four_bytes | alpha;
-      bytes += channels;
+    for (int i = 0; i < pairs; ++i, texel += 2, bytes += 6) {
+      uint64_t pair;
+      std::memcpy(&pair, bytes, sizeof pair);
+      pair = uint32_t(pair) | (pair >> 24 << 32) | kBothOpaque;
+      std::memcpy(texel, &pair, sizeof pair);
     }
-    *texel = alpha;
-    std::memcpy(texel, bytes, channels);
-    bytes += channels;
+    for (; texel != end; ++texel, bytes += channels) {
+      const uint32_t alpha = channels == 4 ? uint32_t{bytes[3]} << 24 : kOpaque;
+      *texel = bytes[0] | (bytes[1] << 8) | (bytes[2] << 16) | alpha;
+    }
   }
 }
 
@@ -135,7 +139,7 @@ Texture::Texture(const uint8_t* bytes, int width, int height, int faces, int cha
     level_starts[level] = total;
     total += faces * face_size(level);
   }
-  texels.resize(total);
+  texels.reset(new uint32_t[total]);  // not zeroed, since all are written below
 
   const auto image = [&](int level, int face) {
     uint32_t* first = &texels[level_starts[level] + face * face_size(level)];

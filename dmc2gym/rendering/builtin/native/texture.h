@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
+#include <memory>
 
 namespace dmc2gym {
 
@@ -19,7 +19,7 @@ constexpr uint32_t kTwoHalves = 0x00800080;  // added to round both to the neare
 // Each face of each level has a border of one texel, so filtering needs no test at the edges.
 struct Texture {
   static constexpr int kMaxSide = 8192;
-  static constexpr int kMaxLevels = 14;  // from kMaxSide down to 1
+  static constexpr int kMaxLevels = 16;  // more than kMaxSide has, to fill the widest vector
 
   enum Kind {
     kFlat,    // it repeats
@@ -43,7 +43,7 @@ struct Texture {
   bool cube;
   bool has_alpha;
   int32_t level_starts[kMaxLevels] = {};  // indices into `texels`
-  std::vector<uint32_t> texels;           // by level, face, row and column; red in the lowest byte
+  std::unique_ptr<uint32_t[]> texels;     // by level, face, row and column; red in the lowest byte
 };
 
 }  // namespace dmc2gym
