@@ -15,7 +15,7 @@ from dmc2gym.rendering.gl import GLRenderer, Overlay
 from dmc2gym.rendering.physics_handle import PhysicsHandle
 from dmc2gym.rendering.scene import ALL_CATEGORIES, aim
 from dmc2gym.rendering.scenery import Scenery
-from dmc2gym.rendering.view import CannotDraw, View
+from dmc2gym.rendering.view import CannotDraw, Renderer, View
 
 Flags: TypeAlias = Mapping[str | mujoco.mjtRndFlag, bool]
 SceneCallback: TypeAlias = Callable[[Physics, mujoco.MjvScene], None]
@@ -67,11 +67,16 @@ class PhysicsRender:
         scenery: As for `attach`.
     """
 
+    _handle: PhysicsHandle
+    _time: float  # the simulation's, at the last frame
+
     def __init__(self, physics: Physics, renderer: str, scenery: Scenery | None = None) -> None:
         self._name = renderer
         self._builtin = None if renderer == "gl" else choice.make_builtin(renderer, None)
         self._gl = GLRenderer()
-        self._renderers = [self._gl] if self._builtin is None else [self._gl, self._builtin]
+        self._renderers: list[Renderer] = [self._gl]
+        if self._builtin is not None:
+            self._renderers.append(self._builtin)
         self._warnings = FallbackWarnings()
         self.set_scenery(scenery)
         self._follow(physics)
@@ -205,12 +210,11 @@ def _checked_camera(physics: Physics, height: int, width: int, camera_id: int | 
     """The camera's index. Raises what dm_control raises, for it or for the frame's size."""
     model = physics.model.ptr
     limits = model.vis.global_
-    if isinstance(camera_id, str):
-        camera_id = physics.model.name2id(camera_id, "camera")
+    camera = physics.model.name2id(camera_id, "camera") if isinstance(camera_id, str) else camera_id
     fits = width <= limits.offwidth and height <= limits.offheight
-    if not (fits and -1 <= camera_id < model.ncam):
+    if not (fits and -1 <= camera < model.ncam):
         Physics.render(physics, height, width, camera_id)  # it raises before it needs OpenGL
-    return operator.index(camera_id)
+    return operator.index(camera)
 
 
 def _checked_mode(

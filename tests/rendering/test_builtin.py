@@ -39,6 +39,7 @@ def test_the_same_bytes_in_a_single_env_a_batch_and_a_pool_at_any_thread_count(t
         assert_same([first, second], expected)
 
 
+@pytest.mark.filterwarnings("ignore:dmc2gym steps from Python")
 def test_every_row_of_a_batch_too_large_to_draw_at_once_shows_its_own_env(monkeypatch):
     monkeypatch.setattr(native_mujoco, "CHECKED_VERSIONS", ("0.0.0",))
     options = {"from_pixels": True, "renderer": "builtin", "height": 32, "width": 32}
