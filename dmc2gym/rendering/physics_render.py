@@ -15,7 +15,7 @@ from dmc2gym.rendering.gl import GLRenderer, Overlay
 from dmc2gym.rendering.physics_handle import PhysicsHandle
 from dmc2gym.rendering.scene import ALL_CATEGORIES, aim
 from dmc2gym.rendering.scenery import Scenery
-from dmc2gym.rendering.view import CannotDraw, View
+from dmc2gym.rendering.view import CannotDraw, Renderer, View
 
 Flags: TypeAlias = Mapping[str | mujoco.mjtRndFlag, bool]
 SceneCallback: TypeAlias = Callable[[Physics, mujoco.MjvScene], None]
@@ -67,11 +67,16 @@ class PhysicsRender:
         scenery: As for `attach`.
     """
 
+    _handle: PhysicsHandle
+    _time: float  # the simulation's, at the last frame
+
     def __init__(self, physics: Physics, renderer: str, scenery: Scenery | None = None) -> None:
         self._name = renderer
         self._builtin = None if renderer == "gl" else choice.make_builtin(renderer, None)
         self._gl = GLRenderer()
-        self._renderers = [self._gl] if self._builtin is None else [self._gl, self._builtin]
+        self._renderers: list[Renderer] = [self._gl]
+        if self._builtin is not None:
+            self._renderers.append(self._builtin)
         self._warnings = FallbackWarnings()
         self.set_scenery(scenery)
         self._follow(physics)
@@ -160,7 +165,7 @@ class PhysicsRender:
                 renderer.close()
 
         self._time = 0.0
-        self._reused_scene: wrapper.MjvScene | None = None
+        self._reused: tuple[wrapper.MjvScene, Array] | None = None  # with its first flags
         self._handle = PhysicsHandle(physics, free_caches)
 
     def _make_scene(
@@ -172,14 +177,8 @@ class PhysicsRender:
         callback: SceneCallback | None,
     ) -> wrapper.MjvScene:
         """As dm_control's `Camera` makes it, for a frame that isn't plain."""
-        # Only a scene that nothing but MuJoCo has changed is as good as a new one.
-        if flags or callback:
-            mjv_scene = wrapper.MjvScene(physics.model)
-        else:
-            mjv_scene = self._reused_scene = self._reused_scene or wrapper.MjvScene(physics.model)
-            for eye in mjv_scene.camera:
-                eye.pos.fill(0)  # as in `Scene.update`
-
+        # There is no undoing all that a callback may do to its scene.
+        mjv_scene = wrapper.MjvScene(physics.model) if callback else self._as_new_scene(physics)
         model = physics.model.ptr
         mjv_camera = mujoco.MjvCamera()
         aim(mjv_camera, model, camera)
@@ -189,9 +188,21 @@ class PhysicsRender:
         )
         if callback:
             callback(physics, mjv_scene)
-        with mjv_scene.override_flags(flags):  # which knows their names
-            overridden = mjv_scene.flags.copy()
-        mjv_scene.flags[:] = overridden
+        if flags:
+            with mjv_scene.override_flags(flags):  # which knows their names
+                overridden = mjv_scene.flags.copy()
+            mjv_scene.flags[:] = overridden
+        return mjv_scene
+
+    def _as_new_scene(self, physics: Physics) -> wrapper.MjvScene:
+        """The same scene each time, since a new one takes longer than a frame to set up."""
+        if self._reused is None:
+            mjv_scene = wrapper.MjvScene(physics.model)
+            self._reused = (mjv_scene, mjv_scene.flags.copy())
+        mjv_scene, default_flags = self._reused
+        mjv_scene.flags[:] = default_flags
+        for eye in mjv_scene.camera:
+            eye.pos.fill(0)  # as in `Scene.update`
         return mjv_scene
 
 
@@ -199,12 +210,11 @@ def _checked_camera(physics: Physics, height: int, width: int, camera_id: int | 
     """The camera's index. Raises what dm_control raises, for it or for the frame's size."""
     model = physics.model.ptr
     limits = model.vis.global_
-    if isinstance(camera_id, str):
-        camera_id = physics.model.name2id(camera_id, "camera")
+    camera = physics.model.name2id(camera_id, "camera") if isinstance(camera_id, str) else camera_id
     fits = width <= limits.offwidth and height <= limits.offheight
-    if not (fits and -1 <= camera_id < model.ncam):
+    if not (fits and -1 <= camera < model.ncam):
         Physics.render(physics, height, width, camera_id)  # it raises before it needs OpenGL
-    return operator.index(camera_id)
+    return operator.index(camera)
 
 
 def _checked_mode(
