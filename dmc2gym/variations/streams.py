@@ -15,6 +15,7 @@ from dmc2gym.common.arrays import Array
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 _MULTIPLIERS = (np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB))
 _SHIFTS = (np.uint64(30), np.uint64(27), np.uint64(31))
+_HALF = np.uint64(32)
 _SPARE_BITS = np.uint64(11)  # of 64, beyond those of a float's mantissa
 
 
@@ -46,15 +47,18 @@ class Streams:
 
     def uniform(self, shape: tuple[int, ...]) -> Array:
         """From 0 up to, but without, 1."""
+        return (self._bits(shape) >> _SPARE_BITS).view(np.int64) * 2.0**-53
+
+    def normal(self, shape: tuple[int, ...]) -> Array:
+        """Standard normal, by Box and Muller's method on the two halves of each 64 bits."""
+        bits = self._bits(shape)
+        radius = np.sqrt(-2 * np.log(1 - (bits >> _HALF).view(np.int64) * 2.0**-32))
+        # NumPy's cosine is several times quicker in single precision.
+        angle = bits.astype(np.int32).astype(np.float32) * np.float32(np.pi * 2.0**-31)
+        return radius * np.cos(angle)
+
+    def _bits(self, shape: tuple[int, ...]) -> Array:
         first = self._num_drawn + 1
         self._num_drawn += math.prod(shape)
         bits = branch(self._keys, np.arange(first, self._num_drawn + 1))
-        fractions = (bits >> _SPARE_BITS).view(np.int64) * 2.0**-53
-        return fractions.reshape(len(bits), *shape)
-
-    def normal(self, shape: tuple[int, ...]) -> Array:
-        """Standard normal, by Box and Muller's method."""
-        radius = np.sqrt(-2 * np.log(1 - self.uniform(shape)))
-        # NumPy's cosine is several times quicker in single precision.
-        angle = (2 * np.pi * self.uniform(shape)).astype(np.float32)
-        return radius * np.cos(angle)
+        return bits.reshape(len(bits), *shape)

@@ -187,7 +187,7 @@ class Varier:
                 self._warned_fields.add(name)
                 errors.warn(
                     f"The reset of {self._config.name} sets {name} of elements {elements} itself, "
-                    "so those don't vary. Name the other elements in the variation."
+                    "or MuJoCo derives it, so those don't vary. Leave them out of the variation."
                 )
 
 
