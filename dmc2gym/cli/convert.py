@@ -31,7 +31,10 @@ def command(
     options: RunOptions,
     as_json: bool,
 ) -> None:
-    """Write the motions of SOURCE to FOLDER, with other rewards or observations. It resumes."""
+    """Write the motions of SOURCE to FOLDER, with other rewards or observations.
+
+    Run again, it adds only the episodes that are missing.
+    """
     new = Dataset(source, source_task).convert(
         folder, task, format=format, overwrite=overwrite, batch_size=batch_size, **options
     )

@@ -2,6 +2,7 @@
 
 import csv
 import dataclasses
+import json
 import pickle
 from pathlib import Path
 
@@ -78,6 +79,28 @@ def write_episodes(path, episodes, *task, **options):
     writer.add(episodes)
     writer.release()
     return Dataset(folder)
+
+
+def write_as_exorl(dataset, folder):
+    Path(folder).mkdir(parents=True)
+    for episode in dataset:
+        np.savez_compressed(
+            Path(folder, f"episode_{episode.number:06d}_{len(episode)}.npz"),
+            observation=episode.observations,
+            action=np.pad(episode.actions, ((1, 0), (0, 0))),
+            reward=np.pad(episode.rewards, (1, 0))[:, None].astype(np.float32),
+            discount=np.ones((len(episode) + 1, 1), np.float32),
+            physics=episode.states,
+        )
+
+
+def write_run(folder, task, seed, returns):
+    """A run's folder from states, with evaluations that `returns` maps steps to."""
+    Path(folder).mkdir(parents=True)
+    record = {"task": task, "seed": seed, "options": {"obs_type": "state"}}
+    Path(folder, "run.json").write_text(json.dumps(record))
+    rows = [f"{steps},eval_mean,{value}" for steps, value in returns.items()]
+    Path(folder, "log.csv").write_text("\n".join(["env_steps,metric,value", *rows]))
 
 
 def assert_same_datasets(actual, expected):

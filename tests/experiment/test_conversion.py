@@ -6,6 +6,7 @@ import shutil
 import types
 from pathlib import Path
 
+import mujoco
 import numpy as np
 import pytest
 from dm_control import suite
@@ -14,6 +15,7 @@ from dm_control.suite import common, reacher
 
 from dmc2gym.experiment import Dataset, Loop, LoopConfig, Recording, collect
 from dmc2gym.experiment.conversion.converter import Converter
+from dmc2gym.sim.compiled import choice
 from tests.experiment.support import (
     PIXELS,
     SHORT,
@@ -22,6 +24,7 @@ from tests.experiment.support import (
     assert_same_datasets,
     collect_some,
     run,
+    write_as_exorl,
     write_episodes,
 )
 from tests.experiment.test_stored_formats import FIXTURES
@@ -125,6 +128,21 @@ def test_other_observations_are_those_that_collect_gives(task, options):
     new.verify(1)
 
 
+def test_without_the_compiled_step_the_result_is_the_same(monkeypatch):
+    old = collect("random", "cartpole-balance", path="old", episodes=2, episode_length=6)
+    options = {"task": "cartpole-swingup", "dtype": "float64"}
+    expected = old.convert("compiled", **options).transitions()
+    mujoco.set_mjcb_passive(lambda model, data: None)  # which only MuJoCo's bindings can run
+    try:
+        with_callback = old.convert("callback", **options).transitions()
+    finally:
+        mujoco.set_mjcb_passive(None)
+    monkeypatch.setattr(choice, "try_compiling", lambda *arguments, is_live: None)
+    for actual in (with_callback, old.convert("numpy", **options).transitions()):
+        assert_close(actual.reward, expected.reward)
+        assert_close(actual.next_obs, expected.next_obs)
+
+
 def test_the_stored_target_holds_whatever_the_seed_would_draw():
     episode = collect_some(episodes=1)[0]
     moved = write_episodes("moved", [dataclasses.replace(episode, seed=5)], *TASK, **SHORT)
@@ -224,19 +242,6 @@ def test_what_cannot_be_converted_is_refused_before_anything_is_written():
     assert new.convert("back", from_pixels=False, frame_stack=1)[0].observations.shape == (3, 24)
 
 
-def write_as_exorl(dataset, folder):
-    Path(folder).mkdir(parents=True)
-    for episode in dataset:
-        np.savez_compressed(
-            Path(folder, f"episode_{episode.number:06d}_{len(episode)}.npz"),
-            observation=episode.observations,
-            action=np.pad(episode.actions, ((1, 0), (0, 0))),
-            reward=np.pad(episode.rewards, (1, 0))[:, None].astype(np.float32),
-            discount=np.ones((len(episode) + 1, 1), np.float32),
-            physics=episode.states,
-        )
-
-
 def test_exorls_files_open_and_convert():
     own = collect("random", "cartpole-balance", path="own", episodes=2, episode_length=6)
     write_as_exorl(own, "rnd/buffer")
@@ -264,8 +269,22 @@ def test_exorls_files_need_their_task_and_a_fixed_goal():
     with pytest.raises(ValueError, match="holds episodes of reacher-easy"):
         Dataset("data-v0", "reacher-hard")
     shutil.move("buffer/episode_000000_10.npz", "buffer/episode_000000_11.npz")
-    with pytest.raises(ValueError, match=r"episode_000000_11\.npz is cut off"):
+    with pytest.raises(
+        ValueError, match=r"episode_000000_11\.npz has 10 steps, and its name says 11"
+    ):
         Dataset("buffer", TASK)[0]
+
+
+def test_each_of_exorls_files_is_checked_as_it_is_read():
+    first, second, third = collect_some(frame_skip=1)
+    second.states[4] = np.nan
+    wider = dataclasses.replace(third, observations=np.zeros((11, 7), np.float32))
+    write_as_exorl([first, second, wider], "buffer")
+    dataset = Dataset("buffer", TASK)
+    with pytest.raises(ValueError, match=r"000001_10\.npz has NaN or infinity in its physics"):
+        dataset[1]
+    with pytest.raises(ValueError, match=r"000002_10\.npz is not of reacher-easy"):
+        dataset[2]
 
 
 def test_states_of_another_mujoco_are_kept_with_a_warning():

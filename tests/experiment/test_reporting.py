@@ -1,30 +1,155 @@
+"""What a report compares, what it leaves out, and what it refuses."""
+
+import csv
+import dataclasses
+import json
 from pathlib import Path
 
-import numpy as np
 import pytest
-from scipy import stats
 
-from dmc2gym.experiment import report
-from dmc2gym.experiment.reporting import aggregates, tables
+from dmc2gym.experiment import Logging, Loop, figures, report
+from dmc2gym.experiment.reporting import tables
+from tests.experiment.support import CONFIG, Learner, logged, run, write_run
+
+pytestmark = pytest.mark.filterwarnings("ignore:Some runs or tasks were left out")
 
 
-def test_the_statistics_are_scipys():
-    x, y = np.random.default_rng(0).random((2, 3, 7)).round(1)
-    assert aggregates.summaries(list(x))[0] == pytest.approx(stats.trim_mean(x.ravel(), 0.25))
-    expected = stats.mannwhitneyu(x, y, axis=1).statistic.mean() / 49
-    assert aggregates.improvement(list(x), list(y)) == pytest.approx(expected)
+@pytest.fixture(autouse=True)
+def drawn(monkeypatch):
+    """The figures by their files' names. Saving is slow, so only the command's test does it."""
+    by_name = {}
+    monkeypatch.setattr(figures, "save", lambda figure, path: by_name.update({path.name: figure}))
+    return by_name
+
+
+def table(name):
+    with Path(f"out/{name}.csv").open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def scores():
+    return {
+        (row["task"], row["method"]): (int(row["env_steps"]), int(row["seeds"]), float(row["mean"]))
+        for row in table("scores")
+    }
+
+
+def write_baselines(*rows):
+    Path("b.csv").write_text("\n".join(["method,obs,task,seed,env_steps,return", *rows]))
+    return "b.csv"
+
+
+def test_a_logged_run_says_what_it_was_and_is_scored_by_its_own_length():
+    config = dataclasses.replace(
+        CONFIG, domain_name="cartpole", task_name="balance", options={"time_limit": 0.05}
+    )
+    agent = Learner()
+    agent.act = lambda obs: obs[:, :1]
+    with Logging(Loop(config, agent), "runs/7") as loop:
+        run(loop)
+    record = json.loads(Path("runs/7/run.json").read_text())
+    assert (record["task"], record["seed"]) == ("cartpole-balance", 7)
+    assert record["options"]["time_limit"] == 0.05 and "mujoco" in record["versions"]
+
+    page = report({"Mine": "runs"}, "out")
+    steps, last_return = logged("runs/7", "episode_return")[-1]
+    assert scores() == {("cartpole-balance", "Mine"): (steps, 1, last_return)}
+    assert float(table("aggregates")[0]["value"]) == pytest.approx(last_return / 5)
+    assert "scored by their training episodes" in page.read_text()
+
+
+def test_methods_are_compared_at_equal_steps_and_the_rest_is_named(drawn):
+    write_run("a/0", "walker-walk", 0, {100: 100, 300: 500})
+    write_run("a/1", "walker-walk", 1, {100: 200, 200: 400})
+    write_run("a/2", "cheetah-run", 0, {100: 50})
+    write_run("b/0", "walker-walk", 0, {200: 380, 900: 900})
+    baselines = write_baselines(
+        "SAC,state,walker-walk,0,200,10",
+        "SAC,state,walker-walk,1,50,999",
+        "SAC,pixels,walker-walk,0,200,999",
+    )
+    with pytest.warns(UserWarning, match="left out"):
+        page = report({"A": "a", "B": ["b/0"]}, "out", baselines=baselines).read_text()
+    assert scores() == {
+        ("cheetah-run", "A"): (100, 1, 50),
+        ("walker-walk", "A"): (200, 2, 350),
+        ("walker-walk", "B"): (200, 1, 380),
+        ("walker-walk", "SAC"): (200, 1, 10),
+    }
+    assert [row["probability"] for row in table("improvement")] == ["0.5", "1.0", "1.0"]
+    assert "SAC on walker-walk, seeds 1, no score at 200 steps" in page
+    assert "a method lacks them: cheetah-run" in page and "1 baseline runs of other" in page
+    curve = drawn["curves.pdf"].axes[1].lines[0]
+    assert curve.get_xydata().tolist() == [[100, 150], [200, 350]]
+
+    report({"A": "a"}, "out", env_steps=100)
+    assert scores()["walker-walk", "A"] == (100, 2, 150)
+    assert not Path("out/improvement.csv").exists()
+
+
+def test_a_papers_name_for_a_task_counts_only_if_it_can_mean_no_other():
+    tasks = ["ball_in_cup-catch", "tdmpc2/cheetah-jump", "exorl/cheetah-flip"]
+    for number, task in enumerate(tasks):
+        write_run(f"runs/{number}", task, 0, {100: 1})
+    rows = [f"SAC,State,{task},0,100,5" for task in ("cup-catch", "cheetah-jump", "cheetah-flip")]
+    page = report({"Mine": "runs"}, "out", baselines=write_baselines(*rows))
+    assert [task for task, method in scores() if method == "SAC"] == tasks[:2]
+    assert "No baseline has your observations on exorl/cheetah-flip" in page.read_text()
+
+
+def test_a_spreadsheets_baselines_give_the_same_scores():
+    rows = ["A;state;t;0;100;10,5", "A;state;t;0;3E+02;30,5", ";;;;;", "B;state;t;0;200;7"]
+    text = "\r\n".join(["Table 1;;;;;", "Method;Obs;Task;Seed;Env steps;Return", *rows])
+    Path("b.csv").write_bytes(text.encode("utf-16"))
+    report({}, "out", baselines="b.csv")
+    assert scores() == {("t", "A"): (200, 1, 20.5), ("t", "B"): (200, 1, 7)}
+
+
+@pytest.mark.parametrize(
+    ("row", "reason"),
+    [
+        ('A,state,t,0,"500,000",1', "thousands separator"),
+        ("A,proprio,t,0,200,1", "should be state or pixels"),
+        (",state,t,0,200,1", "a cell is empty"),
+        ("A,state,t,0,100,2", "the same run and step"),
+    ],
+)
+def test_a_baseline_that_could_be_misread_is_refused(row, reason):
+    with pytest.raises(ValueError, match=f"Line 3 of .*{reason}"):
+        report({}, "out", baselines=write_baselines("A,state,t,0,100,1", row))
+
+
+@pytest.mark.parametrize(
+    ("method", "changes", "message"),
+    [
+        ("A", {"seed": 0}, "both are seed 0"),
+        ("A", {"options": {"obs_type": "pixels"}}, "obs_type='state' and 'pixels'"),
+        ("B", {"control_steps": 500}, "control_steps=1000 and 500"),
+        ("B", {"task": None}, "needs a task of type str"),
+        ("B", {"version": 2}, "Upgrade dmc2gym"),
+    ],
+)
+def test_runs_that_differ_under_one_name_are_refused(method, changes, message):
+    write_run("A/0", "walker-walk", 0, {100: 1})
+    write_run(f"{method}/1", "walker-walk", 1, {100: 1})
+    record = Path(method, "1/run.json")
+    record.write_text(json.dumps(json.loads(record.read_text()) | changes))
+    with pytest.raises(ValueError, match=message):
+        report({"A": "A", method: method}, "out")
+    assert not Path("out").exists()
+
+
+def test_a_file_of_the_users_is_never_replaced():
+    Path("out").mkdir()
+    baselines = Path(write_baselines("A,state,t,0,100,1")).rename("out/scores.csv")
+    before = baselines.read_bytes()
+    with pytest.raises(FileExistsError, match="not from an earlier report"):
+        report({}, "out", baselines=baselines)
+    assert baselines.read_bytes() == before
 
 
 def test_names_stay_text():
-    assert r"a\_b \& \textbackslash{}input" in tables.latex([[r"a_b & \input"]])
+    latex = tables.latex([[r"a_b & \input"], ["[x]---50%"]])
+    assert r"a\_b \& \textbackslash{}input" in latex and r"{}[x]-{}-{}-50\%" in latex
     assert tables.comma_separated([["=1+1", -1.0]]) == "'=1+1,-1.0\r\n"
-
-
-def test_a_spreadsheets_baselines_are_compared_at_equal_steps():
-    rows = ["A;state;t;0;100;10,5", "A;state;t;0;300;30,5", "B;state;t;0;200;7", "C;state;t;0;9;1"]
-    text = "\r\n".join(["Method;Obs;Task;Seed;Env steps;Return", *rows])
-    Path("b.csv").write_bytes(text.encode("utf-16"))
-    with pytest.warns(UserWarning, match="left out"):
-        page = report({}, "out", baselines="b.csv")
-    assert "t,200,A,1,20.5," in Path("out/scores.csv").read_text()
-    assert "Left out: C on t" in page.read_text()
+    assert tables.markdown_text("[a](b) | 1 [0, 2]") == r"[a\](b) \| 1 [0, 2]"

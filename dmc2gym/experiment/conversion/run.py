@@ -34,12 +34,13 @@ def convert(
             f"{path} would change the dataset that is being converted. Choose a folder outside "
             f"{source.folder}."
         )
-    old_config = Config.from_stored(source.manifest["options"], "This dataset")
+    old_config = Config.from_stored(source.manifest["options"], source.folder)
     layout = Layout.of_config(target.config_for(old_config, task, options))
     origin = _origin(source)
     converter = Converter(old_config, layout.config, origin["mujoco"], options.get("num_threads"))
     if source.manifest["storage"] == exorl.STORAGE:
         converter.check_needs_no_goal()
+        converter.computes_rewards = True  # the files may have those of any task of their body
 
     # The old episodes, the new ones and the envs' copy of the states are held side by side.
     episode_bytes = layout.episode_bytes + _episode_bytes(source.manifest, layout)

@@ -31,5 +31,4 @@ def _open_exorl(folder: Path, task: runs.TaskName | None) -> Contents:
             f"{folder} is not a dataset's folder: it has no {manifest.NAME}. If its files are "
             "ExORL's episodes, give the task that they were collected on."
         )
-    described = exorl.describe(folder, runs.resolve_task(task))
-    return Contents(folder, described, exorl.ExorlReader(folder, described))
+    return exorl.ExorlContents(folder, runs.resolve_task(task))

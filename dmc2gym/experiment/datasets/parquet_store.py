@@ -3,6 +3,7 @@
 Episodes that end together share a file. docs/datasets.md lists the columns.
 """
 
+import functools
 import json
 import math
 import zlib
@@ -160,20 +161,23 @@ class ParquetStore:
     def _read_batches(self, entry: Entry) -> Iterator[pa.RecordBatch]:
         """An episode's rows. They are one row group, unless another tool has saved the file."""
         next_columns = [f"next_{column}" for column in self._leaves_in_column]
+        metadata, its_fingerprint = _footer_of(entry.path, _file_version(entry.path))
+        if its_fingerprint != self._fingerprint:
+            raise entries.foreign(entry.path)  # the dataset has been overwritten meanwhile
+
         with pq.ParquetFile(
             entry.path,
+            metadata=metadata,
             buffer_size=_BYTES_AT_ONCE,
             pre_buffer=False,
             page_checksum_verification=True,
         ) as file:
-            if fingerprint(json.loads(file.metadata.metadata[_FOOTER_KEY])) != self._fingerprint:
-                raise entries.foreign(entry.path)  # the dataset has been overwritten meanwhile
-
             columns = [*_step_columns(file.schema_arrow), *self._leaves_in_column, *next_columns]
             groups = list(range(file.num_row_groups))
             to_skip = entry.first_row
-            while to_skip >= file.metadata.row_group(groups[0]).num_rows:
-                to_skip -= file.metadata.row_group(groups.pop(0)).num_rows
+            while to_skip >= (rows_in_group := metadata.row_group(groups[0]).num_rows):
+                to_skip -= rows_in_group
+                del groups[0]
 
             to_read = entry.length
             for group in groups:
@@ -245,6 +249,19 @@ class ParquetStore:
         # Datasets of two policies may share their seeds, and are often joined.
         digest = zlib.crc32(episode.actions.tobytes())
         return f"{options['domain_name']}-{options['task_name']}:{episode.seed}:{digest:08x}"
+
+
+@functools.lru_cache(maxsize=1)
+def _footer_of(path: Path, version: tuple[int, ...]) -> tuple[pq.FileMetaData, int]:
+    """A file's metadata and fingerprint, which take longer to parse than one of its episodes."""
+    metadata = pq.read_metadata(path)
+    return metadata, fingerprint(json.loads(metadata.metadata[_FOOTER_KEY]))
+
+
+def _file_version(path: Path) -> tuple[int, ...]:
+    """Changes whenever the file is written to or replaced."""
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _step_columns(schema: pa.Schema) -> list[str]:

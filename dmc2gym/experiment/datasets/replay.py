@@ -11,6 +11,7 @@ _TOLERANCE = 1e-4  # of a number, both relative and absolute
 # Renderers differ a little from one processor to the next, mostly along edges.
 _SHADE_TOLERANCE = 32
 _SHARE_OF_EDGES = 0.002
+_IMAGE_DIMENSIONS = 4  # of a batch of images
 
 
 def first_difference(env: SelectiveEnvs, episode: Episode) -> str | None:
@@ -48,6 +49,8 @@ def are_close(computed: Observation, stored: Observation) -> Array:
         if leaf.dtype == np.uint8:
             differences = np.maximum(own, others) - np.minimum(own, others)
             verdicts.append((differences > _SHADE_TOLERANCE).mean(axis=1) <= _SHARE_OF_EDGES)
+        elif leaf.ndim == _IMAGE_DIMENSIONS:
+            verdicts.append((~is_close(own, others)).mean(axis=1) <= _SHARE_OF_EDGES)
         else:
             verdicts.append(is_close(own, others).all(axis=1))
     return np.all(verdicts, axis=0)

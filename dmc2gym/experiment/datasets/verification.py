@@ -23,7 +23,7 @@ def verify(contents: Contents, number_at: dict[int, int]) -> None:
     if contents.manifest["storage"] == exorl.STORAGE:
         raise ValueError(f"{contents.folder} can't be replayed: ExORL's files name no seeds.")
     with (
-        _comparison(contents.manifest) as first_difference,
+        _comparison(contents) as first_difference,
         progress.bar("Replaying", len(number_at), "episodes") as bar,
     ):
         for index, number in number_at.items():
@@ -40,8 +40,9 @@ def verify(contents: Contents, number_at: dict[int, int]) -> None:
 
 
 @contextlib.contextmanager
-def _comparison(stored: Manifest) -> Iterator[_Comparison]:
-    config = Config.from_stored(stored["options"], "This dataset")
+def _comparison(contents: Contents) -> Iterator[_Comparison]:
+    stored = contents.manifest
+    config = Config.from_stored(stored["options"], contents.folder)
     if "source" not in stored:
         with contextlib.closing(SelectiveEnvs.from_config(config, 1, num_threads=1)) as env:
             yield functools.partial(replay.first_difference, env)

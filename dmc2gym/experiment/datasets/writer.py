@@ -35,6 +35,7 @@ class Writer:
     _store: Store
     _contents: Contents
     _unlisted: set[int]
+    _tally: statistics.Tally  # of the episodes that were added since it was opened
 
     def __init__(
         self,
@@ -106,6 +107,8 @@ class Writer:
         self._manifest = manifest.with_numbers(self._manifest, [*self._unlisted, *new_entries])
         self._unlisted = set()
         manifest.write(self._contents.folder, self._manifest)
+        for episode in new_episodes:
+            self._tally.add(episode)
         return len(new_episodes)
 
     def renumber_if_different(self, episode: Episode) -> Episode:
@@ -180,6 +183,7 @@ class Writer:
         self._manifest = its_manifest
         self._store = self._store_class(folder, its_manifest)
         self._contents = Contents(folder, its_manifest, self._store)
+        self._tally = statistics.Tally(its_manifest["options"])
         # What a killed writer left, or one of version 1.
         self._unlisted = self._contents.entries.keys() - manifest.listed_numbers(its_manifest)
         self._store.prepare_to_write(self._layout, home=self.path)
@@ -191,9 +195,11 @@ class Writer:
         num_episodes = len(contents.entries)
         if not num_episodes or manifest.has_summary(self._manifest, num_episodes):
             return
-        # Read back in order, so that the statistics don't depend on how the run was interrupted.
-        episodes = map(contents.read, sorted(contents.entries))
-        measured = statistics.measure(episodes, self._manifest["options"])
+        numbers = sorted(contents.entries)
+        if self._tally.numbers == numbers:
+            measured = self._tally.statistics()
+        else:  # read back in order, so that they don't depend on how the run was interrupted
+            measured = statistics.measure(map(contents.read, numbers), self._manifest["options"])
         listed = manifest.with_numbers(self._manifest, self._unlisted)
         self._manifest = manifest.with_summary(listed, num_episodes, contents.total_steps, measured)
         manifest.write(contents.folder, self._manifest)

@@ -1,5 +1,6 @@
 """Counterfactual evaluation: what a policy would earn, from another policy's episodes.
 
-`logged.py` asks the policy about the episodes, `fitted_q.py` learns a Q-function from them, and
-`estimators.py` has the formulas. Arrays are indexed `[episode, step]`.
+`logged.py` asks the policy about the episodes. A Q-function is the user's (`given_q.py`) or is
+learned from them (`fitted_q.py`). `problem.py` feeds all that to the formulas in `estimators.py`.
+Arrays are indexed `[episode, step]`.
 """

@@ -1,39 +1,18 @@
 """`estimate`, and its result."""
 
 import dataclasses
-import inspect
 import numbers
-from collections.abc import Callable
-from typing import Literal, TypeAlias, get_args
-
-import numpy as np
-from numpy.typing import ArrayLike
+from typing import get_args
 
 from dmc2gym.common import checks, errors
-from dmc2gym.common.arrays import Array
 from dmc2gym.common.files import PathLike
-from dmc2gym.engine.actions import as_array
 from dmc2gym.experiment import policies
 from dmc2gym.experiment.datasets.dataset import Dataset
-from dmc2gym.experiment.datasets.layout import Layout
-from dmc2gym.experiment.estimation import estimators
-from dmc2gym.experiment.estimation.estimators import Terms
+from dmc2gym.experiment.estimation.given_q import QFunction
 from dmc2gym.experiment.estimation.logged import Logged
+from dmc2gym.experiment.estimation.problem import Method, Problem
 from dmc2gym.experiment.policies import Policy
-from dmc2gym.options.config import Config
 
-Method: TypeAlias = Literal["is", "wis", "direct", "dr", "wdr", "magic"]
-QFunction: TypeAlias = Callable[..., ArrayLike]
-
-_ESTIMATORS = {
-    "is": estimators.plain,
-    "wis": estimators.weighted,
-    "dr": estimators.plain,
-    "wdr": estimators.weighted,
-    "magic": estimators.magic,
-}
-_RESAMPLES = 500
-_REFITS = 16  # of the default Q-function, for the direct method's interval
 _FEWEST_TRUSTED = 10  # effective episodes
 
 
@@ -96,95 +75,30 @@ def estimate(
         raise ValueError(f"discount must be a number from 0 to 1, got {discount!r}.")
     if q_function is not None and method in ("is", "wis"):
         raise ValueError(f"method={method!r} uses no q_function. Leave it out, or use 'dr'.")
-    policy = policies.resolve(policy)
-    dataset = dataset if isinstance(dataset, Dataset) else Dataset(dataset)
-    count = len(dataset)
-    if count < 2:
-        raise ValueError(f"An estimate needs at least 2 episodes, and {dataset.path} has {count}.")
-    layout = Layout.of_config(Config.from_stored(dataset.options, "This dataset"))
-    longest = layout.max_steps
-    horizon = longest if horizon is None else checks.integer("horizon", horizon, 1, longest)
-    random = np.random.default_rng(checks.given_seed(seed))
-    resamples = random.multinomial(count, np.full(count, 1 / count), _RESAMPLES)
-    counts = np.vstack([np.ones(count, int), resamples])  # the first row is the dataset itself
-    logged = Logged(dataset, layout)
-    model = _Model(logged, policy, q_function, discount, horizon, seed)
-
-    if method == "direct":
-        return _result(model.direct_estimates(counts), count, count)
-    steps = min(horizon, logged.rewards.shape[1])
-    log_weights = logged.log_ratios(policy, seed, steps).cumsum(axis=1)
-    residuals = logged.rewards[:, :steps].copy()
-    first_values = np.zeros(count)
-    if method not in ("is", "wis"):
-        q_values, values = np.where(logged.is_real[:, :steps], model.values(steps), 0.0)
-        residuals -= q_values
-        residuals[:, :-1] += discount * values[:, 1:]
-        first_values = values[:, 0]
-    terms = Terms(log_weights, residuals * discount ** np.arange(steps), first_values)
-    estimates = _ESTIMATORS[method](terms, counts)
-    return _result(estimates, estimators.effective_sample_size(log_weights), count)
-
-
-@dataclasses.dataclass(frozen=True)
-class _Model:
-    """The user's Q-function, or else a fitted one."""
-
-    logged: Logged
-    policy: policies.ResolvedPolicy
-    q_function: QFunction | None
-    discount: float
-    horizon: int
-    seed: int
-
-    def direct_estimates(self, counts: Array) -> Array:
-        if self.q_function is not None:
-            return counts @ self.values(steps=1)[1][:, 0] / counts.shape[1]
-        from dmc2gym.experiment.estimation.fitted_q import FittedQ
-
-        # Most of the error is the fit's, so each resample's starts are paired with some refit.
-        own_actions = self.logged.draw_actions(self.policy, self.seed)
-        fitted = FittedQ(self.logged, own_actions, self.discount, self.horizon, self.seed)
-        first_values = fitted.first_values(counts[: _REFITS + 1])
-        fits = np.arange(-1, len(counts) - 1) % _REFITS + 1
-        fits[0] = 0
-        return (counts * first_values[fits]).mean(axis=1)
-
-    def values(self, steps: int) -> tuple[Array, Array]:
-        """Q of the logged actions, and V."""
-        logged = self.logged
-        own_actions = logged.draw_actions(self.policy, self.seed)
-        if self.q_function is None:
-            from dmc2gym.experiment.estimation.fitted_q import FittedQ
-
-            return FittedQ(logged, own_actions, self.discount, self.horizon, self.seed).values(
-                steps
-            )
-        values = [self._ask(self.q_function, drawn, steps) for drawn in own_actions]
-        return self._ask(self.q_function, logged.actions, steps), np.mean(values, axis=0)
-
-    def _ask(self, q_function: QFunction, actions: Array, steps: int) -> Array:
-        takes_steps_left = "steps_left" in inspect.signature(q_function).parameters
-        values = np.empty((len(actions), steps))
-        for step in range(steps):
-            keywords = {"steps_left": self.horizon - step} if takes_steps_left else {}
-            given = q_function(
-                self.logged.observations_at(step), actions[:, step].copy(), **keywords
-            )
-            if np.shape(given) == (len(actions), 1):  # as a critic's last layer gives it
-                given = as_array(given, (len(actions), 1), "q_function's result")[:, 0]
-            values[:, step] = as_array(given, (len(actions),), "q_function's result")
-        if not np.isfinite(values[self.logged.is_real[:, :steps]]).all():
-            raise ValueError("The q_function gave NaN or infinity. It must give finite values.")
-        return values
-
-
-def _result(estimates: Array, effective_size: float, num_episodes: int) -> Estimate:
-    if effective_size < max(_FEWEST_TRUSTED, num_episodes / 100):
-        errors.warn(
-            f"The effective sample size is {effective_size:.1f} of {num_episodes} episodes, so "
-            "neither the estimate nor its interval can be trusted. Use more episodes, a shorter "
-            "horizon, or a logging policy that is closer to this one."
+    if q_function is not None and not callable(q_function):
+        raise TypeError(
+            f"q_function must be a function of observations and actions, got {q_function!r}."
         )
-    low, high = np.percentile(estimates[1:], [2.5, 97.5])
-    return Estimate(float(estimates[0]), (float(low), float(high)), float(effective_size))
+    resolved = policies.resolve(policy)
+    seed = checks.given_seed(seed)
+    logged = Logged(dataset if isinstance(dataset, Dataset) else Dataset(dataset))
+    longest = logged.max_steps
+    horizon = longest if horizon is None else checks.integer("horizon", horizon, 1, longest)
+
+    problem = Problem(logged, resolved, q_function, float(discount), horizon, seed)
+    value = problem.value(method)
+    effective_size = problem.effective_sample_size(method)
+    _warn_if_too_few(effective_size, logged.num_episodes)
+    return Estimate(value, problem.interval(method, value), effective_size)
+
+
+def _warn_if_too_few(effective_size: float, num_episodes: int) -> None:
+    if effective_size >= max(_FEWEST_TRUSTED, num_episodes / 100):
+        return
+    advice = "Use more episodes"
+    if effective_size < num_episodes:
+        advice += ", a shorter horizon, or a logging policy that is closer to this one"
+    errors.warn(
+        f"The effective sample size is {effective_size:.1f} of {num_episodes} episodes, so "
+        f"neither the estimate nor its interval can be trusted. {advice}."
+    )

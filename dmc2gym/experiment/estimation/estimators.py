@@ -36,35 +36,43 @@ def weighted(terms: Terms, counts: Array) -> Array:
     return counts @ terms.first_values / len(weights) + by_step.sum(axis=1)
 
 
-def magic(terms: Terms, counts: Array) -> Array:
+def magic(terms: Terms, counts: Array, resamples: Array) -> Array:
     """Mix returns that follow the weights for j steps and the model after that.
 
     The mixture minimises their covariance plus their squared bias, which is their distance from
-    the 90% interval of the weighted estimator.
+    the 90% interval that the weighted estimator has over `resamples`.
     """
-    from scipy.optimize import nnls
-
-    low, high = np.percentile(weighted(terms, counts), [5, 95])
+    low, high = np.percentile(weighted(terms, resamples), [5, 95])
     num_episodes, steps = terms.residuals.shape
     lengths = np.unique([0, *np.geomspace(1, steps, _MAGIC_RETURNS).round().astype(int)])
+    is_within = np.arange(steps)[:, None] < lengths
+    weights = _relative(terms.log_weights)
+    corrections = weights * terms.residuals
+
     estimates = []
-    for resample in counts:
-        rows = np.repeat(np.arange(num_episodes), resample)
-        weights = _relative(terms.log_weights[rows])
-        corrections = _ratio(weights, weights.sum(axis=0)) * terms.residuals[rows]
-        shares = np.column_stack([terms.first_values[rows] / num_episodes, corrections])
-        shares = shares.cumsum(axis=1)[:, lengths]  # each episode's part of each j-step return
+    for count in counts:
+        # Each episode's part of each j-step return.
+        shares = corrections @ _ratio(is_within, (count @ weights)[:, None])
+        shares += terms.first_values[:, None] / num_episodes
+        shares = np.repeat(shares, count, axis=0)
         returns = shares.sum(axis=0)
         bias = returns - np.clip(returns, low, high)
         spread = (shares - shares.mean(axis=0)) * np.sqrt(num_episodes / (num_episodes - 1))
-        # The least |errors @ x| with x on the simplex is this solution, scaled to sum to 1.
-        errors = np.vstack([spread, bias])
-        system = np.vstack([errors / (np.abs(errors).max() or 1.0), np.ones(len(lengths))])
-        target = np.zeros(len(system))
-        target[-1] = 1.0
-        mixture, _ = nnls(system, target, maxiter=100 * len(lengths))
-        estimates.append(returns @ mixture / mixture.sum())
+        estimates.append(returns @ _least_mixture(np.vstack([spread, bias])))
     return np.array(estimates)
+
+
+def _least_mixture(errors: Array) -> Array:
+    """The x that minimises |errors @ x|, of those that are not negative and sum to 1."""
+    from scipy.optimize import nnls  # on use, to keep `import dmc2gym` quick
+
+    # A last row asks softly for the sum. That changes only the solution's scale.
+    size = errors.shape[1]
+    system = np.vstack([errors / (np.abs(errors).max() or 1.0), np.ones(size)])
+    target = np.zeros(len(system))
+    target[-1] = 1.0
+    mixture, _ = nnls(system, target, maxiter=100 * size)
+    return mixture / mixture.sum()
 
 
 def effective_sample_size(log_weights: Array) -> float:
@@ -81,4 +89,5 @@ def _relative(log_weights: Array) -> Array:
 
 def _ratio(numerators: Array, denominators: Array) -> Array:
     """A step at which no episode has any weight adds nothing."""
-    return numerators / np.where(denominators > 0, denominators, 1.0)
+    has_weight = denominators > np.finfo(float).tiny
+    return np.where(has_weight, numerators, 0.0) / np.where(has_weight, denominators, 1.0)

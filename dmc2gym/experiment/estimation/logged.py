@@ -15,27 +15,38 @@ from dmc2gym.experiment.datasets.dataset import Dataset
 from dmc2gym.experiment.datasets.layout import Layout
 from dmc2gym.experiment.policies import ResolvedPolicy
 from dmc2gym.experiment.seeds import EpisodeSeeds
+from dmc2gym.options.config import Config
 
-_DRAWS = 8  # of the policy's action at each observation, over which Q is averaged
+_DRAWS = 4  # of the policy's action at each observation, over which Q is averaged
 
 
 class Logged:
-    """All episodes of a dataset, with zeros after the end of the shorter ones.
+    """All episodes of a dataset. The shorter ones are padded, with rewards of 0.
 
     Attributes:
+        max_steps: The agent steps of an episode that runs its whole length.
         is_real: Whether the episode has that step.
         goes_on: Whether anything could follow that step. A time-out doesn't count as an end.
     """
 
-    def __init__(self, dataset: Dataset, layout: Layout) -> None:
-        needed = 2 * len(dataset) * layout.episode_bytes
-        memory.require(needed, f"Estimating from {len(dataset)} episodes", "Use a smaller dataset.")
+    def __init__(self, dataset: Dataset) -> None:
+        count = len(dataset)
+        if count < 2:
+            raise ValueError(
+                f"An estimate needs at least 2 episodes, and {dataset.path} has {count}."
+            )
+        layout = Layout.of_config(Config.from_stored(dataset.options, dataset.path))
+        needed = 2 * count * layout.episode_bytes
+        memory.require(needed, f"Estimating from {count} episodes", "Use a smaller dataset.")
+        self.num_episodes = count
+        self.max_steps = layout.max_steps
+
         episodes = list(dataset)
         leaves = [arrays.leaves(episode.observations) for episode in episodes]
         self.observations: Observation = arrays.from_leaves(
-            {key: padded([each[key] for each in leaves]) for key in leaves[0]}
+            {key: _prolonged([each[key] for each in leaves]) for key in leaves[0]}
         )
-        self.actions = padded([episode.actions for episode in episodes])
+        self.actions = _prolonged([episode.actions for episode in episodes])
         self.rewards = padded([episode.rewards for episode in episodes])
         self.is_real = padded([np.ones(len(episode), bool) for episode in episodes])
         self.goes_on = self.is_real.copy()
@@ -114,5 +125,13 @@ class Logged:
 
     def _seeds(self, seed: int, draw: int) -> list[int]:
         seeds = EpisodeSeeds(seed, for_evaluation=True)
-        count = len(self.rewards)
-        return [seeds[draw * count + row] for row in range(count)]
+        first = draw * self.num_episodes
+        return [seeds[first + row] for row in range(self.num_episodes)]
+
+
+def _prolonged(sequences: list[Array]) -> Array:
+    """The shorter ones repeat their last row, so that the user's code sees only real inputs."""
+    stacked = padded(sequences)
+    for row, sequence in zip(stacked, sequences, strict=True):
+        row[len(sequence) :] = sequence[-1]
+    return stacked

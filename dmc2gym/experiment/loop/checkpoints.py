@@ -12,7 +12,8 @@ from dmc2gym.common import files
 from dmc2gym.common.arrays import Array
 from dmc2gym.common.files import Format, PathLike
 from dmc2gym.experiment import runs
-from dmc2gym.experiment.loop.core import LoopCore, Stage
+from dmc2gym.experiment.loop import stages
+from dmc2gym.experiment.loop.core import LoopCore
 
 _FORMAT = Format("checkpoint", 2)
 
@@ -56,7 +57,7 @@ class Checkpointer:
     def save(self, path: PathLike, agent_state: bytes) -> None:
         core = self._core
         core.check_open()
-        if core.stage is not Stage.BETWEEN_STEPS:
+        if core.stage != stages.BETWEEN_STEPS:
             raise ValueError(
                 "The last step was interrupted, so a checkpoint would hold half of it. Call "
                 "step() to finish it, or resume from an earlier checkpoint."
@@ -90,7 +91,7 @@ class Checkpointer:
         )
         _check_same_run(header["run"], self._run_settings() | {"frame_skip": frame_skip}, path)
 
-        core.stage = Stage.LOADING
+        core.stage = stages.LOADING
         if frame_skip != env_config.frame_skip:
             core.set_frame_skip(frame_skip)
         core.load_envs(snapshot.section(arrays, "envs"))
@@ -101,7 +102,7 @@ class Checkpointer:
         core.just_loaded = arrays
         for section, part in self.parts.items():
             part._load_section(snapshot.section(arrays, section))
-        core.stage = Stage.BETWEEN_STEPS
+        core.stage = stages.BETWEEN_STEPS
         core.was_interrupted = False
         return arrays["agent"].tobytes()
 

@@ -1,7 +1,6 @@
 """One step of a run: act, step the envs, start new episodes, and observe."""
 
 import dataclasses
-import enum
 import threading
 from collections.abc import Mapping
 from typing import Protocol, SupportsFloat
@@ -11,23 +10,14 @@ import numpy as np
 from dmc2gym import snapshot
 from dmc2gym.common import arrays
 from dmc2gym.common.arrays import Array, Observation
+from dmc2gym.engine.base_env import engine_of
 from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.experiment import policies
+from dmc2gym.experiment.loop import stages
 from dmc2gym.experiment.loop.agent import Agent
 from dmc2gym.experiment.loop.state import LoopConfig, LoopState
 from dmc2gym.experiment.seeds import EpisodeSeeds
 from dmc2gym.experiment.transition import Transition
-
-
-class Stage(enum.Enum):
-    """What a loop is doing. An exception leaves it as it is, so the next call knows what's left."""
-
-    BETWEEN_STEPS = enum.auto()  # the agent's `act` is here too, since it changes nothing
-    SIMULATING = enum.auto()  # can't be taken up again
-    STORING = enum.auto()  # the episodes that have ended; can be done again
-    OBSERVING = enum.auto()  # the agent may or may not have learned from the step
-    REPORTING = enum.auto()  # the wrappers' work after a step; can be done again
-    LOADING = enum.auto()  # a checkpoint
 
 
 class Listener(Protocol):
@@ -45,10 +35,11 @@ class LoopCore:
     """The envs, the agent and the state, which a loop and all its wrappers share.
 
     Attributes:
+        engine: That of `envs`.
         users_envs: What `loop.envs` gives. The user may put a wrapper of the envs in its place.
         env_steps_per_step: What one `step` adds to `state.env_steps`.
         has_stepped: Whether this object has taken a step. A loaded checkpoint doesn't count.
-        stage: What the loop is doing, or was doing when an exception came.
+        stage: Of `stages`: what the loop is doing, or was doing when an exception came.
         was_interrupted: Whether an exception has left the last step unfinished.
         lock: Is held throughout each public call, so that a second thread waits.
         just_loaded: A checkpoint's arrays, until the next step, for wrappers added after `load`.
@@ -58,12 +49,13 @@ class LoopCore:
         num_envs = config.num_envs
         self.config = config
         self.envs = SelectiveEnvs(config.domain_name, config.task_name, num_envs, config.options)
+        self.engine = engine_of(self.envs.batch)
         self.users_envs = self.envs.batch
         self.seeds = EpisodeSeeds(config.seed)
         self.env_steps_per_step = num_envs * self.envs.config.frame_skip
         self.listeners: list[Listener] = []
         self.has_stepped = False
-        self.stage = Stage.BETWEEN_STEPS
+        self.stage: int = stages.BETWEEN_STEPS
         self.was_interrupted = False
         self.lock = threading.RLock()
         self.just_loaded: dict[str, Array] = {}
@@ -90,8 +82,8 @@ class LoopCore:
         return self.state.env_steps >= self.config.total_steps
 
     def step(self) -> None:
-        """Take a step, or go on with one that was interrupted, as far as `Stage.REPORTING`."""
-        if self.stage is Stage.BETWEEN_STEPS:
+        """Take a step, or go on with one that was interrupted, as far as `stages.REPORTING`."""
+        if self.stage == stages.BETWEEN_STEPS:
             self._simulate()
         transition = self._transition
         if transition is None:
@@ -102,32 +94,32 @@ class LoopCore:
             rows = np.flatnonzero(ended)
             for listener in self.listeners:
                 listener._on_episodes_end(rows)
-            self.stage = Stage.SIMULATING
+            self.stage = stages.SIMULATING
             self._begin_next_episodes(rows)
 
         # The agent comes last, so it is free to keep or change the transition's arrays.
         self._transition = None
-        self.stage = Stage.OBSERVING
+        self.stage = stages.OBSERVING
         metrics = self._agent.observe(transition)
         try:
             self._report_agents(metrics)
         except TypeError:
-            self.stage = Stage.REPORTING
+            self.stage = stages.REPORTING
             raise
-        self.stage = Stage.REPORTING
+        self.stage = stages.REPORTING
 
     def check_can_go_on(self) -> None:
         """Refuse to step from a stage that can't simply be done again."""
         self.check_open()
-        if self.stage is Stage.SIMULATING:
+        if self.stage == stages.SIMULATING:
             raise ValueError(
                 "The last step was interrupted while the envs moved, so their episodes can't be "
                 "trusted. Make a new loop, and load a checkpoint into it."
             )
-        if self.stage is Stage.LOADING:
+        if self.stage == stages.LOADING:
             raise ValueError("Loading a checkpoint was interrupted or failed. Call load() again.")
-        if self.stage is Stage.OBSERVING:
-            self.stage = Stage.REPORTING
+        if self.stage == stages.OBSERVING:
+            self.stage = stages.REPORTING
             raise ValueError(
                 "The agent's observe was interrupted, so it may have missed some or all of one "
                 "transition. Call step() again to go on all the same, or load a checkpoint into a "
@@ -142,6 +134,7 @@ class LoopCore:
         old_envs = self.envs
         new_envs = SelectiveEnvs(config.domain_name, config.task_name, config.num_envs, options)
         self.envs = new_envs
+        self.engine = engine_of(new_envs.batch)
         self.users_envs = new_envs.batch
         self.config = config
         self.env_steps_per_step = config.num_envs * frame_skip
@@ -155,7 +148,7 @@ class LoopCore:
             self.state.latest[str(name)] = number
 
     def check_open(self) -> None:
-        if self.envs.closed:
+        if self.engine.closed:
             raise ValueError("This loop is closed. Make a new one, and load a checkpoint into it.")
 
     def save_envs(self) -> dict[str, Array]:
@@ -172,12 +165,12 @@ class LoopCore:
         output = self._agent.act(arrays.copy(obs))
         action, probability = policies.read_output(output, self._actions_shape, self._actions_dtype)
 
-        self.stage = Stage.SIMULATING
+        self.stage = stages.SIMULATING
         try:
             next_obs, reward, terminated, truncated, diverged = self.envs.step(action)
         except ValueError:
             if not np.isfinite(action).all():  # which the envs refuse before they move
-                self.stage = Stage.BETWEEN_STEPS
+                self.stage = stages.BETWEEN_STEPS
             raise
         transition = Transition(
             obs, action, reward, next_obs, terminated, truncated, diverged, probability
@@ -188,7 +181,7 @@ class LoopCore:
         for listener in self.listeners:
             listener._on_transition(transition)
         self._transition = transition
-        self.stage = Stage.STORING
+        self.stage = stages.STORING
 
     def _report_agents(self, metrics: Mapping[str, SupportsFloat] | None) -> None:
         if isinstance(metrics, Mapping):

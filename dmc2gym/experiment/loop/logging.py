@@ -143,7 +143,8 @@ class Logging(LoopWrapper):
         self._show_progress()
 
     def _claim_folder(self) -> None:
-        run_record.write(self._folder, self._core.envs.config, self.config.seed)
+        engine = self._core.engine
+        run_record.write(self._folder, engine.config, self.config.seed, engine.clock.length)
         if self._read_logs_run() != self._run:
             with files.replacing(self._folder / _RUN_FILE, "log") as file:
                 file.write(self._run.encode())

@@ -3,9 +3,10 @@
 from typing import TYPE_CHECKING, Self
 
 from dmc2gym.common.files import PathLike
+from dmc2gym.experiment.loop import stages
 from dmc2gym.experiment.loop.agent import Agent, check_agent
 from dmc2gym.experiment.loop.checkpoints import Checkpointer
-from dmc2gym.experiment.loop.core import LoopCore, Stage
+from dmc2gym.experiment.loop.core import LoopCore
 from dmc2gym.experiment.loop.state import LoopConfig, LoopState
 
 if TYPE_CHECKING:
@@ -98,18 +99,21 @@ class Loop:
         core = self._core
         with core.lock:
             try:
-                if core.stage is not Stage.BETWEEN_STEPS:
-                    self._complete_step()
+                if core.stage != stages.BETWEEN_STEPS:
+                    self._finish_interrupted_step()
                 if not core.has_all_steps:
-                    self._complete_step()
+                    if core.engine.closed:  # a call at every step would show in a cheap one
+                        core.check_open()
+                    self._take_step()
+                    core.stage = stages.BETWEEN_STEPS
             except BaseException:
-                core.was_interrupted = core.stage is not Stage.BETWEEN_STEPS
+                core.was_interrupted = core.stage != stages.BETWEEN_STEPS
                 # What the wrappers know of their files may be stale, so they will read them anew.
                 # Till then, a loop that lives on in a traceback keeps no other run out.
                 for wrapper in self._checkpointer.parts.values():
                     wrapper._release_files()
                 raise
-            return self.finished
+            return core.has_all_steps
 
     @property
     def finished(self) -> bool:
@@ -161,12 +165,12 @@ class Loop:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _complete_step(self) -> None:
+    def _finish_interrupted_step(self) -> None:
         core = self._core
         core.check_can_go_on()
         core.was_interrupted = False
         self._take_step()
-        core.stage = Stage.BETWEEN_STEPS
+        core.stage = stages.BETWEEN_STEPS
 
     def _take_step(self) -> None:
         """Wrappers add their own work around this."""

@@ -13,7 +13,7 @@ from dmc2gym.experiment.datasets.buffer import EpisodeBuffer
 from dmc2gym.experiment.datasets.layout import Layout
 from dmc2gym.experiment.datasets.stores import DatasetFormat
 from dmc2gym.experiment.datasets.writer import Writer
-from dmc2gym.experiment.loop.core import Stage
+from dmc2gym.experiment.loop import stages
 from dmc2gym.experiment.loop.loop import Loop
 from dmc2gym.experiment.loop.wrapper import LoopWrapper
 from dmc2gym.experiment.transition import Transition
@@ -87,7 +87,7 @@ class Recording(LoopWrapper):
 
     def _take_step(self) -> None:
         # Since these episodes were reset, the user may have given them other dynamics.
-        if self._core.stage is Stage.BETWEEN_STEPS and not self.state.episode_lengths.all():
+        if self._core.stage == stages.BETWEEN_STEPS and not self.state.episode_lengths.all():
             self._core.check_open()
             self._buffer.note_physics(np.flatnonzero(self.state.episode_lengths == 0))
         super()._take_step()

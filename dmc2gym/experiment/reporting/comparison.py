@@ -18,7 +18,8 @@ class Comparison(NamedTuple):
     best_return: int
 
     def scores(self, method: str) -> Array:
-        return np.array([np.interp(self.env_steps, r.steps, r.returns) for r in self.runs[method]])
+        runs = self.runs[method]
+        return np.array([np.interp(self.env_steps, run.steps, run.returns) for run in runs])
 
 
 def compare(runs: list[Run], env_steps: int | None, notes: list[str]) -> dict[str, Comparison]:
@@ -41,7 +42,7 @@ def compare(runs: list[Run], env_steps: int | None, notes: list[str]) -> dict[st
             for method, seeds in left_out.items()
         ]
         if kept:
-            length = (of_task[0].options or {}).get("episode_length") or DEFAULT_LENGTH
+            length = of_task[0].control_steps  # the user's runs come first
             comparisons[task] = Comparison(step, dict(kept), length)
             if length != DEFAULT_LENGTH:
                 notes.append(f"Your episodes of {task} have {length} steps, and not 1000.")

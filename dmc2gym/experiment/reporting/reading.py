@@ -1,6 +1,5 @@
-"""Learning curves, from the user's runs and from a CSV file of baselines."""
+"""Learning curves, from the folders of the user's runs."""
 
-import math
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,20 +9,24 @@ import numpy as np
 
 from dmc2gym.common import files
 from dmc2gym.common.arrays import Array
-from dmc2gym.experiment import curves, logs, run_record, spreadsheets
+from dmc2gym.experiment import curves, logs, run_record
+from dmc2gym.options.config import DEFAULT_LENGTH
 
-_COLUMNS = ("method", "obs", "task", "seed", "env_steps", "return")
-_DEFINE_THE_TASK = ("episode_length", "time_limit", "task_kwargs", "environment_kwargs")
+_DEFINE_THE_TASK = ("control_steps", "task_kwargs", "environment_kwargs")
 
 
 class Run(NamedTuple):
-    """One seed of a method on a task. A baseline has no `options`."""
+    """One seed of a method on a task. A baseline has no `options`.
+
+    `control_steps` are those of a whole episode, and so the most that one can earn in the suite.
+    """
 
     method: str
     task: str
     seed: str
     steps: Array
     returns: Array
+    control_steps: int = DEFAULT_LENGTH
     options: dict[str, Any] | None = None
 
 
@@ -37,7 +40,7 @@ def read_runs(folders_of: Mapping[str, curves.Runs], notes: list[str]) -> list[R
     if not all(metric in log for *_, log in found):
         metric = "episode_return"
         notes.append("Some runs have no evaluations, so all are scored by their training episodes.")
-    if len({record["versions"].get("mujoco") for _, _, record, _ in found} - {None}) > 1:
+    if len({record.versions.get("mujoco") for _, _, record, _ in found} - {None}) > 1:
         notes.append("The runs used different versions of MuJoCo.")
 
     runs: dict[Path, Run] = {}
@@ -47,46 +50,12 @@ def read_runs(folders_of: Mapping[str, curves.Runs], notes: list[str]) -> list[R
         if folder in runs:
             raise ValueError(f"{folder} is given twice. Give each run once.")
         steps, returns = log[metric]
-        run = Run(method, record["task"], str(record["seed"]), steps, returns, record["options"])
+        seed = str(record.seed)
+        run = Run(method, record.task, seed, steps, returns, record.control_steps, record.options)
         for other_folder, other in runs.items():
             _check_comparable(run, other, f"{other_folder} and {folder}")
         runs[folder] = run
     return list(runs.values())
-
-
-def read_baselines(path: Path, own: list[Run], notes: list[str]) -> list[Run]:
-    """Those on the tasks of the `own` runs, with their kind of observation. All, without any."""
-    table = spreadsheets.Table(path, _COLUMNS, "is not a baseline's score", "Fix it")
-    points: dict[tuple[str, ...], dict[int, float]] = {}
-    for line, cells, steps, value in table.numbers("env_steps", "return"):
-        key = tuple(cells[name].strip() for name in _COLUMNS[:4])
-        if not all(key) or not math.isfinite(value):
-            raise table.bad_line(line, "a cell is empty or not finite")
-        if steps in points.setdefault(key, {}):
-            raise table.bad_line(line, "an earlier line has the same run and step")
-        points[key][steps] = value
-    if not points:
-        raise ValueError(f"{path} has no scores. Add some, or give no baselines.")
-
-    types = {(run.options or {}).get("obs_type") for run in own}
-    kinds = {"pixels" if "pixels" in each else "state" for each in types if each}
-    tasks = {run.task for run in own}
-    fitting = [
-        key
-        for key in points
-        if (not own or key[2] in tasks) and (not kinds or key[1].lower() in kinds)
-    ]
-    if count := len(points) - len(fitting):
-        notes.append(f"Left out: {count} baseline runs of other tasks or other observations.")
-    names_kind = len({key[1] for key in fitting}) > 1
-    runs = []
-    for key in fitting:
-        method, obs, task, seed = key
-        name = f"{method} ({obs})" if names_kind else method
-        if any(run.method == name for run in own):
-            raise ValueError(f"{name!r} is also a method in {path}. Give your runs another name.")
-        runs.append(Run(name, task, seed, *np.array(sorted(points[key].items())).T))
-    return runs
 
 
 def _run_folders(given: curves.Runs) -> list[Path]:
@@ -108,7 +77,8 @@ def _check_comparable(run: Run, other: Run, both: str) -> None:
     is_same_method = run.method == other.method
     if is_same_method and run.seed == other.seed:
         raise ValueError(f"{both} both are seed {run.seed} of {run.task}. Give one of them.")
-    own, others = run.options or {}, other.options or {}
+    own = (run.options or {}) | {"control_steps": run.control_steps}
+    others = (other.options or {}) | {"control_steps": other.control_steps}
     for name in sorted(own.keys() & others.keys()):
         if own[name] != others[name] and (is_same_method or name in _DEFINE_THE_TASK):
             raise ValueError(

@@ -10,6 +10,7 @@ from dmc2gym.common.files import PathLike
 from dmc2gym.experiment import scores
 from dmc2gym.experiment.curves import Runs
 from dmc2gym.experiment.reporting import aggregates, reading, tables
+from dmc2gym.experiment.reporting.baselines import read_baselines
 from dmc2gym.experiment.reporting.comparison import Comparison, compare
 from dmc2gym.experiment.reporting.drawing import Drawing
 
@@ -40,6 +41,11 @@ def report(
     Returns:
         The page `report.md`, which shows it all and says what was left out.
 
+    Raises:
+        ValueError: Two runs of a task have episodes of other lengths or other task keywords, or
+            two of one method have other options or the same seed.
+        FileExistsError: `path` has a file of the report's, which no earlier report wrote.
+
     Example:
         ```python
         from pathlib import Path
@@ -60,7 +66,7 @@ def report(
     notes: list[str] = []
     found = reading.read_runs(runs, notes)
     if baselines is not None:
-        found += reading.read_baselines(files.as_path(baselines, "baselines' file"), found, notes)
+        found += read_baselines(files.as_path(baselines, "baselines' file"), found, notes)
     comparisons = compare(found, env_steps, notes)
     if not comparisons:
         raise ValueError("No run has a score to report. Give some runs, or another env_steps.")
@@ -70,29 +76,13 @@ def report(
     folder = _claim(path)
     drawing = Drawing(folder, methods)
     drawing.curves(comparisons)
-    sections = [_score_table(folder, comparisons, methods), "![curves](curves.png)"]
-    shared = [task for task, each in comparisons.items() if len(each.runs) == len(methods)]
-    if unshared := [task for task in comparisons if task not in shared]:
-        notes.append(
-            f"Left out of the aggregates, since a method lacks them: {', '.join(unshared)}."
-        )
-    if shared:
-        normalised = {
-            method: [comparisons[t].scores(method) / comparisons[t].best_return for t in shared]
-            for method in methods
-        }
-        counts = [{len(of_task) for of_task in each} for each in normalised.values()]
-        if any(len(each) > 1 for each in counts):
-            notes.append(
-                "In the IQM, the gap and the profiles, a task with more seeds weighs more."
-            )
-        if any(1 in each for each in counts):
-            notes.append("Some scores have one seed, whose spread the intervals leave out.")
-        sections += _across_tasks(folder, drawing, normalised)
-
-    listed = "".join(f"- {tables.markdown_text(note)}\n" for note in notes)
-    title = "Brackets and bands are 95% bootstrap intervals over seeds."
-    _write(folder / _PAGE, "\n\n".join([_MARK, title, *sections, listed]))
+    sections = [_MARK, "# Report", "Brackets and bands are 95% bootstrap intervals over seeds."]
+    sections += ["## By task", _score_table(folder, comparisons, methods), "![curves](curves.png)"]
+    if normalised := _on_shared_tasks(comparisons, methods, notes):
+        sections += ["## Across tasks", *_across_tasks(folder, drawing, normalised)]
+    if notes:
+        sections += ["## Notes", "\n".join(f"- {tables.markdown_text(note)}" for note in notes)]
+    _write(folder / _PAGE, "\n\n".join(section.strip() for section in sections) + "\n")
     if any(note.startswith("Left out") for note in notes):
         errors.warn(f"Some runs or tasks were left out. The end of {folder / _PAGE} lists them.")
     return folder / _PAGE
@@ -113,7 +103,7 @@ def _claim(path: PathLike) -> Path:
 
 
 def _score_table(folder: Path, comparisons: dict[str, Comparison], methods: list[str]) -> str:
-    shown: list[list[str]] = [["Task", "Steps", *methods]]
+    shown = [["Task", "Steps", *methods]]
     exact: list[list[str | float]] = [
         ["task", "env_steps", "method", "seeds", "mean", "low", "high"]
     ]
@@ -126,6 +116,28 @@ def _score_table(folder: Path, comparisons: dict[str, Comparison], methods: list
             exact.append([task, comparison.env_steps, method, len(returns), *estimate])
         shown.append([task, f"{comparison.env_steps:,}", *cells.values()])
     return _write_table(folder, "scores", shown, exact)
+
+
+def _on_shared_tasks(
+    comparisons: dict[str, Comparison], methods: list[str], notes: list[str]
+) -> dict[str, aggregates.Scores]:
+    """Each method's normalised scores on the tasks that all have. Empty if there are none."""
+    shared = [each for each in comparisons.values() if len(each.runs) == len(methods)]
+    unshared = [task for task, each in comparisons.items() if len(each.runs) < len(methods)]
+    if unshared:
+        notes.append(f"Left out of the aggregates, as a method lacks them: {', '.join(unshared)}.")
+    if not shared:
+        return {}
+
+    normalised = {
+        method: [each.scores(method) / each.best_return for each in shared] for method in methods
+    }
+    seed_counts = [set(map(len, by_task)) for by_task in normalised.values()]
+    if any(len(counts) > 1 for counts in seed_counts):
+        notes.append("In the IQM, the gap and the profiles, a task with more seeds weighs more.")
+    if any(1 in counts for counts in seed_counts):
+        notes.append("Some scores have one seed, whose spread the intervals leave out.")
+    return normalised
 
 
 def _across_tasks(folder: Path, drawing: Drawing, of: dict[str, aggregates.Scores]) -> list[str]:

@@ -11,7 +11,7 @@ Rows: TypeAlias = Sequence[Sequence[str | float]]  # the first is the header
 _LATEX = str.maketrans(
     {
         **{sign: "\\" + sign for sign in "&%$#_{}"},
-        **{sign: "{" + sign + "}" for sign in "[]*-`"},  # which may join what is before them
+        "`": r"\textasciigrave{}",
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
         "^": r"\textasciicircum{}",
@@ -23,7 +23,7 @@ _LATEX = str.maketrans(
 
 
 def markdown_text(text: object) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&$~])", r"\\\1", _one_line(text))
+    return re.sub(r"([\\`*_<>|&$~]|\](?=[(\[:]))", r"\\\1", _one_line(text))
 
 
 def markdown(rows: Rows) -> str:
@@ -34,9 +34,7 @@ def markdown(rows: Rows) -> str:
 
 def latex(rows: Rows) -> str:
     """It needs the package booktabs."""
-    header, *body = [
-        " & ".join(_one_line(cell).translate(_LATEX) for cell in row) + r" \\" for row in rows
-    ]
+    header, *body = [" & ".join(map(_latex_text, row)) + r" \\" for row in rows]
     begin = r"\begin{tabular}{l" + "r" * (len(rows[0]) - 1) + "}"
     lines = [begin, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
     return "\n".join(lines) + "\n"
@@ -46,6 +44,13 @@ def comma_separated(rows: Rows) -> str:
     text = io.StringIO()
     csv.writer(text).writerows([map(_without_formula, row) for row in rows])
     return text.getvalue()
+
+
+def _latex_text(cell: str | float) -> str:
+    text = _one_line(cell).translate(_LATEX)
+    text = re.sub(r"-(?=-)", "-{}", text)  # or they would join into a dash
+    is_argument = text.startswith(("[", "*"))  # of the line break or the rule before it
+    return "{}" + text if is_argument else text
 
 
 def _without_formula(cell: str | float) -> str | float:

@@ -1,5 +1,6 @@
 """`Access` to the envs of the batch simulator."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -10,9 +11,10 @@ from dmc2gym.host import profiling
 from dmc2gym.host.libraries import MjModel, mujoco
 from dmc2gym.sim.batch import BatchSimulator
 from dmc2gym.sim.batch_state import POSITIONS_AND_VELOCITIES
-from dmc2gym.sim.motion import forces, reset_values
+from dmc2gym.sim.batch_stepping import NumpyStepping
+from dmc2gym.sim.motion import arrival, forces, reset_values
 from dmc2gym.sim.motion.reset_values import ResetValues
-from dmc2gym.sim.simulator import Repeats
+from dmc2gym.sim.simulator import Repeats, Stop
 from dmc2gym.tasks.batched import Fields
 
 _NO_CONTACTS = mujoco.mjtDisableBit.mjDSBL_CONTACT.value
@@ -25,6 +27,7 @@ class BatchAccess:
         self._simulator = simulator
         self._state = simulator.state
         self._form = simulator._form
+        self._stepping = simulator._stepping
         self._columns = slice(1, 1 + simulator.sizes.state_size)  # MuJoCo's rows start with time
 
     def read_states(self, rows: Rows) -> Array:
@@ -35,7 +38,7 @@ class BatchAccess:
         of_all = {
             **snapshot.as_section("model", state._own_fields()),
             **snapshot.as_section("const", state._const_inputs),
-            **snapshot.as_section("task", state.attributes),
+            **snapshot.as_section("task", state.attributes.save()),
         }
         return [{key: np.array(values[row]) for key, values in of_all.items()} for row in rows]
 
@@ -49,33 +52,32 @@ class BatchAccess:
         if const_inputs := snapshot.section(stacked, "const"):
             state.set_model_fields(const_inputs, set_const=True)
         state.set_model_fields(fields, set_const=False)
-        for name, of_all in snapshot.section(stacked, "task").items():
-            state.attributes[name][:] = of_all
+        state.attributes.load(snapshot.section(stacked, "task"))
 
         state.batch.state[:, self._columns] = states
         simulator = self._simulator
         profiling.without_python_clock(
             lambda: simulator._compute_first_state(simulator._row_numbers)
         )
-        self.observe_anew(ALL_ROWS)
+        self._stepping.observe_anew(ALL_ROWS)
 
     def pose(self, rows: Rows, states: Array) -> None:
-        sensors = self._state.batch.sensordata
+        batch = self._state.batch
+        sensors = batch.sensordata
         readings = np.array(sensors[rows])
-        self._state.batch.warning[rows] = 0
-        self._set_states(rows, states)
+        batch.warning[rows] = 0
+        batch.state[rows, self._columns] = states
+        ids = self._simulator._row_numbers[rows]
+        profiling.without_python_clock(lambda: batch.forward(ids, POSITIONS_AND_VELOCITIES))
         if sensors.size:
             is_force = forces.sensor_entries(self._simulator.model)
             sensors.flags.writeable = True
             sensors[rows] = np.where(is_force, readings, sensors[rows])
-        self.observe_anew(rows)
+        self._stepping.observe_anew(rows)
 
     def reward(self, rows: Rows) -> Array:
         with np.errstate(all="ignore"):
-            return self._form.reward(self._simulator._stepping._fields_of(rows))
-
-    def terminated(self, rows: Rows) -> Array | None:
-        return self._form.terminated(self._simulator._stepping._fields_of(rows))
+            return self._form.reward(self._stepping._fields_of(rows))
 
     def reward_needs_forces(self) -> bool:
         return self._needs_forces(self._form.reward) or self._needs_forces(self._form.terminated)
@@ -88,20 +90,22 @@ class BatchAccess:
         models = self._state.models
         models.set_disable_flags(ALL_ROWS, models.disable_flags(ALL_ROWS) | _NO_CONTACTS)
 
-    def jump(self, rows: Rows, states: Array, controls: Array, repeats: Repeats) -> None:
-        """Arrive at `states` as if by a step. Forces and observations are not computed."""
-        self._state.controls[rows] = controls
-        self._state.batch.state[rows, 0] += repeats * self._simulator.sizes.control_timestep
-        self._set_states(rows, states)
+    def jump(
+        self, rows: Rows, states: Array, controls: Array, repeats: Repeats
+    ) -> tuple[Array, Stop | None]:
+        """Arrive at `states` as if by an agent step, and give its last control step's result.
 
-    def observe_anew(self, rows: Rows) -> None:
-        self._simulator._stepping.observe_anew(rows)
-
-    def _set_states(self, rows: Rows, states: Array) -> None:
+        Forces are not computed.
+        """
         batch = self._state.batch
+        self._state.controls[rows] = controls
+        batch.state[rows, 0] += repeats * self._simulator.sizes.control_timestep
         batch.state[rows, self._columns] = states
-        ids = None if rows is ALL_ROWS else self._simulator._row_numbers[rows]
-        profiling.without_python_clock(lambda: batch.forward(ids, POSITIONS_AND_VELOCITIES))
+        return self._arrival.advance(rows, repeats=1)
+
+    @functools.cached_property
+    def _arrival(self) -> NumpyStepping:
+        return arrival.without_physics(self._stepping)
 
     def _needs_forces(self, compute: Callable[[Fields], object]) -> bool:
         return forces.are_read_by(compute, self._state.fields, self._simulator.model)

@@ -31,6 +31,8 @@ class Body:
 
     def observes_like(self, other: "Body") -> bool:
         """Whether both tasks are known to give the same observation of every motion."""
+        if self._task.own_form is not None or other._task.own_form is not None:
+            return False  # a user's form may observe anything
         own_form = self._task.batched_class
         others_form = other._task.batched_class
         if own_form is None or others_form is None or own_form.observe is not others_form.observe:

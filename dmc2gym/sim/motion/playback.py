@@ -93,14 +93,8 @@ class Playback:
         if self._jumper is None:
             return self._simulate(controls, rows, repeats)
 
-        self._jumper.jump(rows, self.states[rows, self._step], controls, repeats)
-        if self._needs.state_observations:
-            self._jumper.observe_anew(rows)
-        if not self._needs.rewards:
-            return np.zeros(len(controls)), None
-        terminated = self._jumper.terminated(rows)
-        stop = None if terminated is None else Stop(terminated, 1.0 - terminated, diverged=False)
-        return self._jumper.reward(rows), stop
+        rewards, stop = self._jumper.jump(rows, self.states[rows, self._step], controls, repeats)
+        return rewards, stop if self._needs.rewards else None
 
     def _simulate(self, controls: Array, rows: Rows, repeats: Repeats) -> tuple[Array, Stop | None]:
         numbers = self._row_numbers[rows]

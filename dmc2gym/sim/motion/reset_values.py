@@ -40,8 +40,11 @@ def merge(
     for key, value in recorded.items():
         if is_goal(key) and not keeps_goal:
             continue
-        expected = drawn.get(key) if key.startswith("task/") else loaded_value(loaded, key)
-        if expected is None or expected.shape != value.shape:
+        is_attribute = key.startswith("task/")
+        if is_attribute and key not in drawn:
+            continue  # no reset writes it, so the envs of a batch share the task's own
+        expected = drawn[key] if is_attribute else loaded_value(loaded, key)
+        if expected.shape != value.shape:
             raise no_place_for(key)
         merged[key] = value
     return merged

@@ -1,0 +1,48 @@
+"""The return that is lost when a feature is scrambled."""
+
+import numpy as np
+import pytest
+
+from dmc2gym.experiment import feature_importance
+from tests.experiment.support import PIXELS, SHORT
+
+
+def balance(obs):
+    """From the pole's sine alone, which is part of "position"."""
+    return 20 * obs[:, 2:3]
+
+
+def test_a_feature_that_the_policy_needs_costs_it_return_and_another_exactly_0():
+    options = {"episodes": 6, "episode_length": 60}
+    lost = feature_importance(balance, "cartpole-balance", **options)
+    assert list(lost) == ["position", "velocity"]
+    assert lost["velocity"] == (0, (0, 0))
+    assert 0 < lost["position"].interval[0] < lost["position"].mean
+    assert feature_importance(balance, "cartpole-balance", batch_size=4, **options) == lost
+
+    bars = lost.plot("lost.png").axes[0].patches
+    assert [bar.get_width() for bar in bars] == [lost["position"].mean, 0]
+
+
+@pytest.mark.parametrize(
+    ("options", "policy"),
+    [
+        ({"frame_stack": 2}, lambda obs: 9 * obs[:, 5:6]),  # the newest frame's first entry
+        ({"obs_type": "dict"}, lambda obs: 9 * obs["position"][:, :1]),
+        ({"obs_type": "pixels+state", **PIXELS}, lambda obs: 9 * obs["state"][:, :1]),
+    ],
+)
+def test_features_are_found_in_any_layout(options, policy):
+    lost = feature_importance(policy, "cartpole-balance", episodes=2, **SHORT, **options)
+    assert [name for name in lost if lost[name].mean != 0] == ["position"]
+    assert ("pixels" in lost) == ("height" in options) and "velocity" in lost
+
+
+def test_a_random_policy_scores_0_if_it_seeds_itself_and_else_draws_a_warning():
+    options = {"episodes": 2, **SHORT}
+    lost = feature_importance("random", "cartpole-balance", **options)
+    assert [each.mean for each in lost.values()] == [0, 0]
+
+    random = np.random.default_rng(0)
+    with pytest.warns(UserWarning, match="Seed it in a method start_episodes"):
+        feature_importance(lambda obs: random.normal(obs[:, :1]), "cartpole-balance", **options)
