@@ -48,6 +48,8 @@ class Table:
         )
         for (line, cells), text in zip(self._cells_on.items(), texts, strict=True):
             try:
+                if empty := [name for name in (steps, values) if not cells[name].strip()]:
+                    raise ValueError(f"its {empty[0]} is empty")
                 value = _read_number(text, has_decimal_commas)
                 step = _read_steps(cells[steps].strip())
             except ValueError as error:

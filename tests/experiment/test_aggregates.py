@@ -53,7 +53,8 @@ def test_the_profile():
     def share_above_half(*tasks, axis):
         return (np.concatenate(tasks, axis) > 0.5).mean(axis)
 
-    assert_alike(actual[:, 50], scipys(share_above_half, OWN), tolerance=0.5 / len(pooled))
+    one_run = 1.01 / len(pooled)  # a share moves in steps of this
+    assert_alike(actual[:, 50], scipys(share_above_half, OWN), tolerance=one_run)
 
 
 def test_the_probability_of_improvement():

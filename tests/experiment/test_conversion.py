@@ -1,5 +1,6 @@
 """A converted dataset has what the simulator gives for the same motions."""
 
+import ctypes
 import dataclasses
 import json
 import shutil
@@ -132,7 +133,8 @@ def test_without_the_compiled_step_the_result_is_the_same(monkeypatch):
     old = collect("random", "cartpole-balance", path="old", episodes=2, episode_length=6)
     options = {"task": "cartpole-swingup", "dtype": "float64"}
     expected = old.convert("compiled", **options).transitions()
-    mujoco.set_mjcb_passive(lambda model, data: None)  # which only MuJoCo's bindings can run
+    callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)(lambda model, data: None)
+    mujoco.set_mjcb_passive(callback)  # which the compiled step leaves to MuJoCo's bindings
     try:
         with_callback = old.convert("callback", **options).transitions()
     finally:

@@ -74,7 +74,9 @@ def test_no_flipped_bit_is_read_as_data(format):
             assert_same(values(Dataset("data-v0")), expected)
         except ValueError as error:
             refusals.append(str(error))
-    assert refusals and all(part.name in message for message in refusals)
+    # A flip in the episode's number makes the episode a missing one.
+    unexplained = [each for each in refusals if part.name not in each and "lacks 1 of" not in each]
+    assert refusals and unexplained == []
 
 
 def test_a_part_saved_again_is_read_only_if_its_rows_are_the_same():

@@ -7,18 +7,18 @@ from dmc2gym.experiment import feature_importance
 from tests.experiment.support import PIXELS, SHORT
 
 
-def balance(obs):
-    """From the pole's sine alone, which is part of "position"."""
-    return 20 * obs[:, 2:3]
+def home(obs):
+    """It steers the point mass to the target at the origin, by its position alone."""
+    return -20 * obs[:, :2]
 
 
 def test_a_feature_that_the_policy_needs_costs_it_return_and_another_exactly_0():
-    options = {"episodes": 6, "episode_length": 60}
-    lost = feature_importance(balance, "cartpole-balance", **options)
+    options = {"episodes": 6, "frame_skip": 10, "episode_length": 400}
+    lost = feature_importance(home, "point_mass-easy", **options)
     assert list(lost) == ["position", "velocity"]
     assert lost["velocity"] == (0, (0, 0))
     assert 0 < lost["position"].interval[0] < lost["position"].mean
-    assert feature_importance(balance, "cartpole-balance", batch_size=4, **options) == lost
+    assert feature_importance(home, "point_mass-easy", batch_size=4, **options) == lost
 
     bars = lost.plot("lost.png").axes[0].patches
     assert [bar.get_width() for bar in bars] == [lost["position"].mean, 0]

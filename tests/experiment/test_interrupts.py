@@ -48,6 +48,7 @@ def results(folder):
     return episodes, Path(folder, "log.csv").read_text()
 
 
+@pytest.mark.slow
 def test_a_loop_goes_on_exactly_or_says_why_not():
     def start(folder):
         return Logging(Recording(Loop(TINY, Steady()), f"{folder}/data"), folder)

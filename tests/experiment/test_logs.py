@@ -33,7 +33,8 @@ def test_a_log_that_a_spreadsheet_saved_has_the_same_rows(name, encoding):
         ('4000,loss,"1,234.5"', "'1,234.5' may have"),
         ("4000,loss,1,5", "more cells"),
         ("4000.5,loss,1", "whole number"),
-        ("4000,loss,", "not a plain number"),
+        ("4000,loss,", "its value is empty"),
+        ("4000,loss,n/a", "not a plain number"),
     ],
 )
 def test_a_line_that_could_be_misread_is_refused(line, reason):

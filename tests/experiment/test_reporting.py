@@ -77,7 +77,7 @@ def test_methods_are_compared_at_equal_steps_and_the_rest_is_named(drawn):
         ("walker-walk", "SAC"): (200, 1, 10),
     }
     assert [row["probability"] for row in table("improvement")] == ["0.5", "1.0", "1.0"]
-    assert "SAC on walker-walk, seeds 1, no score at 200 steps" in page
+    assert "no score at those steps: SAC on walker-walk at 200 (seeds 1)" in page
     assert "a method lacks them: cheetah-run" in page and "1 baseline runs of other" in page
     curve = drawn["curves.pdf"].axes[1].lines[0]
     assert curve.get_xydata().tolist() == [[100, 150], [200, 350]]
@@ -110,7 +110,8 @@ def test_a_spreadsheets_baselines_give_the_same_scores():
     [
         ('A,state,t,0,"500,000",1', "thousands separator"),
         ("A,proprio,t,0,200,1", "should be state or pixels"),
-        (",state,t,0,200,1", "a cell is empty"),
+        (",state,t,0,200,1", "its method is empty"),
+        ("a,state,t,0,200,1", "'a' is spelt 'A' on an earlier line"),
         ("A,state,t,0,100,2", "the same run and step"),
     ],
 )

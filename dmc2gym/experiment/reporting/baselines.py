@@ -1,6 +1,7 @@
 """Other methods' learning curves, from a CSV file."""
 
 import math
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,11 +50,18 @@ def _read_curves(path: Path, own_tasks: set[str]) -> dict[_Key, dict[int, float]
     """Each run's returns, by their steps."""
     table = spreadsheets.Table(path, _COLUMNS, "is not a baseline's score", "Fix it")
     task_of: dict[str, str] = {}
+    spelling_of: dict[str, str] = {}
     curves: dict[_Key, dict[int, float]] = {}
     for line, cells, steps, value in table.numbers("env_steps", "return"):
-        key = _Key(*(" ".join(cells[name].split()) for name in _Key._fields))
-        if not all(key) or not math.isfinite(value):
-            raise table.bad_line(line, "a cell is empty or not finite")
+        key = _Key(*(_tidy(cells[name]) for name in _Key._fields))
+        if not all(key):
+            raise table.bad_line(line, f"its {_Key._fields[key.index('')]} is empty")
+        if not math.isfinite(value):
+            raise table.bad_line(line, f"its return is {value}")
+        # A slip of the hand would else split one method's runs in two.
+        first = spelling_of.setdefault(key.method.casefold().rstrip("."), key.method)
+        if key.method != first:
+            raise table.bad_line(line, f"{key.method!r} is spelt {first!r} on an earlier line")
         if key.obs.lower() not in _KINDS:
             raise table.bad_line(line, f"obs is {key.obs!r}, and should be state or pixels")
         if key.task not in task_of:
@@ -65,6 +73,11 @@ def _read_curves(path: Path, own_tasks: set[str]) -> dict[_Key, dict[int, float]
     if not curves:
         raise ValueError(f"{path} has no scores. Add some, or give no baselines.")
     return curves
+
+
+def _tidy(cell: str) -> str:
+    """One form for texts that look the same."""
+    return " ".join(unicodedata.normalize("NFKC", cell).split())
 
 
 def _task_meant(text: str, own_tasks: set[str]) -> str:
@@ -86,7 +99,8 @@ def _task_meant(text: str, own_tasks: set[str]) -> str:
 
 
 def _kinds_like(run: Run) -> tuple[str, ...]:
-    obs_type = (run.options or {}).get("obs_type")
-    if obs_type is None:  # in a record that the user wrote
-        return _KINDS
-    return ("state",) if obs_type in ("state", "dict") else ("pixels",)
+    """Both, if its record is the user's own and doesn't say."""
+    parts = set(str((run.options or {}).get("obs_type")).split("+"))
+    if parts & {"pixels", "depth", "segmentation"}:
+        return ("pixels",)
+    return ("state",) if parts & {"state", "dict"} else _KINDS

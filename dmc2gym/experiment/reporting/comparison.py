@@ -25,27 +25,30 @@ class Comparison(NamedTuple):
 def compare(runs: list[Run], env_steps: int | None, notes: list[str]) -> dict[str, Comparison]:
     """By task."""
     comparisons = {}
+    left_out: dict[str, list[str]] = collections.defaultdict(list)  # in words, by method
     num_interpolated = 0
     for task in sorted({run.task for run in runs}):
         of_task = [run for run in runs if run.task == task]
         step = _fullest_step(of_task) if env_steps is None else env_steps
         kept = collections.defaultdict(list)
-        left_out = collections.defaultdict(list)
+        lost_seeds = collections.defaultdict(list)
         for run in of_task:
             if _spans(run, step):
                 kept[run.method].append(run)
                 num_interpolated += step not in run.steps
             else:
-                left_out[run.method].append(run.seed)
-        notes += [
-            f"Left out: {method} on {task}, seeds {', '.join(seeds)}, no score at {step:,} steps."
-            for method, seeds in left_out.items()
-        ]
+                lost_seeds[run.method].append(run.seed)
+        for method, seeds in lost_seeds.items():
+            which = f"seeds {', '.join(seeds)}" if method in kept else "all seeds"
+            left_out[method].append(f"{task} at {step:,} ({which})")
         if kept:
             length = of_task[0].control_steps  # the user's runs come first
             comparisons[task] = Comparison(step, dict(kept), length)
             if length != DEFAULT_LENGTH:
                 notes.append(f"Your episodes of {task} have {length} steps, and not 1000.")
+
+    for method, places in left_out.items():
+        notes.append(f"Left out, with no score at those steps: {method} on {'; '.join(places)}.")
     if num_interpolated:
         notes.append(
             f"Between their two nearest checkpoints, {num_interpolated} scores are interpolated."

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_COLUMNS = 4
+_COLUMN_WIDTH = 3.4  # in inches, of a paper with two columns
+_PAGE_WIDTH = 7.0
+_MOST_LARGE_PANELS = 24  # that fit on a page
 _MOST_POINTS = 200  # of a curve
 _Dashes: TypeAlias = Literal["-", "--", ":", "-."]
 _DASHES: tuple[_Dashes, ...] = ("-", "--", ":", "-.")
@@ -29,36 +31,42 @@ class Drawing:
 
     def curves(self, comparisons: dict[str, Comparison]) -> None:
         """A panel for each task, up to the step at which its methods are compared."""
-        columns = min(_COLUMNS, len(comparisons))
+        is_crowded = len(comparisons) > _MOST_LARGE_PANELS
+        columns = 5 if is_crowded else min(4, len(comparisons))
         rows = math.ceil(len(comparisons) / columns)
-        with figures.paper(max(3.4, 1.75 * columns), 1.35 * rows + 0.8) as figure:
+        width = min(max(1.75 * columns, _COLUMN_WIDTH), _PAGE_WIDTH)
+        height = 0.8 + rows * (1.0 if is_crowded else 1.35)
+        with figures.paper(width, height) as figure:
             from matplotlib.ticker import EngFormatter
 
             for place, (task, comparison) in enumerate(comparisons.items()):
                 axes = figure.add_subplot(rows, columns, place + 1)
-                axes.set_title(task, fontsize=7, loc="right")  # a long one reaches over the ticks
+                axes.set_title(task, fontsize=6 if is_crowded else 7, pad=3)
                 for method, runs in comparison.runs.items():
                     self._band(axes, method, *_mean_curve(runs, comparison.env_steps))
+                _set_return_range(axes, comparison.best_return)
                 axes.set_xlim(left=0)
-                axes.locator_params(nbins=4)
+                axes.locator_params(nbins=3 if is_crowded else 4)
+                axes.tick_params(labelsize=6 if is_crowded else 7, length=2, pad=2)
                 axes.xaxis.set_major_formatter(EngFormatter(sep=""))
             figure.supxlabel("Environment steps", fontsize=8)
             figure.supylabel("Return", fontsize=8)
-            self._legend(figure, columns=max(2, columns))
+            self._legend(figure, columns=max(2, min(columns, 4)))
             self._save(figure, "curves")
 
     def summaries(self, by_method: dict[str, Array]) -> None:
-        with figures.paper(7, 0.8 + 0.22 * len(by_method)) as figure:
+        with figures.paper(_PAGE_WIDTH, 0.8 + 0.22 * len(by_method)) as figure:
             panels = figure.subplots(1, len(aggregates.SUMMARIES), sharey=True)
             for place, axes in enumerate(panels):
                 bars = [(name, name, each[:, place]) for name, each in by_method.items()]
                 self._intervals(axes, bars)
                 axes.set_title(aggregates.SUMMARIES[place])
+                axes.locator_params(axis="x", nbins=4)
             figure.supxlabel("Normalised return", fontsize=8)
             self._save(figure, "aggregates")
 
     def profiles(self, by_method: dict[str, Array]) -> None:
-        with figures.paper(3.4, 2.8) as figure:
+        with figures.paper(_COLUMN_WIDTH, 2.8) as figure:
             axes = figure.subplots()
             for method, shares in by_method.items():
                 self._band(axes, method, aggregates.THRESHOLDS, shares)
@@ -105,6 +113,16 @@ class Drawing:
     def _save(self, figure: "Figure", name: str) -> None:
         for suffix in ("pdf", "png"):
             figures.save(figure, self._folder / f"{name}.{suffix}")
+
+
+def _set_return_range(axes: "Axes", best_return: int) -> None:
+    """From 0, so that no gap looks larger than it is. Panels share their top where they can."""
+    low, high = axes.dataLim.intervaly
+    if high >= best_return / 4:  # or else the curves would lie flat on the axis
+        high = max(high, best_return)
+    low = min(low, 0)
+    margin = 0.04 * (high - low) or 1.0
+    axes.set_ylim(low - margin, high + margin)
 
 
 def _mean_curve(runs: list[Run], last_step: int) -> tuple[Array, Array]:

@@ -79,7 +79,9 @@ def report(
     sections = [_MARK, "# Report", "Brackets and bands are 95% bootstrap intervals over seeds."]
     sections += ["## By task", _score_table(folder, comparisons, methods), "![curves](curves.png)"]
     if normalised := _on_shared_tasks(comparisons, methods, notes):
-        sections += ["## Across tasks", *_across_tasks(folder, drawing, normalised)]
+        num_shared = len(normalised[methods[0]])
+        scope = f"Return ÷ episode length, on the {num_shared} tasks that all methods have."
+        sections += ["## Across tasks", scope, *_across_tasks(folder, drawing, normalised)]
     if notes:
         sections += ["## Notes", "\n".join(f"- {tables.markdown_text(note)}" for note in notes)]
     _write(folder / _PAGE, "\n\n".join(section.strip() for section in sections) + "\n")
