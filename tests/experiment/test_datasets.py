@@ -215,6 +215,7 @@ def test_many_tasks_and_seeds_get_a_folder_each():
     assert_same_datasets(datasets["reacher-easy", 1], collect_some(episodes=2, seed=1))
 
 
+@pytest.mark.slow
 def test_frames_go_to_the_disk_in_small_pieces():
     """So memory holds no second copy of an episode, and no Parquet page nears its limit."""
     code = """
