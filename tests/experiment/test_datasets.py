@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import dmc2gym
+from dmc2gym.common import arrays
 from dmc2gym.experiment import Dataset, Loop, LoopConfig, Recording, collect, collect_all
 from tests.experiment.support import (
     PIXELS,
@@ -231,3 +232,29 @@ def test_frames_go_to_the_disk_in_small_pieces():
         print("bounded")
     """
     assert "bounded" in str(run_python(code))
+
+
+@pytest.mark.parametrize("format", ["parquet", "minari"])
+@pytest.mark.parametrize("obs_type", ["segmentation", "depth+pixels+segmentation+state"])
+def test_every_kind_of_picture_is_stored(format, obs_type):
+    options = {"obs_type": obs_type, "camera_id": [0, 1], "height": 8, "width": 10}
+    run = {"episodes": 1, "episode_length": 3, "format": format}
+    dataset = collect("random", "cartpole-swingup", path="all-v0", **run, **options)
+    dataset.verify()
+    first = dmc2gym.make("cartpole-swingup", seed=dataset[0].seed, **options).reset()
+    stored = dataset[0].observations
+    assert_same(
+        arrays.from_leaves({key: leaf[0] for key, leaf in arrays.leaves(stored).items()}), first
+    )
+    states = collect("random", "cartpole-swingup", path="states-v0", **run)
+    assert_same(states.convert("drawn-v0", **options)[0].observations, stored)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*own Python methods")
+def test_a_manipulation_task_with_its_camera():
+    dataset = collect(
+        "random", "manipulation/reach_site_vision", path="d", episodes=1, episode_length=2
+    )
+    dataset.verify()
+    assert dataset[0].observations["front_close"].shape == (3, 1, 84, 84, 3)

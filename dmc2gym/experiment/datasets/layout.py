@@ -43,7 +43,7 @@ class Layout:
         runs.check_episodes_end(envs.config)
         assert envs.max_episode_steps is not None
         # "auto" depends on the machine, and a replay has to draw as this one does.
-        renderer = envs.renderer_name if envs.config.has_pixels else "auto"
+        renderer = envs.renderer_name if envs.config.pictures else "auto"
         return cls(
             config=dataclasses.replace(envs.config, renderer=renderer),
             observation_space=envs.batch.single_observation_space,

@@ -25,6 +25,7 @@ from dmc2gym.experiment.datasets.manifest import (
     observation_bytes,
     without_progress,
 )
+from dmc2gym.options.pictures import PICTURES
 
 with extras.needs("parquet", "A Parquet dataset"):
     import pyarrow as pa
@@ -54,11 +55,10 @@ class ParquetStore:
         self._manifest = manifest
         self._fingerprint = fingerprint(manifest)
 
-        # An observation's leaves are flattened and joined: frames in one column, states in another.
+        # An observation's leaves are flattened and joined: a column for each kind.
         self._leaves_in_column: dict[str, list[str]] = {}
-        for key, leaf in manifest["observations"].items():
-            column = _PIXELS_COLUMN if leaf["dtype"] == "uint8" else _STATE_COLUMN
-            self._leaves_in_column.setdefault(column, []).append(key)
+        for key in manifest["observations"]:
+            self._leaves_in_column.setdefault(_column_of(key, manifest), []).append(key)
         row_bytes = observation_bytes(manifest) + 1
         self._rows_at_once = min(math.ceil(_BYTES_AT_ONCE / row_bytes), _MAX_ROWS_AT_ONCE)
 
@@ -89,7 +89,7 @@ class ParquetStore:
         }
         schema = self._to_table(episodes[0]).schema.with_metadata({_FOOTER_KEY: json.dumps(footer)})
         # Frames repay the slower codec. Floats hardly compress.
-        compression = "zstd" if _PIXELS_COLUMN in schema.names else "snappy"
+        compression = "snappy" if PICTURES.keys().isdisjoint(schema.names) else "zstd"
         with (
             files.replacing(path, "episodes") as file,
             pq.ParquetWriter(
@@ -249,6 +249,14 @@ class ParquetStore:
         # Datasets of two policies may share their seeds, and are often joined.
         digest = zlib.crc32(episode.actions.tobytes())
         return f"{options['domain_name']}-{options['task_name']}:{episode.seed}:{digest:08x}"
+
+
+def _column_of(key: str, manifest: Manifest) -> str:
+    obs_type = manifest["options"]["obs_type"]
+    kind = key or obs_type
+    if obs_type != "dict" and kind in PICTURES:
+        return kind
+    return _PIXELS_COLUMN if manifest["observations"][key]["dtype"] == "uint8" else _STATE_COLUMN
 
 
 @functools.lru_cache(maxsize=1)
