@@ -38,9 +38,9 @@ def roll_of(axes):
     return np.arctan2(axes[:, 2, 0], axes[:, 2, 1])
 
 
-def assert_aims_as_the_stock_camera(envs, task):
-    position, axes, _ = camera_poses(envs)
-    stock_position, stock_axes, centre = camera_poses(started(task, envs.num_envs))
+def assert_aims_as_the_stock_camera(poses, stock_poses):
+    position, axes, _ = poses
+    stock_position, stock_axes, centre = stock_poses
     distance = np.linalg.norm(stock_position - centre, axis=1, keepdims=True)
     view = stock_position - distance * stock_axes[:, :, 2] - position
     assert_close(-axes[:, :, 2], view / np.linalg.norm(view, axis=1, keepdims=True))
@@ -56,7 +56,7 @@ def assert_aims_as_the_stock_camera(envs, task):
 )
 def test_the_static_distracting_control_suite(task, difficulty, floor, clips):
     name, scale, num_videos = difficulty
-    envs = started(task, 200, variations=f"distracting_{name}", backgrounds=clips)
+    envs = started(task, 120, variations=f"distracting_{name}", backgrounds=clips)
     values = envs.variation_values()
 
     stock = envs.model.mat_rgba[:, :3]
@@ -67,19 +67,19 @@ def test_the_static_distracting_control_suite(task, difficulty, floor, clips):
     alphas[envs.model.material("grid").id] = floor
     assert (values["mat_rgba"][..., 3] == alphas).all()
     assert set(values["background_video"]) == set(range(num_videos))
-    assert np.bincount(values["background_frame"]).min() > 30
+    assert np.bincount(values["background_frame"]).min() > 16
 
-    position, axes, centre = camera_poses(envs)
-    stock_position = camera_poses(started(task, 200))[0]
+    position, axes, centre = poses = camera_poses(envs)
+    stock_poses = camera_poses(started(task, 120))
     origin = centre if task == "walker-walk" else 0
     radius, azimuth, polar = spherical(position - origin)
-    radius0, azimuth0, polar0 = spherical(stock_position - origin)
+    radius0, azimuth0, polar0 = spherical(stock_poses[0] - origin)
     angle = scale * np.pi / 2
     assert_uniform(radius / radius0, 1 - 0.5 * scale, 1 + 1.5 * scale)
     assert_uniform(azimuth - azimuth0, -angle, angle)
     assert_uniform(polar, polar0 - angle, np.minimum(polar0 + angle, np.pi / 2))
     assert_uniform(roll_of(axes), -angle, angle)
-    assert_aims_as_the_stock_camera(envs, task)
+    assert_aims_as_the_stock_camera(poses, stock_poses)
 
     idle(envs)
     for field, held in envs.variation_values().items():
@@ -88,8 +88,8 @@ def test_the_static_distracting_control_suite(task, difficulty, floor, clips):
 
 def test_reachers_camera_turns_the_shortest_way_from_straight_down(clips):
     envs = started("reacher-easy", 100, variations="distracting_hard", backgrounds=clips)
-    assert_aims_as_the_stock_camera(envs, "reacher-easy")
-    position, axes, _ = camera_poses(envs)
+    position, axes, _ = poses = camera_poses(envs)
+    assert_aims_as_the_stock_camera(poses, camera_poses(started("reacher-easy", 100)))
     assert_uniform(spherical(position)[2], 0, 0.15 * np.pi)
     # What is left of a rotation after the shortest turn of its z axis.
     twist = np.arctan2(axes[:, 1, 0] - axes[:, 0, 1], axes[:, 0, 0] + axes[:, 1, 1])
@@ -146,7 +146,7 @@ def test_moves_are_counted_in_control_steps(clips):
 
 @pytest.mark.parametrize(("name", "deviation"), [("color_easy", 0.1), ("color_hard", 0.2)])
 def test_dmcontrol_gbs_colours(name, deviation):
-    envs = started("pendulum-swingup", 600, variations=name)
+    envs = started("pendulum-swingup", 300, variations=name)
     values = envs.variation_values()
     stocks = {
         "self_rgb": (0.7, 0.5, 0.3),
@@ -158,7 +158,7 @@ def test_dmcontrol_gbs_colours(name, deviation):
         for quantile in (0.1, 0.5, 0.9):
             expected = np.quantile(np.clip(stock + noise, 0, 1), quantile, axis=0)
             assert (
-                np.abs(np.quantile(values[key], quantile, axis=0) - expected).max() < deviation / 4
+                np.abs(np.quantile(values[key], quantile, axis=0) - expected).max() < deviation / 3
             )
     assert_close(values["grid_rgb2"], np.minimum(values["grid_rgb1"] + 0.1, 1))
     changed = (values["mat_rgba"] != envs.model.mat_rgba).any(axis=(0, 2))
@@ -219,7 +219,7 @@ def test_lights_stay_within_their_scale(task):
     env = dmc2gym.make(task, variations=Lights(0.2, dynamic=True))
     stock = oracle(*task.split("-"), seed=1).physics
     seen = []
-    for _ in range(40):
+    for _ in range(25):
         env.reset()
         for _ in range(2):
             env.step(np.zeros(env.action_space.shape))

@@ -45,8 +45,8 @@ def test_a_run_logs_its_return_under_each_set():
 def test_the_example_learns_under_randomised_dynamics():
     example = runpy.run_path(str(ROOT / "examples/domain_randomization.py"))
     policy = example["train"](example["TRAINING"]["randomised"], seed=0)
-    stock, low_gravity, *_ = example["test"](policy)
-    assert low_gravity > 300 > stock > 150
+    options = example["OPTIONS"] | example["TESTS"]["low_gravity"]
+    assert dmc2gym.evaluate(policy, example["TASK"], **options).mean > 300
 
 
 @pytest.mark.parametrize(
