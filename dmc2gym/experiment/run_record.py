@@ -9,6 +9,7 @@ from dmc2gym.common import files
 from dmc2gym.common.version import VERSION
 from dmc2gym.host import versions
 from dmc2gym.options.config import DEFAULT_LENGTH, Config
+from dmc2gym.variations import option
 
 NAME = "run.json"
 
@@ -32,12 +33,14 @@ class Record(NamedTuple):
 def write(folder: Path, config: Config, seed: int, control_steps: int | None) -> None:
     try:
         options = config.options()
-    except TypeError:  # a task's keywords may hold any object
+    except TypeError:  # a task's keywords, and a variation's, may hold any object
         kwargs = {name: repr(value) for name, value in config.task_kwargs.items()}
         others = {name: repr(value) for name, value in config.environment_kwargs.items()}
         options = dataclasses.replace(
-            config, task_kwargs=kwargs, environment_kwargs=others
+            config, task_kwargs=kwargs, environment_kwargs=others, variations=()
         ).options()
+        if config.variations:
+            options["variations"] = list(map(option.identity, config.variations))
     record = _FORMAT.header() | {
         "task": config.name,
         "seed": seed,

@@ -65,7 +65,7 @@ class Converter:
         """For episodes that have neither their own seeds nor reset values."""
         with contextlib.closing(SelectiveEnvs.from_config(self._target, 2, 1)) as envs:
             envs.reset(seeds=[0, 1])
-            first, second = physics.of(envs).read_reset_values(np.arange(2))
+            first, second = physics.read_reset_values(envs, np.arange(2))
         for key in filter(reset_values.is_goal, first):
             if not np.array_equal(first[key], second.get(key, first[key])):
                 raise ValueError(

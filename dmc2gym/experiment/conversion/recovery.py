@@ -29,7 +29,7 @@ def _replay(envs: SelectiveEnvs, episodes: list[Episode]) -> list[Episode]:
     access = physics.of(envs)
     first_obs = envs.reset(seeds=[episode.seed for episode in episodes])
     _check_observations(episodes, all_rows, 0, first_obs)
-    reset_values = access.read_reset_values(all_rows)
+    reset_values = physics.read_reset_values(envs, all_rows)
     states = [[state] for state in access.read_states(all_rows)]
 
     for step, rows, outcome in stored_actions.play(envs, episodes):

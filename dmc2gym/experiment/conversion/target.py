@@ -1,5 +1,6 @@
 """The options of a converted dataset: the source's, and over them those that the user gives."""
 
+import dataclasses
 from typing import cast
 
 from dmc2gym.common import checks
@@ -7,6 +8,7 @@ from dmc2gym.experiment import runs
 from dmc2gym.experiment.runs import TaskName
 from dmc2gym.options import presets
 from dmc2gym.options.config import Config, RunOptions
+from dmc2gym.variations.variation import Variation
 
 # These decide which actions were taken and when, so they are part of the motions.
 _FIXED = ("frame_skip", "episode_length", "time_limit", "normalize_actions")
@@ -35,7 +37,23 @@ def config_for(source: Config, task: TaskName | None, options: RunOptions) -> Co
                 f"The episodes were played with {name}={stored}, which convert can't change to "
                 f"{getattr(target, name)}. Give {name}={stored}, or collect new episodes."
             )
-    return target
+    return _with_dynamics_of(source, target)
+
+
+def _with_dynamics_of(source: Config, target: Config) -> Config:
+    """New variations replace the visual ones. The others have shaped the motions, and stay."""
+    if _physical(target) == _physical(source):
+        return target
+    if _physical(target):
+        raise ValueError(
+            f"The episodes were not played with {_physical(target)}, and convert can't change "
+            "their physics. Give only visual variations, or collect new episodes."
+        )
+    return dataclasses.replace(target, variations=(*_physical(source), *target.variations))
+
+
+def _physical(config: Config) -> list[Variation]:
+    return [variation for variation in config.variations if not variation.visual]
 
 
 def is_same_task(first: Config, second: Config) -> bool:

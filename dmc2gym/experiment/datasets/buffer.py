@@ -50,9 +50,9 @@ class EpisodeBuffer:
 
     def note_physics(self, rows: Array) -> None:
         """Read how the episodes in `rows`, which have yet to take a step, begin."""
-        access = physics.of(self._envs)
-        self._states[rows, 0] = access.read_states(rows)
-        for row, values in zip(rows.tolist(), access.read_reset_values(rows), strict=True):
+        self._states[rows, 0] = physics.of(self._envs).read_states(rows)
+        all_values = physics.read_reset_values(self._envs, rows)
+        for row, values in zip(rows.tolist(), all_values, strict=True):
             self._reset_values[row] = values
 
     def add(self, rows: Array, transition: Transition) -> None:

@@ -198,9 +198,9 @@ class Dataset:
             overwrite: Whether to replace another dataset that is at `path`.
             batch_size: The most episodes held at once. By default 256, or as many as fit in
                 256 MiB.
-            **options: The env's options that are to change, such as `obs_type`, `camera_id` or a
-                `preset`, and `num_threads`. Those that time the actions, such as `frame_skip`,
-                can't.
+            **options: The env's options that are to change, such as visual `variations`,
+                `obs_type`, `camera_id` or a `preset`, and `num_threads`. Those that time the
+                actions, such as `frame_skip`, can't.
 
         Returns:
             The new dataset, open for reading.

@@ -14,6 +14,7 @@ from dmc2gym.common import arrays, files
 from dmc2gym.common.version import VERSION
 from dmc2gym.experiment.datasets.layout import Layout
 from dmc2gym.host import versions
+from dmc2gym.variations import option
 
 FORMAT = files.Format("dataset", 2)
 NAME = "_dmc2gym.json"  # pandas and Arrow pass over names that start with an underscore
@@ -144,6 +145,8 @@ def has_summary(manifest: Manifest, num_episodes: int) -> bool:
 def differences(old: Manifest, new: Manifest) -> list[str]:
     """Why the run that `new` describes can't continue the dataset that `old` describes."""
     new_settings = _settings(new)
+    if option.only_footage_differs(_settings(old)["variations"], new_settings["variations"]):
+        return ["footage that has changed since"]
     return [
         f"{name} {old_value!r}, not {new_settings.get(name)!r}"
         for name, old_value in _settings(old).items()
@@ -188,6 +191,7 @@ def _settings(manifest: Manifest) -> dict[str, object]:
         "seed": manifest["seed"],
         "policy": manifest["policy"],
         "source": manifest["source"]["id"] if "source" in manifest else None,
+        "variations": None,  # which is stored only if there are any
         **manifest["options"],
         **{name: manifest["versions"].get(name) for name in _SIMULATORS},
     }

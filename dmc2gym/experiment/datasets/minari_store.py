@@ -191,6 +191,8 @@ def _spec_for_minari(layout: Layout) -> EnvSpec:
     if config.episode_length == layout.max_steps * config.frame_skip:
         config = dataclasses.replace(config, episode_length=None)
     spec = env_spec(config, layout.max_steps)
+    if config.variations:  # Minari stores the spec as JSON
+        spec.kwargs["variations"] = config.options()["variations"]
 
     # Minari sorts the keys of a dict's space when it loads it, so the env has to sort them too.
     keys = list(arrays.leaves(layout.observation_space))

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from dmc2gym import snapshot
 from dmc2gym.common.arrays import Array
 from dmc2gym.engine.base_env import engine_of
 from dmc2gym.envs.selective import SelectiveEnvs
@@ -17,6 +18,17 @@ def of(envs: SelectiveEnvs) -> "Access":
     from dmc2gym.sim.motion.access import access_to  # on use, since it loads MuJoCo
 
     return access_to(engine_of(envs.batch).simulator)
+
+
+def read_reset_values(envs: SelectiveEnvs, rows: Array) -> list[dict[str, Array]]:
+    """Without what visual variations drew, so that the episodes can be shown under others."""
+    all_values = of(envs).read_reset_values(rows)
+    varier = engine_of(envs.batch).varier
+    if varier is not None:
+        for row, values in zip(rows.tolist(), all_values, strict=True):
+            unvaried = snapshot.as_section("model", varier.unvaried_looks(row))
+            values |= {key: unvaried[key] for key in unvaried.keys() & values.keys()}
+    return all_values
 
 
 def to_json(reset_values: dict[str, Array] | None) -> str:

@@ -14,6 +14,7 @@ from dmc2gym.common.files import Format, PathLike
 from dmc2gym.experiment import runs
 from dmc2gym.experiment.loop import stages
 from dmc2gym.experiment.loop.core import LoopCore
+from dmc2gym.variations import option
 
 _FORMAT = Format("checkpoint", 2)
 
@@ -116,6 +117,9 @@ class Checkpointer:
 def _check_same_run(
     saved_settings: dict[str, object], settings: dict[str, object], path: PathLike
 ) -> None:
+    saved_settings = {"variations": None, **saved_settings}  # stored only if there are any
+    if option.only_footage_differs(saved_settings["variations"], settings.get("variations")):
+        raise ValueError(f"The footage has changed since {path} was saved. Put the old files back.")
     for name, saved in saved_settings.items():
         if saved != settings.get(name):
             raise ValueError(
