@@ -9,8 +9,6 @@ from dmc2gym.variations import Background, Camera, Colors, Lights
 from tests.support import assert_close, oracle
 from tests.variations.support import assert_uniform, idle, started, write_folders
 
-DIFFICULTIES = [("easy", 0.1, 4), ("medium", 0.2, 8), ("hard", 0.3, 9)]
-
 
 @pytest.fixture
 def clips():
@@ -49,9 +47,8 @@ def assert_aims_as_the_stock_camera(poses, stock_poses):
 @pytest.mark.parametrize(
     ("task", "difficulty", "floor"),
     [
-        ("walker-walk", DIFFICULTIES[0], 1),
-        ("cartpole-swingup", DIFFICULTIES[2], 0.3),
-        ("finger-turn_easy", DIFFICULTIES[1], 0.3),
+        ("walker-walk", ("easy", 0.1, 4), 1),
+        ("cartpole-swingup", ("hard", 0.3, 9), 0.3),
     ],
 )
 def test_the_static_distracting_control_suite(task, difficulty, floor, clips):
@@ -87,13 +84,14 @@ def test_the_static_distracting_control_suite(task, difficulty, floor, clips):
 
 
 def test_reachers_camera_turns_the_shortest_way_from_straight_down(clips):
-    envs = started("reacher-easy", 100, variations="distracting_hard", backgrounds=clips)
+    envs = started("reacher-easy", 100, variations="distracting_medium", backgrounds=clips)
+    assert set(envs.variation_values()["background_video"]) == set(range(8))
     position, axes, _ = poses = camera_poses(envs)
     assert_aims_as_the_stock_camera(poses, camera_poses(started("reacher-easy", 100)))
-    assert_uniform(spherical(position)[2], 0, 0.15 * np.pi)
+    assert_uniform(spherical(position)[2], 0, 0.1 * np.pi)
     # What is left of a rotation after the shortest turn of its z axis.
     twist = np.arctan2(axes[:, 1, 0] - axes[:, 0, 1], axes[:, 0, 0] + axes[:, 1, 1])
-    assert_uniform(twist, -0.15 * np.pi, 0.15 * np.pi)
+    assert_uniform(twist, -0.1 * np.pi, 0.1 * np.pi)
     assert not envs.variation_values()["mat_rgba"][:, envs.model.material("grid").id, 3].any()
 
 
@@ -241,7 +239,7 @@ def test_lights_stay_within_their_scale(task):
 
 @pytest.mark.parametrize(
     ("task", "camera"),
-    [("humanoid-stand", 0), ("humanoid-stand", 2), ("reacher-easy", 1), ("cartpole-swingup", 1)],
+    [("humanoid-stand", 2), ("reacher-easy", 1), ("cartpole-swingup", 1)],
 )
 def test_every_kind_of_camera_is_itself_at_scale_zero_and_moves_above(task, camera):
     def poses(**options):

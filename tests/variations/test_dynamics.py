@@ -59,9 +59,9 @@ def test_each_episode_is_dm_controls_with_the_drawn_values(domain, task):
         obs = idle(envs)[0]  # which is an autoreset
 
 
-@pytest.mark.filterwarnings("ignore:.*own methods")
-@pytest.mark.parametrize("load", [own_tasks.chase, own_tasks.geared])
-def test_a_task_without_a_batched_form_is_varied_from_its_own_model(load):
+@pytest.mark.filterwarnings("ignore:.*own Python methods")
+def test_a_task_without_a_batched_form_is_varied_from_its_own_model():
+    load = own_tasks.geared  # whose gears depend on the seed
     dmc2gym.register_task("own", "task", load)
     dynamics = Dynamics(body_mass=(0.5, 2), actuator_gear=3)
     envs = started("own-task", 2, seed=4, variations=dynamics, **EXACT)

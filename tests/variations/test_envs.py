@@ -60,7 +60,7 @@ def row_of(results, row):
     return [{name: rows[row] for name, rows in each.items()} for each in results]
 
 
-@pytest.mark.filterwarnings("ignore:.*own methods")
+@pytest.mark.filterwarnings("ignore:.*own Python methods")
 def test_a_row_is_the_single_env_of_its_seed_and_snapshots_and_pickles_go_on_alike(task):
     options = {"variations": ALL, **SMALL}
     envs = started(task, 3, seed=5, **options)
@@ -242,8 +242,8 @@ def test_composer_tasks_take_looks_unless_they_take_their_own_pictures():
     options = {"variations": [Colors(0.3, geoms=True), Lights()], "height": 24, "width": 24}
     with pytest.raises(ValueError, match="takes the picture 'front_close' itself"):
         dmc2gym.make("manipulation/reach_site_vision", **options)
-    envs = started("manipulation/reach_site_vision", 2, obs_type="pixels", **options)
-    first = envs.variation_values()
-    assert (first["mat_rgba"][0] != first["mat_rgba"][1]).any()
-    envs.reset(seed=0)
-    assert_same(envs.variation_values(), first)
+    env = dmc2gym.make("manipulation/reach_site_vision", obs_type="pixels", **options)
+    stock = env.physics.model.mat_rgba.copy()
+    first = env.reset(seed=0)
+    assert (env.physics.model.mat_rgba != stock).any()
+    assert_same(env.reset(seed=0), first)

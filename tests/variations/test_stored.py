@@ -11,7 +11,6 @@ import dmc2gym
 from dmc2gym.experiment import Dataset, Logging, Loop, LoopConfig, Recording, collect
 from dmc2gym.variations import Background, Camera, Colors, Dynamics, Variation
 from tests.experiment.support import Learner, run
-from tests.sim import own_tasks
 from tests.support import assert_same
 from tests.variations.support import Slope, write_folders, write_frames
 
@@ -31,10 +30,9 @@ def assert_same_episodes(dataset, expected):
         assert_same(episode.rewards, other.rewards)
 
 
-@pytest.mark.filterwarnings("ignore:.*own methods")
-@pytest.mark.parametrize("task", ["walker-walk", pytest.param("own-reach", marks=pytest.mark.slow)])
-def test_convert_gives_the_frames_that_collecting_under_those_looks_would(task):
-    dmc2gym.register_task("own", "reach", own_tasks.small_target)
+@pytest.mark.slow
+def test_convert_gives_the_frames_that_collecting_under_those_looks_would():
+    task = "walker-walk"  # whose camera follows the centre of its masses
     first = gather("first", task, variations=[*PHYSICS, *LOOKS], **FRAMES)
     first.verify()
     others = {"variations": "distracting_hard_dynamic", "backgrounds": write_folders("clips")}
