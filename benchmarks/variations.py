@@ -94,7 +94,7 @@ def report_looks(footage):
         make = functools.partial(stepper, task, steps, backgrounds=footage, **PIXELS)
         runs = [make(variations=None), *(make(variations=each) for each, _ in LOOKS.values())]
         race(runs, turns=1)  # the first frames fill the renderer's caches
-        plain, *varied = race(runs, turns=7)
+        plain, *varied = race(runs, turns=5)
         columns.append([f"{median_ratio(each, plain):.2f}" for each in varied])
         hard_seconds[task] = np.median(varied[list(LOOKS).index(HARD)]) / steps / NUM_ENVS
     targets = [f"{most}" if most else "" for _, most in LOOKS.values()]
