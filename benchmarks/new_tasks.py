@@ -12,7 +12,7 @@ import numpy as np
 import dmc2gym
 from benchmarks.report import describe_machine, table
 from benchmarks.turns import ROOT
-from dmc2gym.tasks import names, registry
+from dmc2gym.tasks import names
 
 SIBLINGS = {
     "ball_in_cup": "ball_in_cup-catch",
@@ -63,7 +63,8 @@ def main() -> None:
     print(describe_machine(), end="\n\n")
 
     rows = []
-    for domain, task in [*registry.shipped_pairs()[51:], ("walker", "crouch")]:
+    pairs = [*dmc2gym.list_tasks("tdmpc2"), *dmc2gym.list_tasks("exorl"), ("walker", "crouch")]
+    for domain, task in pairs:
         name = names.join(domain, task)
         if arguments.only not in name:
             continue

@@ -54,7 +54,7 @@ git clone --quiet "$root" "$work/clone"
 this_version=$("$python" -c 'import sys; print("%d.%d" % sys.version_info[:2])')
 
 check wheel "$this_version" install_the_wheel_and_check_its_types
-export DMC2GYM_OPTIMIZATION=-O1 # the wheel has been built as users build it
+export DMC2GYM_OPTIMIZATION=-O0 # the wheel has been built as users build it
 check sdist 3.12 pip install "$work"/dist/*.tar.gz
 check git 3.11 pip install "git+file://$work/clone"
 check clone 3.13 follow_the_recipe_for_3_13

@@ -46,7 +46,7 @@ def in_a_new_process(*arguments, before="", **options):
 def test_list_has_the_simulators_sizes(command):
     tasks = {each["name"]: each for each in command("list", "--json")}
     reference = oracle("walker", "walk", 0)
-    assert len(tasks) == 51 + 28 + 15 and len(command("list", "exorl", "--json")) == 15
+    assert len(tasks) == 51 + 28 + 15 + 25 + 9 and len(command("list", "exorl", "--json")) == 15
     assert tasks["walker-walk"]["control_hz"] == 1 / reference.control_timestep()
     rows = [line.split() for line in command("list").splitlines()]
     assert ["walker-walk", "18", "6", "24", "40", "side", "back"] in rows
@@ -127,6 +127,7 @@ def test_plot_draws_the_logs(command):
 
 
 @pytest.mark.gl
+@pytest.mark.slow
 def test_bench_measures_beside_dm_control(command):
     result = command("bench", "pendulum-swingup", "--num-envs", "2", "--seconds", "0.01", "--json")
     rows = [(each["obs_type"], each["num_envs"]) for each in result["rates"]]
@@ -163,6 +164,7 @@ def test_an_error_is_one_line(command, arguments, status, message):
 
 
 @pytest.mark.gl("egl", "osmesa")
+@pytest.mark.slow
 def test_doctor_on_a_sound_machine_flags_only_software_egl():
     report = json.loads(in_a_new_process("doctor", "--json").stdout)
     checks = {each["name"]: each for each in report["checks"]}
@@ -174,6 +176,7 @@ def test_doctor_on_a_sound_machine_flags_only_software_egl():
     assert (egl["status"] == "note") == ("llvmpipe" in egl["detail"])
 
 
+@pytest.mark.slow
 def test_doctor_says_how_to_fix_each_failure():
     hidden = "mujoco.batch", "dmc2gym.rendering.builtin._kernel"
     before = f"import sys; sys.modules.update(dict.fromkeys({hidden}))"
@@ -184,6 +187,7 @@ def test_doctor_says_how_to_fix_each_failure():
         assert sum(fix in line and "To fix it" in line for line in text.splitlines()) == 1
 
 
+@pytest.mark.slow
 def test_a_normal_run_is_silent_in_a_pipe_and_shows_a_bar_on_a_terminal():
     arguments = [sys.executable, "-m", "dmc2gym", "rollout", "cheetah-run", *SHORT, "--video", "v"]
     result = subprocess.run(arguments, capture_output=True, text=True, check=True)
@@ -204,6 +208,7 @@ def test_view_without_a_display_points_to_video(command, monkeypatch):
 
 
 @pytest.mark.program("xvfb-run")
+@pytest.mark.slow
 def test_view_shows_the_episodes_that_rollout_plays():
     watch = """
 import time

@@ -211,6 +211,7 @@ def test_an_ended_episode_and_one_not_yet_started_stay_so():
         env.step([0, 0])
 
 
+@pytest.mark.slow
 def test_pickles_go_on_in_another_process_after_rendering_and_recording():
     options = {"from_pixels": True, "height": 20, "width": 20, **SHORT}
     envs = [

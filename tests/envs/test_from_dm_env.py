@@ -96,6 +96,7 @@ def load_rodent(seed):
         ),
     ],
 )
+@pytest.mark.slow
 def test_composer_environments(load):
     env = dmc2gym.from_dm_env(load(0), frame_skip=2, episode_length=4, **EXACT)
     reference = load(6)
@@ -113,6 +114,7 @@ def test_composer_environments(load):
 
 
 @pytest.mark.gl
+@pytest.mark.slow
 def test_pixels_of_a_model_that_is_compiled_anew_for_each_episode():
     dm_env = manipulation.load("reach_site_features", seed=0)
     env = dmc2gym.from_dm_env(dm_env, from_pixels=True, channels_first=False, renderer="gl")

@@ -6,7 +6,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import dmc2gym
-from tests.support import assert_same, run_python
+from tests.support import assert_same, for_tasks, run_python
 
 IDS = [f"dmc2gym/{domain}-{task}-v0" for domain, task in dmc2gym.list_tasks()]
 
@@ -19,9 +19,9 @@ def check_strictly(env, **keywords):
         check_env(env, **keywords)
 
 
-@pytest.mark.parametrize("env_id", IDS)
-def test_check_env(env_id):
-    check_strictly(gymnasium.make(env_id), skip_render_check=True)
+@for_tasks(dmc2gym.list_tasks())
+def test_check_env(domain, task):
+    check_strictly(gymnasium.make(f"dmc2gym/{domain}-{task}-v0"), skip_render_check=True)
 
 
 @pytest.mark.parametrize("obs_type", ["dict", "pixels", "pixels+state"])
@@ -31,9 +31,10 @@ def test_check_env_with_rendering(obs_type, monkeypatch):
     check_strictly(gymnasium.make("dmc2gym/reacher-easy-v0", **options))
 
 
-def test_only_the_suite_is_registered():
+def test_only_the_shipped_tasks_are_registered():
     ours = {name for name in gymnasium.registry if name.startswith("dmc2gym/")}
-    assert ours > set(IDS) and "dmc2gym/tdmpc2-cheetah-jump-v0" in ours and len(ours) == 94
+    assert ours > set(IDS) and "dmc2gym/tdmpc2-cheetah-jump-v0" in ours
+    assert len(ours) == 51 + 28 + 15 + 25 + 9
 
 
 def test_the_id_works_with_no_import():

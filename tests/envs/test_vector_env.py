@@ -120,6 +120,7 @@ def test_bad_batches(keywords, error, words):
         dmc2gym.make_vec("cartpole", "balance", **keywords)
 
 
+@pytest.mark.slow
 def test_requests_that_exceed_a_memory_cap_are_refused_and_others_run():
     result = run_python("""
         import resource, dmc2gym

@@ -18,6 +18,7 @@ def test_importing_the_package_loads_neither_mujoco_nor_gl():
 
 
 @pytest.mark.parametrize("variables", [{}, {"MUJOCO_GL": "egl"}, {"MUJOCO_GL": "nonsense"}])
+@pytest.mark.slow
 def test_state_envs_never_touch_gl_and_print_nothing(variables):
     code = """
 import os, sys, dmc2gym
@@ -46,6 +47,7 @@ assert "__getattr__" not in vars(mujoco) | vars(render)
 
 
 @pytest.mark.gl("egl")
+@pytest.mark.slow
 def test_the_users_own_rendering_still_works():
     code = """
 import dmc2gym

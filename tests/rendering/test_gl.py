@@ -226,6 +226,7 @@ def test_human_mode_without_a_display_says_what_to_do(monkeypatch):
 
 
 @pytest.mark.program("xvfb-run")
+@pytest.mark.slow
 def test_human_mode_shows_the_episode_in_a_window():
     run_python(
         """
@@ -249,6 +250,7 @@ def test_human_mode_shows_the_episode_in_a_window():
 
 
 @pytest.mark.program("xvfb-run")
+@pytest.mark.slow
 def test_the_window_follows_a_replaced_model():
     run_python(
         """

@@ -81,6 +81,7 @@ def test_locomotion_follows_its_seed_and_needs_no_opengl():
 
 
 @pytest.mark.filterwarnings("ignore:.*own Python methods")
+@pytest.mark.slow
 def test_a_batch_and_evaluate_run_the_single_envs_episodes():
     single = dmc2gym.make(FEATURES, seed=6, api="gymnasium", episode_length=2)
     envs = dmc2gym.make_vec(FEATURES, num_envs=2, seed=5)

@@ -11,14 +11,14 @@ from dmc2gym.sim import loading
 from dmc2gym.tasks import registry
 from dmc2gym.tasks.sizes import Sizes
 from dmc2gym.tasks.suite import review
-from tests.support import oracle
+from tests.support import for_tasks, oracle
 
 
 def test_the_catalogue_lists_the_suite():
     assert dmc2gym.list_tasks() == list(suite.ALL_TASKS), "run scripts/update_catalogue.py"
 
 
-@pytest.mark.parametrize(("domain", "task"), suite.ALL_TASKS)
+@for_tasks(suite.ALL_TASKS)
 def test_sizes_and_what_a_reset_writes(domain, task):
     env = oracle(domain, task, seed=0)
     entry = registry.find(domain, task)

@@ -58,6 +58,7 @@ def compare(*names):
     return json.loads(run_python(COMPARE % (names,), PYTHONPATH=paths).stdout)
 
 
+@pytest.mark.slow
 def test_only_the_changed_domains_lose_the_fast_path(fork):
     fork("suite/walker.py", "return stand_reward", "return -stand_reward")
     fork("suite/cheetah.py", "_RUN_SPEED = 10", "_RUN_SPEED = (10)  # metres a second")

@@ -123,6 +123,7 @@ def test_processes_share_a_folder_and_a_forked_worker_does_not_hold_the_encoder(
     assert [len(decode(path)[1]) for path in tmp_path.glob("videos/*")] == [3, 3]
 
 
+@pytest.mark.slow
 def test_ctrl_c_leaves_a_playable_file(tmp_path):
     run_python(
         """
@@ -170,6 +171,7 @@ def test_a_dead_encoder_is_reported_and_earlier_videos_stay(tmp_path):
     assert [len(decode(path)[1]) for path in (tmp_path / "videos").iterdir()] == [4, 4]
 
 
+@pytest.mark.slow
 def test_no_room_for_a_video_is_reported_and_earlier_videos_stay(tmp_path):
     result = run_python("""
         import resource, dmc2gym
