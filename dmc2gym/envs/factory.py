@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from dmc2gym.common import checks, gymnasium_vector
 from dmc2gym.common.gymnasium_vector import AutoresetMode
 from dmc2gym.options.config import Config, Options
+from dmc2gym.tasks import loaders
 
 if TYPE_CHECKING:
     from dmc2gym.envs.gymnasium_env import GymnasiumEnv
@@ -197,6 +198,7 @@ def from_dm_env(env: "Environment", **options: Unpack[Options]) -> "GymnasiumEnv
     for name in ("task_kwargs", "environment_kwargs", "domain_name", "task_name"):
         if name in options:
             raise TypeError(f"{name} has no meaning here: the environment is already built.")
+    env = loaders.without_engine(env)
     options = {"episode_length": None, **options}
     config = Config.for_task("custom", type(env.task).__name__, **options)
     if config.visualize_reward:

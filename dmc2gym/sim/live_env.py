@@ -172,4 +172,11 @@ def as_reward(value: float | Array | None) -> float:
     """A user's task may give None, a NumPy scalar or an array of one number."""
     if value is None:
         return 0.0
-    return value.item() if isinstance(value, np.ndarray) else float(value)
+    if not isinstance(value, np.ndarray):
+        return float(value)
+    if value.size != 1:
+        raise ValueError(
+            f"The task's reward has the shape {value.shape}, and must be one number. Make a task "
+            "for each part, or load it with dm_control itself."
+        )
+    return value.item()

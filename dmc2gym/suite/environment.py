@@ -193,6 +193,14 @@ class SuiteEnvironment(BaseEnv[dm_env.TimeStep], Environment):
         """
         return self._loaded.observation_spec()
 
+    def _hand_over(self) -> Environment:
+        """The loaded environment, for another engine to run."""
+        if self._engine.config.variations:
+            raise ValueError("The variations of this env would be lost. Give them to the new one.")
+        self._loaded._own_step_limit = self._step_limit
+        self._loaded._step_limit = self._step_limit
+        return self._loaded
+
     def _resume(self, arrays: dict[str, Array]) -> dm_env.TimeStep:
         self._was_asked_to_reset = False
         return self._latest()

@@ -22,12 +22,18 @@ def call(
     check_options(loader, task_kwargs, environment_kwargs)
     if environment_kwargs:
         task_kwargs = task_kwargs | {"environment_kwargs": environment_kwargs}
-    env = loader(**task_kwargs)
+    env = without_engine(loader(**task_kwargs))
     if visualize_reward:
         if not hasattr(env.task, "visualize_reward"):
             raise ValueError("visualize_reward=True needs a task built on the suite's base.Task.")
         env.task.visualize_reward = True
     return env
+
+
+def without_engine(env: "Environment") -> "Environment":
+    """dm_control's own environment, also where `env` is from `dmc2gym.suite.load`."""
+    hand_over = getattr(type(env), "_hand_over", None)
+    return env if hand_over is None else hand_over(env)
 
 
 def check_options(

@@ -46,3 +46,24 @@ def test_shimmys_ids():
     assert rewards == pytest.approx(expected_rewards, abs=1e-9)
     assert max(rewards) > 0
     assert psnr(frame, expected_frame) > 33
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_our_other_ways_in_take_an_env_that_was_loaded_under_it():
+    def short(random=None):
+        return dm_suite.load("pendulum", "swingup", {"random": random, "time_limit": 0.06})
+
+    expected = dmc2gym.make("pendulum-swingup", seed=3, episode_length=3, api="gymnasium")
+    with dmc2gym.suite.patch():
+        dmc2gym.register_task("pendulum", "short", short)
+        envs = [dmc2gym.make("pendulum-short", api="gymnasium"), dmc2gym.from_dm_env(short())]
+        batch = dmc2gym.make_vec("pendulum-short", num_envs=2)
+    for env in (expected, *envs, batch):
+        env.reset(seed=3)
+    for _ in range(3):
+        obs, _, _, truncated, _ = expected.step([1.0])
+        results = [env.step([1.0]) for env in envs]
+        results.append([each[0] for each in batch.step(np.ones((2, 1)))[:4]])
+        for result in results:
+            np.testing.assert_array_equal(result[0], obs)
+            assert result[3] == truncated
