@@ -33,16 +33,19 @@ def register_example():
 
 
 def seconds_of_episode(envs, steps):
+    """From its reset and its first `steps` agent steps."""
     actions = np.random.default_rng(0).uniform(-1, 1, (steps, *envs.action_space.shape))
     start = time.perf_counter()
     envs.reset()
+    middle = time.perf_counter()
     for action in actions:
         envs.step(action)
-    return time.perf_counter() - start
+    return middle - start + (time.perf_counter() - middle) * envs.spec.max_episode_steps / steps
 
 
 def relative_speed(task, sibling, obs_type, arguments):
     options = {"num_envs": arguments.num_envs, "obs_type": obs_type, "frame_skip": 2, "seed": 0}
+    options["renderer"] = "builtin"
     contenders = [dmc2gym.make_vec(name, **options) for name in (task, sibling)]
     ratios = []
     for _ in range(arguments.turns):
@@ -57,8 +60,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="a part of the tasks' names")
     parser.add_argument("--num-envs", type=int, default=16)
-    parser.add_argument("--steps", type=int, default=500, help="agent steps after each reset")
-    parser.add_argument("--turns", type=int, default=3)
+    parser.add_argument("--steps", type=int, default=40, help="agent steps after each reset")
+    parser.add_argument("--turns", type=int, default=7)
     arguments = parser.parse_args()
     print(describe_machine(), end="\n\n")
 

@@ -17,6 +17,7 @@ import dmc2gym
 from benchmarks.report import GROUPS, Task, describe_machine, table
 from dmc2gym.cli.thread_sweep import thread_counts
 from dmc2gym.host.libraries import mujoco
+from dmc2gym.rendering import joining
 from dmc2gym.rendering.builtin import _kernel
 from dmc2gym.sim.compiled import _stepper
 
@@ -29,7 +30,7 @@ PARALLEL_CALLS = [
     (_stepper.Stepper, "settle_batch"),
     (mujoco.batch.Batch, "forward"),
     (_kernel.BatchDrawer, "draw"),
-    (_kernel, "join"),
+    (joining, "join"),
 ]
 
 

@@ -152,7 +152,8 @@ def report_memory(footage):
     kept = []  # so that no batch reuses the memory of another
     for variations in (None, HARD):
         added = []
-        for num_envs in (NUM_ENVS, NUM_ENVS, NUM_ENVS + 512):  # the first loads what all share
+        # The first loads what all share. The others both fill the renderer's bounded store of skies.
+        for num_envs in (NUM_ENVS, 768, 768 + 512):
             before = resident_megabytes()
             options = {"variations": variations, "backgrounds": footage, **PIXELS}
             kept.append(stepper("walker-walk", 2, num_envs, **options))

@@ -154,8 +154,6 @@ def _draw_colours(request: _Request, context: mujoco.MjrContext) -> Array:
     scenery = request.scenery
     scenery.check(request.scene.model)
     request.scene.assets.swaps.show(context, scenery.textures, request.row)
-    if scenery.hides_floor:
-        gl_scenery.hide_planes(request.mjv_scene)
     if scenery.screen is None or scenery.screen.shown_by(request.row) < 0:
         return _draw_pass(request, context, {})
 

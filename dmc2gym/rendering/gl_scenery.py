@@ -10,7 +10,6 @@ from dmc2gym.rendering.scene import geom_slots
 from dmc2gym.rendering.scenery import Pictures
 
 _PLANE = mujoco.mjtGeom.mjGEOM_PLANE.value
-_NO_GEOM = mujoco.mjtGeom.mjGEOM_NONE.value
 _BACKDROP_DEPTH = 0.95  # of the far plane's; any nearer to that, and rounding may clip it
 _BACKDROP_SIZE = 100  # in the same unit, which fills the widest view
 
@@ -57,14 +56,6 @@ def _model_with_texture(texture: int, height: int, width: int) -> MjModel:
     sizes = ['height="1" width="1"'] * texture + [f'height="{height}" width="{width}"']
     assets = "".join(element.format(name, size) for name, size in enumerate(sizes))
     return mujoco.MjModel.from_xml_string(f"<mujoco><asset>{assets}</asset></mujoco>")
-
-
-def hide_planes(mjv_scene: mujoco.MjvScene) -> None:
-    """Leave them out until the scene's next update."""
-    for geom in mjv_scene.geoms[: mjv_scene.ngeom]:
-        geom.reflectance = 0  # or a box would become the mirror
-        if geom.type == _PLANE:
-            geom.type = _NO_GEOM
 
 
 def make_silhouette(mjv_scene: mujoco.MjvScene) -> None:

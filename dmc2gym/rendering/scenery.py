@@ -61,12 +61,10 @@ class Scenery:
             picture shows on all six faces, and one six times as high gives each face its own.
         screen: What is fixed to the screen behind everything, in place of the sky. It is resized
             bilinearly to the frame.
-        hides_floor: Whether planes are left out, with the shadows and reflections on them.
     """
 
     textures: dict[int, Pictures] = dataclasses.field(default_factory=dict)
     screen: Pictures | None = None
-    hides_floor: bool = False
 
     def check(self, model: MjModel) -> None:
         """Raise `ValueError` unless all the pictures fit what they replace."""

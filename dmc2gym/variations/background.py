@@ -170,6 +170,7 @@ class Background(Variation):
             return envs.frame_size
         # A face of the sky spans 90 degrees, of which a camera usually sees 45.
         side = math.ceil(envs.frame_size[0] / math.tan(math.radians(_USUAL_FOVY / 2)))
+        side += -side % 16  # a side that halves exactly makes its mipmaps much sooner
         return min(side, _LARGEST_SKY), min(side, _LARGEST_SKY)
 
 

@@ -35,7 +35,7 @@ def pictures(height, width, shown=(1,), palette=False):
         Scenery({SKY_ID: pictures(16, 16), CUBE_ID: pictures(30, 5)}),
         Scenery({SKY_ID: pictures(96, 16, palette=True), CHECKS_ID: pictures(7, 9, palette=True)}),
         Scenery(screen=pictures(20, 90, palette=True)),
-        Scenery(screen=pictures(48, 64), hides_floor=True),
+        Scenery(screen=pictures(48, 64)),
     ],
 )
 def test_both_renderers_agree_and_go_back_to_the_models_own(scenery):
@@ -71,7 +71,7 @@ def test_a_picture_looks_as_it_would_in_the_model(renderer):
 @pytest.mark.parametrize("renderer", RENDERERS)
 def test_a_screen_of_the_frames_size_shows_exactly_and_follows_its_arrays(renderer):
     screen = pictures(48, 64, palette=True)
-    render = attach(make_physics(FLOOR, extra=EXTRA), renderer, Scenery({}, screen, True))
+    render = attach(make_physics("", extra=EXTRA), renderer, Scenery({}, screen))
     for index, order in [(0, [0, 1, 2]), (2, [0, 1, 2]), (2, [1, 2, 0])]:
         screen.shown[0] = index
         screen.palette[0] = np.eye(3)[:, order]

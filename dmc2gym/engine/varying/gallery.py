@@ -84,7 +84,7 @@ class Gallery:
         if not textures:
             return None
         screen = textures.pop(_SCREEN, None)
-        return Scenery(textures=textures, screen=screen, hides_floor=False)
+        return Scenery(textures=textures, screen=screen)
 
     def _check_chosen(self, texture: int, chosen: Array) -> None:
         count = len(self._banks[texture])

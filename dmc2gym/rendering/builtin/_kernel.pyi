@@ -71,9 +71,7 @@ class Pictures:
 class Scenery:
     """As `scenery.Scenery`. The dict must not change afterwards."""
 
-    def __init__(
-        self, textures: dict[int, Pictures], screen: Pictures | None, hides_floor: bool
-    ) -> None: ...
+    def __init__(self, textures: dict[int, Pictures], screen: Pictures | None) -> None: ...
 
 class Faces:
     """A copy of a mesh's faces, sorted into clusters that lie close together.

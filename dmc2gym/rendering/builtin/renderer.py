@@ -219,4 +219,4 @@ def _convert_scenery(scenery: Scenery) -> _kernel.Scenery:
 
     textures = {int(index): convert(pictures) for index, pictures in scenery.textures.items()}
     screen = None if scenery.screen is None else convert(scenery.screen)
-    return _kernel.Scenery(textures, screen, bool(scenery.hides_floor))
+    return _kernel.Scenery(textures, screen)

@@ -44,7 +44,6 @@ std::string cache_key(const Scene& scene, const Format& format, bool with_planes
   }
   if (!with_planes) return key;
 
-  append_bytes(key, scene.hides_planes);
   append_bytes(key, scene.settings.reflection);
   append_bytes(key, scene.settings.haze);
   append_bytes(key, scene.settings.haze_colour);

@@ -199,8 +199,8 @@ PYBIND11_MODULE(_kernel, module) {
       .def(py::init(&make_pictures), "bank"_a, "shown"_a, "palette"_a, py::keep_alive<1, 2>(),
            py::keep_alive<1, 3>(), py::keep_alive<1, 4>());
   py::class_<Scenery>(module, "Scenery")
-      .def(py::init(&make_scenery), "textures"_a, "screen"_a, "hides_floor"_a,
-           py::keep_alive<1, 2>(), py::keep_alive<1, 3>());
+      .def(py::init(&make_scenery), "textures"_a, "screen"_a, py::keep_alive<1, 2>(),
+           py::keep_alive<1, 3>());
   py::class_<Faces, std::shared_ptr<Faces>>(module, "Faces")
       .def(py::init(&make_faces), "vertices"_a, "faces"_a);
   py::class_<PyMesh>(module, "Mesh")

@@ -64,9 +64,8 @@ Object::Object(const Scene& scene, int index, Vec3 viewer)
   const Vec3 scale = fit_shape(scene.eyes[0].frustum_far);
   const bool has_size =
       scale.x > kSmallestSize && scale.y > kSmallestSize && scale.z > kSmallestSize;
-  const bool is_hidden = shape == kPlane && scene.hides_planes;
   // One NaN or infinity spoils the sum.
-  drawable = has_size && !is_hidden && is_finite(centre + size + axes.x + axes.y + axes.z);
+  drawable = has_size && is_finite(centre + size + axes.x + axes.y + axes.z);
   if (!drawable) return;
   to_unit = scale_rows(axes, {1 / scale.x, 1 / scale.y, 1 / scale.z});
   from_unit = scale_rows(axes, scale);

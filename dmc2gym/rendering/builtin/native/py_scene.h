@@ -45,8 +45,8 @@ inline std::shared_ptr<Pictures> make_pictures(const py::array& bank, const py::
 
 // Its binding keeps the arguments alive, and so the arrays of the pictures.
 inline Scenery make_scenery(const py::dict& textures,
-                            std::optional<std::shared_ptr<Pictures>> screen, bool hides_floor) {
-  Scenery scenery = {{}, screen.value_or(nullptr), hides_floor};
+                            std::optional<std::shared_ptr<Pictures>> screen) {
+  Scenery scenery = {{}, screen.value_or(nullptr)};
   for (const auto& [index, pictures] : textures) {
     if (pictures.is_none()) throw py::type_error("textures must not hold None");
     scenery.textures[index.cast<int>()] = pictures.cast<std::shared_ptr<Pictures>>();

@@ -114,7 +114,6 @@ struct Scene {
   std::vector<std::optional<Mat3>>
       palettes;     // by texture; the rows are what red, green, blue become
   int screen = -1;  // the texture that is behind everything, or -1
-  bool hides_planes = false;
 };
 
 }  // namespace dmc2gym

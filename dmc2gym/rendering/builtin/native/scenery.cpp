@@ -29,7 +29,8 @@ std::shared_ptr<Texture> Pictures::texture_for(int row, Texture::Kind kind) {
   std::unique_lock<std::mutex> hold(lock_);
   Row& own = rows_[row];
   if (index < 0) {
-    own = {};
+    keep(own, nullptr);
+    own.last_id = 0;
     return nullptr;
   }
 
@@ -42,9 +43,20 @@ std::shared_ptr<Texture> Pictures::texture_for(int row, Texture::Kind kind) {
     in_use_[index] = texture;
     latest_ = texture;
   }
-  own.kept = own.last_id == id ? texture : nullptr;
+  keep(own, own.last_id == id ? texture : nullptr);
   own.last_id = id;
   return texture;
+}
+
+void Pictures::keep(Row& row, std::shared_ptr<Texture> texture) {
+  if (row.kept && --keepers_[row.kept->id] == 0) keepers_.erase(row.kept->id);
+  row.kept = nullptr;
+  if (!texture) return;
+  const size_t bytes = sizeof(uint32_t) * arrays_.height * arrays_.width;
+  const bool has_room = keepers_.empty() || (keepers_.size() + 1) * bytes <= kMaxKeptBytes;
+  if (!has_room && !keepers_.count(texture->id)) return;
+  ++keepers_[texture->id];
+  row.kept = std::move(texture);
 }
 
 std::optional<Mat3> Pictures::palette_for(int row) const {
@@ -71,7 +83,6 @@ void Scenery::check(int row) const {
 }
 
 void Scenery::apply(int row, Scene& scene) const {
-  scene.hides_planes = hides_floor;
   scene.palettes.resize(scene.textures.size());
 
   for (const auto& [index, pictures] : textures) {

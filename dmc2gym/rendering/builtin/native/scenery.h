@@ -26,7 +26,7 @@ struct PictureArrays {
 // Makes a Texture of a picture when an env shows it. Threads may share one.
 //
 // A picture that an env shows twice running is kept until that env moves on, and envs share it. So
-// there is never more than one for each env, and a video leaves none behind.
+// a video leaves none behind. Past `kMaxKeptBytes`, further pictures are built for each frame.
 class Pictures {
  public:
   explicit Pictures(const PictureArrays& arrays);
@@ -38,17 +38,22 @@ class Pictures {
   std::optional<Mat3> palette_for(int row) const;
 
  private:
+  static constexpr size_t kMaxKeptBytes = 16 << 20;  // before mipmaps
+
   struct Row {
     uint64_t last_id = 0;
     std::shared_ptr<Texture> kept;
   };
 
+  // Call it under the lock.
+  void keep(Row& row, std::shared_ptr<Texture> texture);
   std::shared_ptr<Texture> build(int index, Texture::Kind kind, uint64_t id) const;
 
   const PictureArrays arrays_;
   const uint64_t first_id_;
   std::mutex lock_;
   std::vector<Row> rows_;
+  std::map<uint64_t, int> keepers_;             // how many rows keep the texture of each id
   std::vector<std::weak_ptr<Texture>> in_use_;  // by index
   std::shared_ptr<Texture> latest_;             // the next env may well show it too
 };
@@ -61,7 +66,6 @@ struct Scenery {
 
   std::map<int, std::shared_ptr<Pictures>> textures;  // by the model's index
   std::shared_ptr<Pictures> screen;                   // may be null
-  bool hides_floor;
 };
 
 }  // namespace dmc2gym
