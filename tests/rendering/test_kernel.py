@@ -45,6 +45,7 @@ def test_the_codes_in_scene_h_are_mujocos():
     shapes = {"PLANE": 0, "SPHERE": 2, "CAPSULE": 3, "ELLIPSOID": 4, "CYLINDER": 5, "BOX": 6}
     for name, code in shapes.items():
         assert getattr(mujoco.mjtGeom, f"mjGEOM_{name}").value == code
+    assert mujoco.mjtCatBit.mjCAT_STATIC.value == 1
     assert mujoco.mjtProjection.mjPROJ_PERSPECTIVE.value == 0
     assert mujoco.mjtProjection.mjPROJ_ORTHOGRAPHIC.value == 1
     assert mujoco.mjtLightType.mjLIGHT_SPOT.value == 0
@@ -88,6 +89,21 @@ def test_a_reused_background_changes_no_byte(task):
             kernel_scene = converter.convert(env.physics.data.ptr, camera)
             fresh = draw(kernel_scene, view, instruction_set="portable")
             assert_same(draw(kernel_scene, view, backgrounds=backgrounds), fresh)
+
+
+@pytest.mark.parametrize("task", ["exorl/point_mass_maze-reach_top_left", "stacker-stack_2"])
+def test_nor_does_it_with_walls_on_which_bodies_cast_shadows(task):
+    env = dmc2gym.make(task)
+    env.reset()
+    converter = SceneConverter(env.physics.model.ptr)
+    backgrounds = _kernel.BackgroundCache()
+    view = View(45, 58, 0)
+    random = np.random.default_rng(0)
+    moving = env.physics.model.body_weldid[env.physics.model.geom_bodyid] > 0
+    for _ in range(150):
+        env.physics.data.geom_xpos[moving] = random.uniform(-0.2, 0.3, (moving.sum(), 3))
+        kernel_scene = converter.convert(env.physics.data.ptr, 0)
+        assert_same(draw(kernel_scene, view, backgrounds=backgrounds), draw(kernel_scene, view))
 
 
 @pytest.mark.parametrize("lens", ['fovy="90"', 'projection="orthographic" fovy="4"'])

@@ -1,6 +1,8 @@
 #include "background.h"
 
+#include <algorithm>
 #include <cstddef>
+#include <functional>
 
 #include "prepared_scene.h"
 
@@ -10,6 +12,7 @@ namespace {
 constexpr size_t kMaxPixels = 1 << 20;     // of a background; a larger frame is seldom drawn again
 constexpr size_t kMaxOwnPixels = 1 << 16;  // of one that a single env keeps
 constexpr float kShadowMargin = 2;         // pixels
+constexpr float kTexelMargin = 1;          // of a shadow map
 constexpr float kGrazingSine = 0.01f;      // light this flat to a plane may throw a shadow anywhere
 
 // These sizes leave out the padding at the structs' ends, whose bytes are arbitrary.
@@ -22,7 +25,12 @@ void append_bytes(std::string& key, const Value& value, size_t size = sizeof(Val
   key.append(reinterpret_cast<const char*>(&value), size);
 }
 
-std::string cache_key(const Scene& scene, const Format& format, bool with_planes) {
+bool is_among(Layers layers, const GeomRecord& geom) {
+  return (layers >= kPlanes && geom.type == kPlane) || (layers >= kWalls && geom.is_wall());
+}
+
+std::string cache_key(const Scene& scene, const Format& format, Layers layers) {
+  const bool with_planes = layers >= kPlanes;
   std::string key;
   key.reserve(kUsualKeyBytes);
   const auto append_texture = [&](int index) {
@@ -45,6 +53,8 @@ std::string cache_key(const Scene& scene, const Format& format, bool with_planes
   if (!with_planes) return key;
 
   append_bytes(key, scene.settings.reflection);
+  append_bytes(key, scene.settings.cull_face);
+  append_bytes(key, scene.settings.box_cells);
   append_bytes(key, scene.settings.haze);
   append_bytes(key, scene.settings.haze_colour);
   append_bytes(key, scene.settings.shadow_size);
@@ -53,7 +63,7 @@ std::string cache_key(const Scene& scene, const Format& format, bool with_planes
   append_bytes(key, scene.lights.size());
   for (const LightRecord& light : scene.lights) append_bytes(key, light, kLightBytes);
   for (const GeomRecord& geom : scene.geoms) {
-    if (geom.type != kPlane) continue;
+    if (!is_among(layers, geom)) continue;
     append_bytes(key, geom, kGeomBytes);
     append_texture(geom.texid);
   }
@@ -62,19 +72,19 @@ std::string cache_key(const Scene& scene, const Format& format, bool with_planes
 
 std::shared_ptr<const Background> draw_background(const Scene& scene, const Format& format,
                                                   TraceRows trace_rows, std::string key,
-                                                  bool with_planes) {
+                                                  Layers layers) {
   Scene bare = scene;
   bare.geoms.clear();
   bare.meshes.clear();
   for (const GeomRecord& geom : scene.geoms) {
-    if (with_planes && geom.type == kPlane) bare.geoms.push_back(geom);
+    if (is_among(layers, geom)) bare.geoms.push_back(geom);
   }
   PreparedScene prepared;
   prepared.prepare(bare, format);
 
   auto background = std::make_shared<Background>();
   background->key = std::move(key);
-  background->has_planes = with_planes;
+  background->layers = layers;
   background->frame.resize(format.bytes());
   trace_rows(prepared, 0, format.height, background->frame.data());
   return background;
@@ -140,25 +150,29 @@ void for_each_candidate(const CameraView& view, Visit&& visit) {
   for (const HitCandidate& candidate : view.transparent) visit(candidate);
 }
 
-// The next two mark what falls on a plane of the background, which holds the planes' own
-// reflections and shadows already.
+// The next two mark what falls on a plane or a wall of the background, which holds the reflections
+// and shadows of its own `layers` already.
 
-void mark_reflections(PreparedScene& scene, const HitCandidate& mirror) {
+void mark_reflections(PreparedScene& scene, const HitCandidate& mirror, Layers layers) {
   for_each_candidate(scene.reflected, [&](const HitCandidate& image) {
-    if (image.object->shape == kPlane) return;
+    if (is_among(layers, *image.object->geom)) return;
     mark_changed(scene, area_of(image).intersect(area_of(mirror)));
   });
 }
 
-void mark_shadows(PreparedScene& scene, const HitCandidate& candidate) {
-  const Object& plane = *candidate.object;
+void mark_shadows(PreparedScene& scene, const HitCandidate& candidate, Layers layers) {
+  const Object& surface = *candidate.object;
   for (const Light& light : scene.lights) {
     if (!light.casts_shadows) continue;
-    const Rectangle lit = plane.bounds_in(light.projection);
+    const Rectangle lit = padded(surface.bounds_in(light.projection), kTexelMargin);
     for (const Light::Caster& caster : light.casters) {
-      if (caster.object->shape == kPlane || caster.bounds.intersect(lit).empty()) continue;
-      const Rectangle shadow = shadow_bounds(light, *caster.object, plane, scene.direct.projection);
-      mark_changed(scene, area_of(candidate).intersect(shadow));
+      if (is_among(layers, *caster.object->geom) || caster.bounds.intersect(lit).empty()) continue;
+      Rectangle shadow = area_of(candidate);
+      if (surface.shape == kPlane) {
+        shadow = shadow.intersect(
+            shadow_bounds(light, *caster.object, surface, scene.direct.projection));
+      }
+      mark_changed(scene, shadow);
     }
   }
 }
@@ -170,14 +184,17 @@ std::shared_ptr<const Background> BackgroundCache::find(const Scene& scene, int 
                                                         TraceRows trace_rows) {
   if (!format.in_colour() || !scene.meshes.empty() || format.pixels() > kMaxPixels) return nullptr;
   const bool channels_last = format.content == Content::kColour;
-  for (const bool with_planes : {true, false}) {
-    std::string key = cache_key(scene, format, with_planes);
+  const auto& geoms = scene.geoms;
+  const bool has_walls = std::any_of(geoms.begin(), geoms.end(), std::mem_fn(&GeomRecord::is_wall));
+  for (const Layers layers : {kWalls, kPlanes, kSky}) {
+    if (layers == kWalls && !has_walls) continue;
+    std::string key = cache_key(scene, format, layers);
     const size_t hash = std::hash<std::string>()(key);
     std::unique_lock<std::mutex> hold(lock_);
     if (by_row_.size() <= size_t(row)) by_row_.resize(row + 1);
-    Slot& shared = shared_.at[with_planes][channels_last];
-    Slot& own =
-        format.pixels() <= kMaxOwnPixels ? by_row_[row].at[with_planes][channels_last] : shared;
+    Slot& shared = shared_.at[layers][channels_last];
+    const bool may_own = layers != kWalls && format.pixels() <= kMaxOwnPixels;
+    Slot& own = may_own ? by_row_[row].at[layers][channels_last] : shared;
     for (const Slot* slot : {&shared, &own}) {
       if (!slot->background || slot->background->key != key) continue;
       own.background = slot->background;
@@ -191,7 +208,7 @@ std::shared_ptr<const Background> BackgroundCache::find(const Scene& scene, int 
     if (!asked_again) continue;
 
     hold.unlock();
-    auto background = draw_background(scene, format, trace_rows, std::move(key), with_planes);
+    auto background = draw_background(scene, format, trace_rows, std::move(key), layers);
     hold.lock();
     shared.background = background;
     own.background = background;
@@ -203,17 +220,16 @@ std::shared_ptr<const Background> BackgroundCache::find(const Scene& scene, int 
 void find_unchanged_tiles(PreparedScene& scene, const Background& background) {
   const int tile_rows = (scene.format.height + kTileHeight - 1) / kTileHeight;
   scene.tile_columns = (scene.format.width + kTileWidth - 1) / kTileWidth;
-  const bool lacks_haze = scene.haze.plane && !background.has_planes;
+  const bool lacks_haze = scene.haze.plane && background.layers == kSky;
   scene.unchanged_tiles.assign(tile_rows * scene.tile_columns, !lacks_haze);
 
   for_each_candidate(scene.direct, [&](const HitCandidate& candidate) {
-    const bool in_background = background.has_planes && candidate.object->shape == kPlane;
-    if (!in_background) {
+    if (!is_among(background.layers, *candidate.object->geom)) {
       mark_changed(scene, area_of(candidate));
       return;
     }
-    if (candidate.object == scene.mirror) mark_reflections(scene, candidate);
-    mark_shadows(scene, candidate);
+    if (candidate.object == scene.mirror) mark_reflections(scene, candidate, background.layers);
+    mark_shadows(scene, candidate, background.layers);
   });
 }
 

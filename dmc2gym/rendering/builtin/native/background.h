@@ -20,18 +20,20 @@ struct PreparedScene;
 // Draws pixel rows `bottom` to `top`, counted from below, into the whole frame at `frame`.
 using TraceRows = void (*)(PreparedScene& scene, int bottom, int top, void* frame);
 
-// A frame of the sky and the planes. Or of the sky alone, which stays the same even for a camera
-// that moves, so long as it doesn't turn.
+// How much a background holds. Each includes those before it. The sky alone stays the same even for
+// a camera that moves, so long as it doesn't turn.
+enum Layers { kSky, kPlanes, kWalls, kLayersCount };
+
 struct Background {
   std::string key;  // the bytes of all that its frame depends on
-  bool has_planes;
+  Layers layers;
   std::vector<char> frame;
 };
 
 // Threads may share one.
 //
 // Envs that look alike share a background. One with its own lights, camera, floor or sky keeps its
-// own, which costs it the memory of a frame.
+// own, which costs it the memory of a frame. Only a shared one has the walls.
 class BackgroundCache {
  public:
   // The best background for the scene of the env `row`, or null. One is drawn only when it is asked
@@ -44,10 +46,10 @@ class BackgroundCache {
     std::shared_ptr<const Background> background;
     size_t last_missed = 0;  // the hash of a key
   };
-  // Indexed by whether it has planes, then by whether its channels are last. The second keeps an
+  // Indexed by its layers, then by whether its channels are last. The second keeps an
   // observation's background and a video's from evicting each other.
   struct Slots {
-    Slot at[2][2];
+    Slot at[kLayersCount][2];
   };
 
   std::mutex lock_;

@@ -176,9 +176,9 @@ py::array join(const py::array& frames, const py::array& slots, bool channels_la
 // _kernel.pyi documents these names.
 PYBIND11_MODULE(_kernel, module) {
   using namespace py::literals;
-  PYBIND11_NUMPY_DTYPE(GeomRecord, type, dataid, objtype, objid, texid, texuniform, size, pos, mat,
-                       rgba, texrepeat, emission, specular, shininess, reflectance, modelrbound,
-                       castshadow);
+  PYBIND11_NUMPY_DTYPE(GeomRecord, type, dataid, objtype, objid, category, texid, texuniform, size,
+                       pos, mat, rgba, texrepeat, emission, specular, shininess, reflectance,
+                       modelrbound, castshadow);
   PYBIND11_NUMPY_DTYPE(LightRecord, type, pos, dir, attenuation, ambient, diffuse, specular, cutoff,
                        exponent, castshadow);
   PYBIND11_NUMPY_DTYPE(CameraRecord, pos, forward, up, frustum_center, frustum_width,

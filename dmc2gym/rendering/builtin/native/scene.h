@@ -30,15 +30,21 @@ enum Shape {
 // The mjtLightTypes that shine. MuJoCo's OpenGL ignores the others, point and image lights.
 enum LightType { kSpot = 0, kDirectional = 1 };
 
+constexpr int kStaticCategory = 1;  // MuJoCo's mjCAT_STATIC
+
 // The mjtProjections that are drawn.
 enum ProjectionType { kPerspective = 0, kOrthographic = 1 };
 
 // Part of an mjvGeom. `castshadow` must stay last, as the background's cache key ends with it.
 struct GeomRecord {
+  // A box that is fixed to the world, which a cached background may hold.
+  bool is_wall() const { return type == kBox && category == kStaticCategory; }
+
   int32_t type;
   int32_t dataid;
   int32_t objtype;
   int32_t objid;
+  int32_t category;
   int32_t texid;  // negative for no texture
   int32_t texuniform;
   float size[3];

@@ -39,6 +39,15 @@ inline Mask in_shadow(const Light& light, const Object& object, const Vec3s& poi
   return shadowed | behind_triangles(light, x, y, clip.z, active & ~shadowed);
 }
 
+// A surface's point may lie far past its edge. On a wall that would catch the shadows of things
+// that are nowhere near, which find_unchanged_tiles couldn't foresee.
+inline Vec3s kept_on_wall(const Object& object, const Vec3s& point) {
+  if (!object.geom->is_wall()) return point;
+  const Vec3s unit = times(object.to_unit, point - object.centre);
+  const Vec3s inside = {clamp(unit.x, -1, 1), clamp(unit.y, -1, 1), clamp(unit.z, -1, 1)};
+  return transposed_times(object.from_unit, inside) + object.centre;
+}
+
 struct Material {
   Vec3 colour;
   float specular;
@@ -128,7 +137,8 @@ SIMD_INLINE Vec3s shade(const PreparedScene& scene, const CameraView& view, cons
     if (takes_shadows && light.casts_shadows) {
       const Vec3s pass = interpolate(lit);
       const Mask needs_shadow_ray = active & (pass.x + pass.y + pass.z > 0);
-      const Mask shadowed = in_shadow(light, object, surface.point, needs_shadow_ray);
+      const Mask shadowed =
+          in_shadow(light, object, kept_on_wall(object, surface.point), needs_shadow_ray);
       shadow_passes = shadow_passes + select(shadowed | ~takes_passes, Vec3s{}, pass);
     } else {
       for (int i = 0; i < kCorners; ++i) first_pass[i] = first_pass[i] + lit[i];
