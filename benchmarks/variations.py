@@ -5,6 +5,7 @@ python -m benchmarks.variations
 
 import argparse
 import functools
+import multiprocessing
 import os
 import tempfile
 import time
@@ -19,6 +20,7 @@ from dmc2gym.variations import Background, Camera, Colors, Dynamics, Lights
 from dmc2gym.variations.footage import davis
 
 NUM_ENVS = 64
+COUNTS = (1024, 2048)  # of envs; both fill the renderer's bounded store of skies
 TASKS = ("cartpole-swingup", "cheetah-run", "finger-spin", "walker-walk")
 PIXELS = {"from_pixels": True, "frame_skip": 2, "renderer": "builtin"}
 DYNAMICS = Dynamics(
@@ -131,6 +133,18 @@ def resident_megabytes():
     return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
+def megabytes_with(num_envs, variations, footage):
+    run = stepper("walker-walk", 2, num_envs, variations=variations, backgrounds=footage, **PIXELS)
+    run()
+    return resident_megabytes()
+
+
+def in_new_process(function, *arguments):
+    """So that no memory is left over from earlier batches."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(function, arguments)
+
+
 def report_memory(footage):
     looks = [
         Colors(0.3, dynamic=True),
@@ -149,17 +163,9 @@ def report_memory(footage):
     print(" ".join(f"{size:.1f}" for size in sizes), end="\n\n")
 
     rows = []
-    kept = []  # so that no batch reuses the memory of another
     for variations in (None, HARD):
-        added = []
-        # The first loads what all share. The others both fill the renderer's bounded store of skies.
-        for num_envs in (NUM_ENVS, 768, 768 + 512):
-            before = resident_megabytes()
-            options = {"variations": variations, "backgrounds": footage, **PIXELS}
-            kept.append(stepper("walker-walk", 2, num_envs, **options))
-            kept[-1]()
-            added.append(resident_megabytes() - before)
-        rows.append([str(variations), f"{1000 * (added[2] - added[1]) / 512:.0f}"])
+        few, many = (in_new_process(megabytes_with, count, variations, footage) for count in COUNTS)
+        rows.append([str(variations), f"{1000 * (many - few) / (COUNTS[1] - COUNTS[0]):.0f}"])
     print("kB for each further walker, whose frame takes 21 (target: a frame more than plain)")
     print(table(["variations", "kB"], rows))
 
@@ -171,7 +177,7 @@ def main():
     print(f"{describe_machine()}; {NUM_ENVS} envs", end="\n\n")
     with tempfile.TemporaryDirectory() as footage:
         write_footage(footage)
-        report_memory(footage)  # first, before freed memory can hide any growth
+        report_memory(footage)  # first, before freed memory can hide growth
         print()
         report_dynamics()
         hard_seconds = report_looks(footage)
