@@ -62,6 +62,7 @@ class Model:
     options=OPTIONS,
     calls=st.lists(CALLS, min_size=20, max_size=40),
 )
+@pytest.mark.slow
 def test_a_sequence_of_calls(task, seed, options, calls):
     env, model = dmc2gym.make(*task, seed, dtype="float64", **options), Model(task, seed, options)
     saved = None

@@ -22,6 +22,7 @@ def play(env):
     return steps
 
 
+@pytest.mark.slow
 def test_the_main_job(tmp_path):
     env = DMC2GymEnv(EasyDict(**CARTPOLE, frame_skip=2, from_pixels=True))
     env.enable_save_replay(replay_path="./video")

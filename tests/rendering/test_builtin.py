@@ -50,6 +50,7 @@ def test_every_row_of_a_batch_too_large_to_draw_at_once_shows_its_own_env(monkey
     assert_same(frames, np.stack([env.reset(seed=row) for row in range(40)]))
 
 
+@pytest.mark.slow
 def test_no_gl_library_is_loaded_and_frames_survive_fork():
     code = """
 import os, dmc2gym

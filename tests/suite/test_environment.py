@@ -213,6 +213,7 @@ def test_bad_arguments(arguments, error, message):
         suite.load(*arguments)
 
 
+@pytest.mark.slow
 def test_a_backend_that_the_machine_lacks_breaks_nothing():
     code = """
         import os, sys

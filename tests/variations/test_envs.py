@@ -15,7 +15,16 @@ from dmc2gym.options.config import Config
 from dmc2gym.variations import Background, Camera, Colors, Dynamics, Lights, Variation
 from tests.interrupting import interrupt
 from tests.sim import own_tasks
-from tests.support import EXACT, assert_close, assert_same, flat, for_tasks, oracle, random_controls
+from tests.support import (
+    EXACT,
+    ROOT,
+    assert_close,
+    assert_same,
+    flat,
+    for_tasks,
+    oracle,
+    random_controls,
+)
 from tests.variations.support import Slope, idle, started, write_folders, write_frames
 
 LOOKS = [
@@ -247,3 +256,16 @@ def test_composer_tasks_take_looks_unless_they_take_their_own_pictures():
     first = env.reset(seed=0)
     assert (env.physics.model.mat_rgba != stock).any()
     assert_same(env.reset(seed=0), first)
+
+
+def test_a_stored_snapshot_of_version_2_keeps_its_variations():
+    variations = [Dynamics(body_mass=(0.5, 2)), Colors(0.3, dynamic=True)]
+    original = dmc2gym.make("pendulum-swingup", seed=7, variations=variations)
+    original.reset()
+    original.step([1.0])
+    env = dmc2gym.make("pendulum-swingup", seed=0, variations=variations)
+    env.restore(dmc2gym.Snapshot.load(ROOT / "tests/fixtures/snapshot-2-variations.npz"))
+    for act in (lambda each: each.step([1.0])[0], lambda each: each.reset()):
+        np.testing.assert_allclose(act(env), act(original), atol=1e-6)
+        for name, values in original.variation_values().items():
+            np.testing.assert_allclose(env.variation_values()[name], values, atol=1e-6)
