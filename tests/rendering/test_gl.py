@@ -163,6 +163,7 @@ def test_threads_other_envs_a_large_frame_workers_and_exit_without_close(backend
                 print(frame.exception() or (frame.result() == first).all())
         """,
         MUJOCO_GL=backend,
+        DMC2GYM_RENDERER="gl",
     )
     spawned, forked = result.stdout.splitlines()
     assert spawned == "True" and "doesn't survive fork" in forked and result.stderr == ""
@@ -193,6 +194,7 @@ def test_after_the_user_imported_dm_control_and_rendered(backend):
         theirs.physics.free()
         """,
         MUJOCO_GL=backend,
+        DMC2GYM_RENDERER="gl",
     )
     assert result.stdout == "True\n" or "doesn't survive fork" in result.stdout
     assert result.stderr == ""
@@ -297,4 +299,5 @@ def test_a_window_our_frames_and_dm_controls_frames_and_viewer_coexist(backend):
         """,
         prefix=["xvfb-run", "--auto-servernum"],
         MUJOCO_GL=backend,
+        DMC2GYM_RENDERER="gl",
     )
