@@ -47,7 +47,7 @@ test-env-tensorforce: .venvs/tensorforce/.installed
 
 test-env-pinned: .venvs/pinned/.installed
 	$(<D)/bin/python $(FRAMEWORK_PYTEST) -m "not slow and not gl" \
-		tests/frameworks/test_old_gymnasium.py tests/envs/test_classic_env.py
+		tests/frameworks/test_old_gymnasium.py tests/suite/test_environment.py
 
 # An install with no compiler, and the renderer under the sanitizers.
 test-builds: $(VENV)/.installed-dev

@@ -299,5 +299,4 @@ def test_a_window_our_frames_and_dm_controls_frames_and_viewer_coexist(backend):
         """,
         prefix=["xvfb-run", "--auto-servernum"],
         MUJOCO_GL=backend,
-        DMC2GYM_RENDERER="gl",
     )
