@@ -11,6 +11,8 @@ def test_a_dataset_feeds_a_data_loader():
     batch = page["batch"]
     assert isinstance(batch.obs, torch.Tensor) and batch.obs.shape == (256, 6)
 
-    loader = DataLoader(page["Batches"](), batch_size=None, num_workers=2)
+    # A page's class can't be pickled, and TorchRL makes "spawn" the default.
+    workers = {"num_workers": 2, "multiprocessing_context": "fork"}
+    loader = DataLoader(page["Batches"](), batch_size=None, **workers)
     of_first_worker, of_second_worker = itertools.islice(loader, 2)
     assert not torch.equal(of_first_worker.obs, of_second_worker.obs)

@@ -93,7 +93,7 @@ def test_torchrls_own_dm_control_env_under_the_patch():
     def rewards(**options):
         env = DMControlEnv("cheetah", "run", **options)
         env.set_seed(1)
-        steps = env.rollout(20, lambda step: step.set("action", torch.ones(6, dtype=torch.float64)))
+        steps = env.rollout(20, lambda *observations: torch.ones(6, dtype=torch.float64))
         return steps["next", "reward"], steps.get("pixels", None)
 
     with dmc2gym.suite.patch():
