@@ -40,7 +40,7 @@ def sound_program() -> None:
 
 def mistakes() -> None:
     dmc2gym.make("walker", "walk", frameskip=2)  # type: ignore[call-overload]
-    dmc2gym.make("walker", "walk", obs_type="pixel")  # type: ignore[call-overload]
+    dmc2gym.make("walker", "walk", renderer="pixel")  # type: ignore[call-overload]
     dmc2gym.make_vec("walker", "walk", frame_stak=3)  # type: ignore[call-arg]
     dmc2gym.make_pool("walker", "walk", height="84")  # type: ignore[arg-type]
     dmc2gym.make_multiagent("walker", "walk", presett="drq")  # type: ignore[call-arg]
