@@ -7,8 +7,9 @@ import argparse
 import contextlib
 import cProfile
 import pstats
+import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from unittest import mock
 
 import numpy as np
@@ -22,6 +23,7 @@ from dmc2gym.rendering.builtin import _kernel
 from dmc2gym.sim.compiled import _stepper
 
 ENVS = 256
+REPEATS = 7
 PIXELS = {"preset": "drqv2", "renderer": "builtin"}
 PREDICTED_CORES = (16, 64)
 # The calls that share their work among the threads. All the rest of a step is serial.
@@ -59,23 +61,27 @@ def random_actions(envs, steps: int) -> np.ndarray:
 
 
 def serial_share(task: Task, options: dict, steps: int) -> float:
-    """Of an episode on one thread, from one reset and a window of its steps."""
+    """Of an episode on one thread. Each repeat is a reset and a window of the steps after it."""
     envs = dmc2gym.make_vec(*task, ENVS, num_threads=1, seed=0, **options)
     actions = random_actions(envs, steps)
     envs.reset()
     envs.step(actions[0])
-    whole = serial = 0.0
-    for work, times in (
-        (envs.reset, 1),
-        (lambda: all(map(envs.step, actions)), envs.spec.max_episode_steps / steps),
-    ):
-        with timing_parallel_calls() as parallel:
-            start = time.perf_counter()
-            work()
-            seconds = time.perf_counter() - start
-        whole += times * seconds
-        serial += times * (seconds - sum(parallel))
-    return serial / whole
+    windows_in_episode = envs.spec.max_episode_steps / steps
+    shares = []
+    for _ in range(REPEATS):
+        reset = serial_and_whole_seconds(envs.reset)
+        window = serial_and_whole_seconds(lambda: all(map(envs.step, actions)))
+        serial, whole = reset + windows_in_episode * window
+        shares.append(serial / whole)
+    return statistics.median(shares)
+
+
+def serial_and_whole_seconds(work: Callable[[], object]) -> np.ndarray:
+    with timing_parallel_calls() as parallel:
+        start = time.perf_counter()
+        work()
+        whole = time.perf_counter() - start
+    return np.array([whole - sum(parallel), whole])
 
 
 def python_calls(num_envs: int) -> int:
@@ -89,13 +95,23 @@ def python_calls(num_envs: int) -> int:
     return pstats.Stats(profile).total_calls
 
 
-def rate(task: Task, options: dict, threads: int, steps: int) -> float:
-    envs = dmc2gym.make_vec(*task, ENVS, num_threads=threads, seed=0, **options)
-    actions = random_actions(envs, steps * threads)
-    envs.reset()
-    start = time.perf_counter()
-    all(map(envs.step, actions))
-    return ENVS * len(actions) / (time.perf_counter() - start)
+def speed_ups(task: Task, options: dict, steps: int) -> list[float]:
+    """Over one thread, for each larger number of threads. They take turns."""
+    batches = [
+        dmc2gym.make_vec(*task, ENVS, num_threads=threads, seed=0, **options)
+        for threads in thread_counts()
+    ]
+    actions = random_actions(batches[0], steps)
+    for envs in batches:
+        envs.reset()
+
+    def seconds_of_window(envs) -> float:
+        start = time.perf_counter()
+        all(map(envs.step, actions))
+        return time.perf_counter() - start
+
+    seconds = np.array([[seconds_of_window(envs) for envs in batches] for _ in range(REPEATS)])
+    return np.median(seconds[:, :1] / seconds[:, 1:], axis=0).tolist()
 
 
 def amdahl(share: float, cores: int) -> float:
@@ -109,14 +125,13 @@ def main() -> None:
     arguments = parser.parse_args()
     print(describe_machine(), end="\n\n")
 
-    kinds = [("states", {}, 40), ("pixels", PIXELS, 4)]
+    kinds = [("states", {}, 100), ("pixels", PIXELS, 20)]
     for kind, options, steps in kinds[:1] if arguments.states_only else kinds:
         rows = []
         for task in GROUPS[arguments.tasks]:
             share = serial_share(task, options, steps)
             predicted = [f"{amdahl(share, cores):.0f}" for cores in PREDICTED_CORES]
-            rates = [rate(task, options, threads, steps) for threads in thread_counts()]
-            measured = [f"{each / rates[0]:.1f}" for each in rates[1:]]
+            measured = [f"{each:.1f}" for each in speed_ups(task, options, steps)]
             rows.append(["-".join(task), f"{share:.1%}", *predicted, *measured])
         header = [f"{ENVS} envs, {kind}", "serial share"]
         header += [f"predicted on {cores} cores" for cores in PREDICTED_CORES]
