@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
+from dmc2gym.common.arrays import Array, Rows
 from dmc2gym.engine.cameras import Cameras
 from dmc2gym.options.pictures import PICTURES
 from dmc2gym.rendering import joining
@@ -11,7 +11,7 @@ from dmc2gym.rendering import joining
 class FrameStacks:
     """For each env, `length` pictures of the kind `kind` from each observed camera.
 
-    No frame is moved once it is drawn.
+    A step moves no frame. It only turns the list that says where each lies.
 
     Attributes:
         shape: Of what `save` gives: `(num_envs, length * cameras)`, and then the shape of a frame.
@@ -28,33 +28,32 @@ class FrameStacks:
             view._replace(planar=self._is_planar)
             for view in cameras.observed_views(PICTURES[kind].render_mode)
         ]
-        self._length = length
         frames_per_env = length * len(self._views)
         example = self._views[0].empty_frames(0)
         frame_shape = (example.transpose(0, 3, 1, 2) if self._is_planar else example).shape[1:]
         self.shape = (num_envs, frames_per_env, *frame_shape)
         self._frames = np.zeros((num_envs * frames_per_env, *frame_shape), example.dtype)
 
-        # An episode's picture number n lies in its env's place n % length, camera after camera.
-        self._newest = np.zeros(num_envs, np.int32)
-        self._first_slots = np.arange(num_envs, dtype=np.int32) * frames_per_env
-        places = np.arange(frames_per_env, dtype=np.int32)
-        self._from_newest = places // len(self._views) + 1 - length
-        self._camera_slots = places % len(self._views) * length
+        # Where in `_frames` each env's stack lies: oldest first, and then camera by camera.
+        self._slots = np.arange(len(self._frames), dtype=np.int32).reshape(num_envs, -1)
+        self._oldest_to_newest = np.roll(np.arange(frames_per_env), -len(self._views))
 
     def restart(self, rows: Rows) -> None:
         """Begin an episode, whose first frame stands in for those before it."""
-        self._newest[rows] = 0
-        self._draw(rows)
+        self._draw_newest(rows)
+        slots = self._slots[rows]
+        by_age = slots.reshape(len(slots), -1, len(self._views))
+        if by_age.shape[1] > 1:
+            self._frames[by_age[:, :-1]] = self._frames[by_age[:, -1:]]
 
     def push(self, rows: Rows) -> None:
         """Draw the newest frame over the oldest."""
-        self._newest[rows] += 1
-        self._draw(rows)
+        self._slots[rows] = self._slots[rows].take(self._oldest_to_newest, axis=1)
+        self._draw_newest(rows)
 
     def read(self, rows: Rows) -> Array:
         """A new array, with each stack joined along its channel axis, oldest first."""
-        slots = self._slots(rows)
+        slots = np.ascontiguousarray(self._slots[rows])
         if self._is_colour:
             threads = self._cameras.num_threads or 1
             return joining.join(self._frames, slots, not self._channels_first, threads)
@@ -67,18 +66,12 @@ class FrameStacks:
 
     def save(self) -> Array:
         """A copy of every stack, oldest first."""
-        return self._frames[self._slots(ALL_ROWS)]
+        return self._frames[self._slots]
 
     def load(self, saved: Array) -> None:
-        self._newest[:] = self._length - 1
-        self._frames[self._slots(ALL_ROWS)] = saved
+        self._frames[self._slots] = saved
 
-    def _slots(self, rows: Rows) -> Array:
-        numbers = np.maximum(self._newest[rows, None] + self._from_newest, 0)
-        return self._first_slots[rows, None] + self._camera_slots + numbers % self._length
-
-    def _draw(self, rows: Rows) -> None:
-        slots = self._first_slots[rows] + self._newest[rows] % self._length
+    def _draw_newest(self, rows: Rows) -> None:
         frames = self._frames.transpose(0, 2, 3, 1) if self._is_planar else self._frames
-        for number, view in enumerate(self._views):
-            self._cameras.render_into(rows, view, frames, slots + number * self._length)
+        for column, view in enumerate(self._views, start=-len(self._views)):
+            self._cameras.render_into(rows, view, frames, self._slots[rows, column].copy())

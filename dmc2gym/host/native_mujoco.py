@@ -12,11 +12,12 @@ from pathlib import Path
 from dmc2gym.host.libraries import mujoco
 
 CHECKED_VERSIONS = ("4.2.0",)
+_LIBRARY_VERSION = mujoco.mj_versionString()
 
 
 def is_checked() -> bool:
     """Whether the functions below may be used."""
-    return mujoco.__version__ == mujoco.mj_versionString() in CHECKED_VERSIONS
+    return mujoco.__version__ == _LIBRARY_VERSION in CHECKED_VERSIONS
 
 
 def address_of(name: str) -> int:

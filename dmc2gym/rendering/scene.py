@@ -49,11 +49,15 @@ class Scene:
         self.textures = TextureWatch(model)
         self.option = wrapper.MjvOption()  # dm_control's defaults differ from MuJoCo's
         self.camera = mujoco.MjvCamera()
+        self._aimed_at = -1
         self._eye_positions = [eye.pos for eye in self.mjv_scene.camera]
 
     def aim(self, camera: int) -> None:
         """Look through the model's camera of that index, or through the free camera for -1."""
-        aim(self.camera, self.model, camera)
+        if camera < 0 or camera != self._aimed_at:  # the free camera follows edits to the model
+            self._aimed_at = -1  # in case Ctrl-C cuts the next line short
+            aim(self.camera, self.model, camera)
+            self._aimed_at = camera
 
     def update(self, data: MjData, camera: int) -> None:
         """`aim`, and show `data`."""

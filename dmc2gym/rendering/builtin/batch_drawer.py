@@ -64,10 +64,10 @@ class BatchDrawer:
     Args:
         converter: Gives the options and the camera.
         data: Any state of the converter's model.
-        num_threads: The batch's.
+        batch: Holds the envs.
     """
 
-    def __init__(self, converter: SceneConverter, data: MjData, num_threads: int) -> None:
+    def __init__(self, converter: SceneConverter, data: MjData, batch: mujoco.batch.Batch) -> None:
         model = converter.scene.model
         option = converter.scene.option
         skin_option = converter.skin_option
@@ -85,14 +85,15 @@ class BatchDrawer:
             xpos=_offset_of_pointer(data, data.xpos),
             xquat=_offset_of_pointer(data, data.xquat),
         )
-        # The extension keeps only the addresses of what these two own.
+        # The extension keeps only the addresses of what these three own.
         self.converter = converter
-        self._scenes = [_ThreadsScene(model) for _ in range(num_threads)]
+        self.batch = batch
+        self._scenes = [_ThreadsScene(model) for _ in range(batch.nthread)]
+        self._batch_address = native_mujoco.batch_address(batch)
         self._native = _kernel.BatchDrawer(calls, self._scenes)
 
     def draw(
         self,
-        batch: mujoco.batch.Batch,
         sample: _kernel.Scene,
         rows: Array,
         frames: Array,
@@ -102,15 +103,14 @@ class BatchDrawer:
         scenery: _kernel.Scenery | None,
     ) -> list[int]:
         """See `_kernel.BatchDrawer.draw`. The camera is that of the converter's scene."""
-        address = native_mujoco.batch_address(batch)
         return self._native.draw(
-            address,
+            self._batch_address,
             sample,
             rows,
             frames,
             slots,
             backgrounds,
-            batch.nthread,
+            len(self._scenes),
             instruction_set,
             scenery,
         )

@@ -126,9 +126,9 @@ class BuiltinRenderer:
         slots: Array,
     ) -> None:
         """Draw in one native call. Python steps in only for an env that shows a new asset."""
-        if self._batch_drawer is None:
+        if self._batch_drawer is None or self._batch_drawer.batch is not batch:
             model, data = simulator.scene(0)
-            self._batch_drawer = BatchDrawer(self._converters.get(0, model), data, batch.nthread)
+            self._batch_drawer = BatchDrawer(self._converters.get(0, model), data, batch)
         drawer = self._batch_drawer
         scene = drawer.converter.scene
         scene.aim(view.camera)
@@ -143,7 +143,6 @@ class BuiltinRenderer:
                 self._sample = (sample, scene.textures.version())
             sample = self._sample[0]
             undrawn = drawer.draw(
-                batch,
                 sample,
                 rows,
                 frames,
