@@ -38,7 +38,9 @@ def snapshot_costs(folder: Path) -> tuple[int, float]:
     env.reset()
     for _ in range(100):
         env.step(env.action_space.sample())
-    snapshot, actions, ratios = env.snapshot(), [env.action_space.sample() for _ in range(20)], []
+    snapshot = env.snapshot()
+    actions = [env.action_space.sample() for _ in range(20)]
+    ratios = []
     for _ in range(100):
         start = time.perf_counter()
         env.restore(snapshot)
@@ -94,7 +96,8 @@ SOAKS = {
 
 def soak(name: str, folder: Path) -> list[str]:
     start, total = SOAKS[name]
-    run, readings = start(folder), []
+    run = start(folder)
+    readings = []
     for _ in range(STAGES):
         run(total // STAGES)
         gc.collect()

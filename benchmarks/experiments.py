@@ -18,8 +18,11 @@ import dmc2gym
 from benchmarks.report import describe_machine, median_ratio, table
 from dmc2gym.experiment import Dataset, Loop, LoopConfig, Recording, collect
 
-TASK, NUM_ENVS, EPISODE = ("walker", "walk"), 64, 1000
-REPEATS, STRETCH = 3, 25
+TASK = ("walker", "walk")
+NUM_ENVS = 64
+EPISODE = 1000
+REPEATS = 3
+STRETCH = 25
 
 
 class TrivialAgent:
@@ -59,7 +62,8 @@ def main() -> None:
 def race() -> dict[str, float]:
     """Steps a second over one whole episode and its reset, with the dataset finished and closed."""
     config = LoopConfig(*TASK, num_envs=NUM_ENVS, total_steps=NUM_ENVS * EPISODE)
-    envs, agent = dmc2gym.make_vec(*TASK, NUM_ENVS, autoreset_mode="same_step"), TrivialAgent()
+    envs = dmc2gym.make_vec(*TASK, NUM_ENVS, autoreset_mode="same_step")
+    agent = TrivialAgent()
     plain = Loop(config, TrivialAgent())
     envs.restore(plain.envs.snapshot())  # so that all simulate the same episodes
     with (

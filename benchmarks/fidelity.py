@@ -27,7 +27,8 @@ class Fidelity(NamedTuple):
 
 def compare_frames(env: Any, camera: int) -> list[np.ndarray]:
     """Our frame and mask of moving bodies, then dm_control's."""
-    physics, model = env.physics, env.physics.model
+    physics = env.physics
+    model = env.physics.model
 
     def moving(labels: np.ndarray) -> np.ndarray:
         index, kind = labels[..., 0], labels[..., 1]
@@ -49,7 +50,8 @@ def sum_up(comparisons: list[list[np.ndarray]]) -> Fidelity:
     ours, our_masks, theirs, their_masks = map(np.array, zip(*comparisons, strict=True))
     errors = np.abs(ours.astype(float) - theirs)
     psnr = 10 * np.log10(255**2 / np.maximum((errors**2).mean(axis=(1, 2, 3)), 1e-6))
-    pixels, union = int(their_masks.sum()), (our_masks | their_masks).sum()
+    pixels = int(their_masks.sum())
+    union = (our_masks | their_masks).sum()
     error = errors[their_masks].mean() if pixels else np.nan
     return Fidelity(psnr.mean(), pixels, error, (our_masks & their_masks).sum() / max(union, 1))
 
@@ -71,10 +73,12 @@ def measure(task: Task) -> dict[int, Fidelity]:
 def draw_both(path: Path) -> None:
     from PIL import Image, ImageDraw
 
-    side, columns = 150, 4
+    side = 150
+    columns = 4
     tasks = [*{domain: (domain, task) for domain, task in reversed(GROUPS["all"])}.values()][::-1]
     tasks.append(("quadruped", "escape"))
-    cell_width, cell_height = 2 * side + 10, side + 22
+    cell_width = 2 * side + 10
+    cell_height = side + 22
     sheet = Image.new(
         "RGB", (columns * cell_width, -(-len(tasks) // columns) * cell_height), "white"
     )
@@ -85,7 +89,8 @@ def draw_both(path: Path) -> None:
         camera = 2 if task[0] == "quadruped" else 0
         both = [env.physics.render(side, side, camera), env.render("rgb_array", side, side, camera)]
         env.physics.free()
-        left, top = number % columns * cell_width + 4, number // columns * cell_height
+        left = number % columns * cell_width + 4
+        top = number // columns * cell_height
         sheet.paste(Image.fromarray(np.hstack(both)), (left, top + 18))
         ImageDraw.Draw(sheet).text((left, top + 4), f"{'-'.join(task)}: OpenGL, built-in", "black")
     sheet.save(path, optimize=True)

@@ -41,7 +41,8 @@ def main() -> None:
     parser.add_argument("--pictures", type=Path, default=Path("runs"))
     pictures = parser.parse_args().pictures
     print(describe_machine(), "\n")
-    rows, curves = [], {}
+    rows = []
+    curves = {}
     for name, (label, _) in EXAMPLES.items():
         curves[label], seconds = train(name)
         reached = next((f"{steps:,}" for steps, value in curves[label] if value >= 950), "")

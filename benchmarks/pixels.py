@@ -19,7 +19,8 @@ from benchmarks.report import CORE, GROUPS, Task, describe_machine, median_ratio
 from dmc2gym.host import gl_backend
 from dmc2gym.host.libraries import suite
 
-ENVS, WORKERS = 16, 2
+ENVS = 16
+WORKERS = 2
 FIRST_FRAME = {
     "dmc2gym": "import dmc2gym; dmc2gym.make('walker', 'walk', from_pixels=True).reset()",
     "dm_control": (
@@ -46,7 +47,8 @@ def frame_times(task: Task, repeats: int) -> tuple[float, float, float]:
                 spent += time.perf_counter() - start
             seconds[name].append(spent / count)
     env.physics.free()
-    ours, gl = seconds["ours"][1:], seconds["gl"][1:]
+    ours = seconds["ours"][1:]
+    gl = seconds["gl"][1:]
     return 1e3 * statistics.median(ours), 1e3 * statistics.median(gl), median_ratio(gl, ours)
 
 

@@ -30,7 +30,8 @@ Step = Callable[[np.ndarray], object]
 
 EPISODE = 1000
 THREADS = 2
-SMALL_BATCH, LARGE_BATCH = 64, 1024
+SMALL_BATCH = 64
+LARGE_BATCH = 1024
 _STRETCH = 25  # steps
 _LEAST_SECONDS = 2  # that a race of whole episodes lasts
 _ENVPOOL_THREADS = (1, 2, 4)
@@ -191,7 +192,8 @@ def _bare_step(simulator: Any, persistent: bool) -> Step:
     else:
         for name in simulator.task.reset_writes:
             batch.expand(name)[:] = ours.expand(name)
-    controls, substeps = batch.ctrl, simulator.substeps
+    controls = batch.ctrl
+    substeps = simulator.substeps
 
     def step(action: np.ndarray) -> None:
         controls[:] = action
@@ -208,7 +210,8 @@ def _episodes(
     repeats: int,
 ) -> Rates:
     """Whole episodes, whose stretches are dealt to the repeats in turn, with resets shared."""
-    random, started = np.random.default_rng(0), time.perf_counter()
+    random = np.random.default_rng(0)
+    started = time.perf_counter()
     stretches = {name: [] for name in steps}
     reset_seconds = dict.fromkeys(steps, 0.0)
     while not any(stretches.values()) or time.perf_counter() - started < _LEAST_SECONDS:

@@ -21,15 +21,18 @@ from benchmarks.report import CORE, Task, describe_machine, median_ratio, table
 from dmc2gym.host.libraries import suite
 from dmc2gym.integrations import sb3
 
-NUM_ENVS, REPEATS = 16, 3
-ROLLOUT, TURNS = 125, 8  # steps; so that a repeat is a whole episode and its reset
+NUM_ENVS = 16
+REPEATS = 3
+ROLLOUT = 125  # steps
+TURNS = 8  # so that a repeat is a whole episode and its reset
 
 
 def main() -> None:
     logging.getLogger("absl").setLevel(logging.ERROR)
     torch.set_num_threads(1)
     print(describe_machine("stable_baselines3", "shimmy", "torch"), "\n")
-    rows, ratios = [], []
+    rows = []
+    ratios = []
     for task in CORE:
         ours, theirs = race(task)
         ratios.append(median_ratio(ours, theirs))

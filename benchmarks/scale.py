@@ -16,8 +16,10 @@ import dmc2gym
 from benchmarks.races import THREADS, reset_share
 from benchmarks.report import GROUPS, Task, describe_machine, median_ratio, table
 
-POOL_ENVS, POOL_BATCH = 1024, 256
-FEW, MANY = 256, 4096
+POOL_ENVS = 1024
+POOL_BATCH = 256
+FEW = 256
+MANY = 4096
 STRETCH = 6  # steps
 
 
@@ -48,7 +50,8 @@ def step_time_growth(task: Task, repeats: int) -> float:
     small = [dmc2gym.make_vec(*task, FEW, seed=first, **options) for first in range(0, MANY, FEW)]
     large_resets = STRETCH * reset_share(large.reset)
     small_resets = STRETCH * sum(reset_share(envs.reset) for envs in small)
-    random, seconds = np.random.default_rng(0), {FEW: [], MANY: []}
+    random = np.random.default_rng(0)
+    seconds = {FEW: [], MANY: []}
     for _ in range(repeats + 1):  # the first warms up
         actions = random.uniform(-1, 1, (STRETCH, *large.action_space.shape)).astype(np.float32)
         start = time.perf_counter()
@@ -75,8 +78,11 @@ def pool_speed_up(task: Task, repeats: int) -> float:
         received.extend(pool.recv()[4]["env_id"] for _ in range(POOL_ENVS // POOL_BATCH))
 
     timer.reset()
-    vector_share, pool_share = reset_share(envs.reset), reset_share(reset_pool)
-    random, length, seconds = np.random.default_rng(0), 5, {"make_vec": [], "pool": []}
+    vector_share = reset_share(envs.reset)
+    pool_share = reset_share(reset_pool)
+    random = np.random.default_rng(0)
+    length = 5
+    seconds = {"make_vec": [], "pool": []}
     for _ in range(repeats + 1):  # the first warms up, and sets the length of the rest
         actions = random.uniform(-1, 1, (length, *envs.action_space.shape)).astype(np.float32)
         start = time.perf_counter()

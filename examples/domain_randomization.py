@@ -13,7 +13,10 @@ from dmc2gym.variations import Dynamics
 
 TASK = "pendulum-swingup"
 OPTIONS = {"frame_skip": 4, "episode_length": 500}
-GUESSES, ELITE, EPISODES_A_GUESS, GENERATIONS = 40, 6, 4, 12
+GUESSES = 40
+ELITE = 6
+EPISODES_A_GUESS = 4
+GENERATIONS = 12
 SEEDS = range(5)
 
 TRAINING = {
@@ -43,7 +46,8 @@ def train(variations, seed):
     num_envs = GUESSES * EPISODES_A_GUESS
     envs = dmc2gym.make_vec(TASK, num_envs=num_envs, variations=variations, **OPTIONS)
     random = np.random.default_rng(seed)
-    mean, deviation = np.zeros(NUM_FEATURES), np.full(NUM_FEATURES, 10.0)
+    mean = np.zeros(NUM_FEATURES)
+    deviation = np.full(NUM_FEATURES, 10.0)
     for generation in range(GENERATIONS):
         guesses = random.normal(mean, deviation, (GUESSES, NUM_FEATURES))
         weights = guesses.repeat(EPISODES_A_GUESS, axis=0)
@@ -53,7 +57,8 @@ def train(variations, seed):
             obs, rewards, *_ = envs.step(act(weights, obs))
             returns += rewards
         best = guesses[returns.reshape(GUESSES, -1).mean(axis=1).argsort()[-ELITE:]]
-        mean, deviation = best.mean(axis=0), best.std(axis=0) + 0.5
+        mean = best.mean(axis=0)
+        deviation = best.std(axis=0) + 0.5
     envs.close()
     return functools.partial(act, mean)
 

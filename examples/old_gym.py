@@ -27,7 +27,9 @@ class FrameStack(gym.Wrapper):
 
 
 env = FrameStack(dmc2gym.make("cheetah", "run", seed=1, from_pixels=True, frame_skip=4), 3)
-obs, done, steps = env.reset(), False, 0
+obs = env.reset()
+done = False
+steps = 0
 while not done:
     obs, reward, done, info = env.step(env.action_space.sample())
     steps += 1

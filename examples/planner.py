@@ -4,7 +4,9 @@ import numpy as np
 
 import dmc2gym
 
-PLANS, HORIZON, NOISE = 48, 12, 0.5
+PLANS = 48
+HORIZON = 12
+NOISE = 0.5
 OPTIONS = {"domain_name": "cartpole", "task_name": "swingup", "frame_skip": 10}
 
 env = dmc2gym.make(**OPTIONS, seed=0)
@@ -12,7 +14,9 @@ futures = dmc2gym.make_vec(**OPTIONS, num_envs=PLANS, episode_length=None)
 random = np.random.default_rng(0)
 
 env.reset()
-best, episode_return, done = np.zeros((HORIZON, 1)), 0.0, False
+best = np.zeros((HORIZON, 1))
+episode_return = 0.0
+done = False
 while not done:
     # Vary the best plan so far, some a little and some a lot. The first stays as it is.
     spread = np.linspace(0, 1, PLANS)[:, None] ** 2 * 2 * NOISE

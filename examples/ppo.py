@@ -24,8 +24,12 @@ CONFIG = LoopConfig(
     num_envs=64,
     options={"frame_skip": 4},
 )
-HORIZON, EPOCHS, MINIBATCH = 32, 8, 512
-DISCOUNT, LAMBDA, CLIP = 0.97, 0.9, 0.2
+HORIZON = 32
+EPOCHS = 8
+MINIBATCH = 512
+DISCOUNT = 0.97
+LAMBDA = 0.9
+CLIP = 0.2
 LEARNING_RATE = 2e-3
 
 
@@ -38,7 +42,8 @@ def network(inputs, outputs):
 class PPO(nn.Module):
     def __init__(self, obs_size, action_size):
         super().__init__()
-        self.actor, self.critic = network(obs_size, action_size), network(obs_size, 1)
+        self.actor = network(obs_size, action_size)
+        self.critic = network(obs_size, 1)
         self.log_std = nn.Parameter(torch.full((action_size,), -0.5))
         self.optimizer = torch.optim.Adam(self.parameters(), LEARNING_RATE)
         self.transitions = []
@@ -65,7 +70,8 @@ class PPO(nn.Module):
     def learn(self, obs, action, reward, next_obs, terminated, truncated):
         with torch.no_grad():
             old_log_prob = self.distribution(obs).log_prob(action).sum(-1)
-            value, next_value = self.critic(obs)[..., 0], self.critic(next_obs)[..., 0]
+            value = self.critic(obs)[..., 0]
+            next_value = self.critic(next_obs)[..., 0]
             # A time-out keeps the value of its last observation, but ends the sum of advantages.
             advantage = reward / 10 + DISCOUNT * (1 - terminated) * next_value - value
             goes_on = (1 - terminated) * (1 - truncated)

@@ -9,7 +9,9 @@ from rltools import PPO
 import dmc2gym
 
 STEPS = int(sys.argv[1]) if sys.argv[1:] else 250_000
-FRAME_SKIP, NUM_ENVS, STEPS_PER_ENV = 4, 8, 256
+FRAME_SKIP = 4
+NUM_ENVS = 8
+STEPS_PER_ENV = 256
 
 
 def make_env():
@@ -28,7 +30,8 @@ ppo = PPO(
     ON_POLICY_RUNNER_STEPS_PER_ENV=STEPS_PER_ENV,
     TOTAL_STEP_LIMIT=10**9,
 )
-state, steps = ppo.State(0), 0
+state = ppo.State(0)
+steps = 0
 while steps < STEPS:
     state.step()
     steps += NUM_ENVS * STEPS_PER_ENV * FRAME_SKIP

@@ -13,7 +13,8 @@ from tensorforce import Agent  # noqa: E402
 from dmc2gym.integrations.tensorforce import Environment  # noqa: E402
 
 STEPS = int(sys.argv[1]) if sys.argv[1:] else 400_000
-FRAME_SKIP, NUM_ENVS = 4, 8
+FRAME_SKIP = 4
+NUM_ENVS = 8
 
 env = Environment("cartpole", "balance", frame_skip=FRAME_SKIP, seed=0)
 agent = Agent.create(
@@ -31,7 +32,8 @@ agent = Agent.create(
 
 steps = 0
 while steps < STEPS:
-    (running, states), total = env.reset(num_parallel=NUM_ENVS), 0.0
+    (running, states) = env.reset(num_parallel=NUM_ENVS)
+    total = 0.0
     while len(running):
         stepped = running
         running, states, terminal, reward = env.execute(agent.act(states, parallel=stepped))

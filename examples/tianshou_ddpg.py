@@ -15,7 +15,8 @@ from tianshou.utils.torch_utils import policy_within_training_step
 from dmc2gym.integrations import tianshou
 
 STEPS = int(sys.argv[1]) if sys.argv[1:] else 120_000
-FRAME_SKIP, NUM_ENVS = 4, 8
+FRAME_SKIP = 4
+NUM_ENVS = 8
 
 torch.manual_seed(0)
 torch.set_num_threads(1)  # the networks are too small to gain from more

@@ -12,7 +12,9 @@ from torchrl.objectives.value import GAE
 from dmc2gym.integrations import torchrl
 
 STEPS = int(sys.argv[1]) if sys.argv[1:] else 400_000
-FRAME_SKIP, NUM_ENVS, EPISODE = 4, 16, 250
+FRAME_SKIP = 4
+NUM_ENVS = 16
+EPISODE = 250
 
 torch.manual_seed(0)
 torch.set_num_threads(1)  # the networks are too small to gain from more

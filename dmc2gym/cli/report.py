@@ -26,7 +26,8 @@ def command(
     for text in runs:
         name, _, path = text.partition("=")
         if not path or Path(text).exists():
-            name, path = Path(text).absolute().name, text
+            name = Path(text).absolute().name
+            path = text
         folders_of.setdefault(name, []).append(path)
     page = report(folders_of, folder, baselines=baselines, env_steps=env_steps)
     if as_json:

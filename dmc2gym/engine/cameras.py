@@ -26,7 +26,7 @@ class Cameras:
         self.num_threads = num_threads
         self._varier = varier
         self._row_numbers = np.arange(simulator.num_envs, dtype=np.int32)
-        self._use_gl = choice.wants_gl(config)
+        self._use_gl = choice.wants_gl(config.renderer)
         self._renderer: Renderer | None = None
         if config.pictures or config.renderer == "builtin":
             self._open_renderer()  # so that a missing one is reported now
@@ -83,7 +83,7 @@ class Cameras:
 
     def _open_renderer(self) -> Renderer:
         if self._renderer is None:
-            renderer = choice.make_renderer(self._config, self._use_gl, self.num_threads)
+            renderer = choice.make_renderer(self._config.renderer, self._use_gl, self.num_threads)
             if self._varier is not None and (scenery := self._varier.scenery()):
                 renderer.set_scenery(scenery)
             self._renderer = renderer

@@ -27,9 +27,8 @@ class BatchBase(BaseEnv[Restored]):
 
     def _start(self, engine: BatchEngine) -> None:
         self._engine = engine
-        self._lent_model: ModelEdits | None = (
-            None  # follows `model`, once the user has asked for it
-        )
+        # It follows `model`, once the user has asked for that.
+        self._lent_model: ModelEdits | None = None
         self._model_was_read = False
         self.num_envs = engine.num_envs
         self.num_threads = engine.simulator.num_threads

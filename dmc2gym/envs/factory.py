@@ -202,9 +202,7 @@ def from_dm_env(env: "Environment", **options: Unpack[Options]) -> "GymnasiumEnv
     options = {"episode_length": None, **options}
     config = Config.for_task("custom", type(env.task).__name__, **options)
     if config.visualize_reward:
-        if not hasattr(env.task, "visualize_reward"):
-            raise ValueError("visualize_reward=True needs a task built on the suite's base.Task.")
-        env.task.visualize_reward = True
+        loaders.colour_by_reward(env)
     own_limit = getattr(env, "_step_limit", math.inf)
     if own_limit < (config.episode_length or math.inf):
         config = dataclasses.replace(config, episode_length=math.ceil(own_limit))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from dmc2gym.common import checks, errors
 from dmc2gym.host import gl_backend
-from dmc2gym.options.config import RENDERERS, Config
+from dmc2gym.options.config import RENDERERS
 from dmc2gym.rendering import builtin
 from dmc2gym.rendering.fallback import FallbackRenderer
 from dmc2gym.rendering.gl import GLRenderer
@@ -32,26 +32,26 @@ def resolve(option: str) -> str:
     return name or "auto"
 
 
-def wants_gl(config: Config) -> bool:
+def wants_gl(option: str) -> bool:
     """Whether the option asks for OpenGL. A plain "auto" does if `MUJOCO_GL` names a backend."""
-    name = resolve(config.renderer)
+    name = resolve(option)
     if name == "auto":
         return gl_backend.is_named()
     return name == "gl"
 
 
-def make_renderer(config: Config, use_gl: bool, num_threads: int | None) -> Renderer:
+def make_renderer(option: str, use_gl: bool, num_threads: int | None) -> Renderer:
     """Make an env's renderer.
 
     Args:
-        config: The env's options.
+        option: The env's `renderer`.
         use_gl: What `wants_gl` said when the env was made.
         num_threads: For the built-in renderer; see `BuiltinRenderer`.
 
     Raises:
         ImportError: As `make_builtin`.
     """
-    name = resolve(config.renderer)
+    name = resolve(option)
     if use_gl:
         return GLRenderer(warns_of_software=name == "auto")
     renderer = make_builtin(name, num_threads)

@@ -9,7 +9,7 @@ from dmc2gym.common import interrupts
 from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
 from dmc2gym.host import profiling
 from dmc2gym.host.libraries import DmControlTask, Environment, MjData, MjModel, mujoco
-from dmc2gym.sim import loading
+from dmc2gym.sim import loading, model_fields
 from dmc2gym.sim.batch_scratch import ScratchEnv
 from dmc2gym.sim.batch_state import POSITIONS_AND_VELOCITIES, BatchState
 from dmc2gym.sim.batch_stepping import CompiledStepping, NumpyStepping
@@ -55,7 +55,7 @@ class BatchSimulator:
         self._scratch = ScratchEnv(task, env, form)
         self._watch = BatchWatch(task, env, form) if form.reset_is_watched else None
         self._row_numbers = np.arange(self.num_envs, dtype=np.int32)
-        self._senses_forces = mujoco.mjtStage.mjSTAGE_ACC.value in self.model.sensor_needstage
+        self._senses_forces = model_fields.force_sensors(self.model).any()
         self._interrupted = False
         for row, seed in enumerate(seeds):
             self.seed(row, seed)
@@ -149,7 +149,8 @@ class BatchSimulator:
         state = self.state
         state.models.copy_to(self.model, row)
         state.attributes.copy_to_task(row)
-        random, physics_state = state.randoms[row], state.batch.state[row]
+        random = state.randoms[row]
+        physics_state = state.batch.state[row]
         steps_put_off = 0
         if self._watch is None:
             steps_put_off = self._scratch.begin_episode(random, physics_state)
@@ -160,7 +161,8 @@ class BatchSimulator:
         return steps_put_off
 
     def _compute_first_state(self, ids: Array) -> None:
-        batch, models = self.state.batch, self.state.models
+        batch = self.state.batch
+        models = self.state.models
         if not self._senses_forces:
             batch.forward(ids, POSITIONS_AND_VELOCITIES)
             return

@@ -169,8 +169,10 @@ class BatchState:
 
     def _bind_fields(self) -> None:
         """Look up all that the form reads, since the batch copies out only what was asked for."""
-        batch, models = self.batch, self.models
-        shared_model, attributes = self._model, self.attributes.values
+        batch = self.batch
+        models = self.models
+        shared_model = self._model
+        attributes = self.attributes.values
 
         def look_up(name: str) -> Value:
             values: Array | None

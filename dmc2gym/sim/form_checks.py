@@ -29,7 +29,8 @@ class Outcome(NamedTuple):
 
 
 def own_outcome(env: Environment) -> Outcome:
-    task, physics = env.task, env.physics
+    task = env.task
+    physics = env.physics
     reward = as_reward(task.get_reward(physics))
     observation = flatten_observation(task.get_observation(physics))
     return Outcome(observation, reward, task.get_termination(physics))

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from dmc2gym.common.arrays import Array
-from dmc2gym.host.libraries import MjModel
+from dmc2gym.host.libraries import MjModel, mujoco
 
 LARGE = 256 * 1024  # bytes; above it lie textures and meshes, which are not worth copying
 
@@ -59,3 +59,8 @@ def write_all(model: MjModel, fields: Mapping[str, Array]) -> None:
 
 def _public(owner: object) -> list[str]:
     return [name for name in dir(owner) if not name.startswith("_")]
+
+
+def force_sensors(model: MjModel) -> Array:
+    """For each sensor, whether it needs a step's forces, and not only positions and velocities."""
+    return model.sensor_needstage == mujoco.mjtStage.mjSTAGE_ACC.value

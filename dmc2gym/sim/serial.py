@@ -192,7 +192,8 @@ class SerialSimulator:
         return self._envs[row]
 
     def _advance_row(self, row: int, action: Array) -> tuple[float, Stop | None]:
-        live, stepper = self._enter(row), self._steppers[row]
+        live = self._enter(row)
+        stepper = self._steppers[row]
         if stepper is not None:
             try:
                 return _step_directly(live.env, stepper, action, self._observations[row])
@@ -241,7 +242,8 @@ def _step_directly(
     env: Environment, stepper: Stepper, action: Array, flat_observation: Array
 ) -> tuple[float, Stop | None]:
     """`env.step` with less overhead, which pays for swapping the model and flattening."""
-    task, physics = env._task, env._physics
+    task = env._task
+    physics = env._physics
     task.before_step(action, physics)
     if physics._data is not stepper.wrapped_data or not physics._warnings_cause_exception:
         physics.step(env._n_sub_steps)

@@ -152,7 +152,8 @@ class SingleSimulator:
 
     def physics_state(self) -> Array:
         """`physics.get_state()`, from arrays that were looked up beforehand where that is safe."""
-        physics, fast = self._live.env.physics, self._fast
+        physics = self._live.env.physics
+        fast = self._fast
         if fast is None or physics._data is not fast.wrapped_data:
             return physics.get_state()
         return np.concatenate(fast.state_parts)

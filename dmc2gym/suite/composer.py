@@ -15,7 +15,6 @@ from dmc2gym.host import libraries  # noqa: F401 - first, so that dm_control com
 # isort: split
 from dm_control import composer, manipulation, mjcf
 
-from dmc2gym.options.config import Config
 from dmc2gym.rendering import choice, physics_render
 from dmc2gym.sim import loading, probing
 
@@ -101,7 +100,7 @@ def load_task(
         raise ValueError(f"A {collection} task has no colours for visualize_reward. Turn it off.")
     seed = task_kwargs["random"]
     random = seed if isinstance(seed, np.random.RandomState) else np.random.RandomState(seed)
-    if choice.wants_gl(Config(collection, task_name, renderer=renderer)):
+    if choice.wants_gl(renderer):
         renderer = "gl"
     with probing.sparing_global_generator():
         np.random.set_state(random.get_state())  # some draw from it as they are built

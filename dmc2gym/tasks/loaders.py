@@ -24,10 +24,15 @@ def call(
         task_kwargs = task_kwargs | {"environment_kwargs": environment_kwargs}
     env = without_engine(loader(**task_kwargs))
     if visualize_reward:
-        if not hasattr(env.task, "visualize_reward"):
-            raise ValueError("visualize_reward=True needs a task built on the suite's base.Task.")
-        env.task.visualize_reward = True
+        colour_by_reward(env)
     return env
+
+
+def colour_by_reward(env: "Environment") -> None:
+    """What `visualize_reward=True` does."""
+    if not hasattr(env.task, "visualize_reward"):
+        raise ValueError("visualize_reward=True needs a task built on the suite's base.Task.")
+    env.task.visualize_reward = True
 
 
 def without_engine(env: "Environment") -> "Environment":

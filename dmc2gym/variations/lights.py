@@ -11,7 +11,10 @@ from dmc2gym.variations.varied_envs import VariedEnvs
 
 # Each light has ten offsets, from -1 to 1.
 _NUM_OFFSETS = 10
-_POSITION, _DIRECTION, _TINT, _BRIGHTNESS = slice(0, 3), slice(3, 6), slice(6, 9), slice(9, 10)
+_POSITION = slice(0, 3)
+_DIRECTION = slice(3, 6)
+_TINT = slice(6, 9)
+_BRIGHTNESS = slice(9, 10)
 _TINT_SHARE = 0.5  # of `scale`
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from dmc2gym.common.arrays import Array
 from dmc2gym.host import native_mujoco, profiling
 from dmc2gym.host.libraries import MjData, MjModel, mujoco
+from dmc2gym.sim import model_fields
 from dmc2gym.sim.compiled import _stepper, tracing
 from dmc2gym.sim.compiled.assembly import Assembler, doubles_from_qpos
 from dmc2gym.sim.compiled.tracing import UntraceableError
@@ -73,7 +74,7 @@ class CompiledTask:
             assembler.assemble(reward),
             assembler.assemble(observation),
             Refresh.EVERYTHING if is_live else _least_refresh(model, assembler.data_names),
-            bool((model.sensor_needstage == mujoco.mjtStage.mjSTAGE_ACC.value).any()),
+            bool(model_fields.force_sensors(model).any()),
         )
         self._array_names = assembler.array_names
         self._is_live = is_live
@@ -122,7 +123,8 @@ def _qpos_pointer_offset() -> int:
     """Where in `mjData` the pointer to `qpos` lies, which is the same for every model."""
     xml = '<mujoco><worldbody><body><joint/><geom size="1"/></body></worldbody></mujoco>'
     data = MjData(MjModel.from_xml_string(xml))
-    start, qpos = data._address, data.qpos.ctypes.data
+    start = data._address
+    qpos = data.qpos.ctypes.data
     offsets = itertools.count(0, ctypes.sizeof(ctypes.c_void_p))
     return next(
         each for each in offsets if ctypes.c_void_p.from_address(start + each).value == qpos
@@ -131,7 +133,7 @@ def _qpos_pointer_offset() -> int:
 
 def _least_refresh(model: MjModel, data_names: set[str]) -> Refresh:
     """Every sensor counts, read or not, since a snapshot holds them all."""
-    of_state = model.sensor_needstage != mujoco.mjtStage.mjSTAGE_ACC.value
+    of_state = ~model_fields.force_sensors(model)
     if not of_state.any() and data_names <= _POSE_FIELDS:
         return Refresh.POSES
     simple_types = [getattr(mujoco.mjtSensor, f"mjSENS_{name}").value for name in _MOTION_SENSORS]

@@ -6,6 +6,7 @@ import numpy as np
 
 from dmc2gym.common.arrays import Array, Index
 from dmc2gym.host.libraries import MjModel, mujoco
+from dmc2gym.sim import model_fields
 from dmc2gym.tasks.batched import Fields, Value
 
 # The fields of `MjData` that a state and the controls decide. Any other counts as a force.
@@ -19,7 +20,7 @@ _FROM_THE_STATE = frozenset(
 
 def sensor_entries(model: MjModel) -> Array:
     """For each entry of `sensordata`, whether it measures a force or an acceleration."""
-    return np.repeat(model.sensor_needstage == mujoco.mjtStage.mjSTAGE_ACC.value, model.sensor_dim)
+    return np.repeat(model_fields.force_sensors(model), model.sensor_dim)
 
 
 def are_read_by(compute: Callable[[Fields], object], fields: Fields, model: MjModel) -> bool:

@@ -26,7 +26,8 @@ def stock_tasks() -> dict[tuple[str, str], Task]:
     """The tasks as dm_control released them, by domain and name."""
     tasks = {}
     for entry in review.read_catalogue()["tasks"]:
-        domain, name = entry["domain"], entry["task"]
+        domain = entry["domain"]
+        name = entry["task"]
         tasks[domain, name] = Task(
             domain,
             name,

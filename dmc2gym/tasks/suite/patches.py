@@ -28,7 +28,8 @@ def is_entry_patched(domain_name: str, task_name: str) -> bool:
 
 def find_change(env: Environment, class_name: str) -> str | None:
     """Say how `env` differs from one of the stock task class `class_name`; None if it doesn't."""
-    task_class, physics_class = type(env.task), type(env.physics)
+    task_class = type(env.task)
+    physics_class = type(env.physics)
     package, _, domain_name = task_class.__module__.rpartition(".")
     if package != suite.__name__ or task_class.__qualname__ != class_name:
         return f"its task is a {task_class.__name__}, not dm_control's own {class_name}"
@@ -76,8 +77,10 @@ class PatchWatch:
 
     def __init__(self, env: Environment, has_batched_form: bool) -> None:
         self._env = env
-        self._task, self._physics = env.task, env.physics
-        self._task_class, self._physics_class = type(env.task), type(env.physics)
+        self._task = env.task
+        self._physics = env.physics
+        self._task_class = type(env.task)
+        self._physics_class = type(env.physics)
         owners = [env]
         if has_batched_form:
             owners += [env.task, env.physics, *_definitions(env)]
@@ -93,7 +96,8 @@ class PatchWatch:
 
     def take_written_counters(self) -> dict[str, float]:
         """The environment's counters that someone else has assigned, which then count as seen."""
-        now, before = self._live[0], self._seen[0]
+        now = self._live[0]
+        before = self._seen[0]
         names = [name for name in ("_step_count", "_step_limit") if name in before]
         written: dict[str, float] = {name: now[name] for name in names if now[name] != before[name]}
         before.update(written)
@@ -161,7 +165,9 @@ def _is_own(owner: Definition, name: str, member: object) -> bool:
     if code.co_filename == _CONTEXTLIB_FILE:
         function = getattr(function, "__wrapped__", function)
     if isinstance(owner, type):
-        qualified_name, module = f"{owner.__qualname__}.{name}", sys.modules[owner.__module__]
+        qualified_name = f"{owner.__qualname__}.{name}"
+        module = sys.modules[owner.__module__]
     else:
-        qualified_name, module = name, owner
+        qualified_name = name
+        module = owner
     return function.__code__.co_qualname == qualified_name and function.__globals__ is vars(module)

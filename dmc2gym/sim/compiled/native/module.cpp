@@ -36,7 +36,7 @@ Mujoco make_mujoco(const py::function& address_of, const std::vector<Address>& c
   X(mj_stepSkip)
   X(mjb_apply)
 #undef X
-      assign(mujoco.clock, address_of("mjcb_time").cast<Address>());
+  assign(mujoco.clock, address_of("mjcb_time").cast<Address>());
   assign(mujoco.default_clock, default_clock);
   for (Address callback : callbacks) assign(mujoco.callbacks.emplace_back(), callback);
   return mujoco;

@@ -15,11 +15,13 @@ using Stage = void (*)(const Model*, Data*);
 using Clock = double (*)();
 using EnvFunction = void (*)(const Model*, Data*, int env, void* argument);
 
-#define DMC2GYM_STAGES(X)                                                                   \
-  X(mj_step1)                                                                               \
-  X(mj_step2)                                                                               \
-  X(mj_checkPos) X(mj_checkVel) X(mj_kinematics) X(mj_comPos) X(mj_comVel) X(mj_subtreeVel) \
-      X(mj_sensorPos) X(mj_sensorVel)
+// clang-format off
+#define DMC2GYM_STAGES(X)                                      \
+  X(mj_step1) X(mj_step2)                                      \
+  X(mj_checkPos) X(mj_checkVel)                                \
+  X(mj_kinematics) X(mj_comPos) X(mj_comVel) X(mj_subtreeVel)  \
+  X(mj_sensorPos) X(mj_sensorVel)
+// clang-format on
 
 struct Mujoco {
 #define X(name) Stage name;

@@ -10,12 +10,16 @@
 namespace dmc2gym {
 
 // Truth values are 0 and 1. The names are those of NumPy's ufuncs, and `module.cpp` exports them.
-#define DMC2GYM_OPERATIONS(X)                                                                     \
-  X(constant)                                                                                     \
-  X(data)                                                                                         \
-  X(array) X(numpy_loop) X(add) X(subtract) X(multiply) X(divide) X(negative) X(absolute) X(sqrt) \
-      X(maximum) X(minimum) X(less) X(less_equal) X(equal) X(not_equal) X(logical_and)            \
-          X(logical_or) X(logical_not) X(where)
+// clang-format off
+#define DMC2GYM_OPERATIONS(X)                   \
+  X(constant) X(data) X(array) X(numpy_loop)    \
+  X(add) X(subtract) X(multiply) X(divide)      \
+  X(negative) X(absolute) X(sqrt)               \
+  X(maximum) X(minimum)                         \
+  X(less) X(less_equal) X(equal) X(not_equal)   \
+  X(logical_and) X(logical_or) X(logical_not)   \
+  X(where)
+// clang-format on
 
 enum class Operation : int32_t {
 #define X(name) name,
