@@ -84,7 +84,8 @@ class BatchSimulator:
         if steps_put_off:
             self._stepping.settle(ids, steps_put_off)
             batch.time[ids] = self._scratch.data.time
-        profiling.without_python_clock(lambda: self._compute_first_state(ids))
+        profiling.wrap_python_clock()
+        self._compute_first_state(ids)
         self._stepping.observe_anew(rows)
 
     def advance(self, controls: Array, rows: Rows, repeats: Repeats) -> tuple[Array, Stop | None]:

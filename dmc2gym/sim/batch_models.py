@@ -28,8 +28,12 @@ class ExpandedFields:
         return name in mujoco.batch.MODEL_FIELDS
 
     def values(self, name: str) -> Array | None:
-        """A live array of each env's value, or None while they share the model's."""
+        """Each env's value, or None while they share the model's."""
         return self._own.get(name, self._derived.get(name))
+
+    def bind(self, name: str) -> Array | None:
+        """`values`, in an array that follows every later write."""
+        return self.values(name)
 
     def copy_to(self, model: MjModel, row: int) -> None:
         """Write one env's values into `model`."""
@@ -68,6 +72,7 @@ class OwnModels:
         self._batch = batch
         self.names = list(names)
         self._derived: set[str] = set()  # the fields that `mj_setConst` has changed
+        self._bound: dict[str, Array] = {}
         self._models = np.array([copy.copy(batch.model) for _ in range(batch.nsim)], object)
         batch.set_models(self._models)
 
@@ -79,6 +84,11 @@ class OwnModels:
             return None
         return np.array([model_fields.read(model, name) for model in self._models])
 
+    def bind(self, name: str) -> Array | None:
+        if name not in self._bound and (values := self.values(name)) is not None:
+            self._bound[name] = values
+        return self._bound.get(name)
+
     def copy_to(self, model: MjModel, row: int) -> None:
         for name in (*self.names, *self._derived):
             model_fields.write(model, name, model_fields.read(self._models[row], name))
@@ -86,12 +96,14 @@ class OwnModels:
     def copy_from(self, model: MjModel, row: int, names: tuple[str, ...]) -> None:
         for name in names:
             model_fields.write(self._models[row], name, model_fields.read(model, name))
+        self._update_bound(slice(row, row + 1))
 
     def assign(self, name: str, values: Array, rows: Rows = ALL_ROWS) -> None:
         if name not in self.names:
             self.names.append(name)
         for model, value in zip(self._models[rows], values, strict=True):
             model_fields.write(model, name, value)
+        self._update_bound(rows)
 
     def set_const(self, rows: Rows = ALL_ROWS) -> None:
         scratch = mujoco.MjData(self._batch.model)
@@ -99,6 +111,7 @@ class OwnModels:
             edits = ModelEdits(model)
             mujoco.mj_setConst(model, scratch)
             self._derived.update(name for name in edits.edited() if self.can_hold(name))
+        self._update_bound(rows)
 
     def disable_flags(self, rows: Rows) -> Array:
         return np.array([model.opt.disableflags for model in self._models[rows]])
@@ -106,6 +119,10 @@ class OwnModels:
     def set_disable_flags(self, rows: Rows, flags: Array) -> None:
         for model, value in zip(self._models[rows], flags.tolist(), strict=True):
             model.opt.disableflags = value
+
+    def _update_bound(self, rows: Rows) -> None:
+        for name, values in self._bound.items():
+            values[rows] = [model_fields.read(model, name) for model in self._models[rows]]
 
 
 def small_model_fits(form: Form, model: MjModel) -> bool:

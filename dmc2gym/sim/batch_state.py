@@ -70,7 +70,8 @@ class BatchState:
             self.models.assign(name, values)
         if set_const:
             self._may_have_constants = True  # even if it fails for some envs
-            profiling.without_python_clock(self.models.set_const)
+            profiling.wrap_python_clock()
+            self.models.set_const()
             self._const_inputs = self._own_fields()
         self._bind_fields()
 
@@ -82,7 +83,8 @@ class BatchState:
             self.models.assign(name, values, rows)
         if set_const:
             self._may_have_constants = True
-            profiling.without_python_clock(lambda: self.models.set_const(rows))
+            profiling.wrap_python_clock()
+            self.models.set_const(rows)
             now = self._own_fields()
             for name, values in self._const_inputs.items():
                 values[rows] = now[name][rows]
@@ -180,7 +182,7 @@ class BatchState:
                 values = batch.bind(name)
             elif name in attributes and not hasattr(shared_model, name):
                 values = attributes[name]
-            elif (values := models.values(name)) is None:
+            elif (values := models.bind(name)) is None:
                 shared = np.asarray(getattr(shared_model, name))
                 values = np.broadcast_to(shared, (batch.nsim, *shared.shape))
             return np.moveaxis(values, 0, -1)
@@ -198,7 +200,8 @@ class BatchState:
     def _set_physics(self, states: Array, sensors: Array) -> None:
         self.batch.state[:] = states
         self.batch.warning[:] = 0
-        profiling.without_python_clock(lambda: self.batch.forward(None, POSITIONS_AND_VELOCITIES))
+        profiling.wrap_python_clock()
+        self.batch.forward(None, POSITIONS_AND_VELOCITIES)
         # Force sensors tell of the step that led here, so they can't be computed from the state.
         outputs = self.batch.sensordata
         if outputs.size:

@@ -51,7 +51,8 @@ class NumpyStepping:
 
     def settle(self, ids: Array, substeps: int) -> None:
         """Take physics steps that nothing reads."""
-        profiling.without_python_clock(lambda: self._state.batch.step(ids, substeps))
+        profiling.wrap_python_clock()
+        self._state.batch.step(ids, substeps)
 
     def observe(self, rows: Rows) -> Array:
         return np.concatenate(self._form.observe(self._fields_of(rows))).T
@@ -65,9 +66,8 @@ class NumpyStepping:
         state = self._state
         ids = None if rows is ALL_ROWS else self._row_numbers[rows]
         try:
-            profiling.without_python_clock(
-                lambda: state.batch.step(ids, self._substeps, POSITIONS_AND_VELOCITIES)
-            )
+            profiling.wrap_python_clock()
+            state.batch.step(ids, self._substeps, POSITIONS_AND_VELOCITIES)
         except mujoco.batch.SimulationError as error:
             state.warning_counts[error.ids, 0] += 1
         diverged = state.warning_counts[rows].any(axis=1)

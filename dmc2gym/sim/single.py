@@ -201,7 +201,8 @@ class SingleSimulator:
             self._warn_once(form)
         elif not suppresses_errors:
             self._fast = SingleFastPath(env, form)
-        self._watch = PatchWatch(env, has_batched_form=self.task.has_form)
+        parameters = () if isinstance(form, Refusal) else form.parameters
+        self._watch = PatchWatch(env, self.task.has_form, parameters)
 
     def _warn_once(self, refusal: Refusal) -> None:
         # Who gives `from_dm_env` a task class of their own, or runs Composer, expects nothing else.

@@ -20,9 +20,11 @@ _STEPS = 3
 
 # These tell of the step that led to a state, so neither a reset nor a snapshot gives them.
 _FORCE_FIELDS = (
-    *("qacc", "act_dot", "actuator_force", "cacc", "cfrc_"),
+    *("qacc", "act_dot", "actuator_force"),
     *("qfrc_actuator", "qfrc_smooth", "qfrc_constraint", "qfrc_inverse"),
 )
+# A task has to ask MuJoCo for these. A short trial, in which nothing touches, may not show that.
+_ON_DEMAND_FIELDS = ("cacc", "cfrc_ext", "cfrc_int")
 
 
 def try_own_form(task: Task, env: Environment) -> Task:
@@ -93,6 +95,8 @@ def _step(env: Environment, form: OwnForm, watch: WriteWatch, action: Array) -> 
     def step() -> None:
         env.task.before_step(action, env.physics)
         env.physics.step(env._n_sub_steps)
+        # The form goes first, or it would profit from what the task's methods have MuJoCo compute.
+        outcomes.append(form_checks.form_outcome(form, env))
         outcomes.append(form_checks.own_outcome(env))
 
     position_before = env.task.random.get_state()[2:]
@@ -105,8 +109,8 @@ def _step(env: Environment, form: OwnForm, watch: WriteWatch, action: Array) -> 
         return f"its steps write {written[0]}, which a batched form can't do"
     if env.task.random.get_state()[2:] != position_before:
         return "its steps draw random numbers, which a batched form can't do"
-    found = form_checks.form_outcome(form, env)
-    if difference := form_checks.find_difference(found, outcomes[0], env):
+    found, expected = outcomes
+    if difference := form_checks.find_difference(found, expected, env):
         return f"{form.name} disagrees with it: {difference} (dmc2gym.check_task says more)"
     return None
 
@@ -125,6 +129,8 @@ def _find_unreadable(form: OwnForm, env: Environment) -> str | None:
     for name in sorted(read):
         if hasattr(data, name) and name not in mujoco.batch.DATA_FIELDS:
             return f"{form.name} reads {name}, which a batch doesn't keep"
+        if name in _ON_DEMAND_FIELDS:
+            return f"{form.name} reads {name}, which only mj_rnePostConstraint fills; use a sensor"
         if hasattr(data, name) and name in observed and name.startswith(_FORCE_FIELDS):
             return f"{form.name} observes {name}, which a batch can observe only through a sensor"
     return None

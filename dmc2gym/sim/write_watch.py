@@ -13,6 +13,7 @@ from dmc2gym.sim.model_edits import ModelEdits
 from dmc2gym.tasks.form import Form
 
 _NOT_STATE = ("_random", "_visualize_reward")
+_NAME_CACHES = ("_hinge_names", "_sensor_types_to_names")  # quadruped's, filled at their first use
 
 
 class Writes(NamedTuple):
@@ -87,7 +88,7 @@ class WriteWatch:
     def _physics_contents(self) -> dict[str, object]:
         """dm_control's own attributes hold MuJoCo's objects, whose numbers are watched apart."""
         attributes = vars(self._env.physics)
-        own = attributes.keys() - {"_data", "_named", "_contexts", "_contexts_lock"}
+        own = attributes.keys() - {"_data", "_named", "_contexts", "_contexts_lock", *_NAME_CACHES}
         return _contents({name: attributes[name] for name in own})
 
 

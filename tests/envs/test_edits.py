@@ -188,3 +188,21 @@ def test_a_batch_runs_beside_a_profiled_env():
         env.step([0.0])
         assert 0 < env.physics.data.timer[0].duration < 0.1  # seconds, from dm_control's clock
     """)
+
+
+def test_a_profiled_env_steps_while_a_pool_resets_in_the_background():
+    run_python("""
+        import dmc2gym
+        import numpy as np
+        env = dmc2gym.make("walker-walk", episode_length=None)
+        env.reset()
+        env.physics.enable_profiling()
+        pool = dmc2gym.make_pool("walker", "walk", num_envs=8, batch_size=4, episode_length=1)
+        pool.reset(seed=0)
+        for _ in range(600):
+            info = pool.recv()[4]
+            assert not info["diverged"].any()
+            pool.send(np.zeros((4, 6)), info["env_id"])
+            env.step(np.zeros(6))
+        assert env.physics.data.timer[0].duration > 0
+    """)

@@ -5,6 +5,7 @@ import pytest
 from dm_control import suite
 
 import dmc2gym
+from dmc2gym import batched
 from dmc2gym.host import native_mujoco
 from dmc2gym.host.libraries import mujoco
 from dmc2gym.sim.compiled import choice
@@ -59,7 +60,11 @@ def test_a_frame_skip_that_is_taken_in_pieces(monkeypatch):
         lambda a, b: (a - b) / b * -a + abs(b) ** 1.5,
         lambda a, b: np.hypot(a, b) + np.arctan2(a, b) + np.clip(a, -0.5, 0.5) + np.tan(b),
         lambda a, b: np.where((a > b) | ~(a >= 0.5 * b), a, b) + np.minimum(a, b),
-        lambda a, b: ((a > 0) + (b != 0)) * 2.0 + (a == a) * np.sqrt(abs(b)),
+        lambda a, b: ((a > 0) * (b > 0) | (b != 0)) * 2.0 + (a == a) * np.sqrt(abs(b)),
+        lambda a, b: (np.stack([a, b, -a, -b]) > 0).sum(axis=0) + (a > 0),
+        lambda a, b: batched.mean(np.stack([a, b, -a, -b]) > 0),
+        lambda a, b: np.add(a == a, b == b, dtype=float) + (a > 0).astype(float),
+        lambda a, b: np.clip(a, None, 0) + (np.stack([a, b]) > 0).any(axis=0),
         lambda a, b: np.add.reduce(np.stack([a, b, a * b])),
     ],
 )
@@ -71,6 +76,37 @@ def test_each_kind_of_arithmetic(formula, monkeypatch):
     in_numpy, _, _ = play_on_an_unchecked_mujoco(monkeypatch, "pendulum", "swingup")
     for ours, theirs in zip(compiled, in_numpy, strict=True):
         assert_close(ours[1], theirs[1])
+
+
+@pytest.mark.parametrize(
+    ("formula", "cause"),
+    [
+        (lambda x: 1.0 * ((x[0] == x[0]) * (x[0] != 7) + (x[0] != 8)), "adds truth values"),
+        (lambda x: np.clip(x, 0, 1e-9, out=x)[0] + x[0], "`out` to np.clip"),
+        (lambda x: np.divide(1, x, out=x, where=x > 0)[0], "`where` to np.divide"),
+        (lambda x: np.exp(x[0] == x[0]), "gives float16"),
+        (lambda x: x.astype(int)[0], "converts to int"),
+    ],
+)
+def test_arithmetic_that_doubles_would_get_wrong_runs_in_numpy(formula, cause, monkeypatch):
+    monkeypatch.setattr(pendulum.SwingUp, "reward", lambda self, fields: formula(fields.qpos * 1))
+    with pytest.warns(UserWarning, match=cause):
+        env = dmc2gym.make("pendulum", "swingup")
+    env.reset()
+    assert env.step([1.0])[1] == formula(env.physics.data.qpos * 1)
+
+
+def test_a_divergence_late_in_a_frame_skip_keeps_the_last_sound_state():
+    env = dmc2gym.make("point_mass-easy", frame_skip=30, on_divergence="truncate", **EXACT)
+    env.reset(seed=0)
+    env.physics.model.dof_damping[:] = 0
+    env.physics.model.jnt_limited[:] = False
+    state = env.step(np.zeros(2))[0]
+    env.physics.model.jnt_stiffness[:] = 5e3
+    env.physics.forward()
+    with pytest.warns(RuntimeWarning, match="diverged"):
+        env.step(np.zeros(2))
+    assert_same(env.snapshot()._arrays["observation"][0], state)
 
 
 def test_a_form_that_cannot_be_traced_runs_in_numpy(monkeypatch):

@@ -8,12 +8,13 @@ import gymnasium
 import numpy as np
 import pytest
 from dm_control.rl import control
-from dm_control.suite import pendulum
+from dm_control.suite import pendulum, quadruped
 from dm_control.utils import rewards
 from dm_env import specs
 
 import dmc2gym
 from dmc2gym.batched import BatchedTask, tolerance
+from dmc2gym.host.libraries import mujoco
 from dmc2gym.options.config import Config
 from dmc2gym.tasks import registry
 from tests.support import EXACT, assert_close, assert_same, flat, run_python
@@ -197,3 +198,113 @@ def test_a_patched_task_leaves_the_fast_path():
     env.task.get_reward = lambda physics: 7.0
     with pytest.warns(UserWarning, match="get_reward was replaced"):
         assert env.step([1.0])[1] == 7
+
+
+def assert_rewards_are_dm_controls(name, load):
+    reference = load(0)
+    env = dmc2gym.make(name, seed=0, **EXACT)
+    envs = dmc2gym.make_vec(name, num_envs=1, seed=0, **EXACT)
+    action = np.full(env.action_space.shape, 0.5)
+    for _ in range(2):
+        for each in (reference, env, envs):
+            each.reset()
+        expected = reference.step(action).reward
+        assert_close([env.step(action)[1], envs.step(action[None])[1][0]], [expected, expected])
+
+
+def test_an_attribute_that_is_a_column_of_a_table():
+    class Column(Hold):
+        def initialize_episode(self, physics):
+            super().initialize_episode(physics)
+            self.goals = self.random.uniform(size=(3, 3))[:, 0]
+
+        def get_reward(self, physics):
+            return self.goals[2]
+
+    class Form(BatchedTask):
+        def reward(self, fields):
+            return fields.goals[2]
+
+    load = register(Column, Form)
+    with pytest.warns(UserWarning, match="task.goals is not contiguous"):
+        assert_rewards_are_dm_controls("pendulum-hold", load)
+
+
+class ReadsSubtree(BatchedTask):
+    def reward(self, fields):
+        return fields.subtree_linvel[1, 0]
+
+
+def test_a_form_cannot_rely_on_what_the_task_has_mujoco_compute():
+    class Computing(Hold):
+        def get_reward(self, physics):
+            mujoco.mj_subtreeVel(physics.model.ptr, physics.data.ptr)
+            return physics.data.subtree_linvel[1, 0]
+
+    with pytest.warns(UserWarning, match="disagrees"):
+        assert_rewards_are_dm_controls("pendulum-hold", register(Computing, ReadsSubtree))
+
+
+def test_a_form_that_reads_contact_forces_is_refused_though_they_are_zero_in_the_trial():
+    class Form(BatchedHold):
+        def reward(self, fields):
+            return super().reward(fields) - fields.cfrc_ext[1, 0]
+
+    register(Hold, Form)
+    with pytest.warns(UserWarning, match="reads cfrc_ext"):
+        assert not dmc2gym.make_vec("pendulum-hold").is_batched
+
+
+def test_a_batch_leaves_uncomputed_what_dm_control_does():
+    class Reading(Hold):
+        def get_reward(self, physics):
+            return physics.data.subtree_linvel[1, 0]
+
+    assert_rewards_are_dm_controls("pendulum-hold", register(Reading, ReadsSubtree))
+
+
+@pytest.mark.parametrize("container", [np.array, list])
+def test_a_parameter_that_is_edited_in_place(container):
+    class Weighted(pendulum.SwingUp):
+        def __init__(self, random):
+            super().__init__(random)
+            self.weights = container([1.0, 0.0])
+
+        def get_reward(self, physics):
+            return self.weights[0] * physics.data.qpos[0] + self.weights[1]
+
+    class Form(BatchedTask):
+        def __init__(self, task, model):
+            self.weights = task.weights
+
+        def reward(self, fields):
+            return self.weights[0] * fields.qpos[0] + self.weights[1]
+
+    register(Weighted, Form)
+    env = dmc2gym.make("pendulum-hold")
+    env.reset()
+    env.task.weights[:] = [0.0, 5.0]
+    assert env.step([0.0])[1] == 5
+
+
+@pytest.mark.gl  # for dm_control's own reset
+def test_a_subclass_of_escape_is_batched_and_reads_what_its_reset_wrote():
+    class Goal(quadruped.Escape):
+        def initialize_episode(self, physics):
+            super().initialize_episode(physics)
+            physics.model.site_size[0, 0] = self.random.uniform(1, 2)
+
+        def get_reward(self, physics):
+            return physics.model.site_size[0, 0]
+
+    class Form(BatchedTask):
+        def reward(self, fields):
+            return fields.site_size[0, 0]
+
+    def load(random=None):
+        xml = quadruped.make_model(terrain=True, rangefinders=True)
+        physics = quadruped.Physics.from_xml_string(xml, quadruped.common.ASSETS)
+        return control.Environment(physics, Goal(random), time_limit=1, control_timestep=0.02)
+
+    dmc2gym.register_task("quadruped", "goal", load, batched=Form)
+    assert_rewards_are_dm_controls("quadruped-goal", load)

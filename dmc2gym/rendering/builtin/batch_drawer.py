@@ -5,7 +5,6 @@ releases of which `native_mujoco.is_checked` is true.
 """
 
 import ctypes
-import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +12,11 @@ import numpy as np
 from dmc2gym.common.arrays import Array
 from dmc2gym.host import native_mujoco
 from dmc2gym.host.libraries import MjData, MjModel, mujoco
+from dmc2gym.host.native_mujoco import address_of_struct, offset_of_pointer
 from dmc2gym.rendering import scene
 from dmc2gym.rendering.builtin import _kernel
 from dmc2gym.rendering.builtin.converter import SceneConverter
 from dmc2gym.rendering.builtin.scene_reader import SceneReader
-
-_POINTER_SIZE = ctypes.sizeof(ctypes.c_void_p)
-_MAX_STRUCT_SIZE = 1 << 20  # bytes
 
 
 class _MujocoCalls(NamedTuple):
@@ -45,7 +42,7 @@ class _ThreadsScene(SceneReader):
         mjv_scene = scene.make_mjv_scene(model)
         super().__init__(mjv_scene)
         first_light = mjv_scene.lights[0].pos
-        self.address = _address_of_struct(mjv_scene, first_light)
+        self.address = address_of_struct(mjv_scene, first_light)
         head_size = first_light.ctypes.data - self.address
         self.ngeom = self._address_of_count("ngeom", head_size)
         self.nlight = self._address_of_count("nlight", head_size)
@@ -77,13 +74,13 @@ class BatchDrawer:
             mj_fwdKinematics=native_mujoco.address_of("mj_fwdKinematics"),
             mjv_updateScene=native_mujoco.address_of("mjv_updateScene"),
             mjv_addGeoms=native_mujoco.address_of("mjv_addGeoms"),
-            option=_address_of_struct(option, option.flags),
-            skin_option=_address_of_struct(skin_option, skin_option.flags) if skin_option else 0,
-            camera=_address_of_struct(camera, camera.lookat),
+            option=address_of_struct(option, option.flags),
+            skin_option=address_of_struct(skin_option, skin_option.flags) if skin_option else 0,
+            camera=address_of_struct(camera, camera.lookat),
             categories=scene.ALL_CATEGORIES,
-            hfield_data=_offset_of_pointer(model, model.hfield_data) if model.nhfield else 0,
-            xpos=_offset_of_pointer(data, data.xpos),
-            xquat=_offset_of_pointer(data, data.xquat),
+            hfield_data=offset_of_pointer(model, model.hfield_data) if model.nhfield else 0,
+            xpos=offset_of_pointer(data, data.xpos),
+            xquat=offset_of_pointer(data, data.xquat),
         )
         # The extension keeps only the addresses of what these three own.
         self.converter = converter
@@ -114,27 +111,3 @@ class BatchDrawer:
             instruction_set,
             scenery,
         )
-
-
-def _address_of_struct(struct: object, array_in_it: Array) -> int:
-    """Of the C struct under one of MuJoCo's Python objects."""
-    # pybind11 puts the C++ object's address right after Python's header. Its first member is this.
-    binding = ctypes.c_size_t.from_address(id(struct) + object.__basicsize__).value
-    address = ctypes.c_size_t.from_address(binding).value
-    if not 0 <= array_in_it.ctypes.data - address < _MAX_STRUCT_SIZE:
-        raise RuntimeError(f"Could not find the C struct of MuJoCo's {type(struct).__name__}.")
-    return address
-
-
-def _offset_of_pointer(struct: MjModel | MjData, array: Array) -> int:
-    """Where a struct keeps its pointer to `array`, in bytes from its start."""
-    wanted = array.ctypes.data
-    start = struct._address
-
-    def points_to_array(offset: int) -> bool:
-        return ctypes.c_size_t.from_address(start + offset).value == wanted
-
-    # An empty array has the address of the next, so the last of a run of matches is the right one.
-    offsets = range(0, _MAX_STRUCT_SIZE, _POINTER_SIZE)
-    from_first_match = itertools.dropwhile(lambda offset: not points_to_array(offset), offsets)
-    return max(itertools.takewhile(points_to_array, from_first_match))

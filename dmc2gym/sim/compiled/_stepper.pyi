@@ -3,14 +3,16 @@ from collections.abc import Callable, Sequence
 from dmc2gym.common.arrays import Array
 
 OPERATIONS: list[str]
-NEEDS_PYTHON: int
-FAILED: int
 
 def largest_magnitude(values: Array, /) -> float: ...
 
 class Mujoco:
     def __init__(
-        self, address_of: Callable[[str], int], callbacks: list[int], default_clock: int, /
+        self,
+        address_of: Callable[[str], int],
+        callbacks: list[int],
+        get_mjcb_time: Callable[[], object],
+        /,
     ) -> None: ...
 
 class Program:

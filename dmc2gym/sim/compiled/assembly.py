@@ -17,9 +17,7 @@ _ON_TRUTH_VALUES = {
     "bitwise_and": "logical_and",
     "bitwise_or": "logical_or",
     "invert": "logical_not",
-    "add": "logical_or",  # as NumPy adds them
 }
-_GIVE_TRUTH_VALUES = ("less", "less_equal", "equal", "not_equal", "logical")
 
 
 class _Ufunc(ctypes.Structure):
@@ -49,7 +47,6 @@ class Assembler:
     def assemble(self, outputs: list[Value]) -> _stepper.Program:
         self._registers: dict[Instruction, int] = {}  # so nothing is computed twice
         self._of_term: dict[int, int] = {}
-        self._truth_values: set[int] = set()
         self._constants: list[float] = []
         self._loops: list[tuple[int, int, int]] = []
         registers = [self._register_of(output) for output in outputs]
@@ -64,7 +61,7 @@ class Assembler:
                 self._of_term[id(term)] = self._load(*term.operands)
             else:
                 operands = [self._register_of(operand) for operand in term.operands]
-                self._of_term[id(term)] = self._compute(term.operation, operands)
+                self._of_term[id(term)] = self._compute(term, operands)
         return self._of_term[id(term)]
 
     def _load(self, name: str, entry: int) -> int:
@@ -75,11 +72,12 @@ class Assembler:
         self.data_names.add(name)
         return self._emit("data", doubles_from_qpos(self._data, name) + entry)
 
-    def _compute(self, operation: np.ufunc | str, operands: list[int]) -> int:
+    def _compute(self, term: Term, operands: list[int]) -> int:
+        operation = term.operation
         name = operation if isinstance(operation, str) else operation.__name__
         if name in _SWAPPED:
             return self._emit(_SWAPPED[name], *reversed(operands))
-        if name in _ON_TRUTH_VALUES and self._truth_values.issuperset(operands):
+        if name in _ON_TRUTH_VALUES and term.is_truth_value:
             return self._emit(_ON_TRUTH_VALUES[name], *operands)
         if name in _stepper.OPERATIONS:
             return self._emit(name, *operands)
@@ -89,10 +87,7 @@ class Assembler:
 
     def _emit(self, name: str, a: int, b: int = 0, c: int = 0) -> int:
         instruction = (_stepper.OPERATIONS.index(name), a, b, c)
-        register = self._registers.setdefault(instruction, len(self._registers))
-        if name.startswith(_GIVE_TRUTH_VALUES):
-            self._truth_values.add(register)
-        return register
+        return self._registers.setdefault(instruction, len(self._registers))
 
 
 def doubles_from_qpos(data: MjData, name: str) -> int:

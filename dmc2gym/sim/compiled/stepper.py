@@ -1,14 +1,12 @@
 """Setting the `_stepper` extension up for a task."""
 
-import ctypes
 import enum
 import functools
-import itertools
 
 import numpy as np
 
 from dmc2gym.common.arrays import Array
-from dmc2gym.host import native_mujoco, profiling
+from dmc2gym.host import native_mujoco
 from dmc2gym.host.libraries import MjData, MjModel, mujoco
 from dmc2gym.sim import model_fields
 from dmc2gym.sim.compiled import _stepper, tracing
@@ -29,8 +27,9 @@ _MOTION_FIELDS = _POSE_FIELDS | {"subtree_com", "cvel", "subtree_linvel", "subtr
 _MOTION_SENSORS = (
     *("JOINTPOS", "JOINTVEL", "BALLQUAT", "BALLANGVEL", "VELOCIMETER", "GYRO", "RANGEFINDER"),
     *("FRAMEPOS", "FRAMEQUAT", "FRAMEXAXIS", "FRAMEYAXIS", "FRAMEZAXIS"),
-    *("FRAMELINVEL", "FRAMEANGVEL", "SUBTREECOM", "SUBTREELINVEL", "SUBTREEANGMOM"),
+    *("FRAMELINVEL", "FRAMEANGVEL", "SUBTREECOM"),
 )
+_SUBTREE_MOTION_SENSORS = ("SUBTREELINVEL", "SUBTREEANGMOM")
 
 
 class Refresh(enum.IntEnum):
@@ -38,7 +37,8 @@ class Refresh(enum.IntEnum):
 
     POSES = 0
     MOTIONS = 1
-    EVERYTHING = 2
+    SUBTREE_MOTIONS = 2
+    EVERYTHING = 3
 
 
 class CompiledTask:
@@ -76,6 +76,9 @@ class CompiledTask:
             Refresh.EVERYTHING if is_live else _least_refresh(model, assembler.data_names),
             bool(model_fields.force_sensors(model).any()),
         )
+        for name in assembler.array_names:
+            if is_live and not np.asarray(getattr(example, name)).flags.c_contiguous:
+                raise UntraceableError(f"task.{name} is not contiguous; give the task its .copy()")
         self._array_names = assembler.array_names
         self._is_live = is_live
         self.repeats = np.ones(num_envs, np.int64)
@@ -99,9 +102,7 @@ class CompiledTask:
 @functools.cache
 def _mujoco() -> _stepper.Mujoco:
     callbacks = [native_mujoco.address_of(f"mjcb_{name}") for name in _CALLBACKS]
-    clock = ctypes.c_void_p.from_address(native_mujoco.address_of("mjcb_time"))
-    default_clock = profiling.without_python_clock(lambda: clock.value or 0)
-    return _stepper.Mujoco(native_mujoco.address_of, callbacks, default_clock)
+    return _stepper.Mujoco(native_mujoco.address_of, callbacks, mujoco.get_mjcb_time)
 
 
 def _layout(data: MjData) -> _stepper.DataLayout:
@@ -123,12 +124,7 @@ def _qpos_pointer_offset() -> int:
     """Where in `mjData` the pointer to `qpos` lies, which is the same for every model."""
     xml = '<mujoco><worldbody><body><joint/><geom size="1"/></body></worldbody></mujoco>'
     data = MjData(MjModel.from_xml_string(xml))
-    start = data._address
-    qpos = data.qpos.ctypes.data
-    offsets = itertools.count(0, ctypes.sizeof(ctypes.c_void_p))
-    return next(
-        each for each in offsets if ctypes.c_void_p.from_address(start + each).value == qpos
-    )
+    return native_mujoco.offset_of_pointer(data, data.qpos)
 
 
 def _least_refresh(model: MjModel, data_names: set[str]) -> Refresh:
@@ -136,10 +132,17 @@ def _least_refresh(model: MjModel, data_names: set[str]) -> Refresh:
     of_state = ~model_fields.force_sensors(model)
     if not of_state.any() and data_names <= _POSE_FIELDS:
         return Refresh.POSES
-    simple_types = [getattr(mujoco.mjtSensor, f"mjSENS_{name}").value for name in _MOTION_SENSORS]
     camera = mujoco.mjtObj.mjOBJ_CAMERA.value
-    is_simple = np.isin(model.sensor_type, simple_types)
+    is_simple = _has_type(model, _MOTION_SENSORS + _SUBTREE_MOTION_SENSORS)
     is_simple &= (model.sensor_objtype != camera) & (model.sensor_reftype != camera)
     if is_simple[of_state].all() and data_names <= _MOTION_FIELDS:
-        return Refresh.MOTIONS
+        # As in `mj_step1`, the subtrees' velocities are computed only if a sensor needs them.
+        of_subtrees = _has_type(model, _SUBTREE_MOTION_SENSORS).any()
+        return Refresh.SUBTREE_MOTIONS if of_subtrees else Refresh.MOTIONS
     return Refresh.EVERYTHING
+
+
+def _has_type(model: MjModel, names: tuple[str, ...]) -> Array:
+    """For each sensor, whether it is of one of these types."""
+    types = [getattr(mujoco.mjtSensor, f"mjSENS_{name}").value for name in names]
+    return np.isin(model.sensor_type, types)

@@ -21,7 +21,8 @@ class _Arrival(NumpyStepping):
     def _take_control_step(self, rows: Rows) -> tuple[Array, Array | bool, Array]:
         batch = self._state.batch
         ids = None if rows is ALL_ROWS else self._row_numbers[rows]
-        profiling.without_python_clock(lambda: batch.forward(ids, POSITIONS_AND_VELOCITIES))
+        profiling.wrap_python_clock()
+        batch.forward(ids, POSITIONS_AND_VELOCITIES)
         fields = self._fields_of(rows)
         with np.errstate(all="ignore"):
             rewards = self._form.reward(fields)

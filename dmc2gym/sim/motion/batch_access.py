@@ -56,9 +56,8 @@ class BatchAccess:
 
         state.batch.state[:, self._columns] = states
         simulator = self._simulator
-        profiling.without_python_clock(
-            lambda: simulator._compute_first_state(simulator._row_numbers)
-        )
+        profiling.wrap_python_clock()
+        simulator._compute_first_state(simulator._row_numbers)
         self._stepping.observe_anew(ALL_ROWS)
 
     def pose(self, rows: Rows, states: Array) -> None:
@@ -68,7 +67,8 @@ class BatchAccess:
         batch.warning[rows] = 0
         batch.state[rows, self._columns] = states
         ids = self._simulator._row_numbers[rows]
-        profiling.without_python_clock(lambda: batch.forward(ids, POSITIONS_AND_VELOCITIES))
+        profiling.wrap_python_clock()
+        batch.forward(ids, POSITIONS_AND_VELOCITIES)
         if sensors.size:
             is_force = forces.sensor_entries(self._simulator.model)
             sensors.flags.writeable = True

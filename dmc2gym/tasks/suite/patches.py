@@ -6,6 +6,8 @@ import types
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from dmc2gym.host.libraries import Environment, Physics, control, rewards, suite
 from dmc2gym.tasks.suite import review
 
@@ -73,9 +75,12 @@ def find_change_to_stepping(env: Environment) -> str | None:
 
 
 class PatchWatch:
-    """Notices, within a few microseconds, whether `find_change` might now answer differently."""
+    """Notices, within a few microseconds, whether `find_change` might now answer differently.
 
-    def __init__(self, env: Environment, has_batched_form: bool) -> None:
+    It also notices an edit inside one of `parameters`, the task's attributes that a form has read.
+    """
+
+    def __init__(self, env: Environment, has_batched_form: bool, parameters: Iterable[str]) -> None:
         self._env = env
         self._task = env.task
         self._physics = env.physics
@@ -86,6 +91,9 @@ class PatchWatch:
             owners += [env.task, env.physics, *_definitions(env)]
         self._live: list[Mapping[str, Any]] = [vars(owner) for owner in owners]
         self._seen = [dict(namespace) for namespace in self._live]
+        values = [getattr(env.task, name, None) for name in parameters]
+        self._editable = [each for each in values if isinstance(each, np.ndarray | list | dict)]
+        self._seen_contents = self._contents()
 
     def set_step_count(self, count: int) -> None:
         """Write the one attribute of the environment whose change means nothing."""
@@ -108,10 +116,18 @@ class PatchWatch:
             return True
         if type(self._physics) is not self._physics_class:
             return True
+        if self._editable and self._contents() != self._seen_contents:
+            return True
         try:
             return self._live != self._seen
         except ValueError:  # an array was replaced, and arrays don't compare to one bool
             return True
+
+    def _contents(self) -> list[bytes | str]:
+        return [
+            each.tobytes() if isinstance(each, np.ndarray) else repr(each)
+            for each in self._editable
+        ]
 
 
 def _definitions(env: Environment) -> list[Definition]:

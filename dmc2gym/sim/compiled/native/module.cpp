@@ -20,6 +20,7 @@ namespace {
 using Address = uintptr_t;
 using Addresses = std::map<std::string, Address>;
 
+// As in `outcomes.py`.
 constexpr int kNeedsPython = -1;
 constexpr int kFailed = -2;
 
@@ -29,7 +30,7 @@ void assign(Pointer& pointer, Address address) {
 }
 
 Mujoco make_mujoco(const py::function& address_of, const std::vector<Address>& callbacks,
-                   Address default_clock) {
+                   const py::function& get_mjcb_time) {
   Mujoco mujoco;
 #define X(name) assign(mujoco.name, address_of(#name).cast<Address>());
   DMC2GYM_STAGES(X)
@@ -37,7 +38,7 @@ Mujoco make_mujoco(const py::function& address_of, const std::vector<Address>& c
   X(mjb_apply)
 #undef X
   assign(mujoco.clock, address_of("mjcb_time").cast<Address>());
-  assign(mujoco.default_clock, default_clock);
+  mujoco.has_users_clock = [get_mjcb_time] { return !get_mjcb_time().is_none(); };
   for (Address callback : callbacks) assign(mujoco.callbacks.emplace_back(), callback);
   return mujoco;
 }
@@ -143,7 +144,7 @@ bool settle_batch(Stepper& stepper, Address batch, Address envs, int count, int 
 int step_live(Stepper& stepper, Address guard, Address live_model, Address live_data,
               int64_t repeats, int substeps, bool can_split) {
   QuietClock::install(stepper.mujoco);
-  if (stepper.mujoco.has_callbacks() || QuietClock::user_is_profiling(stepper.mujoco)) {
+  if (stepper.mujoco.has_callbacks() || QuietClock::user_is_profiling()) {
     return kNeedsPython;
   }
   stepper.repeats = repeats;
@@ -199,8 +200,6 @@ PYBIND11_MODULE(_stepper, module) {
   DMC2GYM_OPERATIONS(X)
 #undef X
   module.attr("OPERATIONS") = operations;
-  module.attr("NEEDS_PYTHON") = kNeedsPython;
-  module.attr("FAILED") = kFailed;
 
   module.def("largest_magnitude", &largest_magnitude);
   py::class_<Mujoco>(module, "Mujoco", py::module_local()).def(py::init(&make_mujoco));

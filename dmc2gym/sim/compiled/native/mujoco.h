@@ -3,6 +3,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <vector>
 
 namespace dmc2gym {
@@ -30,7 +31,7 @@ struct Mujoco {
   void (*mj_stepSkip)(const Model*, Data*, int skip_stage, int skip_sensors);
   int (*mjb_apply)(Batch*, const int* envs, int count, EnvFunction, void* argument, int save);
   Clock* clock;  // mjcb_time
-  Clock default_clock;
+  std::function<bool()> has_users_clock;  // it needs Python's lock
   std::vector<void* const*> callbacks;  // the other mjcb_ variables
 
   bool has_callbacks() const {
@@ -49,14 +50,13 @@ class QuietClock {
   // Call it with Python's lock held, since a user may have set another clock meanwhile.
   static void install(const Mujoco& mujoco) {
     if (*mujoco.clock == read) return;
+    user_is_profiling_ = mujoco.has_users_clock();
     behind_ = *mujoco.clock;
     *mujoco.clock = read;
   }
 
-  static bool user_is_profiling(const Mujoco& mujoco) {
-    const Clock clock = behind_;
-    return clock && clock != mujoco.default_clock;
-  }
+  // As of the last `install`.
+  static bool user_is_profiling() { return user_is_profiling_; }
 
   // An error in MuJoCo jumps out of a step, so the caller of a batch turns it off once more.
   static void silence_this_thread(bool silent) { silent_ = silent; }
@@ -69,6 +69,7 @@ class QuietClock {
   }
 
   static inline std::atomic<Clock> behind_{nullptr};
+  static inline bool user_is_profiling_ = false;
   static inline thread_local bool silent_ = false;
 };
 

@@ -11,7 +11,7 @@
 namespace dmc2gym {
 
 // What has to be computed from a new state before the task can read it.
-enum class Refresh { poses, motions, everything };
+enum class Refresh { poses, motions, subtree_motions, everything };
 
 enum class Outcome : int8_t { goes_on, terminated, diverged };
 
@@ -89,12 +89,8 @@ struct Stepper {
       has_ended = results[1] != 0;
     }
 
-    double* row = rows.observations + env * observation.outputs.size();
-    observation.run(qpos, arrays.data(), env, registers.data(), row);
-    if (rows.sensors) {
-      const size_t count = layout.num_sensors;
-      std::memcpy(rows.sensors + env * count, qpos + layout.sensors, count * sizeof(double));
-    }
+    // Only the last piece observes, so that a divergence in it leaves the old observation.
+    if (has_ended || last_step == wanted) observe(qpos, env, registers.data());
     rows.outcomes[env] = has_ended ? Outcome::terminated : Outcome::goes_on;
   }
 
@@ -108,6 +104,15 @@ struct Stepper {
   }
 
  private:
+  void observe(const double* qpos, int env, double* registers) const {
+    double* row = rows.observations + env * observation.outputs.size();
+    observation.run(qpos, arrays.data(), env, registers, row);
+    if (rows.sensors) {
+      const size_t count = layout.num_sensors;
+      std::memcpy(rows.sensors + env * count, qpos + layout.sensors, count * sizeof(double));
+    }
+  }
+
   void compute(const Model* model, Data* data, Refresh what) const {
     if (what == Refresh::everything) {
       mujoco.mj_step1(model, data);
@@ -119,7 +124,7 @@ struct Stepper {
     if (what == Refresh::poses) return;
     mujoco.mj_comPos(model, data);
     mujoco.mj_comVel(model, data);
-    mujoco.mj_subtreeVel(model, data);
+    if (what == Refresh::subtree_motions) mujoco.mj_subtreeVel(model, data);
     mujoco.mj_sensorPos(model, data);
     mujoco.mj_sensorVel(model, data);
   }
