@@ -1,7 +1,8 @@
 """The DeepMind Control Suite for Gym, Gymnasium and DI-engine: exact episodes, batched.
 
 The public names are those in `__all__`, here and in `dmc2gym.batched`, `dmc2gym.suite`,
-`dmc2gym.wrappers`, `dmc2gym.experiment` and the modules of `dmc2gym.integrations`.
+`dmc2gym.variations`, `dmc2gym.wrappers`, `dmc2gym.experiment` and the modules of
+`dmc2gym.integrations`.
 Importing the package loads neither MuJoCo nor OpenGL.
 """
 

@@ -23,9 +23,9 @@ INTRODUCTION = """# Tasks
 
 <!-- Written by scripts/update_task_page.py -->
 
-The suite's 51 tasks and four collections, as `dmc2gym list` gives them. A collection's name is part
-of its tasks' names. dim(S) is the size of the physics state, dim(A) of an action and dim(O) of a
-state observation. Hz is the control rate before `frame_skip`. Each picture
+The suite's 51 tasks and four collections, as `dmc2gym list all` gives them. A collection's name is
+part of its tasks' names. dim(S) is the size of the physics state, dim(A) of an action and dim(O) of
+a state observation. Hz is the control rate before `frame_skip`. Each picture
 is a first frame from camera 0, drawn by the built-in renderer.
 """
 COLLECTIONS = {

@@ -8,6 +8,8 @@ import click
 from dmc2gym.cli import flags, output
 from dmc2gym.tasks import names, registry
 
+_ALL = "all"
+
 
 class TaskDescription(TypedDict):
     """An entry of the command's JSON."""
@@ -23,10 +25,12 @@ class TaskDescription(TypedDict):
 
 
 @click.command("list")
-@click.argument("collection", type=click.Choice(registry.collection_names()), required=False)
+@click.argument(
+    "collection", type=click.Choice([*registry.collection_names(), _ALL]), default=registry.SUITE
+)
 @flags.as_json
-def command(collection: str | None, as_json: bool) -> None:
-    """List the tasks, or those of one collection, with their sizes, control rates and cameras."""
+def command(collection: str, as_json: bool) -> None:
+    """List the suite's tasks, a collection's or all, with their sizes, rates and cameras."""
     tasks = describe_tasks(collection)
     if as_json:
         output.show_json(tasks)
@@ -35,10 +39,10 @@ def command(collection: str | None, as_json: bool) -> None:
     output.show_table(header, [_table_row(task) for task in tasks], align="<>>>><")
 
 
-def describe_tasks(collection: str | None = None) -> list[TaskDescription]:
+def describe_tasks(collection: str = _ALL) -> list[TaskDescription]:
     """The tasks whose sizes are known without loading a simulator. docs/tasks.md shows them too."""
     descriptions = []
-    pairs = registry.shipped_pairs() if collection is None else registry.list_tasks(collection)
+    pairs = registry.shipped_pairs() if collection == _ALL else registry.list_tasks(collection)
     for domain, task in pairs:
         sizes = registry.find(domain, task).sizes
         if sizes is None:

@@ -64,3 +64,12 @@ def stack(observations: Sequence[Observation]) -> Observation:
 def length(obs: Observation) -> int:
     """The number of observations in a batch."""
     return len(next(iter(obs.values())) if isinstance(obs, dict) else obs)
+
+
+def padded(sequences: Sequence[Array]) -> Array:
+    """Stack arrays that differ in length, with zeros after the shorter ones."""
+    first = sequences[0]
+    stacked = np.zeros((len(sequences), max(map(len, sequences)), *first.shape[1:]), first.dtype)
+    for row, sequence in zip(stacked, sequences, strict=True):
+        row[: len(sequence)] = sequence
+    return stacked

@@ -1,3 +1,3 @@
 """The release's number."""
 
-VERSION = "1.0.0.dev0"
+VERSION = "1.1.0.dev0"

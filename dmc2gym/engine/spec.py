@@ -1,8 +1,6 @@
 """How Gymnasium's registry names an env and makes it again."""
 
 import dataclasses
-from collections.abc import Mapping
-from typing import Any
 
 from gymnasium.envs.registration import EnvSpec
 
@@ -16,13 +14,10 @@ ENTRY_POINT = "dmc2gym.envs.gymnasium_env:GymnasiumEnv"
 VECTOR_ENTRY_POINT = "dmc2gym.envs.vector_env:from_registry"
 
 
-class _SpecOptions(dict[str, Any]):
-    """A spec's `kwargs`, which remember its limit while Gymnasium copies and updates them."""
+class _EntryPoint(str):
+    """Remembers a spec's limit, which Gymnasium leaves out of the spec of an env made from it."""
 
     max_episode_steps: int | None = None
-
-    def copy(self) -> "_SpecOptions":
-        return spec_options(self, self.max_episode_steps)
 
 
 def env_id(domain_name: str, task_name: str) -> str:
@@ -35,21 +30,25 @@ def env_spec(config: Config, max_episode_steps: int | None) -> EnvSpec:
     options = {name: value for name, value in vars(config).items() if value != defaults[name]}
     if config.variations:
         options["variations"] = option.for_spec(config.variations)
-    return EnvSpec(
+    spec = EnvSpec(
         id=env_id(config.domain_name, config.task_name),
         entry_point=ENTRY_POINT,
         vector_entry_point=VECTOR_ENTRY_POINT,
         max_episode_steps=max_episode_steps,
         order_enforce=False,
         disable_env_checker=True,
-        kwargs=spec_options(options, max_episode_steps),
+        kwargs=options,
     )
+    return with_own_limit(spec, max_episode_steps)
 
 
-def spec_options(options: Mapping[str, Any], max_episode_steps: int | None) -> _SpecOptions:
-    marked = _SpecOptions(options)
-    marked.max_episode_steps = max_episode_steps
-    return marked
+def with_own_limit(spec: EnvSpec, max_episode_steps: int | None) -> EnvSpec:
+    """`spec`, marked with the limit that its options give, for `warn_of_old_limit`."""
+    if not isinstance(spec.entry_point, str):
+        return spec
+    entry_point = _EntryPoint(spec.entry_point)
+    entry_point.max_episode_steps = max_episode_steps
+    return dataclasses.replace(spec, entry_point=entry_point)
 
 
 def warn_of_old_limit(spec: EnvSpec, max_episode_steps: int | None) -> None:
@@ -57,7 +56,7 @@ def warn_of_old_limit(spec: EnvSpec, max_episode_steps: int | None) -> None:
 
     `spec` is the one that it assigns to the new env, whose options give `max_episode_steps`.
     """
-    old_limit = getattr(spec.kwargs, "max_episode_steps", None)
+    old_limit = getattr(spec.entry_point, "max_episode_steps", None)
     if old_limit is not None and old_limit < (max_episode_steps or old_limit + 1):
         errors.warn(
             f"The options now give episodes of {max_episode_steps or 'endless'} steps, but "

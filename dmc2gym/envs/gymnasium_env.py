@@ -14,7 +14,7 @@ from dmc2gym.common.arrays import Array, UserObservation
 from dmc2gym.engine import spaces
 from dmc2gym.engine.base_env import BaseEnv
 from dmc2gym.engine.single import SingleEngine
-from dmc2gym.engine.spec import env_spec, warn_of_old_limit
+from dmc2gym.engine.spec import env_spec, warn_of_old_limit, with_own_limit
 from dmc2gym.host.libraries import Environment, Physics, control
 from dmc2gym.options.config import RENDER_MODES, Config, Options
 
@@ -75,9 +75,10 @@ class GymnasiumEnv(BaseEnv[UserObservation], gymnasium.Env[UserObservation, Arra
         own = env_spec(self._engine.config, self._engine.max_episode_steps)
         if spec is not None:
             warn_of_old_limit(spec, own.max_episode_steps)
-        self._spec = spec and dataclasses.replace(
-            spec, max_episode_steps=own.max_episode_steps, kwargs=own.kwargs
-        )
+            limit = own.max_episode_steps
+            spec = dataclasses.replace(spec, max_episode_steps=limit, kwargs=own.kwargs)
+            spec = with_own_limit(spec, limit)
+        self._spec = spec
 
     @property
     def physics(self) -> Physics:

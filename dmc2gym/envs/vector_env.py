@@ -17,7 +17,7 @@ from dmc2gym.common.gymnasium_vector import AutoresetMode, VectorEnv
 from dmc2gym.engine.batch import BatchEngine, Results
 from dmc2gym.engine.frame_lists import FrameLists
 from dmc2gym.engine.spaces import Space
-from dmc2gym.engine.spec import env_spec, spec_options, warn_of_old_limit
+from dmc2gym.engine.spec import env_spec, warn_of_old_limit, with_own_limit
 from dmc2gym.envs.batch_base import BatchBase
 from dmc2gym.envs.vector_calls import VectorCalls
 from dmc2gym.options.config import ARRAY_MODES, Config
@@ -89,8 +89,8 @@ class BatchedEnv(BatchBase[UserObservation], VectorCalls):
         if spec is not None:
             warn_of_old_limit(spec, self._steps_by_options)
             limit = self._engine.max_episode_steps
-            options = spec_options(spec.kwargs, self._steps_by_options)
-            spec = dataclasses.replace(spec, max_episode_steps=limit, kwargs=options)
+            spec = dataclasses.replace(spec, max_episode_steps=limit, kwargs=dict(spec.kwargs))
+            spec = with_own_limit(spec, self._steps_by_options)
         self._spec = spec
 
     def reset(

@@ -6,6 +6,7 @@ import numpy as np
 
 from dmc2gym.common import interrupts
 from dmc2gym.common.arrays import Array
+from dmc2gym.host import posing
 from dmc2gym.host.libraries import Environment, mujoco
 from dmc2gym.sim import loading, named_arrays
 from dmc2gym.sim.saved_state import STATE
@@ -52,7 +53,7 @@ class ScratchEnv:
         """Compute what it takes to draw `state`."""
         mujoco.mj_setState(self.model, self.data, state, STATE)
         if not self._visualize_reward:
-            mujoco.mj_fwdKinematics(self.model, self.data)
+            getattr(mujoco, posing.function_for(self.model))(self.model, self.data)
             return
         mujoco.mj_forward(self.model, self.data)
         task = self.env.task

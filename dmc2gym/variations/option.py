@@ -73,8 +73,13 @@ def to_stored(variations: Sequence[Variation]) -> list[object]:
     return forms
 
 
+def comparable(forms: object) -> object:
+    """A result of `to_stored`, or None, made equal for variations that draw the same."""
+    return [_without_place(form) for form in forms] if isinstance(forms, list) else forms
+
+
 def only_footage_differs(first: object, second: object) -> bool:
-    """Of two results of `to_stored`, or None for no variations."""
+    """Of two results of `comparable`."""
 
     def without_checksums(forms: object) -> object:
         return [form | {"checksum": None} for form in forms] if isinstance(forms, list) else forms
@@ -94,7 +99,7 @@ def identity(variation: Variation) -> str:
     except TypeError:
         return type_name(type(variation))
     if isinstance(variation, Background) and (checksum := footage_checksum(variation)) is not None:
-        form |= {"source": None, "memory_limit": None, "checksum": checksum}
+        form = _without_place(form | {"checksum": checksum})
     return json.dumps(form, sort_keys=True, default=lambda value: type(value).__name__)
 
 
@@ -103,6 +108,13 @@ def type_name(kind: type[Variation]) -> str:
     if _BUILT_IN.get(kind.__name__, kind) is kind:
         return kind.__name__
     return f"{kind.__module__}.{kind.__name__}"
+
+
+def _without_place(form: dict[str, object]) -> dict[str, object]:
+    """Footage is known by its checksum, wherever it lies."""
+    if form.get("checksum") is None:
+        return form
+    return form | {"source": None, "memory_limit": None}
 
 
 def _to_json(variation: Variation) -> dict[str, object]:

@@ -46,7 +46,9 @@ def in_a_new_process(*arguments, before="", **options):
 def test_list_has_the_simulators_sizes(command):
     tasks = {each["name"]: each for each in command("list", "--json")}
     reference = oracle("walker", "walk", 0)
-    assert len(tasks) == 51 + 28 + 15 + 25 + 9 and len(command("list", "exorl", "--json")) == 15
+    assert len(tasks) == 51
+    assert len(command("list", "all", "--json")) == 51 + 28 + 15 + 25 + 9
+    assert len(command("list", "exorl", "--json")) == 15
     assert tasks["walker-walk"]["control_hz"] == 1 / reference.control_timestep()
     rows = [line.split() for line in command("list").splitlines()]
     assert ["walker-walk", "18", "6", "24", "40", "side", "back"] in rows

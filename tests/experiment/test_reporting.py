@@ -154,3 +154,27 @@ def test_names_stay_text():
     assert r"a\_b \& \textbackslash{}input" in latex and r"{}[x]-{}-{}-50\%" in latex
     assert tables.comma_separated([["=1+1", -1.0]]) == "'=1+1,-1.0\r\n"
     assert tables.markdown_text("[a](b) | 1 [0, 2]") == r"[a\](b) \| 1 [0, 2]"
+
+
+def edit_record(folder, **changes):
+    path = Path(folder, "run.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def test_runs_with_and_without_variations_are_no_seeds_of_one_method():
+    for seed in range(2):
+        write_run(f"runs/{seed}", "walker-walk", seed, {100: 1})
+    edit_record("runs/1", options={"obs_type": "state", "variations": [{"type": "Dynamics"}]})
+    with pytest.raises(ValueError, match="have variations=None and"):
+        report({"Mine": "runs"}, "out")
+    page = report({"Plain": "runs/0", "Varied": "runs/1"}, "out")
+    assert "different variations on walker-walk" in page.read_text()
+
+
+def test_baselines_are_not_compared_with_episodes_of_another_length():
+    write_run("runs/0", "walker-walk", 0, {100: 250})
+    edit_record("runs/0", control_steps=500)
+    baselines = write_baselines("SAC,state,walker-walk,0,100,900")
+    page = report({"Mine": "runs"}, "out", baselines=baselines)
+    assert list(scores()) == [("walker-walk", "Mine")]
+    assert "another length: baselines on walker-walk" in page.read_text()

@@ -1,5 +1,6 @@
 """What earlier releases stored still opens. The fixtures are never written again."""
 
+import dataclasses
 import json
 import shutil
 from pathlib import Path
@@ -9,7 +10,10 @@ import numpy as np
 import pytest
 
 import dmc2gym
+from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.experiment import Dataset, Logging, Loop, LoopConfig, Recording, collect
+from dmc2gym.experiment.datasets import replay
+from dmc2gym.options.config import Config
 from tests.experiment.support import SHORT, TASK, Learner, collect_some, logged, run
 from tests.support import assert_same
 
@@ -124,3 +128,18 @@ def test_a_checkpoint_keeps_the_frame_skip_that_its_preset_used_to_give():
     assert (loop.state.agent_steps, loop.config.options["frame_skip"]) == (6, 4)
     assert [len(episode) for episode in Dataset("data")] == [2, 2, 2]
     Dataset("data").verify()
+
+
+def test_a_few_other_pixels_pass_only_in_version_1_and_with_a_warning():
+    dataset = collect_some(path="data", episodes=1, **OPTIONS | {"height": 20, "width": 20})
+    env = SelectiveEnvs.from_config(Config.from_stored(dataset.options, "data"), 1, 1)
+
+    def difference(num_pixels, **changes):
+        observations = {key: leaf.copy() for key, leaf in dataset[0].observations.items()}
+        observations["pixels"][2, :, :num_pixels, 0] ^= 128
+        episode = dataclasses.replace(dataset[0], observations=observations, **changes)
+        return replay.first_difference(env, episode)
+
+    with pytest.warns(UserWarning, match="differ in a few pixels"):
+        assert difference(4, states=None) is None
+    assert difference(4) == difference(20, states=None) == "the observation after step 1 differs"

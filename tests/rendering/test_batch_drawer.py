@@ -136,3 +136,25 @@ def test_threads_join_stacks_as_numpy_does(shape):
     slots = random.integers(7, size=(12, 3), dtype=np.int32)
     arguments = (frames, slots, shape[-1] == 3, 3)
     assert_same(_kernel.join(*arguments), joining.join_with_numpy(*arguments))
+
+
+def test_a_taut_string_is_red_in_each_env_as_in_a_single_one(monkeypatch):
+    options = {"render_mode": "rgb_array", "renderer": "builtin", "frame_skip": 4, "seed": 0}
+    envs = dmc2gym.make_vec("ball_in_cup-catch", num_envs=3, num_threads=2, **options)
+    singles = [
+        dmc2gym.make("ball_in_cup-catch", api="gymnasium", **options | {"seed": seed})
+        for seed in range(3)
+    ]
+    for each in (envs, *singles):
+        each.reset()
+    is_taut = []
+    for actions in np.random.default_rng(0).uniform(-1, 1, (15, 3, 2)):
+        envs.step(actions)
+        for env, action in zip(singles, actions, strict=True):
+            env.step(action)
+            is_taut.append(env.physics.data.nl > 0)
+        expected = np.array([env.render() for env in singles])
+        assert_same(np.array(envs.render()), expected)
+        if any(is_taut[-3:]) and not any(is_taut[:-3]):
+            assert_same(gathered_in_python(envs, monkeypatch), expected)
+    assert any(is_taut) and not all(is_taut)

@@ -128,3 +128,17 @@ def test_bad_footage_is_refused_as_the_env_is_made(spoil, error, words):
     spoil()
     with pytest.raises(error, match=words):
         dmc2gym.make("cartpole-swingup", variations=Background("clips"))
+
+
+def test_photos_that_a_subfolder_displaces_are_named():
+    write_frames("photos", length=5)
+    write_frames("photos/edited", length=1)
+    with pytest.warns(UserWarning, match="The 5 images in .*photos are left out"):
+        dmc2gym.make("pendulum-swingup", from_pixels=True, variations=Background("photos"))
+
+
+def test_an_image_of_floats_is_refused():
+    Path("floats").mkdir()
+    Image.fromarray(np.full((8, 8), 0.5, np.float32)).save("floats/0.tiff")
+    with pytest.raises(ValueError, match="no fixed white"):
+        dmc2gym.make("pendulum-swingup", from_pixels=True, variations=Background("floats"))

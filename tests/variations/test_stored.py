@@ -5,10 +5,13 @@ import json
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+from dm_control.rl import control
+from dm_control.suite import walker
 
 import dmc2gym
-from dmc2gym.experiment import Dataset, Logging, Loop, LoopConfig, Recording, collect
+from dmc2gym.experiment import Dataset, Logging, Loop, LoopConfig, Recording, collect, estimate
 from dmc2gym.variations import Background, Camera, Colors, Dynamics, Variation
 from tests.experiment.support import Learner, run
 from tests.support import assert_same
@@ -47,6 +50,38 @@ def test_convert_gives_the_frames_that_collecting_under_those_looks_would():
 def test_another_task_rewards_the_motions_under_their_own_dynamics():
     relabelled = gather("walk", "walker-walk", variations=PHYSICS).convert("run", "walker-run")
     assert_same_episodes(relabelled, gather("direct", "walker-run", variations=PHYSICS))
+
+
+@pytest.mark.filterwarnings("ignore:.*runs through its own Python methods")
+def test_dynamics_carry_over_to_and_from_a_task_without_a_batched_form():
+    class Tall(walker.PlanarWalker):
+        def get_reward(self, physics):
+            return physics.torso_height()
+
+    def tall(random=None):
+        physics = walker.Physics.from_xml_string(*walker.get_model_and_assets())
+        return control.Environment(physics, Tall(0, random), 25, control_timestep=0.025)
+
+    dmc2gym.register_task("walker", "tall", tall)
+    options = {"variations": Dynamics(body_mass=(0.5, 2)), **FRAMES}
+    stock = gather("stock", "walker-run", **options)
+    own = gather("own", "walker-tall", **options)
+    to_own = stock.convert("to_own", "walker-tall")
+    assert_same_episodes(to_own, own)
+    assert_same_episodes(own.convert("to_stock", "walker-run"), stock)
+    assert_same_episodes(to_own.convert("back", "walker-run"), stock)
+
+
+def test_a_dataset_whose_footage_has_moved():
+    options = {"variations": "video_hard", **FRAMES}
+    dataset = gather("data", backgrounds=write_folders("clips"), **options)
+    Path("clips").rename("moved")
+    assert np.isfinite(estimate("random", dataset, method="wis").value)
+    with pytest.raises(FileNotFoundError, match="put or link its footage"):
+        dataset.verify()
+    with pytest.raises(TypeError, match="Name that too"):
+        dataset.convert("new", backgrounds="moved")
+    assert len(gather("data", episodes=3, backgrounds="moved", **options)) == 3
 
 
 def test_a_dataset_says_when_its_footage_or_its_variations_have_changed():

@@ -90,7 +90,7 @@ class Converter:
 
     def _start_playback(self, envs: SelectiveEnvs, episodes: list[Episode]) -> Playback:
         motions = Motions(
-            states=stored_actions.padded([np.asarray(episode.states) for episode in episodes]),
+            states=arrays.padded([np.asarray(episode.states) for episode in episodes]),
             reset_values=[episode.reset_values or {} for episode in episodes],
             broken_off_at=np.array(
                 [len(each) if each.terminated or each.diverged else 0 for each in episodes]

@@ -53,7 +53,7 @@ def _replay(envs: SelectiveEnvs, episodes: list[Episode]) -> list[Episode]:
 
 def _check_observations(episodes: list[Episode], rows: Array, index: int, obs: Observation) -> None:
     stored = arrays.stack([arrays.take(episodes[row].observations, index) for row in rows])
-    is_as_stored = replay.are_close(obs, stored)
+    is_as_stored = replay.are_close(obs, stored, is_version_1=True)
     if not is_as_stored.all():
         raise _departure(episodes[rows[is_as_stored.argmin()]], f"observation {index} differs")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
+from dmc2gym.common.arrays import ALL_ROWS, Rows, padded
 from dmc2gym.envs.selective import Outcome, SelectiveEnvs
 from dmc2gym.experiment.datasets.episodes import Episode
 
@@ -26,12 +26,3 @@ def play(envs: SelectiveEnvs, episodes: Sequence[Episode]) -> Iterator[tuple[int
         yield step, rows, outcome
         step += 1
         running = running[(lengths[rows] > step) & ~outcome.terminated & ~outcome.truncated]
-
-
-def padded(sequences: Sequence[Array]) -> Array:
-    """Stack arrays that differ in length, with zeros after the shorter ones."""
-    first = sequences[0]
-    stacked = np.zeros((len(sequences), max(map(len, sequences)), *first.shape[1:]), first.dtype)
-    for row, sequence in zip(stacked, sequences, strict=True):
-        row[: len(sequence)] = sequence
-    return stacked

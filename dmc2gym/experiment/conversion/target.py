@@ -17,6 +17,11 @@ _FIXED = ("frame_skip", "episode_length", "time_limit", "normalize_actions")
 def config_for(source: Config, task: TaskName | None, options: RunOptions) -> Config:
     if "seed" in options:
         raise TypeError("convert takes no seed, since each episode keeps its own. Leave it out.")
+    if options.get("backgrounds") is not None and "variations" not in options:
+        raise TypeError(
+            "backgrounds is the footage of a benchmark. Name that too, as in "
+            "variations='video_hard'."
+        )
     inherited = source.options()
     names = (inherited.pop("domain_name"), inherited.pop("task_name"))
     if task is not None:

@@ -191,7 +191,7 @@ def _settings(manifest: Manifest) -> dict[str, object]:
         "seed": manifest["seed"],
         "policy": manifest["policy"],
         "source": manifest["source"]["id"] if "source" in manifest else None,
-        "variations": None,  # which is stored only if there are any
         **manifest["options"],
+        "variations": option.comparable(manifest["options"].get("variations")),
         **{name: manifest["versions"].get(name) for name in _SIMULATORS},
     }

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dmc2gym.common import arrays
+from dmc2gym.common import arrays, errors
 from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.experiment.datasets.episodes import Episode
@@ -11,6 +11,8 @@ _TOLERANCE = 1e-4  # of a number, both relative and absolute
 # Renderers differ a little from one processor to the next, mostly along edges.
 _SHADE_TOLERANCE = 32
 _SHARE_OF_EDGES = 0.002
+# Format version 1's renderer rounded meshes otherwise, and left a taut string grey.
+_SHARE_IN_VERSION_1 = 0.03
 _IMAGE_DIMENSIONS = 4  # of a batch of images
 
 
@@ -40,15 +42,16 @@ def is_close(computed: Array, stored: Array) -> Array:
     return np.isclose(computed, stored, _TOLERANCE, _TOLERANCE)
 
 
-def are_close(computed: Observation, stored: Observation) -> Array:
+def are_close(computed: Observation, stored: Observation, is_version_1: bool = False) -> Array:
     """`is_close` for each observation of a batch."""
+    share_of_shades = _SHARE_IN_VERSION_1 if is_version_1 else _SHARE_OF_EDGES
     verdicts = []
     for key, leaf in arrays.leaves(computed).items():
         own = leaf.reshape(len(leaf), -1)
         others = arrays.leaves(stored)[key].reshape(own.shape)
         if leaf.dtype == np.uint8:
             differences = np.maximum(own, others) - np.minimum(own, others)
-            verdicts.append((differences > _SHADE_TOLERANCE).mean(axis=1) <= _SHARE_OF_EDGES)
+            verdicts.append((differences > _SHADE_TOLERANCE).mean(axis=1) <= share_of_shades)
         elif leaf.ndim == _IMAGE_DIMENSIONS:
             verdicts.append((~is_close(own, others)).mean(axis=1) <= _SHARE_OF_EDGES)
         else:
@@ -59,4 +62,19 @@ def are_close(computed: Observation, stored: Observation) -> Array:
 def _is_as_stored(batch_of_one: Observation, episode: Episode, index: int) -> bool:
     stored = arrays.leaves(episode.observations)
     replayed = arrays.leaves(batch_of_one)
-    return all(np.array_equal(replayed[key][0], stored[key][index]) for key in replayed)
+    differing = [
+        key for key in replayed if not np.array_equal(replayed[key][0], stored[key][index])
+    ]
+    if not differing:
+        return True
+
+    is_version_1 = episode.states is None
+    only_frames_differ = all(replayed[key].dtype == np.uint8 for key in differing)
+    stored_batch = arrays.take(episode.observations, slice(index, index + 1))
+    if is_version_1 and only_frames_differ and are_close(batch_of_one, stored_batch, True).all():
+        errors.warn(
+            "Some frames of format version 1 differ in a few pixels from a replay, as those of "
+            "ball_in_cup, dog and quadruped-escape do under today's renderer. They count as sound."
+        )
+        return True
+    return False

@@ -1,16 +1,16 @@
 """A dataset's episodes as padded arrays, and what a policy makes of them."""
 
+import dataclasses
 from collections.abc import Callable
 
 import numpy as np
 from gymnasium.spaces import Box
 
 from dmc2gym.common import arrays, errors
-from dmc2gym.common.arrays import Array, Observation
+from dmc2gym.common.arrays import Array, Observation, padded
 from dmc2gym.engine import memory
 from dmc2gym.engine.actions import as_array, check_finite
 from dmc2gym.experiment import policies
-from dmc2gym.experiment.conversion.stored_actions import padded
 from dmc2gym.experiment.datasets.dataset import Dataset
 from dmc2gym.experiment.datasets.layout import Layout
 from dmc2gym.experiment.policies import ResolvedPolicy
@@ -35,7 +35,9 @@ class Logged:
             raise ValueError(
                 f"An estimate needs at least 2 episodes, and {dataset.path} has {count}."
             )
-        layout = Layout.of_config(Config.from_stored(dataset.options, dataset.path))
+        config = Config.from_stored(dataset.options, dataset.path)
+        # Variations change no size, and their footage may be on another machine.
+        layout = Layout.of_config(dataclasses.replace(config, variations=()))
         needed = 2 * count * layout.episode_bytes
         memory.require(needed, f"Estimating from {count} episodes", "Use a smaller dataset.")
         self.num_episodes = count

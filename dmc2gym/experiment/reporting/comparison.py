@@ -29,6 +29,12 @@ def compare(runs: list[Run], env_steps: int | None, notes: list[str]) -> dict[st
     num_interpolated = 0
     for task in sorted({run.task for run in runs}):
         of_task = [run for run in runs if run.task == task]
+        length = of_task[0].control_steps  # the user's runs come first
+        if length != DEFAULT_LENGTH:
+            notes.append(f"Your episodes of {task} have {length} steps, and not 1000.")
+        if any(run.control_steps != length for run in of_task):
+            notes.append(f"Left out, as their episodes have another length: baselines on {task}.")
+            of_task = [run for run in of_task if run.control_steps == length]
         step = _fullest_step(of_task) if env_steps is None else env_steps
         kept = collections.defaultdict(list)
         lost_seeds = collections.defaultdict(list)
@@ -42,10 +48,7 @@ def compare(runs: list[Run], env_steps: int | None, notes: list[str]) -> dict[st
             which = f"seeds {', '.join(seeds)}" if method in kept else "all seeds"
             left_out[method].append(f"{task} at {step:,} ({which})")
         if kept:
-            length = of_task[0].control_steps  # the user's runs come first
             comparisons[task] = Comparison(step, dict(kept), length)
-            if length != DEFAULT_LENGTH:
-                notes.append(f"Your episodes of {task} have {length} steps, and not 1000.")
 
     for method, places in left_out.items():
         notes.append(f"Left out, with no score at those steps: {method} on {'; '.join(places)}.")

@@ -1,5 +1,6 @@
 """Learning curves, from the folders of the user's runs."""
 
+import itertools
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,6 +12,7 @@ from dmc2gym.common import files
 from dmc2gym.common.arrays import Array
 from dmc2gym.experiment import curves, logs, run_record
 from dmc2gym.options.config import DEFAULT_LENGTH
+from dmc2gym.variations import option
 
 _DEFINE_THE_TASK = ("control_steps", "task_kwargs", "environment_kwargs")
 
@@ -55,6 +57,8 @@ def read_runs(folders_of: Mapping[str, curves.Runs], notes: list[str]) -> list[R
         for other_folder, other in runs.items():
             _check_comparable(run, other, f"{other_folder} and {folder}")
         runs[folder] = run
+    if tasks := _tasks_varied_unequally(list(runs.values())):
+        notes.append(f"The methods ran with different variations on {', '.join(tasks)}.")
     return list(runs.values())
 
 
@@ -77,11 +81,32 @@ def _check_comparable(run: Run, other: Run, both: str) -> None:
     is_same_method = run.method == other.method
     if is_same_method and run.seed == other.seed:
         raise ValueError(f"{both} both are seed {run.seed} of {run.task}. Give one of them.")
-    own = (run.options or {}) | {"control_steps": run.control_steps}
-    others = (other.options or {}) | {"control_steps": other.control_steps}
+    own = _settings(run)
+    others = _settings(other)
     for name in sorted(own.keys() & others.keys()):
         if own[name] != others[name] and (is_same_method or name in _DEFINE_THE_TASK):
             raise ValueError(
                 f"{both} both are named {run.task}, but have {name}={others[name]!r} and "
                 f"{own[name]!r}. Report them apart."
             )
+
+
+def _tasks_varied_unequally(runs: list[Run]) -> list[str]:
+    pairs = itertools.combinations([run for run in runs if run.options], 2)
+    return sorted(
+        {
+            run.task
+            for run, other in pairs
+            if run.task == other.task and _variations(run) != _variations(other)
+        }
+    )
+
+
+def _settings(run: Run) -> dict[str, object]:
+    """Those that are known. A record that was written by hand may have no options."""
+    known = {**run.options, "variations": _variations(run)} if run.options else {}
+    return known | {"control_steps": run.control_steps}
+
+
+def _variations(run: Run) -> object:
+    return option.comparable((run.options or {}).get("variations"))

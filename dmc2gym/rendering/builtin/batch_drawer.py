@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dmc2gym.common.arrays import Array
-from dmc2gym.host import native_mujoco
+from dmc2gym.host import native_mujoco, posing
 from dmc2gym.host.libraries import MjData, MjModel, mujoco
 from dmc2gym.host.native_mujoco import address_of_struct, offset_of_pointer
 from dmc2gym.rendering import scene
@@ -23,7 +23,7 @@ class _MujocoCalls(NamedTuple):
     """As in native/batch_drawer.h."""
 
     mjb_apply: int
-    mj_fwdKinematics: int
+    pose: int
     mjv_updateScene: int
     mjv_addGeoms: int
     option: int
@@ -71,7 +71,7 @@ class BatchDrawer:
         camera = converter.scene.camera
         calls = _MujocoCalls(
             mjb_apply=native_mujoco.address_of("mjb_apply"),
-            mj_fwdKinematics=native_mujoco.address_of("mj_fwdKinematics"),
+            pose=native_mujoco.address_of(posing.function_for(model)),
             mjv_updateScene=native_mujoco.address_of("mjv_updateScene"),
             mjv_addGeoms=native_mujoco.address_of("mjv_addGeoms"),
             option=address_of_struct(option, option.flags),

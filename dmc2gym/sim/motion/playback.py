@@ -83,6 +83,8 @@ class Playback:
             for recorded, drawn in zip(self.reset_values, all_drawn, strict=True)
         ]
         self._access.begin(self.reset_values, self.states[:, 0], self._loaded)
+        # Read again, since MuJoCo may have derived constants from them.
+        self.reset_values = self._access.read_reset_values(self._row_numbers)
         if isinstance(self._access, BatchAccess) and _can_jump(self._access, self._needs):
             self._jumper = self._access
             self._jumper.forgo_contacts()

@@ -7,12 +7,15 @@ from dmc2gym.common.arrays import Array, Rows
 from dmc2gym.host.libraries import Environment, MjModel, mujoco
 from dmc2gym.sim import live_state, model_fields
 from dmc2gym.sim.live_env import LiveEnv, as_reward
+from dmc2gym.sim.model_edits import ModelEdits
 from dmc2gym.sim.motion.reset_values import ResetValues
 from dmc2gym.sim.serial import SerialSimulator
 from dmc2gym.tasks.sizes import flatten_observation
 
 # These are too large to keep for each episode. Its seed brings them back.
 _ASSETS = ("mesh_", "skin_", "tex_")
+# Only `mj_setConst` writes these.
+_SIGNS_OF_SET_CONST = ("body_subtreemass", "body_invweight0", "dof_invweight0", "actuator_acc0")
 
 
 class SerialAccess:
@@ -73,6 +76,8 @@ def _reset_values(live: LiveEnv) -> ResetValues:
         name: model_fields.read(live.model, name) for name in names if not name.startswith(_ASSETS)
     }
     values = snapshot.as_section("model", fields)
+    if not fields.keys().isdisjoint(_SIGNS_OF_SET_CONST):
+        values |= snapshot.as_section("const", fields)
     values |= snapshot.as_section("task", live_state.task_attributes(live.env))
     return {key: np.array(value) for key, value in values.items()}
 
@@ -90,9 +95,20 @@ def _write_changes(live: LiveEnv, values: ResetValues) -> bool:
         if not np.array_equal(value, getattr(live.env.task, name))
     }
     model_fields.write_all(live.model, fields)
+    if const_inputs := snapshot.section(values, "const"):
+        _set_const(live.model, const_inputs, snapshot.section(values, "model"))
     for name, value in attributes.items():
         setattr(live.env.task, name, value.copy() if value.ndim else value.item())
-    return bool(fields or attributes)
+    return bool(fields or attributes or const_inputs)
+
+
+def _set_const(model: MjModel, const_inputs: ResetValues, fields: ResetValues) -> None:
+    """Derive the constants from `const_inputs`, and leave all else as in `fields`."""
+    model_fields.write_all(model, const_inputs)
+    edits = ModelEdits(model)
+    mujoco.mj_setConst(model, mujoco.MjData(model))  # which overwrites the data it is given
+    derived = edits.edited()
+    model_fields.write_all(model, {name: fields[name] for name in fields if name not in derived})
 
 
 def _check_starts_at(live: LiveEnv, state: Array) -> None:

@@ -57,7 +57,8 @@ def _videos_at(source: str) -> list[Found]:
     if not paths:
         raise FileNotFoundError(
             f"There is no footage at {source}. Give a video, a folder of videos or frames, or a "
-            "glob that matches some."
+            "glob that matches some. If a dataset has stored this path, put or link its footage "
+            "there."
         )
     videos = _videos_among(paths)
     if not videos:
@@ -90,6 +91,11 @@ def _videos_among(paths: list[Path]) -> list[Found]:
         elif path.suffix.lower() in _IMAGE_SUFFIXES:
             images.append(path)
     if videos:  # images beside videos are their thumbnails or covers
+        if len(images) > len(videos) + 1:
+            errors.warn(
+                f"The {len(images)} images in {images[0].parent} are left out, since it also has "
+                "videos or folders of frames. Move them into a folder of their own."
+            )
         return videos
     by_folder = itertools.groupby(images, key=lambda image: image.parent)
     return [FrameFiles(folder.name, tuple(map(File.at, frames))) for folder, frames in by_folder]
@@ -119,7 +125,10 @@ def _in_split(
         return videos
     kept = [video for video in videos if video.name in davis.VIDEOS[split]]
     if not kept:
-        raise ValueError(f"{source} has none of the {split} videos of DAVIS 2017. Leave split out.")
+        raise ValueError(
+            f"{source} has none of the {split} videos of DAVIS 2017. Leave split out. If it is "
+            "other footage, which a benchmark took for DAVIS by its videos' names, rename those."
+        )
     expected = davis.VIDEOS[split][: wanted if isinstance(wanted, int) else None]
     missing = [name for name in expected if name not in names]
     if missing and isinstance(wanted, int | None):

@@ -104,6 +104,8 @@ def _read_image(path: Path, height: int, width: int) -> Array:
 
     with Image.open(path) as stored:
         stored.draft("RGB", (max(height, width),) * 2)  # a JPEG decodes quicker to a smaller size
+        if stored.format == "TIFF" and stored.mode in ("F", "I"):
+            raise ValueError("its 32-bit values have no fixed white; save it with 8 or 16 bits")
         image = ImageOps.exif_transpose(stored)
         if image.mode.startswith("I"):  # 16 bits of grey, which Pillow would clip to white
             image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))

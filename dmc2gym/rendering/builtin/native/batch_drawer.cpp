@@ -13,7 +13,7 @@ namespace {
 using BatchFunction = void(const void* model, void* data, int sim, void* argument);
 using Apply = int(Address batch, const int* ids, int count, BatchFunction* function, void* argument,
                   int save);
-using Kinematics = void(const void* model, void* data);
+using Pose = void(const void* model, void* data);
 using UpdateScene = void(const void* model, void* data, Address option, Address perturbation,
                          Address camera, int categories, Address scene);
 using AddGeoms = void(const void* model, void* data, Address option, Address perturbation,
@@ -129,7 +129,7 @@ void BatchDrawer::draw_env(const void* model, void* data, int row, void* argumen
   const MujocoCalls& calls = call.drawer.calls_;
   const Address mjv_scene = workspace->mjv_scene.address;
   forget_cameras(workspace->mjv_scene);
-  reinterpret_cast<Kinematics*>(calls.mj_fwdKinematics)(model, data);
+  reinterpret_cast<Pose*>(calls.pose)(model, data);
   reinterpret_cast<UpdateScene*>(calls.mjv_updateScene)(model, data, calls.option, 0, calls.camera,
                                                         calls.categories, mjv_scene);
   if (calls.skin_option) {

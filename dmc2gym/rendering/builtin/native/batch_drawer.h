@@ -20,7 +20,7 @@ using Address = uintptr_t;
 struct MujocoCalls {
   // Functions.
   Address mjb_apply;
-  Address mj_fwdKinematics;
+  Address pose;  // mj_fwdKinematics or mj_fwdPosition
   Address mjv_updateScene;
   Address mjv_addGeoms;
   // Their arguments. `skin_option` shows only skins, and is 0 for a model that has none.

@@ -116,7 +116,7 @@ std::unique_ptr<BatchDrawer> make_batch_drawer(const py::object& calls, const py
                           struct_array(scene, "eyes"), struct_array(scene, "lenses")});
   }
   const MujocoCalls mujoco = {number(calls, "mjb_apply"),
-                              number(calls, "mj_fwdKinematics"),
+                              number(calls, "pose"),
                               number(calls, "mjv_updateScene"),
                               number(calls, "mjv_addGeoms"),
                               number(calls, "option"),
