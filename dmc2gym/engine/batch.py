@@ -92,7 +92,7 @@ class BatchEngine(Engine):
 
     def set_model_fields(self, fields: dict[str, Array], set_const: bool) -> None:
         """Give each env its row of each array. If that fails, nothing changes."""
-        undo = self.simulator.prepare_to_load(self.save())
+        undo = self.simulator.prepare_to_undo_fields(self.clock.save())
         try:
             self.simulator.set_model_fields(fields, set_const)
         except (mujoco.FatalError, mujoco.batch.SimulationError) as error:

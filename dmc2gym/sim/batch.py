@@ -9,7 +9,7 @@ from dmc2gym.common import interrupts
 from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
 from dmc2gym.host import profiling
 from dmc2gym.host.libraries import DmControlTask, Environment, MjData, MjModel, mujoco
-from dmc2gym.sim import loading, model_fields
+from dmc2gym.sim import loading, model_fields, saved_state
 from dmc2gym.sim.batch_scratch import ScratchEnv
 from dmc2gym.sim.batch_state import POSITIONS_AND_VELOCITIES, BatchState
 from dmc2gym.sim.batch_stepping import CompiledStepping, NumpyStepping
@@ -115,6 +115,17 @@ class BatchSimulator:
     def set_model_fields(self, fields: dict[str, Array], set_const: bool) -> None:
         self.state.check_process()
         self.state.set_model_fields(fields, set_const)
+
+    def prepare_to_undo_fields(self, saved_clock: dict[str, Array]) -> Callable[[], None]:
+        # Generators are slow to read, and setting fields draws nothing from them.
+        before = self.state.save_without_generators()
+
+        def undo() -> None:
+            arrays = saved_clock | before | saved_state.save_generators(self.state.randoms)
+            self.state.prepare_to_load(arrays)()
+            self._stepping.observe_anew(ALL_ROWS)
+
+        return undo
 
     def save(self) -> dict[str, Array]:
         with np.errstate(all="ignore"):  # envs that never started may divide by zero

@@ -93,13 +93,15 @@ class BatchState:
             self._bind_fields()
 
     def save(self) -> dict[str, Array]:
+        return self.save_without_generators() | saved_state.save_generators(self.randoms)
+
+    def save_without_generators(self) -> dict[str, Array]:
         return {
             "physics": np.array(self.batch.state),
             "sensors": np.array(self.batch.sensordata),
             **snapshot.as_section("model", self._own_fields()),
             **snapshot.as_section("const", self._const_inputs),
             **snapshot.as_section("task", self.attributes.save()),
-            **saved_state.save_generators(self.randoms),
         }
 
     def prepare_to_load(self, arrays: dict[str, Array]) -> Callable[[], None]:

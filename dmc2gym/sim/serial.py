@@ -135,6 +135,9 @@ class SerialSimulator:
         for row in range(self.num_envs):
             self._write_fields(row, fields, set_const)
 
+    def prepare_to_undo_fields(self, saved_clock: dict[str, Array]) -> Callable[[], None]:
+        return self.prepare_to_load(saved_clock | self.save())
+
     def save(self) -> dict[str, Array]:
         rows = range(self.num_envs)
         field_names = {name: None for row in rows for name in self._enter(row).fields_to_save()}

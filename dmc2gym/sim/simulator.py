@@ -83,6 +83,9 @@ class VectorSimulator(Simulator, Protocol):
     def set_model_fields(self, fields: dict[str, Array], set_const: bool) -> None:
         """Give each env its row of each array, and then run `mj_setConst` if asked to."""
 
+    def prepare_to_undo_fields(self, saved_clock: dict[str, Array]) -> Callable[[], None]:
+        """Return what takes back the next `set_model_fields`, however far that has got."""
+
     def task_objects(self) -> list[DmControlTask]:
         """Each env's own dm_control task, or none if the envs share one."""
 

@@ -110,6 +110,7 @@ def test_a_failed_set_dynamics_changes_nothing(environment_kwargs):
     with pytest.raises(RuntimeError, match="none was set"):
         envs.set_dynamics(body_mass=masses, set_const=True)
     assert_same(envs.step(np.ones((2, 2))), twin.step(np.ones((2, 2))))
+    assert_same(envs.reset(), twin.reset())
 
 
 @pytest.mark.filterwarnings("ignore:.*diverged")
