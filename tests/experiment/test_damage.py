@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from dmc2gym.experiment import Dataset, collect
-from dmc2gym.experiment.datasets import manifest, minari_table
+from dmc2gym.experiment.datasets import manifest
 from dmc2gym.experiment.datasets.layout import Layout
 from dmc2gym.experiment.datasets.writer import Writer
 from dmc2gym.options.config import Config
@@ -153,28 +153,21 @@ def test_a_folder_without_locks_is_written_to_with_a_warning(monkeypatch):
         assert len(collect_some()) == 3
 
 
-def test_minari_reads_the_longest_episode_whole_and_a_longer_one_is_refused():
-    short = collect_some(episodes=1)[0]
-
-    def stretched(number, steps):
-        return dataclasses.replace(
-            short,
-            number=number,
-            observations=np.zeros((steps + 1, 6), np.float32),
-            actions=np.zeros((steps, 2), np.float32),
-            rewards=np.arange(steps, dtype=float),
-            action_probabilities=None,
-            states=np.zeros((steps + 1, 4)),
-        )
-
+def test_minari_reads_an_episode_longer_than_one_of_arrows_batches():
+    steps = 2**17 + 1
+    longest = dataclasses.replace(
+        collect_some(episodes=1)[0],
+        observations=np.zeros((steps + 1, 6), np.float32),
+        actions=np.zeros((steps, 2), np.float32),
+        rewards=np.arange(steps, dtype=float),
+        action_probabilities=None,
+        states=np.zeros((steps + 1, 4)),
+    )
     layout = Layout.of_config(Config.from_options("reacher-easy"))
     path = Path("long-v0").absolute()
     writer = Writer(path, "minari", layout, seed=0, policy_name="none", overwrite=False)
     writer.open()
-    longest = stretched(0, minari_table.MAX_STEPS)
     writer.add([longest])
-    with pytest.raises(ValueError, match="format='parquet'"):
-        writer.add([stretched(1, minari_table.MAX_STEPS + 1)])
     writer.release()
     assert_same(minari.MinariDataset(path / "data")[0].rewards, longest.rewards)
     assert_same(vars(Dataset(path)[0]), vars(longest))
@@ -190,5 +183,5 @@ def test_minari_combines_datasets_and_their_env_orders_its_keys_alike(monkeypatc
     env = both.recover_environment()
     obs, _ = env.reset()
     assert list(obs) == list(env.observation_space) == list(both.observation_space)
-    assert list(obs) != list(Dataset("of2-v0")[0].observations)
+    assert list(obs) == list(Dataset("of2-v0")[0].observations) != sorted(obs)
     assert [env.step(env.action_space.sample())[3] for _ in range(3)] == [False, False, True]

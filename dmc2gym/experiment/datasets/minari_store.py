@@ -11,9 +11,9 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from gymnasium.envs.registration import EnvSpec, WrapperSpec
+from gymnasium.envs.registration import EnvSpec
 
-from dmc2gym.common import arrays, extras, files
+from dmc2gym.common import extras, files
 from dmc2gym.engine.spec import env_spec
 from dmc2gym.experiment.datasets import entries, minari_table
 from dmc2gym.experiment.datasets.entries import Entry
@@ -81,12 +81,6 @@ class MinariStore:
         self._write_metadata()  # a killed writer may have left the totals behind the episodes
 
     def write(self, episodes: list[Episode]) -> list[Entry]:
-        longest = max(map(len, episodes))
-        if longest > minari_table.MAX_STEPS:
-            raise ValueError(
-                f"Minari can't read back an episode of {longest} steps: it stops at "
-                f"{minari_table.MAX_STEPS}. Lower episode_length, or use format='parquet'."
-            )
         with files.saving(self._data_folder, "episodes"):
             written = [self._write_episode(episode) for episode in episodes]
             files.sync_folder(self._data_folder)
@@ -193,14 +187,4 @@ def _spec_for_minari(layout: Layout) -> EnvSpec:
     spec = env_spec(config, layout.max_steps)
     if config.variations:  # Minari stores the spec as JSON
         spec.kwargs["variations"] = config.options()["variations"]
-
-    # Minari sorts the keys of a dict's space when it loads it, so the env has to sort them too.
-    keys = list(arrays.leaves(layout.observation_space))
-    if keys == sorted(keys):
-        return spec
-    sorter = WrapperSpec(
-        name="FilterObservation",
-        entry_point="gymnasium.wrappers.transform_observation:FilterObservation",
-        kwargs={"filter_keys": sorted(keys)},
-    )
-    return dataclasses.replace(spec, additional_wrappers=(sorter,))
+    return spec

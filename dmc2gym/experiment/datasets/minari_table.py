@@ -1,8 +1,4 @@
-"""One episode as the Arrow file that Minari reads: a row for each observation.
-
-Minari's own writer splits a long episode into record batches, and its reader then takes each batch
-for an episode. This writes one batch, and reads any number.
-"""
+"""One episode as the Arrow file that Minari reads: a row for each observation."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,8 +15,6 @@ from dmc2gym.experiment.datasets.manifest import LeafDescription
 with extras.needs("minari", "A Minari dataset"):
     import pyarrow as pa
 
-# Minari reads through Arrow's scanner, which cuts a batch at 2**17 rows.
-MAX_STEPS = 2**17 - 1
 _PROBABILITY_KEY = "action_probability"  # in the infos
 
 
