@@ -11,6 +11,7 @@ from types import ModuleType as _ModuleType
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from dmc2gym import batched, experiment, variations, wrappers
+from dmc2gym.common.errors import SlowPathWarning
 from dmc2gym.common.version import VERSION as __version__  # noqa: F401
 from dmc2gym.envs import registration as _registration
 from dmc2gym.envs.checking.check_task import check_task
@@ -36,6 +37,7 @@ else:
 
 __all__ = [
     "DMC2GymEnv",
+    "SlowPathWarning",
     "Snapshot",
     "batched",
     "check_task",

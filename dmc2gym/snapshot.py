@@ -2,9 +2,9 @@
 
 import operator
 from collections.abc import Sequence
-from typing import Self
 
 import numpy as np
+from typing_extensions import Self
 
 from dmc2gym.common.arrays import Array
 from dmc2gym.common.files import Format, PathLike

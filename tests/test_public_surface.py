@@ -1,12 +1,13 @@
-"""What is public is listed here, so that it grows only on purpose. Nothing may leave the list."""
+"""What is public is listed here, so that it grows only on purpose."""
 
 import pytest
 
 import dmc2gym
 
 PUBLIC = {
-    dmc2gym: "DMC2GymEnv Snapshot batched check_task evaluate experiment from_dm_env list_tasks "
-    "make make_multiagent make_pool make_vec register_task variations wrappers",
+    dmc2gym: "DMC2GymEnv SlowPathWarning Snapshot batched check_task evaluate experiment "
+    "from_dm_env list_tasks make make_multiagent make_pool make_vec register_task variations "
+    "wrappers",
     dmc2gym.batched: "BatchedTask Fields flatten in_frame largest length mean product tolerance "
     "total",
     dmc2gym.suite: "load patch",

@@ -5,9 +5,9 @@ import sys
 import traceback
 import warnings
 from collections.abc import Iterable
-from typing import Self
 
 import gymnasium
+from typing_extensions import Self
 
 
 class ResetNeededError(gymnasium.error.ResetNeeded, ValueError):
@@ -16,6 +16,22 @@ class ResetNeededError(gymnasium.error.ResetNeeded, ValueError):
     @classmethod
     def because_episode(cls, state: str = "has not started") -> Self:
         return cls(f"The episode {state}. Call reset() first.")
+
+
+class SlowPathWarning(UserWarning):
+    """Something runs much more slowly than it could. The results are right all the same.
+
+    Example:
+        ```python
+        import warnings
+
+        import dmc2gym
+
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", dmc2gym.SlowPathWarning)  # fail, rather than run slowly
+            envs = dmc2gym.make_vec("cartpole-swingup", num_envs=2)
+        ```
+    """
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:

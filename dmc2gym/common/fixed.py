@@ -1,6 +1,8 @@
 """Attributes that only report how an env was made."""
 
-from typing import Generic, Self, TypeVar, overload
+from typing import Generic, TypeVar, overload
+
+from typing_extensions import Self
 
 from dmc2gym.common import errors
 

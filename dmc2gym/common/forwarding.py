@@ -1,6 +1,8 @@
 """The base of classic Gym wrappers, which lend out the attributes of what they wrap."""
 
-from typing import Any, Self
+from typing import Any
+
+from typing_extensions import Self
 
 
 class Forwarding:

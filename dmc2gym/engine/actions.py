@@ -63,8 +63,9 @@ def as_array(action: object, shape: tuple[int, ...], name: str) -> Array:
 def check_finite(values: Array, name: str) -> None:
     if np.count_nonzero(np.isfinite(values)) < values.size:
         index = np.argwhere(~np.isfinite(values))[0].tolist()
+        value = values[tuple(index)]
         raise ValueError(
-            f"{name}{index} is {values[*index]}; actions must be finite. Check the policy's output."
+            f"{name}{index} is {value}; actions must be finite. Check the policy's output."
         )
 
 

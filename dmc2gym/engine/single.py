@@ -14,7 +14,7 @@ from dmc2gym.engine.memory import check_memory
 from dmc2gym.host import gl_backend
 from dmc2gym.host.libraries import Environment
 from dmc2gym.options.config import RENDER_MODES, Config
-from dmc2gym.sim.single import SingleSimulator
+from dmc2gym.sim.live.single import SingleSimulator
 
 # The fields of a `Step`, for one env. A plain tuple is several times quicker to build.
 SingleStep: TypeAlias = tuple[Observation, float, bool, bool, float, bool]

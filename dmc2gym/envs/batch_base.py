@@ -15,8 +15,9 @@ from dmc2gym.engine import spaces
 from dmc2gym.engine.base_env import BaseEnv, Restored
 from dmc2gym.engine.batch import BatchEngine
 from dmc2gym.host.libraries import MjModel, mujoco
-from dmc2gym.sim import ignored_fields, loading, model_fields
-from dmc2gym.sim.model_edits import ModelEdits
+from dmc2gym.sim import loading
+from dmc2gym.sim.model import ignored_fields, model_fields
+from dmc2gym.sim.model.model_edits import ModelEdits
 
 
 class BatchBase(BaseEnv[Restored]):

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from threading import get_ident
-from typing import Any, Self, Unpack
+from typing import Any
 
 import dm_env
 from numpy.typing import ArrayLike
+from typing_extensions import Self, Unpack
 
 from dmc2gym.common import checks
 from dmc2gym.common.arrays import Array, UserObservation

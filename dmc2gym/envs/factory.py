@@ -3,7 +3,9 @@
 import dataclasses
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
+
+from typing_extensions import Unpack
 
 from dmc2gym.common import checks, gymnasium_vector
 from dmc2gym.common.gymnasium_vector import AutoresetMode

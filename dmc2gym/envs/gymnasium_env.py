@@ -2,12 +2,13 @@
 
 import dataclasses
 from threading import get_ident
-from typing import Any, Self, Unpack
+from typing import Any
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import Box
 from numpy.typing import ArrayLike
+from typing_extensions import Self, Unpack
 
 from dmc2gym.common import checks
 from dmc2gym.common.arrays import Array, UserObservation

@@ -1,7 +1,9 @@
 """`dmc2gym.make`. The env classes are imported on use, since they load MuJoCo."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
+
+from typing_extensions import Unpack
 
 from dmc2gym.common import checks
 from dmc2gym.options.config import DEFAULT_LENGTH, CameraIds, Config, MakeOptions, Options

@@ -2,10 +2,11 @@
 
 import copy
 import weakref
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from typing_extensions import Self
 
 from dmc2gym.common import checks
 from dmc2gym.common.arrays import Array, Seeds

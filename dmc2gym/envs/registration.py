@@ -68,7 +68,7 @@ def register_task(
             f"batched must be a subclass of dmc2gym.batched.BatchedTask, got {batched!r}. Give the "
             "class itself, not an instance."
         )
-    from dmc2gym.sim import admission  # on use, since it loads MuJoCo
+    from dmc2gym.sim.forms import admission  # on use, since it loads MuJoCo
 
     task = admission.admit(pair, loader, batched)
     with _lock:

@@ -1,10 +1,11 @@
 """Resetting and stepping chosen envs of a batch, with no autoreset."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from typing_extensions import Self
 
 from dmc2gym.common import checks
 from dmc2gym.common.arrays import ALL_ROWS, Array, Observation, Rows

@@ -6,9 +6,9 @@ import functools
 import gc
 from collections.abc import Generator, Iterable
 from pathlib import Path
-from typing import Unpack
 
 import numpy as np
+from typing_extensions import Unpack
 
 from dmc2gym.common import interrupts
 from dmc2gym.common.files import PathLike, as_path

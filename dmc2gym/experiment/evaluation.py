@@ -4,9 +4,10 @@ import contextlib
 import functools
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TypeAlias, Unpack, overload
+from typing import TypeAlias, overload
 
 import numpy as np
+from typing_extensions import Unpack
 
 from dmc2gym import wrappers
 from dmc2gym.common import checks

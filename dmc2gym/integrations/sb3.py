@@ -1,10 +1,11 @@
 """Stable-Baselines3: a `VecEnv` over the batched engine."""
 
 import time
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 import numpy as np
+from typing_extensions import Unpack
 
 from dmc2gym.common import checks, extras
 from dmc2gym.common.arrays import Array, Observation

@@ -5,11 +5,12 @@ examples/tensorforce_ppo.py does.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias, Unpack
+from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium.spaces import Box, Dict, Space
 from numpy.typing import ArrayLike
+from typing_extensions import Unpack
 
 from dmc2gym.common import arrays
 from dmc2gym.common.arrays import Array, Observation

@@ -1,10 +1,11 @@
 """Tianshou: a `BaseVectorEnv` over the batched engine."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
+from typing_extensions import Unpack
 
 from dmc2gym.common import arrays, checks, extras
 from dmc2gym.common.arrays import Array, Observation

@@ -1,9 +1,10 @@
 """TorchRL: an `EnvBase` over the batched engine."""
 
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING
 
 import numpy as np
 from gymnasium.spaces import Box
+from typing_extensions import Unpack
 
 from dmc2gym.common import extras
 from dmc2gym.common.arrays import ALL_ROWS, Array, Observation

@@ -8,10 +8,11 @@ import json
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, Literal, Self, TypeAlias, TypedDict, TypeVar, get_args
+from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import DTypeLike
+from typing_extensions import Self
 
 from dmc2gym.common import checks
 from dmc2gym.common.errors import unknown_name, warn

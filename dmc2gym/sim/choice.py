@@ -4,10 +4,13 @@ from collections.abc import Callable
 
 from dmc2gym.common import checks
 from dmc2gym.options.config import Config
-from dmc2gym.sim import batch_models, fast_path, loading, probing, serial_model
-from dmc2gym.sim.batch import BatchSimulator
-from dmc2gym.sim.fast_path import Refusal
-from dmc2gym.sim.serial import SerialSimulator
+from dmc2gym.sim import loading
+from dmc2gym.sim.batch import models as batch_models
+from dmc2gym.sim.batch.simulator import BatchSimulator
+from dmc2gym.sim.forms import fast_path, probing
+from dmc2gym.sim.forms.fast_path import Refusal
+from dmc2gym.sim.live import serial_model
+from dmc2gym.sim.live.serial import SerialSimulator
 from dmc2gym.sim.simulator import VectorSimulator
 from dmc2gym.tasks.sizes import Sizes
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from dmc2gym.common.arrays import Array, Rows
 from dmc2gym.host.libraries import MjModel, mujoco
-from dmc2gym.sim import live_state, model_fields
-from dmc2gym.sim.batch import BatchSimulator
+from dmc2gym.sim.batch.simulator import BatchSimulator
+from dmc2gym.sim.live import live_state
+from dmc2gym.sim.model import model_fields
 from dmc2gym.sim.saved_state import STATE
 from dmc2gym.sim.simulator import Simulator
 

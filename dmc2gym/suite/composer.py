@@ -6,9 +6,9 @@ import importlib
 import math
 import types
 from collections.abc import Callable, Iterator
-from typing import Self
 
 import numpy as np
+from typing_extensions import Self
 
 from dmc2gym.host import libraries  # noqa: F401 - first, so that dm_control comes without OpenGL
 
@@ -16,7 +16,8 @@ from dmc2gym.host import libraries  # noqa: F401 - first, so that dm_control com
 from dm_control import composer, manipulation, mjcf
 
 from dmc2gym.rendering import choice, physics_render
-from dmc2gym.sim import loading, probing
+from dmc2gym.sim import loading
+from dmc2gym.sim.forms import probing
 
 Seed = int | np.random.RandomState | None
 Builder = Callable[[Seed, str], composer.Environment]  # from a seed and a renderer

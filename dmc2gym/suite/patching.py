@@ -1,7 +1,8 @@
 """Putting our loaders in the place of dm_control's."""
 
 from types import ModuleType
-from typing import Self
+
+from typing_extensions import Self
 
 from dmc2gym.host.libraries import suite
 from dmc2gym.suite.environment import load

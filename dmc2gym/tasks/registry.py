@@ -3,7 +3,8 @@
 import importlib
 import re
 from collections.abc import Callable
-from typing import Self
+
+from typing_extensions import Self
 
 from dmc2gym.common import checks
 from dmc2gym.common.errors import unknown_name

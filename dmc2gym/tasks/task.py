@@ -6,7 +6,9 @@ import math
 import pickle
 import pkgutil
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple
+
+from typing_extensions import Self
 
 from dmc2gym.tasks import names
 from dmc2gym.tasks.batched import BatchedTask

@@ -16,7 +16,7 @@ def test_its_ppo_trains_on_whole_episodes(capsys):
 
         def reset(self, **options):
             if self.steps:
-                endings[self.steps, *self.outcome] += 1
+                endings[(self.steps, *self.outcome)] += 1
             self.steps = 0
             return self.env.reset(**options)
 

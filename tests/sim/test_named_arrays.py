@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dmc2gym.sim import named_arrays
+from dmc2gym.sim.live import named_arrays
 from tests.support import assert_same, oracle
 
 KEYS = [

@@ -10,9 +10,9 @@ from dmc2gym.common.gymnasium_vector import AutoresetMode
 from dmc2gym.envs.checking.task_rules import Moment, Subject
 from dmc2gym.envs.gymnasium_env import GymnasiumEnv
 from dmc2gym.envs.vector_env import BatchedEnv
-from dmc2gym.sim import fast_path, form_checks
-from dmc2gym.sim.fast_path import Refusal
-from dmc2gym.sim.form_checks import Outcome
+from dmc2gym.sim.forms import fast_path, form_checks
+from dmc2gym.sim.forms.fast_path import Refusal
+from dmc2gym.sim.forms.form_checks import Outcome
 
 _NUM_ENVS = 2
 

@@ -2,19 +2,21 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, NoReturn, Self
+from typing import NamedTuple, NoReturn
 
 import dm_env
 import numpy as np
+from typing_extensions import Self
 
 from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import Environment, control, mujoco
 from dmc2gym.options.config import Config
-from dmc2gym.sim import fast_path, form_checks, loading, probing, trial
-from dmc2gym.sim.fast_path import Refusal
-from dmc2gym.sim.form_checks import Outcome
-from dmc2gym.sim.live_env import as_reward
-from dmc2gym.sim.own_form import OwnForm
+from dmc2gym.sim import loading
+from dmc2gym.sim.forms import fast_path, form_checks, probing, trial
+from dmc2gym.sim.forms.fast_path import Refusal
+from dmc2gym.sim.forms.form_checks import Outcome
+from dmc2gym.sim.forms.own_form import OwnForm
+from dmc2gym.sim.live.live_env import as_reward
 from dmc2gym.tasks.form import Form
 from dmc2gym.tasks.sizes import flatten_observation, named_leaves
 from dmc2gym.tasks.task import Task

@@ -4,9 +4,10 @@ import dataclasses
 import difflib
 import warnings
 from collections.abc import Mapping
-from typing import Any, Self, TypeAlias
+from typing import Any, TypeAlias
 
 from numpy.typing import ArrayLike
+from typing_extensions import Self
 
 from dmc2gym.common import checks
 from dmc2gym.options.config import OPTION_NAMES, Config

@@ -6,9 +6,10 @@ import functools
 import operator
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
+from typing_extensions import Unpack
 
 from dmc2gym.common import arrays
 from dmc2gym.common.arrays import Array

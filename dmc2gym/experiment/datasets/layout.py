@@ -2,10 +2,10 @@
 
 import dataclasses
 import math
-from typing import Self
 
 import numpy as np
 from gymnasium import spaces
+from typing_extensions import Self
 
 from dmc2gym.common import arrays
 from dmc2gym.engine import memory

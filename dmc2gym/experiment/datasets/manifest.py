@@ -6,9 +6,10 @@ import secrets
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NotRequired, TypedDict, cast
+from typing import Any, cast
 
 import numpy as np
+from typing_extensions import NotRequired, TypedDict
 
 from dmc2gym.common import arrays, files
 from dmc2gym.common.version import VERSION

@@ -3,9 +3,9 @@
 import contextlib
 import dataclasses
 import math
-from typing import Unpack
 
 import numpy as np
+from typing_extensions import Unpack
 
 from dmc2gym.common import arrays, errors
 from dmc2gym.common.arrays import Array, Observation

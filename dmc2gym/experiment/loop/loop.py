@@ -1,6 +1,8 @@
 """The training loop, as its user holds it."""
 
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
+
+from typing_extensions import Self
 
 from dmc2gym.common.files import PathLike
 from dmc2gym.experiment.loop import stages

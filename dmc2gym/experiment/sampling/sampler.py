@@ -1,8 +1,7 @@
 """Drawing windows of consecutive steps, within a bounded memory."""
 
-from typing import Self
-
 import numpy as np
+from typing_extensions import Self
 
 from dmc2gym.common import arrays, checks
 from dmc2gym.experiment.datasets.contents import Contents

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from dmc2gym.common import errors
 from dmc2gym.host import native_mujoco
 from dmc2gym.host.libraries import Environment, mujoco
-from dmc2gym.sim import fast_path
+from dmc2gym.sim.forms import fast_path
 from dmc2gym.tasks.form import Form
 
 if TYPE_CHECKING:
@@ -37,4 +37,5 @@ def try_compiling(
 
 @functools.cache
 def _warn_once(reason: str) -> None:
-    errors.warn(f"dmc2gym steps from Python, which is slower, because {reason}.")
+    message = f"dmc2gym steps from Python, which is slower, because {reason}."
+    errors.warn(message, errors.SlowPathWarning)

@@ -8,10 +8,11 @@ import numpy as np
 from dmc2gym.common.arrays import Array
 from dmc2gym.host import native_mujoco
 from dmc2gym.host.libraries import MjData, MjModel, mujoco
-from dmc2gym.sim import model_fields
-from dmc2gym.sim.compiled import _stepper, tracing
-from dmc2gym.sim.compiled.assembly import Assembler, doubles_from_qpos
-from dmc2gym.sim.compiled.tracing import UntraceableError
+from dmc2gym.sim.compiled import _stepper
+from dmc2gym.sim.forms import tracing
+from dmc2gym.sim.forms.assembly import Assembler, doubles_from_qpos
+from dmc2gym.sim.forms.tracing import UntraceableError
+from dmc2gym.sim.model import model_fields
 from dmc2gym.tasks.batched import Fields
 from dmc2gym.tasks.form import Form
 

@@ -4,11 +4,11 @@ from typing import Protocol
 
 from dmc2gym.common.arrays import Array, Rows
 from dmc2gym.host.libraries import MjModel
-from dmc2gym.sim.batch import BatchSimulator
+from dmc2gym.sim.batch.simulator import BatchSimulator
+from dmc2gym.sim.live.serial import SerialSimulator
 from dmc2gym.sim.motion.batch_access import BatchAccess
 from dmc2gym.sim.motion.reset_values import ResetValues
 from dmc2gym.sim.motion.serial_access import SerialAccess
-from dmc2gym.sim.serial import SerialSimulator
 from dmc2gym.sim.simulator import Simulator
 
 

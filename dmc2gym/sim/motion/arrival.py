@@ -4,8 +4,8 @@ import numpy as np
 
 from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
 from dmc2gym.host import profiling
-from dmc2gym.sim.batch_state import POSITIONS_AND_VELOCITIES
-from dmc2gym.sim.batch_stepping import CompiledStepping, NumpyStepping
+from dmc2gym.sim.batch.state import POSITIONS_AND_VELOCITIES
+from dmc2gym.sim.batch.stepping import CompiledStepping, NumpyStepping
 
 
 def without_physics(stepping: NumpyStepping) -> NumpyStepping:

@@ -9,9 +9,9 @@ from dmc2gym import snapshot
 from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
 from dmc2gym.host import profiling
 from dmc2gym.host.libraries import MjModel, mujoco
-from dmc2gym.sim.batch import BatchSimulator
-from dmc2gym.sim.batch_state import POSITIONS_AND_VELOCITIES
-from dmc2gym.sim.batch_stepping import NumpyStepping
+from dmc2gym.sim.batch.simulator import BatchSimulator
+from dmc2gym.sim.batch.state import POSITIONS_AND_VELOCITIES
+from dmc2gym.sim.batch.stepping import NumpyStepping
 from dmc2gym.sim.motion import arrival, forces, reset_values
 from dmc2gym.sim.motion.reset_values import ResetValues
 from dmc2gym.sim.simulator import Repeats, Stop

@@ -6,7 +6,7 @@ import numpy as np
 
 from dmc2gym.common.arrays import Array, Index
 from dmc2gym.host.libraries import MjModel, mujoco
-from dmc2gym.sim import model_fields
+from dmc2gym.sim.model import model_fields
 from dmc2gym.tasks.batched import Fields, Value
 
 # The fields of `MjData` that a state and the controls decide. Any other counts as a force.

@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import MjModel
-from dmc2gym.sim import model_fields
+from dmc2gym.sim.model import model_fields
 
 # Under a snapshot's names: "model/geom_pos" for a field of the model, "const/body_mass" for one as
 # it was when `mj_setConst` last ran, and "task/_stand_height" for an attribute of the task.

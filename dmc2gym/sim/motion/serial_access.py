@@ -5,11 +5,12 @@ import numpy as np
 from dmc2gym import snapshot
 from dmc2gym.common.arrays import Array, Rows
 from dmc2gym.host.libraries import Environment, MjModel, mujoco
-from dmc2gym.sim import live_state, model_fields
-from dmc2gym.sim.live_env import LiveEnv, as_reward
-from dmc2gym.sim.model_edits import ModelEdits
+from dmc2gym.sim.live import live_state
+from dmc2gym.sim.live.live_env import LiveEnv, as_reward
+from dmc2gym.sim.live.serial import SerialSimulator
+from dmc2gym.sim.model import model_fields
+from dmc2gym.sim.model.model_edits import ModelEdits
 from dmc2gym.sim.motion.reset_values import ResetValues
-from dmc2gym.sim.serial import SerialSimulator
 from dmc2gym.tasks.sizes import flatten_observation
 
 # These are too large to keep for each episode. Its seed brings them back.

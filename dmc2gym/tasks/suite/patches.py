@@ -186,4 +186,5 @@ def _is_own(owner: Definition, name: str, member: object) -> bool:
     else:
         qualified_name = name
         module = owner
-    return function.__code__.co_qualname == qualified_name and function.__globals__ is vars(module)
+    has_its_name = function.__code__.co_name == name and function.__qualname__ == qualified_name
+    return has_its_name and function.__globals__ is vars(module)

@@ -6,9 +6,10 @@ import tempfile
 import zlib
 from collections.abc import Generator
 from pathlib import Path
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Protocol
 
 import numpy as np
+from typing_extensions import Self
 
 from dmc2gym.common import errors
 from dmc2gym.common.arrays import Array

@@ -8,9 +8,9 @@ import numpy as np
 
 from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import Environment
-from dmc2gym.sim import fast_path
-from dmc2gym.sim.live_env import as_reward
-from dmc2gym.sim.own_form import OwnForm
+from dmc2gym.sim.forms import fast_path
+from dmc2gym.sim.forms.own_form import OwnForm
+from dmc2gym.sim.live.live_env import as_reward
 from dmc2gym.tasks.batched import Fields
 from dmc2gym.tasks.form import Form
 from dmc2gym.tasks.sizes import flatten_observation, named_leaves

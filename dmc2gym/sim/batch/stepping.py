@@ -7,9 +7,9 @@ import numpy as np
 from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
 from dmc2gym.host import native_mujoco, profiling
 from dmc2gym.host.libraries import mujoco
-from dmc2gym.sim.batch_state import POSITIONS_AND_VELOCITIES, BatchState
+from dmc2gym.sim.batch.state import POSITIONS_AND_VELOCITIES, BatchState
 from dmc2gym.sim.compiled import outcomes
-from dmc2gym.sim.live_stepping import RK4
+from dmc2gym.sim.live.live_stepping import RK4
 from dmc2gym.sim.simulator import Repeats, Stop
 from dmc2gym.tasks.batched import Fields
 from dmc2gym.tasks.form import Form

@@ -9,7 +9,7 @@ import numpy as np
 
 from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import MjModel
-from dmc2gym.sim import model_fields
+from dmc2gym.sim.model import model_fields
 
 
 class _Original:

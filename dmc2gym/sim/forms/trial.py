@@ -8,9 +8,11 @@ import numpy as np
 
 from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import Environment, control, mujoco
-from dmc2gym.sim import fast_path, form_checks, live_state, loading, write_watch
-from dmc2gym.sim.own_form import OwnForm
-from dmc2gym.sim.write_watch import WriteWatch
+from dmc2gym.sim import loading
+from dmc2gym.sim.forms import fast_path, form_checks, write_watch
+from dmc2gym.sim.forms.own_form import OwnForm
+from dmc2gym.sim.forms.write_watch import WriteWatch
+from dmc2gym.sim.live import live_state
 from dmc2gym.tasks.batched import Fields, Value
 from dmc2gym.tasks.suite import derived
 from dmc2gym.tasks.task import Task, Trial

@@ -5,7 +5,7 @@ import functools
 import inspect
 
 from dmc2gym.host.libraries import Environment
-from dmc2gym.sim import probing, trial
+from dmc2gym.sim.forms import probing, trial
 from dmc2gym.tasks import loaders
 from dmc2gym.tasks.batched import BatchedTask
 from dmc2gym.tasks.loaders import Loader

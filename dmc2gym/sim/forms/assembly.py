@@ -7,7 +7,7 @@ import numpy as np
 
 from dmc2gym.host.libraries import MjData
 from dmc2gym.sim.compiled import _stepper
-from dmc2gym.sim.compiled.tracing import Term, UntraceableError
+from dmc2gym.sim.forms.tracing import Term, UntraceableError
 from dmc2gym.tasks.batched import Value
 
 Instruction: TypeAlias = tuple[int, int, int, int]

@@ -6,8 +6,8 @@ import numpy as np
 
 from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
 from dmc2gym.host.libraries import MjModel, mujoco
-from dmc2gym.sim import model_fields
-from dmc2gym.sim.model_edits import ModelEdits
+from dmc2gym.sim.model import model_fields
+from dmc2gym.sim.model.model_edits import ModelEdits
 from dmc2gym.tasks.form import Form
 
 

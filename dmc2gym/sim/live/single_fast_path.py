@@ -7,9 +7,10 @@ import numpy as np
 from dmc2gym.common.arrays import Array
 from dmc2gym.host import native_mujoco
 from dmc2gym.host.libraries import Environment, MjModel, mujoco, suite
-from dmc2gym.sim import fast_path, simulator
+from dmc2gym.sim import simulator
 from dmc2gym.sim.compiled import choice, outcomes
-from dmc2gym.sim.live_stepping import RK4, Stepper
+from dmc2gym.sim.forms import fast_path
+from dmc2gym.sim.live.live_stepping import RK4, Stepper
 from dmc2gym.sim.simulator import DIVERGED, TERMINATED, Stop
 from dmc2gym.tasks.form import Form
 

@@ -9,12 +9,13 @@ from dmc2gym.common import interrupts
 from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
 from dmc2gym.host import profiling
 from dmc2gym.host.libraries import DmControlTask, Environment, MjData, MjModel, mujoco
-from dmc2gym.sim import loading, model_fields, saved_state
-from dmc2gym.sim.batch_scratch import ScratchEnv
-from dmc2gym.sim.batch_state import POSITIONS_AND_VELOCITIES, BatchState
-from dmc2gym.sim.batch_stepping import CompiledStepping, NumpyStepping
-from dmc2gym.sim.batch_watch import BatchWatch
+from dmc2gym.sim import loading, saved_state
+from dmc2gym.sim.batch.scratch import ScratchEnv
+from dmc2gym.sim.batch.state import POSITIONS_AND_VELOCITIES, BatchState
+from dmc2gym.sim.batch.stepping import CompiledStepping, NumpyStepping
+from dmc2gym.sim.batch.watch import BatchWatch
 from dmc2gym.sim.compiled import choice
+from dmc2gym.sim.model import model_fields
 from dmc2gym.sim.simulator import Repeats, Stop
 from dmc2gym.tasks.form import Form
 from dmc2gym.tasks.sizes import Sizes

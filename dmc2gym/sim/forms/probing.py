@@ -8,7 +8,10 @@ import numpy as np
 
 from dmc2gym.host.libraries import Environment
 from dmc2gym.options.config import Config
-from dmc2gym.sim import live_state, loading, model_fields, trial
+from dmc2gym.sim import loading
+from dmc2gym.sim.forms import trial
+from dmc2gym.sim.live import live_state
+from dmc2gym.sim.model import model_fields
 from dmc2gym.tasks import registry
 from dmc2gym.tasks.suite import catalogue
 from dmc2gym.tasks.task import Task

@@ -8,8 +8,9 @@ import numpy as np
 from dmc2gym import snapshot
 from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import Environment, MjData, MjModel, mujoco, wrapper
-from dmc2gym.sim import loading, model_fields, saved_state
-from dmc2gym.sim.model_edits import ModelEdits
+from dmc2gym.sim import loading, saved_state
+from dmc2gym.sim.model import model_fields
+from dmc2gym.sim.model.model_edits import ModelEdits
 from dmc2gym.sim.saved_state import STATE
 from dmc2gym.tasks.suite import catalogue
 from dmc2gym.tasks.task import Task

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from dmc2gym.host.libraries import DmControlTask, Environment, MjModel
-from dmc2gym.sim.named_arrays import Indexers
+from dmc2gym.sim.live.named_arrays import Indexers
 from dmc2gym.tasks.batched import BatchedTask, Fields, Value
 from dmc2gym.tasks.form import Form
 from dmc2gym.tasks.suite import derived

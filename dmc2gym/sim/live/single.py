@@ -12,11 +12,13 @@ from dmc2gym import snapshot
 from dmc2gym.common.arrays import Array, Rows
 from dmc2gym.host.libraries import Environment, MjData, MjModel
 from dmc2gym.options.config import Config
-from dmc2gym.sim import composer_seeding, fast_path, loading, probing
-from dmc2gym.sim.fast_path import Refusal
-from dmc2gym.sim.live_env import LiveEnv
+from dmc2gym.sim import loading
+from dmc2gym.sim.forms import fast_path, probing
+from dmc2gym.sim.forms.fast_path import Refusal
+from dmc2gym.sim.live import composer_seeding
+from dmc2gym.sim.live.live_env import LiveEnv
+from dmc2gym.sim.live.single_fast_path import SingleFastPath
 from dmc2gym.sim.simulator import Repeats, Stop, repeat
-from dmc2gym.sim.single_fast_path import SingleFastPath
 from dmc2gym.tasks.sizes import Sizes
 from dmc2gym.tasks.suite import catalogue
 from dmc2gym.tasks.suite.patches import PatchWatch

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from dmc2gym.host.libraries import Environment
-from dmc2gym.sim import write_watch
-from dmc2gym.sim.batch_state import BatchState
-from dmc2gym.sim.write_watch import WriteWatch
+from dmc2gym.sim.batch.state import BatchState
+from dmc2gym.sim.forms import write_watch
+from dmc2gym.sim.forms.write_watch import WriteWatch
 from dmc2gym.tasks.form import Form
 from dmc2gym.tasks.task import Task
 

@@ -11,9 +11,10 @@ from dmc2gym.common import interrupts
 from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import Environment, MjModel, control
 from dmc2gym.options.config import Config
-from dmc2gym.sim import composer_seeding, live_state, loading
-from dmc2gym.sim.composer_seeding import HiddenRandomness
-from dmc2gym.sim.model_edits import ModelEdits
+from dmc2gym.sim import loading
+from dmc2gym.sim.live import composer_seeding, live_state
+from dmc2gym.sim.live.composer_seeding import HiddenRandomness
+from dmc2gym.sim.model.model_edits import ModelEdits
 from dmc2gym.sim.simulator import DIVERGED, Stop
 from dmc2gym.tasks.sizes import flatten_observation
 from dmc2gym.tasks.task import Task

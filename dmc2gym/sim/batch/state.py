@@ -12,10 +12,10 @@ from dmc2gym.common.arrays import Array, Rows
 from dmc2gym.host import forks, profiling, resources
 from dmc2gym.host.libraries import Environment, MjModel, mujoco
 from dmc2gym.sim import saved_state
-from dmc2gym.sim.batch_attributes import BatchAttributes
-from dmc2gym.sim.batch_models import ExpandedFields, OwnModels
-from dmc2gym.sim.live_stepping import RK4
-from dmc2gym.sim.model_edits import ModelEdits
+from dmc2gym.sim.batch.attributes import BatchAttributes
+from dmc2gym.sim.batch.models import ExpandedFields, OwnModels
+from dmc2gym.sim.live.live_stepping import RK4
+from dmc2gym.sim.model.model_edits import ModelEdits
 from dmc2gym.tasks.batched import Fields, Value
 from dmc2gym.tasks.form import Form
 

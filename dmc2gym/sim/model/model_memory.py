@@ -3,7 +3,7 @@
 import ctypes
 
 from dmc2gym.host.libraries import MjModel
-from dmc2gym.sim import model_fields
+from dmc2gym.sim.model import model_fields
 
 _DRAWN_ASSETS = ("mesh_", "skin_", "tex_")
 _ALIGNMENT = 64  # bytes, of the arrays in a model's buffer

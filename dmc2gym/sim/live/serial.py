@@ -11,10 +11,12 @@ from dmc2gym import snapshot
 from dmc2gym.common.arrays import Array, Rows
 from dmc2gym.host.libraries import DmControlTask, Environment, MjData, MjModel, control, mujoco
 from dmc2gym.options.config import Config
-from dmc2gym.sim import live_state, loading, model_fields, named_arrays, saved_state, serial_model
-from dmc2gym.sim.live_env import LiveEnv, as_reward
-from dmc2gym.sim.live_stepping import Stepper
-from dmc2gym.sim.serial_model import SharedModel
+from dmc2gym.sim import loading, saved_state
+from dmc2gym.sim.live import live_state, named_arrays, serial_model
+from dmc2gym.sim.live.live_env import LiveEnv, as_reward
+from dmc2gym.sim.live.live_stepping import Stepper
+from dmc2gym.sim.live.serial_model import SharedModel
+from dmc2gym.sim.model import model_fields
 from dmc2gym.sim.simulator import DIVERGED, Repeats, Stop, repeat
 from dmc2gym.tasks.sizes import Sizes, flatten_observation
 from dmc2gym.tasks.suite import patches

@@ -7,7 +7,7 @@ import numpy as np
 
 from dmc2gym.common import errors
 from dmc2gym.host.libraries import Environment
-from dmc2gym.sim.own_form import OwnForm
+from dmc2gym.sim.forms.own_form import OwnForm
 from dmc2gym.tasks.batched import Fields, Value
 from dmc2gym.tasks.form import Form
 from dmc2gym.tasks.sizes import flatten_observation
@@ -23,7 +23,8 @@ class Refusal(NamedTuple):
     def warn(self, task: Task) -> None:
         errors.warn(
             f"{task.name} runs through its own Python methods, at about dm_control's speed and on "
-            f"one thread, because {self.reason}. Its episodes are exact all the same."
+            f"one thread, because {self.reason}. Its episodes are exact all the same.",
+            errors.SlowPathWarning,
         )
 
 

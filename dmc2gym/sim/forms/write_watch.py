@@ -8,8 +8,9 @@ import numpy as np
 
 from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import Environment, mujoco
-from dmc2gym.sim import live_state, model_fields, model_memory
-from dmc2gym.sim.model_edits import ModelEdits
+from dmc2gym.sim.live import live_state
+from dmc2gym.sim.model import model_fields, model_memory
+from dmc2gym.sim.model.model_edits import ModelEdits
 from dmc2gym.tasks.form import Form
 
 _NOT_STATE = ("_random", "_visualize_reward")

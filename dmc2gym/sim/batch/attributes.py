@@ -7,7 +7,7 @@ import numpy as np
 
 from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import Environment
-from dmc2gym.sim import live_state
+from dmc2gym.sim.live import live_state
 
 _EXACT_INTEGERS = 2**53  # float64 holds every whole number up to this
 

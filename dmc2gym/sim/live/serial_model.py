@@ -17,8 +17,11 @@ import numpy as np
 from dmc2gym.common import interrupts
 from dmc2gym.host.libraries import Environment, MjModel, index, wrapper
 from dmc2gym.options.config import Config
-from dmc2gym.sim import loading, model_fields, model_memory, named_arrays, probing
-from dmc2gym.sim.named_arrays import Indexers, NamedArrays
+from dmc2gym.sim import loading
+from dmc2gym.sim.forms import probing
+from dmc2gym.sim.live import named_arrays
+from dmc2gym.sim.live.named_arrays import Indexers, NamedArrays
+from dmc2gym.sim.model import model_fields, model_memory
 from dmc2gym.tasks.task import Task
 
 Source: TypeAlias = tuple[object, ...]  # a call that compiles a model, and its place among such
@@ -126,13 +129,13 @@ def try_sharing(task: Task, config: Config) -> SharedModel | None:
 
 
 def explain_read_only(error: ValueError) -> None:
-    """Add the cause and the way out to NumPy's error about a write to the shared arrays."""
+    """Turn NumPy's error about a write to the shared arrays into one with the way out."""
     if "read-only" in str(error):
-        error.add_note(
-            "The envs of this vector env share their textures and meshes, since the task left them "
-            "alone in its first reset and step. Write to them in every initialize_episode, and "
-            "each env gets its own."
-        )
+        raise ValueError(
+            f"{error}. The envs of this vector env share their textures and meshes, since the task "
+            "left them alone in its first reset and step. Write to them in every "
+            "initialize_episode, and each env gets its own."
+        ) from error
 
 
 def _compilers(get_model: Callable[[Source, Compile], MjModel]) -> Replacements:

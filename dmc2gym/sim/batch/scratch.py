@@ -8,7 +8,8 @@ from dmc2gym.common import interrupts
 from dmc2gym.common.arrays import Array
 from dmc2gym.host import posing
 from dmc2gym.host.libraries import Environment, mujoco
-from dmc2gym.sim import loading, named_arrays
+from dmc2gym.sim import loading
+from dmc2gym.sim.live import named_arrays
 from dmc2gym.sim.saved_state import STATE
 from dmc2gym.tasks.form import Form
 from dmc2gym.tasks.task import Task

@@ -1,0 +1,1 @@
+"""Many envs of tasks that have batched forms, on the native engine."""

@@ -1,0 +1,1 @@
+"""A model's fields: by name, as they were edited, and as plain memory."""
