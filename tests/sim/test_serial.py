@@ -77,7 +77,9 @@ def test_one_warning_names_the_cause_at_the_users_line(make):
         env = make("arm", "chase")
         env.reset(seed=1)
         env.close()
-    assert [each.filename for each in caught if each.category is UserWarning] == [__file__]
+    assert [each.filename for each in caught if each.category is dmc2gym.SlowPathWarning] == [
+        __file__
+    ]
 
 
 def test_a_patched_stock_task(monkeypatch):
