@@ -2,7 +2,7 @@ SHELL := bash
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-BUILD_INPUTS := setup.cfg setup.py pyproject.toml $(wildcard dmc2gym/*/*/native/*)
+BUILD_INPUTS := setup.cfg setup.py pyproject.toml $(shell find dmc2gym/*/*/native -type f)
 PYTEST = $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 FRAMEWORK_ENVS := ding torch ray tensorforce pinned
 FRAMEWORK_TESTS := $(FRAMEWORK_ENVS:%=test-env-%)

@@ -15,8 +15,9 @@ def extension(name):
     native = Path(*name.split(".")).with_name("native")
     return Pybind11Extension(
         name,
-        sources=sorted(map(str, native.glob("*.cpp"))),
-        depends=sorted(map(str, native.glob("*.h"))),
+        sources=sorted(map(str, native.rglob("*.cpp"))),
+        depends=sorted(map(str, native.rglob("*.h"))),
+        include_dirs=[str(native)],
         cxx_std=17,
         extra_compile_args=[
             OPTIMIZATION,

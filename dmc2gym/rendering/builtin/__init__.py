@@ -1,7 +1,7 @@
 """The renderer that needs no OpenGL.
 
 Python copies MuJoCo's scene (`converter`), and the C++ extension `_kernel` draws it. The
-extension's source is in `native/`, where module.cpp says how a frame is drawn.
+extension's source is in `native/`, where python/module.cpp says how a frame is drawn.
 
 This file imports nothing, so that `FIX` can be read where the extension is missing.
 """

@@ -131,7 +131,7 @@ class Mesh:
         """Make it a skin, whose vertices are at rest in the world.
 
         The first two are a state's `xpos` and `xquat`. The rest are the model's `skin_bone*` arrays
-        and `skin_inflate`, as native/mesh.h describes them.
+        and `skin_inflate`, as native/scene/mesh.h describes them.
         """
 
 class Scene:

@@ -1,0 +1,232 @@
+// The entry point of `_kernel`, the compiled half of the built-in renderer. It is a ray tracer that
+// imitates MuJoCo's OpenGL pictures.
+//
+// How a frame is drawn:
+//
+//  1. MuJoCo's geoms, lights and camera are copied into a Scene (scene.h): by Python (py_scene.h),
+//     or for a whole batch on its own threads (batch_drawer.h). validate.cpp checks it.
+//  2. `draw_all` (draw.cpp) cuts the frames into bands of rows, and shares them among threads.
+//     An env's own pictures take the place of the model's textures here (scenery.h).
+//  3. A thread turns the Scene into a PreparedScene (prepared_scene.h). That holds an Object for
+//     each geom, a Light with its shadow casters for each light, and a CameraView of what is on
+//     screen, once for the camera and once for its reflection in the floor.
+//  4. If the sky and floor are those of earlier frames, they are copied from a cache, and only the
+//     tiles that other objects may touch are left to draw (background.h).
+//  5. The triangles of meshes, skins and height fields are placed in the world and culled in
+//     clusters (simd_placing.h), and then rasterized into a depth buffer (simd_raster.h).
+//  6. `trace_rows` (cpu/rows.h) walks the band in packets of 4, 8 or 16 pixels. For each packet,
+//     the Tracer (shading/tracer.h) finds the nearest hit of each sample (shading/shapes.h), the surface
+//     and texture there (shading/surfaces.h, shading/sampling.h), and its lighting and shadows
+//     (shading/lighting.h, shading/shading.h). It then adds the sky (shading/sky.h), the reflection and the
+//     transparent objects.
+//  7. The samples of each pixel are averaged, and stored as bytes.
+//
+// The simd_*.h files are compiled once for each instruction set; see cpu/lanes.h.
+
+#include <pybind11/pybind11.h>
+
+#include "batch/batch_drawer.h"
+#include "python/py_scene.h"
+#include "batch/stacks.h"
+
+namespace dmc2gym {
+namespace {
+
+constexpr py::ssize_t kMaxFrameSide = 4096;
+constexpr int kMaxThreads = 1024;
+constexpr int kMaxRows = 1 << 24;
+
+// What to draw into `frames` follows from their dtype and layout.
+Content checked_content(const py::array& frames) {
+  if (frames.dtype().kind() == 'f') {
+    checked<float>("frames", frames, {kAny, kAny, kAny});
+    return Content::kDepth;
+  }
+  if (frames.dtype().kind() == 'i') {
+    checked<int32_t>("frames", frames, {kAny, kAny, kAny, 2});
+    return Content::kSegmentation;
+  }
+  // (n, height, width, 3) may also be a view of an array that has its channels first.
+  if (frames.ndim() == 4 && !is_contiguous(frames)) {
+    const py::array planes = frames.attr("transpose")(0, 3, 1, 2);
+    checked<uint8_t>("frames", planes, {kAny, 3, kAny, kAny});
+    return Content::kPlanarColour;
+  }
+  checked<uint8_t>("frames", frames, {kAny, kAny, kAny, 3});
+  return Content::kColour;
+}
+
+int checked_threads(int threads) {
+  if (threads < 1 || threads > kMaxThreads) throw py::value_error("threads must be from 1 to 1024");
+  return threads;
+}
+
+Canvas make_canvas(const py::array& frames, BackgroundCache& backgrounds, int threads,
+                   const std::string& instruction_set, const Scenery* scenery) {
+  const Content content = checked_content(frames);
+  const py::ssize_t height = frames.shape(1);
+  const py::ssize_t width = frames.shape(2);
+  if (std::min(height, width) < 1 || std::max(height, width) > kMaxFrameSide) {
+    throw py::value_error("a frame's sides must be from 1 to 4096");
+  }
+  const Format format = {int(width), int(height), content};
+  return {format, trace_rows_for(instruction_set), &backgrounds, checked_threads(threads),
+          format.in_colour() ? scenery : nullptr};
+}
+
+// The address of each of the `count` frames that `slots` names.
+std::vector<char*> find_frames(py::array& frames, const Format& format, const py::array& slots,
+                               py::ssize_t count) {
+  const int32_t* indices = checked_indices("slots", slots, {count}, frames.shape(0));
+  char* first = static_cast<char*>(frames.mutable_data());
+  std::vector<char*> addresses(count);
+  for (py::ssize_t i = 0; i < count; ++i) addresses[i] = first + indices[i] * format.bytes();
+  return addresses;
+}
+
+void draw(const std::vector<std::shared_ptr<PyScene>>& scenes, const py::array& rows,
+          py::array frames, const py::array& slots, BackgroundCache& backgrounds, int threads,
+          const std::string& instruction_set, const Scenery* scenery) {
+  const auto count = static_cast<py::ssize_t>(scenes.size());
+  const Canvas canvas = make_canvas(frames, backgrounds, threads, instruction_set, scenery);
+  const int32_t* envs = checked_indices("rows", rows, {count}, kMaxRows);
+  const std::vector<char*> addresses = find_frames(frames, canvas.format, slots, count);
+  std::vector<Job> jobs;
+  for (py::ssize_t i = 0; i < count; ++i) {
+    if (!scenes[i]) throw py::type_error("scenes must not hold None");
+    jobs.push_back({&scenes[i]->scene, envs[i], addresses[i]});
+  }
+  const py::gil_scoped_release without_gil;
+  draw_all(jobs.data(), jobs.size(), canvas);
+}
+
+std::unique_ptr<BatchDrawer> make_batch_drawer(const py::object& calls, const py::list& scenes) {
+  const auto number = [](py::handle owner, const char* name) {
+    return owner.attr(name).cast<size_t>();
+  };
+  const auto struct_array = [&](py::handle scene, const char* name) -> StructArray {
+    const py::object reader = scene.attr(name);
+    return {number(reader, "address"), number(reader, "stride"),
+            reader.attr("offsets").attr("tolist")().cast<std::vector<size_t>>()};
+  };
+  std::vector<MjvScene> mjv_scenes;
+  for (const py::handle scene : scenes) {
+    mjv_scenes.push_back({number(scene, "address"), number(scene, "ngeom"), number(scene, "nlight"),
+                          struct_array(scene, "geoms"), struct_array(scene, "lights"),
+                          struct_array(scene, "eyes"), struct_array(scene, "lenses")});
+  }
+  const MujocoCalls mujoco = {number(calls, "mjb_apply"),
+                              number(calls, "pose"),
+                              number(calls, "mjv_updateScene"),
+                              number(calls, "mjv_addGeoms"),
+                              number(calls, "option"),
+                              number(calls, "skin_option"),
+                              number(calls, "camera"),
+                              int(number(calls, "categories")),
+                              number(calls, "hfield_data"),
+                              number(calls, "xpos"),
+                              number(calls, "xquat")};
+  return std::make_unique<BatchDrawer>(mujoco, mjv_scenes);
+}
+
+std::vector<int> draw_batch(BatchDrawer& drawer, Address batch, const PyScene& sample,
+                            const py::array& rows, py::array frames, const py::array& slots,
+                            BackgroundCache& backgrounds, int threads,
+                            const std::string& instruction_set, const Scenery* scenery) {
+  const Canvas canvas = make_canvas(frames, backgrounds, threads, instruction_set, scenery);
+  const int32_t* first_row = checked_indices("rows", rows, {kAny}, kMaxRows);
+  const std::vector<int> envs(first_row, first_row + rows.size());
+  if (std::adjacent_find(envs.begin(), envs.end(), std::greater_equal<>()) != envs.end()) {
+    throw py::value_error("rows must rise");
+  }
+  if (canvas.scenery) {
+    for (const int row : envs) canvas.scenery->check(row);
+  }
+  const std::vector<char*> addresses = find_frames(frames, canvas.format, slots, rows.size());
+  const py::gil_scoped_release without_gil;
+  return drawer.draw(batch, sample.scene, envs, addresses, canvas);
+}
+
+py::array join(const py::array& frames, const py::array& slots, bool channels_last, int threads) {
+  const ArrayShape any_shape = {kAny, kAny, kAny, kAny};
+  const ArrayShape of_pixels = {kAny, kAny, kAny, 3};
+  Stacks stacks;
+  stacks.frames = checked<uint8_t>("frames", frames, channels_last ? of_pixels : any_shape);
+  stacks.frame_bytes = frames.shape(1) * frames.shape(2) * frames.shape(3);
+  stacks.slots = checked_indices("slots", slots, {kAny, kAny}, frames.shape(0));
+  stacks.count = slots.shape(0);
+  stacks.length = slots.shape(1);
+  stacks.channels_last = channels_last;
+
+  std::vector<py::ssize_t> shape(frames.shape(), frames.shape() + 4);
+  shape[0] = slots.shape(0);
+  shape[channels_last ? 3 : 1] *= slots.shape(1);
+  py::array joined(frames.dtype(), shape);
+  auto* bytes = static_cast<uint8_t*>(joined.mutable_data());
+  checked_threads(threads);
+  {
+    const py::gil_scoped_release without_gil;
+    join_stacks(stacks, threads, bytes);
+  }
+  return joined;
+}
+
+}  // namespace
+
+// _kernel.pyi documents these names.
+PYBIND11_MODULE(_kernel, module) {
+  using namespace py::literals;
+  PYBIND11_NUMPY_DTYPE(GeomRecord, type, dataid, objtype, objid, category, texid, texuniform, size,
+                       pos, mat, rgba, texrepeat, emission, specular, shininess, reflectance,
+                       modelrbound, castshadow);
+  PYBIND11_NUMPY_DTYPE(LightRecord, type, pos, dir, attenuation, ambient, diffuse, specular, cutoff,
+                       exponent, castshadow);
+  PYBIND11_NUMPY_DTYPE(CameraRecord, pos, forward, up, frustum_center, frustum_width,
+                       frustum_bottom, frustum_top, frustum_near, frustum_far, projection);
+  module.attr("GEOM") = py::dtype::of<GeomRecord>();
+  module.attr("LIGHT") = py::dtype::of<LightRecord>();
+  module.attr("CAMERA") = py::dtype::of<CameraRecord>();
+  py::register_exception<Unsupported>(module, "Unsupported");
+
+  py::class_<Texture, std::shared_ptr<Texture>>(module, "Texture")
+      .def(py::init(&make_texture), "rgb"_a, "cube"_a);
+  py::class_<Settings>(module, "Settings")
+      .def(py::init<int, bool, int, float, float, bool, bool, float, std::array<float, 3>, int>(),
+           "skybox"_a, "multisample"_a, "shadow_size"_a, "shadow_clip"_a, "shadow_scale"_a,
+           "reflection"_a = true, "cull_face"_a = true, "haze"_a = 0,
+           "haze_colour"_a = std::array<float, 3>{}, "box_cells"_a = 4);
+  py::class_<Pictures, std::shared_ptr<Pictures>>(module, "Pictures")
+      .def(py::init(&make_pictures), "bank"_a, "shown"_a, "palette"_a, py::keep_alive<1, 2>(),
+           py::keep_alive<1, 3>(), py::keep_alive<1, 4>());
+  py::class_<Scenery>(module, "Scenery")
+      .def(py::init(&make_scenery), "textures"_a, "screen"_a, py::keep_alive<1, 2>(),
+           py::keep_alive<1, 3>());
+  py::class_<Faces, std::shared_ptr<Faces>>(module, "Faces")
+      .def(py::init(&make_faces), "vertices"_a, "faces"_a);
+  py::class_<PyMesh>(module, "Mesh")
+      .def(py::init<int, const py::array&, std::shared_ptr<Faces>, const Attribute&,
+                    const Attribute&, bool>(),
+           "geom"_a, "vertices"_a, "faces"_a, "normals"_a = py::none(), "texcoords"_a = py::none(),
+           "creased"_a = false)
+      .def("set_heights", &PyMesh::set_heights, "heights"_a, "start"_a, "rows"_a, "columns"_a,
+           "max_height"_a)
+      .def("set_bones", &PyMesh::set_bones, "body_positions"_a, "body_rotations"_a, "bodies"_a,
+           "rest_positions"_a, "rest_rotations"_a, "starts"_a, "counts"_a, "vertices"_a,
+           "weights"_a, "inflation"_a);
+  py::class_<PyScene, std::shared_ptr<PyScene>>(module, "Scene")
+      .def(py::init<const py::array&, const py::array&, const py::array&, std::vector<PyMesh>,
+                    std::vector<std::shared_ptr<Texture>>, const Settings&>(),
+           "geoms"_a, "lights"_a, "eyes"_a, "meshes"_a, "textures"_a, "settings"_a);
+  py::class_<BackgroundCache>(module, "BackgroundCache").def(py::init<>());
+  py::class_<BatchDrawer>(module, "BatchDrawer")
+      .def(py::init(&make_batch_drawer), "calls"_a, "scenes"_a)
+      .def("draw", &draw_batch, "batch"_a, "sample"_a, "rows"_a, "frames"_a, "slots"_a,
+           "backgrounds"_a, "threads"_a, "instruction_set"_a, "scenery"_a = py::none());
+
+  module.def("instruction_sets", &instruction_sets);
+  module.def("draw", &draw, "scenes"_a, "rows"_a, "frames"_a, "slots"_a, "backgrounds"_a,
+             "threads"_a, "instruction_set"_a, "scenery"_a = py::none());
+  module.def("join", &join, "frames"_a, "slots"_a, "channels_last"_a, "threads"_a);
+}
+
+}  // namespace dmc2gym
