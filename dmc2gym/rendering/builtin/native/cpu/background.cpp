@@ -55,6 +55,7 @@ std::string cache_key(const Scene& scene, const Format& format, Layers layers) {
   append_bytes(key, scene.settings.reflection);
   append_bytes(key, scene.settings.cull_face);
   append_bytes(key, scene.settings.box_cells);
+  append_bytes(key, scene.settings.texture_from_corner);
   append_bytes(key, scene.settings.haze);
   append_bytes(key, scene.settings.haze_colour);
   append_bytes(key, scene.settings.shadow_size);

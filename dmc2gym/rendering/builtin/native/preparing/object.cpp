@@ -74,7 +74,7 @@ Object::Object(const Scene& scene, int index, Vec3 viewer)
     texture = scene.texture_at(geom->texid);
     palette = scene.palette_at(geom->texid);
     to_texture = texture_map(*this);
-    if (shape == kPlane) {  // its texture starts in a corner, if it has one
+    if (shape == kPlane && scene.settings.texture_from_corner) {
       const Vec3 corner_to_centre =
           axes.x * std::max(geom->size[0], 0.0f) - axes.y * std::max(geom->size[1], 0.0f);
       texture_at_centre =

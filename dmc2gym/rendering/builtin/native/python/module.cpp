@@ -191,10 +191,12 @@ PYBIND11_MODULE(_kernel, module) {
   py::class_<Texture, std::shared_ptr<Texture>>(module, "Texture")
       .def(py::init(&make_texture), "rgb"_a, "cube"_a);
   py::class_<Settings>(module, "Settings")
-      .def(py::init<int, bool, int, float, float, bool, bool, float, std::array<float, 3>, int>(),
+      .def(py::init<int, bool, int, float, float, bool, bool, float, std::array<float, 3>, int,
+                    bool>(),
            "skybox"_a, "multisample"_a, "shadow_size"_a, "shadow_clip"_a, "shadow_scale"_a,
            "reflection"_a = true, "cull_face"_a = true, "haze"_a = 0,
-           "haze_colour"_a = std::array<float, 3>{}, "box_cells"_a = 4);
+           "haze_colour"_a = std::array<float, 3>{}, "box_cells"_a = 4,
+           "texture_from_corner"_a = true);
   py::class_<Pictures, std::shared_ptr<Pictures>>(module, "Pictures")
       .def(py::init(&make_pictures), "bank"_a, "shown"_a, "palette"_a, py::keep_alive<1, 2>(),
            py::keep_alive<1, 3>(), py::keep_alive<1, 4>());

@@ -100,6 +100,7 @@ struct Settings {
   float haze = 0;         // the share of the way to the sky that it covers; 0 turns it off
   std::array<float, 3> haze_colour = {};
   int box_cells = 4;  // along each side of a box, in the grid on which OpenGL lights it
+  bool texture_from_corner = true;  // of a finite plane; before MuJoCo 3.12, from its centre
 };
 
 struct Scene {
