@@ -4,13 +4,11 @@ from typing import Generic, TypeVar, overload
 
 from typing_extensions import Self
 
-from dmc2gym.common import errors
-
 Value = TypeVar("Value")
 
 
 class Fixed(Generic[Value]):
-    """Keeps what is assigned, but warns if that is a change, since the env won't follow it."""
+    """Refuses a change, since the env wouldn't follow it."""
 
     def __init__(self, way_out: str) -> None:
         self._way_out = way_out
@@ -34,5 +32,5 @@ class Fixed(Generic[Value]):
     def __set__(self, env: object, value: Value) -> None:
         is_made = "_engine" in vars(env) and self._name in vars(env)
         if is_made and vars(env)[self._name] != value:
-            errors.warn(f"Assigning {self._name} doesn't change the env. {self._way_out}")
+            raise AttributeError(f"An env's {self._name} can't be changed. {self._way_out}")
         vars(env)[self._name] = value

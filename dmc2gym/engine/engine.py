@@ -1,7 +1,6 @@
 """Episodes on a simulator: seeding, frame skip, and what a step gives."""
 
 import contextlib
-import math
 import threading
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
@@ -19,7 +18,7 @@ from dmc2gym.engine.thread_guard import ThreadGuard
 from dmc2gym.engine.varying.varier import IDENTITY, Varier
 from dmc2gym.host import resources
 from dmc2gym.host.libraries import control
-from dmc2gym.options.config import DEFAULT_LENGTH, Config
+from dmc2gym.options.config import Config
 from dmc2gym.sim.simulator import Simulator
 
 
@@ -68,7 +67,6 @@ class Engine:
         self.closed = False
         self._row_numbers = np.arange(self.num_envs)
         self._rewards = np.zeros(self.num_envs)  # of each env's latest step
-        _warn_of_other_length(config, simulator)
 
     @property
     def lock(self) -> threading.RLock:
@@ -222,9 +220,8 @@ class Engine:
         if self.varier is not None:
             return self.varier.prepare_to_load(arrays)
         if IDENTITY in arrays:
-            errors.warn(
-                "This snapshot has variations, and the env has none. It takes over the model as it "
-                "was drawn, for good, but no pictures. Make the env with the same variations."
+            raise ValueError(
+                "This snapshot has variations, and the env has none. Make the env with the same."
             )
         return lambda: None
 
@@ -242,17 +239,3 @@ class Engine:
         if self.config.on_divergence == "raise":
             raise control.PhysicsError(f"{message} Call reset(), or use on_divergence='truncate'.")
         errors.warn(message, RuntimeWarning)
-
-
-def _warn_of_other_length(config: Config, simulator: Simulator) -> None:
-    """The default length is fixed. With other kwargs, or on a fork, a task may have another."""
-    sizes = simulator.sizes
-    default = simulator.task.default_options.get("episode_length", DEFAULT_LENGTH)
-    is_default = config.episode_length == default and math.isinf(config.time_limit)
-    if is_default and config.episode_length and sizes.own_length not in (None, default):
-        seconds = config.episode_length * sizes.control_timestep
-        errors.warn(
-            f"In dm_control this {config.name} has episodes of {sizes.own_length} control steps, "
-            f"and here of {config.episode_length}. Give episode_length={sizes.own_length} to match "
-            f"it, or time_limit={seconds:g} to keep them as they are."
-        )

@@ -98,7 +98,7 @@ class DMCWrapper(BaseEnv[UserObservation], Forwarding):
         channels_first: bool | None = None,
         **options: Unpack[WrapperOptions],
     ) -> None:
-        config = Config.from_options(
+        config = Config.for_classic(
             domain_name,
             task_name,
             task_kwargs=task_kwargs,

@@ -90,10 +90,10 @@ def make(
         camera_id: A camera's number or name, or -1 for the free camera; 0 by default. With a list,
             the cameras' frames are joined along the channel axis.
         frame_skip: For how many control steps an action is repeated; 1 by default.
-        episode_length: In control steps, before `frame_skip`. None never ends. The default is
-            1000, or the own time limit of a registered, manipulation or locomotion task.
+        episode_length: In control steps, before `frame_skip`. None never ends. The default is the
+            task's own length; in the classic env that of a suite task is always 1000.
         environment_kwargs: Passed to dm_control's `Environment`.
-        time_limit: In simulated seconds. The shorter of the two limits applies.
+        time_limit: In simulated seconds. With an `episode_length`, the shorter limit applies.
         channels_first: Whether frames are `(3, height, width)`, the default, or
             `(height, width, 3)`.
         api: "classic" for the old Gym API, or "gymnasium".
@@ -136,4 +136,4 @@ def make(
         return GymnasiumEnv(domain_name, task_name, **all_options)
     from dmc2gym.envs.classic_env import ClassicEnv
 
-    return ClassicEnv(Config.from_options(domain_name, task_name, **all_options))
+    return ClassicEnv(Config.for_classic(domain_name, task_name, **all_options))

@@ -15,7 +15,8 @@ from numpy.typing import DTypeLike
 from typing_extensions import Self
 
 from dmc2gym.common import checks
-from dmc2gym.common.errors import unknown_name, warn
+from dmc2gym.common.errors import unknown_name
+from dmc2gym.options import length
 from dmc2gym.options.pictures import PICTURES
 from dmc2gym.options.presets import Preset, preset_options
 from dmc2gym.tasks import names, registry
@@ -33,7 +34,7 @@ class _Default(int):
     """A default in a signature, which can be told from the same number given by the user."""
 
 
-DEFAULT_LENGTH: int = _Default(1000)  # control steps, unless a task has a default of its own
+DEFAULT_LENGTH: int = _Default(length.USUAL_LENGTH)  # stands for the task's own
 
 _MAX_CAMERAS = 64
 
@@ -184,7 +185,7 @@ class Config:
     channels_first: bool = _option(True, checks.flag)
     frame_skip: int = _option(1, _positive)
     frame_stack: int = _option(1, partial(_positive, high=checks.MAX_STACK))
-    episode_length: int | None = _option(int(DEFAULT_LENGTH), _or_none(_positive))
+    episode_length: int | None = _option(length.USUAL_LENGTH, _or_none(_positive))
     time_limit: float = _option(math.inf, checks.seconds)
     normalize_actions: bool = _option(True, checks.flag)
     visualize_reward: bool = _option(False, checks.flag)
@@ -205,6 +206,15 @@ class Config:
     ) -> Self:
         """Check a user's options, and look up a task whose name may be spelt loosely."""
         return cls.for_task(*registry.resolve(domain_name, task_name), **options)
+
+    @classmethod
+    def for_classic(cls, domain_name: str, task_name: str | None, /, **options: object) -> Self:
+        """`from_options`, but the suite's tasks last 1000 control steps, as in the 2022 dmc2gym."""
+        pair = registry.resolve(domain_name, task_name)
+        is_open = _is_left_open("episode_length", options.get("episode_length", DEFAULT_LENGTH))
+        if is_open and "episode_length" not in registry.default_options(*pair):
+            options["episode_length"] = length.USUAL_LENGTH
+        return cls.for_task(*pair, **options)
 
     @classmethod
     def from_stored(cls, options: Mapping[str, object], source: object) -> Self:
@@ -253,7 +263,10 @@ class Config:
                 "visualize_reward=True would leak the reward into pixel observations. "
                 "Turn it off, or use state observations."
             )
-        return config
+        if "episode_length" in given:
+            return config
+        own_length = length.own_length(config, has_time_limit="time_limit" in given)
+        return dataclasses.replace(config, episode_length=own_length)
 
     @property
     def name(self) -> str:
@@ -328,11 +341,12 @@ OPTION_NAMES = ("domain_name", "task_name", *_CHECKS)
 
 # For these, None stands for the preset's value or else the default.
 _LEFT_TO_PRESET = ("from_pixels", "height", "width", "camera_id", "frame_skip", "channels_first")
+_LEFT_OPEN = (*_LEFT_TO_PRESET, "time_limit")
 
 
 def _is_left_open(name: str, value: object) -> bool:
     """Whether an option's value only asks for the preset's or the task's."""
-    return name in _LEFT_TO_PRESET if value is None else isinstance(value, _Default)
+    return name in _LEFT_OPEN if value is None else isinstance(value, _Default)
 
 
 def _merge_from_pixels(given: dict[str, Any]) -> None:
@@ -340,10 +354,8 @@ def _merge_from_pixels(given: dict[str, Any]) -> None:
         return
     from_pixels = given.pop("from_pixels")
     obs_type = given.setdefault("obs_type", "pixels" if from_pixels else "state")
-    if from_pixels and "pixels" not in obs_type:
-        raise ValueError(f"from_pixels=True contradicts obs_type={obs_type!r}. Give only one.")
-    if not from_pixels and "pixels" in obs_type:
-        warn(f"from_pixels=False is ignored beside obs_type={obs_type!r}. Give only one.")
+    if from_pixels != ("pixels" in obs_type):
+        raise ValueError(f"from_pixels={from_pixels} contradicts obs_type={obs_type!r}. Give one.")
 
 
 def _merge_task_kwargs(given: dict[str, Any]) -> None:

@@ -2,6 +2,7 @@ import itertools
 import random
 import warnings
 
+import gymnasium
 import numpy as np
 import pytest
 from dm_control.rl.control import PhysicsError
@@ -38,6 +39,7 @@ def test_frame_skip_3_gives_334_steps_in_every_episode():
         ({"time_limit": 0.5, "episode_length": 20}, 20),
         ({"time_limit": 12, "episode_length": None}, 1200),
         ({"time_limit": 100}, 1000),
+        ({"environment_kwargs": {"control_timestep": 0.02}}, 1000),
         ({"task_kwargs": {"time_limit": 0.3}}, 30),
         ({"episode_length": 1500, "visualize_reward": True}, 1500),
     ],
@@ -45,6 +47,23 @@ def test_frame_skip_3_gives_334_steps_in_every_episode():
 def test_the_shorter_limit_applies(options, steps):
     env = dmc2gym.make("cartpole", "balance", **options)
     assert episode_length(env) == env._max_episode_steps == env.spec.max_episode_steps == steps
+
+
+@pytest.mark.parametrize(
+    ("options", "steps"),
+    [
+        ({"environment_kwargs": {"control_timestep": 0.05}}, 200),
+        ({"environment_kwargs": {"control_timestep": 0.05}, "episode_length": 1000}, 1000),
+        ({"environment_kwargs": {"control_timestep": 0.05}, "time_limit": 50}, 1000),
+        ({"time_limit": 12}, 1200),
+        ({"task_kwargs": {"time_limit": float("inf")}}, None),
+    ],
+)
+def test_outside_the_classic_env_the_length_is_the_tasks_own(options, steps):
+    env = dmc2gym.make("cartpole", "balance", api="gymnasium", **options)
+    assert env.spec.max_episode_steps == steps
+    assert gymnasium.make(env.spec).unwrapped.spec.max_episode_steps == steps
+    assert dmc2gym.make_vec("cartpole", "balance", 1, **options).spec.max_episode_steps == steps
 
 
 def test_an_episode_without_a_length_goes_on():

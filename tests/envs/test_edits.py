@@ -157,23 +157,16 @@ def test_get_obs_can_be_replaced_on_an_instance():
         (dmc2gym.make_multiagent, "max_cycles"),
     ],
 )
-def test_an_attribute_that_only_reports_warns_of_a_change(make, name):
+def test_an_attribute_that_only_reports_refuses_a_change(make, name):
     env = make("pendulum-swingup")
-    with pytest.warns(UserWarning, match=f"Assigning {name} doesn't change the env") as caught:
-        setattr(env, name, getattr(env, name))
+    setattr(env, name, getattr(env, name))
+    with pytest.raises(AttributeError, match=f"{name} can't be changed"):
         setattr(env, name, 7)
-    assert len(caught) == 1
 
 
-def test_options_that_have_no_effect_are_reported():
-    with pytest.warns(UserWarning, match="from_pixels=False is ignored"):
+def test_from_pixels_may_not_contradict_obs_type():
+    with pytest.raises(ValueError, match="from_pixels=False contradicts"):
         dmc2gym.DMC2GymEnv({"domain_name": "cup-catch", "from_pixels": False, "obs_type": "pixels"})
-    slower = {"environment_kwargs": {"control_timestep": 0.05}}
-    with pytest.warns(UserWarning, match="episode_length=200 to match it, or time_limit=50 "):
-        dmc2gym.make("cartpole-swingup", **slower)
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", UserWarning)
-        assert dmc2gym.make("cartpole-swingup", time_limit=50, **slower)._max_episode_steps == 1000
 
 
 def test_a_batch_runs_beside_a_profiled_env():

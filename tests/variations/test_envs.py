@@ -107,7 +107,7 @@ def test_a_snapshot_needs_the_same_variations_and_footage_wherever_that_lies():
             make(other).restore(saved)
     with pytest.raises(ValueError, match="taken without any"):
         make(Colors()).restore(make(None).snapshot())
-    with pytest.warns(UserWarning, match="the env has none"):
+    with pytest.raises(ValueError, match="the env has none"):
         make(None).restore(saved)
 
 

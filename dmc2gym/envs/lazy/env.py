@@ -23,10 +23,9 @@ from dmc2gym.engine.spaces import Space
 from dmc2gym.envs.lazy.normalizers import RewardNormalizer
 from dmc2gym.envs.lazy.settings import Settings
 from dmc2gym.envs.lazy.shaping import Shaper
-from dmc2gym.options.config import Config
+from dmc2gym.options import length
 from dmc2gym.snapshot import Snapshot, contents, section
 from dmc2gym.tasks import registry
-from dmc2gym.tasks.sizes import Sizes
 from dmc2gym.tasks.task import Task
 
 if TYPE_CHECKING:
@@ -227,7 +226,7 @@ class DMC2GymEnv(BaseEnv[UserObservation]):
         settings = self._settings
         config = settings.config
         task = registry.find(config.domain_name, config.task_name)
-        sizes = _sizes_of(task, config)
+        sizes = length.sizes_of(config)
         sizes.check_cameras(config.cameras, bool(config.pictures))
         stacked = dataclasses.replace(config, frame_stack=settings.frame_stack)
         check_memory(stacked, sizes, num_envs=1)
@@ -286,15 +285,6 @@ class DMC2GymEnv(BaseEnv[UserObservation]):
         if WHOLE in self._shapers:
             return method(self._shapers[WHOLE], obs)
         return {key: method(shaper, obs[key]) for key, shaper in self._shapers.items()}
-
-
-def _sizes_of(task: Task, config: Config) -> Sizes:
-    if task.sizes is not None and not config.task_kwargs and not config.environment_kwargs:
-        return task.sizes
-    # These sizes can't be known in advance, so the task is loaded once to be measured.
-    from dmc2gym.sim import loading
-
-    return Sizes.measure(loading.load(task, config, config.seed))
 
 
 def _reward_bounds(settings: Settings, task: Task) -> tuple[float, float]:
