@@ -13,7 +13,6 @@ from typing_extensions import Unpack
 from dmc2gym.common import interrupts
 from dmc2gym.common.files import PathLike, as_path
 from dmc2gym.experiment import policies, progress, workers
-from dmc2gym.experiment.datasets import manifest
 from dmc2gym.experiment.datasets.buffer import EpisodeBuffer
 from dmc2gym.experiment.datasets.dataset import Dataset
 from dmc2gym.experiment.datasets.episodes import Episode
@@ -26,7 +25,6 @@ from dmc2gym.experiment.runs import (
     PolicyByTask,
     TaskName,
     batch_size_within_memory,
-    frame_skip_to_continue,
     many_runs,
     one_run,
 )
@@ -87,7 +85,7 @@ def collect(
     """
     run = one_run(policy, domain_name, task_name, episodes, for_training(seed), options)
     paths = {run.run_key: as_path(path, "dataset's folder")}
-    datasets = _collect_runs([run], paths, options, format, overwrite, batch_size, ray_workers)
+    datasets = _collect_runs([run], paths, format, overwrite, batch_size, ray_workers)
     return datasets[run.run_key]
 
 
@@ -136,13 +134,12 @@ def collect_all(
     runs = many_runs(policy, tasks, seeds, episodes, for_training, options)
     run_keys = [run.run_key for run in runs]
     paths = {(task, seed): root / f"{without_slash(task)}-seed{seed}-v0" for task, seed in run_keys}
-    return _collect_runs(runs, paths, options, format, overwrite, batch_size, ray_workers)
+    return _collect_runs(runs, paths, format, overwrite, batch_size, ray_workers)
 
 
 def _collect_runs(
     runs: list[Job],
     paths: dict[RunKey, Path],
-    options: RunOptions,
     format: DatasetFormat,
     overwrite: bool,
     batch_size: int | None,
@@ -153,8 +150,6 @@ def _collect_runs(
     jobs: list[Job] = []
     writers: dict[RunKey, Writer] = {}
     for run in runs:
-        if not overwrite:
-            run = _as_stored(run, options, paths[run.run_key])
         layout = Layout.of_config(run.config)
         jobs += _split_into_batches(run, layout, batch_size)
         writers[run.run_key] = Writer(
@@ -181,14 +176,6 @@ def _collect_runs(
 
     interrupts.run_then(write_all, release_all)
     return {run_key: Dataset(path) for run_key, path in paths.items()}
-
-
-def _as_stored(run: Job, options: RunOptions, path: Path) -> Job:
-    """The run, with the frame skip that its preset gave when the dataset at `path` was begun."""
-    if not (path / manifest.NAME).is_file():
-        return run
-    frame_skip = frame_skip_to_continue(run.config, options, manifest.read(path)["options"], path)
-    return dataclasses.replace(run, config=dataclasses.replace(run.config, frame_skip=frame_skip))
 
 
 def _split_into_batches(run: Job, layout: Layout, batch_size: int | None) -> list[Job]:

@@ -1,20 +1,23 @@
 """From the arguments of `evaluate` and `collect` to checked runs, before anything is played."""
 
+import itertools
 from collections.abc import Callable, Iterable, Mapping
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
-from dmc2gym.common import checks, errors
+from dmc2gym.common import checks
 from dmc2gym.experiment import policies
 from dmc2gym.experiment.policies import Policy
 from dmc2gym.experiment.rollouts import Job
 from dmc2gym.experiment.seeds import EpisodeSeeds
-from dmc2gym.options import presets
 from dmc2gym.options.config import Config, RunOptions
 from dmc2gym.tasks import registry
 
+MAX_EPISODES = 1_000_000  # of one call, over all its runs
+MAX_RUNS = 10_000  # tasks times seeds
 DEFAULT_BATCH_SIZE = 64
 _DEFAULT_BATCH_BYTES = 256 * 2**20
 
+Item = TypeVar("Item")
 TaskName: TypeAlias = str | tuple[str, str]  # "walker-walk" or ("walker", "walk")
 
 # A mapping's key type has to match exactly, so each way to name the tasks is listed.
@@ -34,7 +37,7 @@ def one_run(
     """A whole run as one job, for the caller to split into batches."""
     config = env_config(domain_name, task_name, options)
     check_episodes_end(config)
-    episodes = checks.integer("episodes", episodes, 1)
+    episodes = checks.integer("episodes", episodes, 1, MAX_EPISODES)
     return Job(config, policies.resolve(policy), seeds, range(episodes), options.get("num_threads"))
 
 
@@ -47,10 +50,11 @@ def many_runs(
     options: RunOptions,
 ) -> list[Job]:
     """`one_run` for each task and seed. One that is listed twice is run once."""
-    _check_is_list("tasks", tasks)
-    _check_is_list("seeds", run_seeds)
-    unique_tasks = list(dict.fromkeys(map(resolve_task, tasks)))
-    unique_seeds = list(dict.fromkeys(run_seeds))
+    unique_tasks = list(dict.fromkeys(map(resolve_task, _as_list("tasks", tasks))))
+    unique_seeds = list(dict.fromkeys(_as_list("seeds", run_seeds)))
+    num_runs = len(unique_tasks) * len(unique_seeds)
+    checks.integer("The number of tasks times seeds", num_runs, 1, MAX_RUNS)
+    checks.integer(f"episodes, in each of {num_runs} runs,", episodes, 1, MAX_EPISODES // num_runs)
     if isinstance(policy, Mapping):
         policy_of = {resolve_task(task): its_policy for task, its_policy in policy.items()}
     else:
@@ -72,28 +76,11 @@ def env_config(domain_name: str, task_name: str | None, options: RunOptions) -> 
     return Config.for_batch(domain_name, task_name, env_options)
 
 
-def former_frame_skip(config: Config, options: RunOptions) -> int | None:
-    """The frame skip that earlier releases took from these options, if it was another."""
-    if options.get("frame_skip") is not None:
-        return None
-    return presets.former_frame_skip(options.get("preset"), config.domain_name, config.task_name)
-
-
-def frame_skip_to_continue(
-    config: Config, options: RunOptions, stored: Mapping[str, object], path: object
-) -> int:
-    """The frame skip for going on with the file at `path`, which has the `stored` options.
-
-    A file that was begun under a preset's former frame skip keeps it.
-    """
-    former = former_frame_skip(config, options)
-    if former is None or stored.get("frame_skip") != former:
-        return config.frame_skip
-    errors.warn(
-        f"{path} has frame_skip={former}, which the preset used to give on {config.name}, and "
-        f"keeps it. New runs get {config.frame_skip}. Give frame_skip={former} to confirm this."
-    )
-    return former
+def is_shipped(config: Config) -> bool:
+    """Whether the envs run only our code and dm_control's, unchanged. A name then tells all."""
+    modules = [type(variation).__module__ for variation in config.variations]
+    has_own_variations = any(not module.startswith("dmc2gym.") for module in modules)
+    return registry.find(config.domain_name, config.task_name).is_known and not has_own_variations
 
 
 def check_episodes_end(config: Config) -> None:
@@ -122,6 +109,10 @@ def resolve_task(task: TaskName) -> tuple[str, str]:
     return registry.resolve(task, None)
 
 
-def _check_is_list(name: str, values: object) -> None:
+def _as_list(name: str, values: Iterable[Item]) -> list[Item]:
     if isinstance(values, str) or not isinstance(values, Iterable):
         raise TypeError(f"{name} must be a list, got {values!r}.")
+    listed = list(itertools.islice(values, MAX_RUNS + 1))  # they may never end
+    if not 1 <= len(listed) <= MAX_RUNS:
+        raise ValueError(f"Give from 1 to {MAX_RUNS} {name}.")
+    return listed

@@ -121,6 +121,27 @@ def test_actions_are_stored_as_clipped():
     assert dataset[0].actions.tolist() == [[1.0, -0.5]] * 5
 
 
+@BOTH
+def test_the_actions_that_densities_are_of_are_kept(format):
+    def policy(obs):
+        return np.array([[3.0, -0.5], [1.0, 0.0]]), np.full(2, 0.1)
+
+    dataset = collect_some(policy, episodes=2, format=format)
+    for clipped, within in (dataset, dataset.convert("new-v0", "reacher-hard")):
+        assert clipped.unclipped_actions.tolist() == [[3.0, -0.5]] * 5
+        assert within.unclipped_actions is None
+
+
+@pytest.mark.parametrize("namespace", ["sac-lr0.001", "a", "runs/data", "my runs"])
+def test_a_namespace_that_would_break_minaris_listing_is_refused(namespace, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", "root")
+    collect_some(path="root/dmc/good-v0", episodes=1, format="minari")
+    with pytest.raises(ValueError, match=f"namespace '{namespace}'"):
+        collect_some(path=f"root/{namespace}/bad-v0", format="minari")
+    assert list(minari.list_local_datasets()) == ["dmc/good-v0"]
+    assert minari.namespace.list_local_namespaces() == ["dmc"]
+
+
 def test_two_policies_datasets_can_be_joined():
     ids = [
         set(pd.read_parquet(collect_some(p, f"{n}").path).mdp_id)

@@ -14,7 +14,7 @@ from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.experiment import Dataset, Logging, Loop, LoopConfig, Recording, collect
 from dmc2gym.experiment.datasets import replay
 from dmc2gym.options.config import Config
-from tests.experiment.support import SHORT, TASK, Learner, collect_some, logged, run
+from tests.experiment.support import SHORT, TASK, Learner, collect_some, logged
 from tests.support import assert_same
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -91,7 +91,7 @@ def test_a_dataset_of_version_1_is_extended(format):
     assert (manifest["version"], manifest["numbers"]) == (2, [[0, 3]])
     if format == "minari":
         episodes = minari.MinariDataset(folder / "data").iterate_episodes()
-        assert [each.infos["action_probability"].shape for each in episodes] == [(6,)] * 3
+        assert [each.infos["action_probability"].shape for each in episodes] == [(6, 1)] * 3
 
 
 def test_a_dataset_of_version_1_that_has_lost_an_episode_is_refused():
@@ -104,30 +104,18 @@ def test_a_dataset_of_version_1_that_has_lost_an_episode_is_refused():
 FORMER_DRQ = {"preset": "drq", "obs_type": "state", "episode_length": 8}
 
 
-def test_a_dataset_keeps_the_frame_skip_that_its_preset_used_to_give():
-    collect("random", "reacher-hard", path="data", episodes=1, frame_skip=4, **FORMER_DRQ)
-    with pytest.warns(UserWarning, match="has frame_skip=4"):
-        longer = collect("random", "reacher-hard", path="data", episodes=2, **FORMER_DRQ)
-    assert [len(episode) for episode in longer] == [2, 2]
-    anew = collect("random", "reacher-hard", path="data", episodes=1, overwrite=True, **FORMER_DRQ)
-    assert anew.options["frame_skip"] == 2
+def test_a_run_under_a_presets_former_frame_skip_says_how_to_go_on():
+    options = {"path": "data", **FORMER_DRQ}
+    collect("random", "reacher-hard", episodes=1, frame_skip=4, **options)
+    with pytest.raises(FileExistsError, match="frame_skip 4, not 2"):
+        collect("random", "reacher-hard", episodes=2, **options)
+    assert len(collect("random", "reacher-hard", episodes=2, frame_skip=4, **options)) == 2
 
-
-def test_a_checkpoint_keeps_the_frame_skip_that_its_preset_used_to_give():
-    def start(**options):
-        config = LoopConfig("reacher-hard", total_steps=24, options=FORMER_DRQ | options)
-        return Recording(Loop(config, Learner()), "data")
-
-    with start(frame_skip=4) as loop:
-        run(loop, until=12)
-        loop.save("checkpoint")
-    with start() as loop:
-        with pytest.warns(UserWarning, match="has frame_skip=4"):
-            loop.load("checkpoint")
-        run(loop)
-    assert (loop.state.agent_steps, loop.config.options["frame_skip"]) == (6, 4)
-    assert [len(episode) for episode in Dataset("data")] == [2, 2, 2]
-    Dataset("data").verify()
+    config = LoopConfig("reacher-hard", total_steps=24, options=FORMER_DRQ)
+    former = dataclasses.replace(config, options=FORMER_DRQ | {"frame_skip": 4})
+    Loop(former, Learner()).save("checkpoint")
+    with pytest.raises(ValueError, match="frame_skip=4, not 2"):
+        Loop(config, Learner()).load("checkpoint")
 
 
 def test_a_few_other_pixels_pass_only_in_version_1_and_with_a_warning():

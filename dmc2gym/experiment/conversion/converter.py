@@ -151,6 +151,7 @@ class Converter:
         """The episode's first `length` steps, of which a diverged one is as an env gives it."""
         assert episode.states is not None
         probabilities = episode.action_probabilities
+        unclipped = episode.unclipped_actions
         if episode.diverged and self.computes_observations:
             arrays.put(episode.observations, length, arrays.take(episode.observations, length - 1))
         if episode.diverged and self.computes_rewards and self._target.frame_skip == 1:
@@ -163,6 +164,8 @@ class Converter:
             terminated=episode.terminated and not episode.diverged,
             action_probabilities=None if probabilities is None else probabilities[:length],
             states=episode.states[: length + 1],
+            unclipped_actions=None if unclipped is None else unclipped[:length],
+            infos={name: rows[: length + 1] for name, rows in episode.infos.items()},
         )
 
     def _report_strays(self, count: int) -> None:

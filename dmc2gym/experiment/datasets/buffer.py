@@ -104,18 +104,21 @@ class EpisodeBuffer:
         length = self._lengths[row]
         actions = self._actions[row, :length]
         probabilities = self._probabilities[row, :length]
+        has_probabilities = not np.isnan(probabilities).all()
+        clipped = np.clip(actions, self._action_space.low, self._action_space.high)
         states = self._states[row, : length + 1]
         return Episode(
             number=number,
             seed=seed,
             observations=arrays.take(self._observations, np.s_[row, : length + 1]),
-            actions=np.clip(actions, self._action_space.low, self._action_space.high),
+            actions=clipped,
             rewards=self._rewards[row, :length],
             terminated=bool(self._terminated[row]),
             diverged=bool(self._diverged[row]),
-            action_probabilities=None if np.isnan(probabilities).all() else probabilities,
+            action_probabilities=probabilities if has_probabilities else None,
             states=None if np.isnan(states).any() else states,
             reset_values=self._reset_values[row],
+            unclipped_actions=actions if has_probabilities and (actions != clipped).any() else None,
         )
 
     def _saved_arrays(self) -> dict[str, Array]:

@@ -1,11 +1,17 @@
 """The episodes in a dataset's folder, and the checks that they are what was written."""
 
+import bisect
+import copy
+import itertools
+from collections.abc import Iterable
 from pathlib import Path
+
+from typing_extensions import Self
 
 from dmc2gym.experiment.datasets import entries
 from dmc2gym.experiment.datasets.entries import Entry
 from dmc2gym.experiment.datasets.episodes import Episode
-from dmc2gym.experiment.datasets.manifest import FORMAT, Manifest, listed_numbers
+from dmc2gym.experiment.datasets.manifest import FORMAT, Manifest, with_numbers
 from dmc2gym.experiment.datasets.stores import Reader
 
 _EPISODES_NAMED = 8  # in an error
@@ -15,7 +21,7 @@ class Contents:
     """Finds the episodes in a folder, and changes nothing there.
 
     Attributes:
-        entries: Those episodes, by their numbers.
+        entries: Those episodes, by their numbers, in the order in which a `Dataset` gives them.
     """
 
     def __init__(self, folder: Path, manifest: Manifest, reader: Reader) -> None:
@@ -23,7 +29,7 @@ class Contents:
         self._reader = reader
         self.entries: dict[int, Entry] = {}
         self.manifest = manifest
-        for entry in self._reader.find():
+        for entry in sorted(self._reader.find(), key=lambda entry: entry.number):
             if entry.number in self.entries:
                 raise ValueError(
                     f"{self.entries[entry.number].path} and {entry.path} both hold episode "
@@ -35,12 +41,27 @@ class Contents:
     def total_steps(self) -> int:
         return sum(entry.length for entry in self.entries.values())
 
+    def only(self, numbers: Iterable[int]) -> Self:
+        """The same folder, as if it held these episodes alone."""
+        part = copy.copy(self)
+        part.entries = {number: self.entries[number] for number in numbers}
+        part.manifest = with_numbers(self.manifest, [])  # the summary is of all episodes
+        return part
+
     def check_none_missing(self) -> None:
-        missing = sorted(listed_numbers(self.manifest) - self.entries.keys())
+        listed = [range(start, stop) for start, stop in self.manifest["numbers"]]
+        found = sorted(self.entries)
+        count = 0
+        for numbers in listed:  # which are counted, since a damaged range may be of any size
+            num_found = bisect.bisect_left(found, numbers.stop)
+            num_found -= bisect.bisect_left(found, numbers.start)
+            count += numbers.stop - numbers.start - num_found
         num_written = self.manifest.get("episodes", 0)  # which is all that version 1 knows
-        if missing or len(self.entries) < num_written:
-            count = len(missing) or num_written - len(self.entries)
-            which = f", such as the numbers {missing[:_EPISODES_NAMED]}" if missing else ""
+        count = count or num_written - len(found)
+        if count > 0:
+            missing = (each for each in itertools.chain(*listed) if each not in self.entries)
+            named = list(itertools.islice(missing, _EPISODES_NAMED))
+            which = f", such as the numbers {named}" if named else ""
             raise ValueError(
                 f"{self.folder} lacks {count} of the episodes that were written to it{which}. Put "
                 "their files back, or collect them again."
@@ -59,7 +80,10 @@ class Contents:
 
     def check(self, episode: Episode) -> None:
         entry = self.entries[episode.number]
-        if entry.checksum is not None and entry.checksum != entries.checksum(episode):
+        if entry.checksum is None:
+            return
+        found = (entries.checksum(episode), entries.extras_checksum(episode))
+        if found != (entry.checksum, entry.extras_checksum):
             raise ValueError(
                 f"Episode {episode.number} in {entry.path} is damaged, or has been changed since "
                 "it was written. Use another copy."

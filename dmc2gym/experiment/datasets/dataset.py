@@ -1,18 +1,15 @@
 """A dataset, as its user holds it."""
 
 import copy
-import dataclasses
 import functools
 import operator
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from typing_extensions import Unpack
 
-from dmc2gym.common import arrays
-from dmc2gym.common.arrays import Array
 from dmc2gym.common.files import PathLike, as_path
 from dmc2gym.experiment.datasets import exorl, manifest, opening, statistics, verification
 from dmc2gym.experiment.datasets.episodes import Episode
@@ -22,6 +19,8 @@ from dmc2gym.experiment.sampling import transitions
 from dmc2gym.experiment.sampling.sampler import Sampler
 from dmc2gym.experiment.transition import Transition
 from dmc2gym.options.config import RunOptions
+
+Field = TypeVar("Field")
 
 
 class Dataset:
@@ -247,17 +246,12 @@ class Dataset:
     def _read(self, number: int) -> Episode:
         """An episode whose arrays the user may change."""
         episode = self._contents.read(number)
-        leaves = arrays.leaves(episode.observations)
-        probabilities = episode.action_probabilities
-        return dataclasses.replace(
-            episode,
-            observations=arrays.from_leaves({key: _writable(leaves[key]) for key in leaves}),
-            actions=_writable(episode.actions),
-            rewards=_writable(episode.rewards),
-            action_probabilities=None if probabilities is None else _writable(probabilities),
-            states=None if episode.states is None else _writable(episode.states),
-        )
+        return Episode(**{name: _writable(value) for name, value in vars(episode).items()})
 
 
-def _writable(array: Array) -> Array:
-    return np.require(array, requirements="W")
+def _writable(value: Field) -> Field:
+    if isinstance(value, dict):
+        return cast(Field, {key: _writable(each) for key, each in value.items()})
+    if isinstance(value, np.ndarray):
+        return cast(Field, np.require(value, requirements="W"))
+    return value

@@ -19,10 +19,11 @@ class Entry(NamedTuple):
     checksum: int | None  # None if it was written in version 1
     path: Path
     first_row: int = 0  # in a file that has several episodes
+    extras_checksum: int = 0
 
 
 def checksum(episode: Episode) -> int:
-    """A CRC-32 of all that an episode holds. It is the same in every storage format."""
+    """A CRC-32 of an episode, but for its extras. It is the same in every storage format."""
     facts = [episode.number, episode.seed, int(episode.terminated), int(episode.diverged)]
     parts = [*arrays.leaves(episode.observations).values(), episode.actions, episode.rewards]
     if episode.action_probabilities is not None:
@@ -35,6 +36,15 @@ def checksum(episode: Episode) -> int:
     crc = zlib.crc32(physics.to_json(episode.reset_values).encode(), crc)
     for part in parts:
         crc = zlib.crc32(np.ascontiguousarray(part).data, crc)
+    return crc
+
+
+def extras_checksum(episode: Episode) -> int:
+    """The same of its unclipped actions and infos, which a reader may pass over. 0 for none."""
+    crc = 0
+    for part in (episode.unclipped_actions, *episode.infos.values()):
+        if part is not None:
+            crc = zlib.crc32(np.ascontiguousarray(part).data, crc)
     return crc
 
 

@@ -23,6 +23,9 @@ class Episode:
             `act`. Shape `(steps + 1, state_size)`, or None if it was stored without them.
         reset_values: What its reset wrote into the model and the task, such as "model/geom_pos"
             for a target's place, or None if it was stored without them.
+        unclipped_actions: The actions that `action_probabilities` are of, as the policy gave them.
+            None if there are no probabilities, or nothing was clipped.
+        infos: Further arrays by name, each with a row for each observation.
 
     Example:
         ```python
@@ -47,6 +50,8 @@ class Episode:
     action_probabilities: Array | None
     states: Array | None = None
     reset_values: dict[str, Array] | None = None
+    unclipped_actions: Array | None = None
+    infos: dict[str, Array] = dataclasses.field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.rewards)

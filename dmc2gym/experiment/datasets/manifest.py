@@ -1,7 +1,10 @@
 """The file that says what a dataset is. docs/datasets.md describes its format."""
 
+import bisect
+import itertools
 import json
 import math
+import operator
 import secrets
 import zlib
 from collections.abc import Iterable
@@ -15,6 +18,7 @@ from dmc2gym.common import arrays, files
 from dmc2gym.common.version import VERSION
 from dmc2gym.experiment.datasets.layout import Layout
 from dmc2gym.host import versions
+from dmc2gym.options.config import OPTION_NAMES
 from dmc2gym.variations import option
 
 FORMAT = files.Format("dataset", 2)
@@ -54,6 +58,7 @@ class Manifest(TypedDict):
     observations: dict[str, LeafDescription]
     numbers: list[list[int]]  # of the episodes that must be there, as [start, stop] ranges
     source: NotRequired[Source]  # only if it was converted
+    policy_weights: NotRequired[dict[str, int]]  # only for a function: see `weights.checksums`
     # The summary, which a run adds when it ends.
     episodes: NotRequired[int]
     steps: NotRequired[int]
@@ -106,8 +111,22 @@ def observation_bytes(manifest: Manifest) -> int:
     return sum(math.prod(leaf["shape"]) * np.dtype(leaf["dtype"]).itemsize for leaf in leaves)
 
 
-def listed_numbers(manifest: Manifest) -> set[int]:
-    return {number for start, stop in manifest["numbers"] for number in range(start, stop)}
+def other_release(manifest: Manifest) -> str | None:
+    """In words, the release behind these episodes that isn't the installed one, if any."""
+    made_by = manifest["versions"] | {"mujoco": simulated_by(manifest)}
+    if made_by["mujoco"] is None:
+        return f"an unknown release of mujoco, and this is {versions.installed('mujoco')}"
+    for name in reversed(_SIMULATORS):
+        if made_by[name] != versions.installed(name):
+            return f"{name} {made_by[name]}, and this is {versions.installed(name)}"
+    return None
+
+
+def unlisted(manifest: Manifest, numbers: Iterable[int]) -> set[int]:
+    """Those of `numbers` that it doesn't list."""
+    # The ranges are in order, so a number within one has an odd count of bounds up to itself.
+    bounds = list(itertools.chain(*manifest["numbers"]))
+    return {number for number in numbers if bisect.bisect_right(bounds, number) % 2 == 0}
 
 
 def with_numbers(manifest: Manifest, numbers: Iterable[int]) -> Manifest:
@@ -165,12 +184,29 @@ def read(folder: Path) -> Manifest:
     manifest = _from_version_1(stored) if stored["version"] == 1 else stored
     if not manifest.keys() >= Manifest.__required_keys__:
         raise FORMAT.damaged(path)
+    with FORMAT.reading(path):
+        _check_ranges(manifest["numbers"])
+        options = dict(manifest["options"])
+        task = f"{options['domain_name']}-{options['task_name']}"
+    # Users hand the options to `make`, which imports the module in "my.module:walker-jump".
+    if ":" in task:
+        raise ValueError(f"{path} names a module in its task, {task!r}. No dataset does that.")
+    if unknown := sorted(options.keys() - OPTION_NAMES):
+        raise ValueError(
+            f"{path} has the unknown options {unknown}. Upgrade dmc2gym, or use another copy."
+        )
     return cast(Manifest, manifest)
 
 
 def write(folder: Path, manifest: Manifest) -> None:
     with files.replacing(folder / NAME, "dataset") as file:
         file.write(json.dumps(manifest, indent=1).encode())
+
+
+def _check_ranges(ranges: list[list[int]]) -> None:
+    bounds = [operator.index(bound) for start, stop in ranges for bound in (start, stop)]
+    if bounds != sorted(bounds):
+        raise ValueError("The episodes' numbers are out of order.")
 
 
 def _from_version_1(stored: dict[str, Any]) -> dict[str, Any]:

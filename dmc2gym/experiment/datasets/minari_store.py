@@ -6,6 +6,7 @@ Minari's *id* of an episode counts them in the order they ended. Our *number* co
 order they began.
 """
 
+import contextlib
 import dataclasses
 import json
 from collections.abc import Iterator
@@ -25,6 +26,7 @@ from dmc2gym.experiment.seeds import EpisodeSeeds
 with extras.needs("minari", "A Minari dataset"):
     import minari
     import PIL  # noqa: F401 - Minari's Arrow storage imports it
+    from minari import namespace as namespaces
     from minari.dataset.minari_dataset import parse_dataset_id
     from minari.dataset.minari_storage import METADATA_FILE_NAME, MinariStorage
     from minari.storage.datasets_root_dir import get_dataset_path
@@ -35,6 +37,7 @@ _TABLE_FILE = "part-0.arrow"
 _NUMBER_KEY = "dmc2gym_episode"
 _CHECKSUM_KEY = "dmc2gym_checksum"
 _FINGERPRINT_KEY = "dmc2gym_dataset"
+_EXTRAS_KEY = "dmc2gym_extras_checksum"  # optional
 
 
 class MinariStore:
@@ -46,6 +49,7 @@ class MinariStore:
         self._manifest = manifest
         self._fingerprint = fingerprint(manifest)
         self._began_in_version_1 = manifest["id"] is None
+        self._may_need_migrating = self._began_in_version_1
         self._total_episodes = 0
         self._total_steps = 0
         self._bytes_on_disk = 0
@@ -59,6 +63,15 @@ class MinariStore:
                 f"Minari can't open a dataset named {folder.name!r}. Name the folder with letters, "
                 "digits, hyphens and a version, such as 'walker-random-v0'."
             ) from error
+        # One id that Minari can't read fails its listing of all datasets.
+        namespace = _dataset_id(folder).rpartition("/")[0]
+        is_readable = namespaces.NAMESPACE_REGEX.fullmatch(namespace)
+        if namespace and (not is_readable or _DATA_FOLDER in namespace.split("/")):
+            raise ValueError(
+                f"Minari can't list a dataset in the namespace {namespace!r}. Name the folders "
+                f"below {get_dataset_path()} with two or more letters, digits, hyphens or "
+                f"underscores, and none of them {_DATA_FOLDER!r}."
+            )
 
     @staticmethod
     def episode_paths(folder: Path) -> Iterator[Path]:
@@ -79,9 +92,15 @@ class MinariStore:
             self._metadata = self._describe(layout)
         self._metadata["dataset_id"] = _dataset_id(home)
         self._write_metadata()  # a killed writer may have left the totals behind the episodes
+        namespace = _dataset_id(home).rpartition("/")[0]
+        if namespace and namespace not in namespaces.list_local_namespaces():
+            with contextlib.suppress(ValueError):  # another run has just made it
+                namespaces.create_namespace(namespace)
 
     def write(self, episodes: list[Episode]) -> list[Entry]:
         with files.saving(self._data_folder, "episodes"):
+            if self._may_need_migrating:
+                self._migrate()
             written = [self._write_episode(episode) for episode in episodes]
             files.sync_folder(self._data_folder)
         self._write_metadata()
@@ -99,6 +118,30 @@ class MinariStore:
             **steps._asdict(),
         )
 
+    def _migrate(self) -> None:
+        """Store version 1's probabilities as today's, since Minari can't read a mix of the two.
+
+        No value changes. All new files are whole before the first is put in its place, and a run
+        that is killed among those renames is finished by the next.
+        """
+        staged = {}
+        try:
+            for episode_id in range(self._total_episodes):
+                entry = self._entry_of(episode_id)
+                with FORMAT.reading(entry.path):
+                    is_old = minari_table.has_bare_probabilities(entry.path)
+                    episode = self.read(entry) if is_old else None
+                if episode is not None:
+                    staged[entry.path] = files.scratch_path(self._data_folder)
+                    minari_table.write(staged[entry.path], episode)
+            for path, new_file in staged.items():
+                self._bytes_on_disk += new_file.stat().st_size - path.stat().st_size
+                new_file.replace(path)
+                files.sync_folder(path.parent)
+        finally:
+            files.remove_scratch(self._data_folder)
+        self._may_need_migrating = False
+
     def _write_episode(self, episode: Episode) -> Entry:
         episode_id = self._total_episodes
         metadata = {
@@ -108,11 +151,12 @@ class MinariStore:
             "diverged": episode.diverged,
             _NUMBER_KEY: episode.number,
             _CHECKSUM_KEY: entries.checksum(episode),
+            _EXTRAS_KEY: entries.extras_checksum(episode),
             _FINGERPRINT_KEY: self._fingerprint,
         }
         scratch = files.scratch_path(self._folder)
         scratch.mkdir()
-        minari_table.write(scratch / _TABLE_FILE, episode, self._began_in_version_1)
+        minari_table.write(scratch / _TABLE_FILE, episode)
         with files.creating(scratch / METADATA_FILE_NAME) as file:
             file.write(json.dumps(metadata).encode())
         files.sync_folder(scratch)
@@ -121,6 +165,13 @@ class MinariStore:
 
     def _take_note_of(self, episode_id: int) -> Entry:
         """Count an episode that is on the disk."""
+        entry = self._entry_of(episode_id)
+        self._total_episodes += 1
+        self._total_steps += entry.length
+        self._bytes_on_disk += entry.path.stat().st_size
+        return entry
+
+    def _entry_of(self, episode_id: int) -> Entry:
         folder = self._data_folder / str(episode_id)
         table_path = folder / _TABLE_FILE
         if not table_path.is_file():
@@ -130,12 +181,10 @@ class MinariStore:
             is_of_version_1 = _FINGERPRINT_KEY not in metadata
             checksum = None if is_of_version_1 else metadata[_CHECKSUM_KEY]
             entry = Entry(metadata[_NUMBER_KEY], metadata["total_steps"], checksum, table_path)
+            entry = entry._replace(extras_checksum=metadata.get(_EXTRAS_KEY, 0))
             is_in_its_place = metadata["id"] == episode_id and self._is_of_this_dataset(metadata)
         if not is_in_its_place:
             raise entries.foreign(folder)
-        self._total_episodes += 1
-        self._total_steps += entry.length
-        self._bytes_on_disk += table_path.stat().st_size
         return entry
 
     def _is_of_this_dataset(self, metadata: dict[str, int]) -> bool:

@@ -15,7 +15,10 @@ from dmc2gym.experiment.datasets.manifest import LeafDescription
 with extras.needs("minari", "A Minari dataset"):
     import pyarrow as pa
 
+    from dmc2gym.experiment.datasets import info_columns
+
 _PROBABILITY_KEY = "action_probability"  # in the infos
+_ONE_MORE_ROW = ((0, 1), (0, 0))
 
 
 class Steps(NamedTuple):
@@ -28,30 +31,30 @@ class Steps(NamedTuple):
     action_probabilities: Array | None
     states: Array | None
     reset_values: dict[str, Array] | None
+    unclipped_actions: Array | None
+    infos: dict[str, Array]
 
 
-def write(path: Path, episode: Episode, flat_probabilities: bool) -> None:
-    """Write a new file.
-
-    Args:
-        path: Its name.
-        episode: Its observations are written from where they lie, without a copy.
-        flat_probabilities: Store each as a number, as version 1 did, and not as a list of one.
-            Minari can't read a dataset with both kinds, nor combine those with the first.
-    """
+def write(path: Path, episode: Episode) -> None:
+    """Write a new file. The observations go there from where they lie, without a copy."""
     is_last = np.arange(len(episode) + 1) == len(episode) - 1
     leaves = {key: _to_lists(leaf) for key, leaf in arrays.leaves(episode.observations).items()}
     # The last row has only an observation, so the other columns are padded.
     columns = {
         "observations": leaves[arrays.WHOLE] if arrays.WHOLE in leaves else _to_struct(leaves),
-        "actions": _to_lists(np.pad(episode.actions, ((0, 1), (0, 0)))),
+        "actions": _to_lists(np.pad(episode.actions, _ONE_MORE_ROW)),
         "rewards": np.pad(episode.rewards, (0, 1)),
         "terminations": is_last & episode.terminated,
         "truncations": is_last & (not episode.terminated),
     }
-    if episode.action_probabilities is not None:
-        columns["infos"] = _to_infos(episode.action_probabilities, flat_probabilities)
-    # Minari passes over these two. In the infos, they would have to be in every episode or in none.
+    infos = dict(episode.infos)
+    if episode.action_probabilities is not None:  # the first info is the reset's
+        infos[_PROBABILITY_KEY] = np.concatenate([[np.nan], episode.action_probabilities])
+    if infos:
+        columns["infos"] = info_columns.to_struct(infos)
+    # Minari passes over these. In the infos, they would have to be in every episode or in none.
+    if episode.unclipped_actions is not None:
+        columns["unclipped_actions"] = _to_lists(np.pad(episode.unclipped_actions, _ONE_MORE_ROW))
     if episode.states is not None:
         columns["physics"] = _to_lists(episode.states)
     if episode.reset_values is not None:
@@ -82,9 +85,11 @@ def read(path: Path, length: int, descriptions: Mapping[str, LeafDescription]) -
         column = batch["observations"]
         lists = column if key == arrays.WHOLE else column.field(key)
         leaves[key] = _to_matrix(lists).reshape(length + 1, *description["shape"])
-    probabilities = None
-    if "infos" in batch.schema.names:
-        probabilities = _to_matrix(batch["infos"].field(_PROBABILITY_KEY))[1:, 0]
+    infos = info_columns.from_struct(batch["infos"]) if "infos" in batch.schema.names else {}
+    probabilities = infos.pop(_PROBABILITY_KEY)[1:] if _PROBABILITY_KEY in infos else None
+    unclipped_actions = None
+    if "unclipped_actions" in batch.schema.names:
+        unclipped_actions = _to_matrix(batch["unclipped_actions"])[:-1]
     reset_values = None
     if "reset_values" in batch.schema.names:
         reset_values = physics.from_json(batch["reset_values"][0].as_py())
@@ -96,7 +101,18 @@ def read(path: Path, length: int, descriptions: Mapping[str, LeafDescription]) -
         action_probabilities=probabilities,
         states=_to_matrix(batch["physics"]) if "physics" in batch.schema.names else None,
         reset_values=reset_values,
+        unclipped_actions=unclipped_actions,
+        infos=infos,
     )
+
+
+def has_bare_probabilities(path: Path) -> bool:
+    """Whether they are numbers, as in version 1, and not lists of one."""
+    with pa.OSFile(str(path)) as file:
+        schema = pa.ipc.open_file(file).schema
+    if "infos" not in schema.names:
+        return False
+    return any(pa.types.is_floating(field.type) for field in schema.field("infos").type)
 
 
 def _to_lists(rows: Array) -> pa.Array:
@@ -105,15 +121,6 @@ def _to_lists(rows: Array) -> pa.Array:
 
 def _to_struct(columns: dict[str, pa.Array]) -> pa.Array:
     return pa.StructArray.from_arrays(list(columns.values()), names=list(columns))
-
-
-def _to_infos(probabilities: Array, is_flat: bool) -> pa.Array:
-    values = np.concatenate([[np.nan], probabilities])  # the first info is the reset's
-    if is_flat:
-        return _to_struct({_PROBABILITY_KEY: pa.array(values)})
-    lists = _to_lists(values)
-    field = pa.field(_PROBABILITY_KEY, lists.type, metadata={"shape": "1"})
-    return pa.StructArray.from_arrays([lists], fields=[field])
 
 
 def _to_matrix(column: pa.Array) -> Array:

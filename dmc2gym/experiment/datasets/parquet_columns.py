@@ -4,13 +4,13 @@ import numpy as np
 
 from dmc2gym.common import extras
 from dmc2gym.common.arrays import Array
-from dmc2gym.experiment.datasets import physics
+from dmc2gym.experiment.datasets import info_columns, physics
 from dmc2gym.experiment.datasets.episodes import Episode
 
 with extras.needs("parquet", "A Parquet dataset"):
     import pyarrow as pa
 
-PHYSICS = ["physics", "final_physics", "reset_values"]  # which version 1 lacks
+OPTIONAL = ["physics", "final_physics", "reset_values", "unclipped_action", "infos", "next_infos"]
 
 
 def from_matrix(matrix: Array) -> pa.Array:
@@ -51,6 +51,31 @@ def from_physics(episode: Episode) -> dict[str, pa.Array]:
         "final_physics": pa.concat_arrays([pa.nulls(steps - 1, states.type), states[-1:]]),
         "reset_values": pa.concat_arrays([reset_values, pa.nulls(steps - 1, pa.string())]),
     }
+
+
+def from_extras(episode: Episode) -> dict[str, pa.Array]:
+    if episode.unclipped_actions is None:
+        action_type = pa.list_(pa.from_numpy_dtype(episode.actions.dtype))
+        columns = {"unclipped_action": pa.nulls(len(episode), action_type)}
+    else:
+        columns = {"unclipped_action": from_matrix(episode.unclipped_actions)}
+    if episode.infos:
+        infos = info_columns.to_struct(episode.infos)
+        columns |= {"infos": infos[:-1], "next_infos": infos[1:]}
+    return columns
+
+
+def to_unclipped_actions(table: pa.Table) -> Array | None:
+    if "unclipped_action" not in table.schema.names or table["unclipped_action"].null_count:
+        return None
+    return to_matrix(table["unclipped_action"].combine_chunks())
+
+
+def to_infos(table: pa.Table) -> dict[str, Array]:
+    if "infos" not in table.schema.names:
+        return {}
+    rows = pa.concat_arrays([*table["infos"].chunks, *table["next_infos"][-1:].chunks])
+    return info_columns.from_struct(rows)
 
 
 def to_physics(table: pa.Table) -> tuple[Array | None, dict[str, Array] | None]:

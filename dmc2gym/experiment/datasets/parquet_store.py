@@ -86,7 +86,9 @@ class ParquetStore:
             **without_progress(self._manifest),
             "lengths": [(episode.number, len(episode)) for episode in episodes],
             "checksums": [entries.checksum(episode) for episode in episodes],
+            "extras_checksums": [entries.extras_checksum(episode) for episode in episodes],
         }
+        footer.pop("policy_weights", None)  # which may be long
         schema = self._to_table(episodes[0]).schema.with_metadata({_FOOTER_KEY: json.dumps(footer)})
         # Frames repay the slower codec. Floats hardly compress.
         compression = "snappy" if PICTURES.keys().isdisjoint(schema.names) else "zstd"
@@ -140,6 +142,8 @@ class ParquetStore:
             action_probabilities=np.array(probabilities) if has_probabilities else None,
             states=states,
             reset_values=reset_values,
+            unclipped_actions=parquet_columns.to_unclipped_actions(table),
+            infos=parquet_columns.to_infos(table),
         )
 
     def _entries_in(self, path: Path) -> list[Entry]:
@@ -148,9 +152,10 @@ class ParquetStore:
             metadata = pq.read_metadata(path)
             footer = json.loads(metadata.metadata[_FOOTER_KEY])
             first_row = 0
+            extras = footer.get("extras_checksums", [0] * len(footer["lengths"]))
             for place, (number, length) in enumerate(footer["lengths"]):
                 checksum = None if footer["version"] == 1 else footer["checksums"][place]
-                found.append(Entry(number, length, checksum, path, first_row))
+                found.append(Entry(number, length, checksum, path, first_row, extras[place]))
                 first_row += length
         if first_row != metadata.num_rows:
             raise FORMAT.damaged(path)
@@ -231,6 +236,7 @@ class ParquetStore:
                 "episode": np.full(steps, episode.number, np.int64),
                 "seed": np.full(steps, episode.seed, np.int64),
                 **parquet_columns.from_physics(episode),
+                **parquet_columns.from_extras(episode),
             }
         )
 
@@ -273,5 +279,4 @@ def _file_version(path: Path) -> tuple[int, ...]:
 
 
 def _step_columns(schema: pa.Schema) -> list[str]:
-    has_physics = "physics" in schema.names
-    return [*_STEP_COLUMNS, *parquet_columns.PHYSICS] if has_physics else _STEP_COLUMNS
+    return [*_STEP_COLUMNS, *(name for name in parquet_columns.OPTIONAL if name in schema.names)]

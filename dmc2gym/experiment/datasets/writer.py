@@ -1,6 +1,7 @@
 """Starting, continuing and finishing a dataset, whatever its format."""
 
 import dataclasses
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,7 @@ class Writer:
         run: A loop's name for its run, which continues only the dataset of that name. Without one,
             any dataset with the same settings is continued.
         source: The dataset that the episodes are converted from, if any.
+        policy_weights: The checksums by which a later run knows the policy.
 
     Attributes:
         is_replacing: Whether the episodes go to a scratch folder, while an old dataset stays.
@@ -48,6 +50,7 @@ class Writer:
         overwrite: bool,
         run: str | None = None,
         source: Source | None = None,
+        policy_weights: dict[str, int] | None = None,
     ) -> None:
         self.path = path
         self.is_replacing = False
@@ -57,15 +60,26 @@ class Writer:
         self._new_manifest = manifest.describe(storage, layout, seed, policy_name, run)
         if source is not None:
             self._new_manifest["source"] = source
+        if policy_weights:
+            self._new_manifest["policy_weights"] = policy_weights
         self._run = run
         self._overwrite = checks.flag("overwrite", overwrite)
         self._lock = replacement.lock_of(path)
         self._is_open = False
 
-    def check(self) -> None:
-        """Refuse a folder with other things or other settings, as `open` would."""
+    def check(self, find_difference: Callable[[Contents], str | None] | None = None) -> None:
+        """Refuse a folder with other things or other settings, as `open` would.
+
+        `find_difference` is shown the episodes that this run would keep. It says in words what
+        they have that this run wouldn't give them, such as "the actions of another policy".
+        """
         replacement.finish_abandoned(self.path)
-        self._read_existing()
+        old = self._read_existing()
+        if find_difference is None or old is None or not self._continues(old):
+            return
+        kept = Contents(self.path, old, self._store_class(self.path, old))
+        if kept.entries and (difference := find_difference(kept)):
+            raise self._holds_another(difference)
 
     def open(self) -> None:
         """Take the folder for writing. This does nothing while it is open."""
@@ -83,6 +97,8 @@ class Writer:
             self._take_up(self.path, old)
             if self._run is not None:  # `collect` plays missing episodes again, and a loop can't
                 self._contents.check_none_missing()
+            elif not self._contents.entries:  # so the policy may be another by now
+                self._manifest["policy_weights"] = self._new_manifest.get("policy_weights", {})
         elif self._overwrite or not stores.store_class(old["storage"])(self.path, old).find():
             self.is_replacing = True
             self._begin_in(files.prepare_folder(files.scratch_path(self.path), "a dataset"))
@@ -155,14 +171,17 @@ class Writer:
         old = manifest.read(self.path)
         differences = manifest.differences(old, self._new_manifest)
         if differences and not self._overwrite:
-            raise FileExistsError(
-                f"{self.path} holds a dataset with {'; '.join(differences)}. Choose another "
-                "folder, or ask to overwrite it."
-            )
+            raise self._holds_another("; ".join(differences))
         changes_format = old["storage"] != self._new_manifest["storage"]
         if changes_format and any(self._store_class.episode_paths(self.path)):
             raise self._holds_other_things()
         return old
+
+    def _holds_another(self, difference: str) -> FileExistsError:
+        return FileExistsError(
+            f"{self.path} holds a dataset with {difference}. Go on with what it was made with, "
+            "choose another folder, or ask to overwrite it."
+        )
 
     def _holds_other_things(self) -> FileExistsError:
         return FileExistsError(
@@ -185,7 +204,7 @@ class Writer:
         self._contents = Contents(folder, its_manifest, self._store)
         self._tally = statistics.Tally(its_manifest["options"])
         # What a killed writer left, or one of version 1.
-        self._unlisted = self._contents.entries.keys() - manifest.listed_numbers(its_manifest)
+        self._unlisted = manifest.unlisted(its_manifest, self._contents.entries)
         self._store.prepare_to_write(self._layout, home=self.path)
         if not self.is_replacing:
             self._overwrite = False  # any other dataset that is here later is newer than this one

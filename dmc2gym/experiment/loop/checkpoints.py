@@ -11,7 +11,6 @@ from dmc2gym import snapshot
 from dmc2gym.common import files
 from dmc2gym.common.arrays import Array
 from dmc2gym.common.files import Format, PathLike
-from dmc2gym.experiment import runs
 from dmc2gym.experiment.loop import stages
 from dmc2gym.experiment.loop.core import LoopCore
 from dmc2gym.variations import option
@@ -86,15 +85,9 @@ class Checkpointer:
         has_all_arrays = arrays.keys() >= {"agent", "envs/physics", *_STATE_IN_ARRAYS}
         if not (has_all_keys and has_all_arrays):
             raise _FORMAT.damaged(path)
-        env_config = core.envs.config
-        frame_skip = runs.frame_skip_to_continue(
-            env_config, core.config.options, header["run"], path
-        )
-        _check_same_run(header["run"], self._run_settings() | {"frame_skip": frame_skip}, path)
+        _check_same_run(header["run"], self._run_settings(), path)
 
         core.stage = stages.LOADING
-        if frame_skip != env_config.frame_skip:
-            core.set_frame_skip(frame_skip)
         core.load_envs(snapshot.section(arrays, "envs"))
         for name in _STATE_IN_HEADER:
             setattr(core.state, name, header[name])

@@ -1,6 +1,5 @@
 """One step of a run: act, step the envs, start new episodes, and observe."""
 
-import dataclasses
 import threading
 from collections.abc import Mapping
 from typing import Protocol, SupportsFloat
@@ -125,20 +124,6 @@ class LoopCore:
                 "transition. Call step() again to go on all the same, or load a checkpoint into a "
                 "new loop."
             )
-
-    def set_frame_skip(self, frame_skip: int) -> None:
-        """Before the first step, swap the envs for new ones. They need `load_envs`."""
-        options = self.config.options.copy()
-        options["frame_skip"] = frame_skip
-        config = dataclasses.replace(self.config, options=options)
-        old_envs = self.envs
-        new_envs = SelectiveEnvs(config.domain_name, config.task_name, config.num_envs, options)
-        self.envs = new_envs
-        self.engine = engine_of(new_envs.batch)
-        self.users_envs = new_envs.batch
-        self.config = config
-        self.env_steps_per_step = config.num_envs * frame_skip
-        old_envs.close()
 
     def report(self, metrics: Mapping[str, SupportsFloat]) -> None:
         """Add to the metrics of this step."""

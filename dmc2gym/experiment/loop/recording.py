@@ -7,7 +7,6 @@ import numpy as np
 from dmc2gym.common import arrays
 from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.common.files import PathLike, as_path
-from dmc2gym.experiment import runs
 from dmc2gym.experiment.datasets import manifest
 from dmc2gym.experiment.datasets.buffer import EpisodeBuffer
 from dmc2gym.experiment.datasets.layout import Layout
@@ -72,9 +71,7 @@ class Recording(LoopWrapper):
         )
         self._all_rows = np.arange(self.config.num_envs)
         self._begin_run(manifest.new_id())
-        # Under a preset that has changed, a checkpoint may yet bring back the dataset's frame skip.
-        if runs.former_frame_skip(self._core.envs.config, self.config.options) is None:
-            self._writer.check()
+        self._writer.check()
         self._checkpointer.add_part("recording", self)
         self._core.listeners.append(self)
 
@@ -126,7 +123,7 @@ class Recording(LoopWrapper):
             self._begin_run(str(saved.get("run", manifest.RUN_OF_VERSION_1)))
             self._buffer.load(saved)
             return
-        if self._core.just_loaded:  # which may have changed the envs
+        if self._core.just_loaded:  # a run that wasn't recorded, so no dataset is its own
             self._begin_run(manifest.new_id())
         # Episodes that are under way began unseen, so only those yet to take a step are followed.
         self._buffer.is_whole[:] = False
