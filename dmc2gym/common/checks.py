@@ -18,6 +18,7 @@ MAX_SEED = 2**32 - 1  # the largest that dm_control's `RandomState` takes as one
 MAX_SIDE = 4096  # pixels
 MAX_STACK = 1024  # frames
 MAX_ENVS = 65_536
+MAX_STEPS = 10**15  # of a run; a spreadsheet keeps no more digits
 MAX_ENCODERS = 16  # envs recorded at once without being chosen one by one
 
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 Runs: TypeAlias = PathLike | Iterable[PathLike]
 
 
-class _Series(NamedTuple):
+class Series(NamedTuple):
     """One metric of one run, in the order of its steps."""
 
     steps: Array
@@ -34,7 +34,7 @@ class _Curve(NamedTuple):
     band: tuple[Array, Array] | None  # its lower and upper edge
 
 
-_Log: TypeAlias = dict[str, _Series]  # by metric
+Log: TypeAlias = dict[str, Series]  # by metric
 
 
 def plot(
@@ -97,7 +97,7 @@ def _as_list(runs: Runs) -> list[PathLike]:
     return [runs] if isinstance(runs, str | os.PathLike) else list(runs)
 
 
-def read_log(run: PathLike) -> _Log:
+def read_log(run: PathLike) -> Log:
     path = files.as_path(run, "run")
     if path.is_dir():
         path = path / logs.NAME
@@ -109,40 +109,51 @@ def read_log(run: PathLike) -> _Log:
     if not rows:
         raise ValueError(f"{path} is empty: it has no rows of metrics. Let the run go on further.")
     for row in rows:
-        value_at_step.setdefault(row.metric.strip(), {})[row.env_steps] = row.value
+        points = value_at_step.setdefault(row.metric.strip(), {})
+        if row.env_steps in points:
+            raise ValueError(
+                f"{path} has {row.metric!r} twice at {row.env_steps} steps. Keep one run in a log."
+            )
+        points[row.env_steps] = row.value
     log = {}
     for metric, points in value_at_step.items():
         steps, values = np.array(sorted(points.items())).T
-        log[metric] = _Series(steps, values)
+        log[metric] = Series(steps, values)
     return log
 
 
-def _default_metric(logs_by_label: dict[str, list[_Log]]) -> str:
+def _default_metric(logs_by_label: dict[str, list[Log]]) -> str:
     all_logs = [log for group in logs_by_label.values() for log in group]
     return "eval_mean" if all("eval_mean" in log for log in all_logs) else "episode_return"
 
 
-def _curve(label: str, group: list[_Log], metric: str) -> _Curve:
+def _curve(label: str, group: list[Log], metric: str) -> _Curve:
     for log in group:
         if metric not in log:
             raise ValueError(f"In the log of {label}: {unknown_name('metric', metric, log)}")
     if len(group) == 1:
         return _curve_of_one(group[0], metric)
-    return _mean_curve([log[metric] for log in group])
+    return _mean_curve(label, [log[metric] for log in group])
 
 
-def _curve_of_one(log: _Log, metric: str) -> _Curve:
+def _curve_of_one(log: Log, metric: str) -> _Curve:
     steps, values = log[metric]
     band = None
-    if metric == "eval_mean" and "eval_low" in log and "eval_high" in log:
-        band = (log["eval_low"].at(steps), log["eval_high"].at(steps))
+    prefix = metric.removesuffix("_mean")  # such as "eval", or a test set's "eval_hard"
+    if prefix != metric and f"{prefix}_low" in log and f"{prefix}_high" in log:
+        band = (log[f"{prefix}_low"].at(steps), log[f"{prefix}_high"].at(steps))
     return _Curve(steps, values, band)
 
 
-def _mean_curve(runs: list[_Series]) -> _Curve:
+def _mean_curve(label: str, runs: list[Series]) -> _Curve:
     # Runs may log at different steps and end early, so they are compared where all have data.
     first_step = max(run.steps[0] for run in runs)
     last_step = min(run.steps[-1] for run in runs)
+    if first_step > last_step:
+        raise ValueError(
+            f"The runs of {label} can't be averaged: one ends at {last_step:.0f} steps, and "
+            f"another begins at {first_step:.0f}. Leave one out."
+        )
     steps = np.unique(np.concatenate([run.steps for run in runs]))
     steps = steps[(steps >= first_step) & (steps <= last_step)]
 

@@ -1,6 +1,7 @@
 """The CSV log. It has a row for each metric at each step, so new metrics may appear at any time."""
 
 import csv
+import functools
 import io
 import os
 import zlib
@@ -22,6 +23,9 @@ class Row(NamedTuple):
     value: float
 
 
+_HEADER = ",".join(Row._fields).encode() + b"\n"
+
+
 class Writer:
     """Appends to a log that starts with `rows`. Its first `write` replaces the file at `path`.
 
@@ -32,7 +36,7 @@ class Writer:
     def __init__(self, path: Path, rows: Sequence[Row] = ()) -> None:
         self.checksum = checksum(rows)
         self._path = path
-        self._start = _encode([Row._fields, *rows])
+        self._start = _HEADER + _encode(rows)
         self._file: io.FileIO | None = None
 
     @property
@@ -43,7 +47,8 @@ class Writer:
         """Add one step's rows: all of them, or none."""
         if self._file is not None and not metrics:
             return
-        lines = _encode((env_steps, name, value) for name, value in metrics.items())
+        rows = [(env_steps, name, value) for name, value in metrics.items()]
+        lines = _encode(rows)
         if self._file is None:
             with files.replacing(self._path, "log") as file:
                 file.write(self._start + lines)
@@ -52,7 +57,7 @@ class Writer:
         else:
             with files.saving(self._path, "log"):
                 _append(self._file, lines)
-        self.checksum = zlib.crc32(lines, self.checksum)
+        self.checksum = checksum(rows, self.checksum)
 
     def close(self) -> None:
         if self._file is not None:
@@ -71,14 +76,21 @@ def read(path: Path) -> list[Row]:
     Its columns are found by their names, and any others are passed over.
     """
     advice = "Fix it, or use the original log"
-    table = spreadsheets.Table(path, Row._fields, "is not as Logging writes it", advice, "replace")
+    table = spreadsheets.Table(path, Row._fields, "is not as Logging writes it", advice)
     numbers = table.numbers("env_steps", "value")
-    return [Row(steps, cells["metric"], value) for _, cells, steps, value in numbers]
+    return [
+        Row(steps, spreadsheets.without_guard(cells["metric"]), value)
+        for _, cells, steps, value in numbers
+    ]
 
 
-def checksum(rows: Iterable[Row]) -> int:
-    """What `Writer.checksum` is, once it has written these rows."""
-    return zlib.crc32(_encode(rows))
+def checksum(rows: Iterable[tuple[int, str, float]], before: int = 0) -> int:
+    """What `Writer.checksum` is, once it has written these rows.
+
+    Checkpoints store it, so it is of the names themselves, however the file guards them.
+    """
+    lines = [f"{steps},{_quoted(name)},{value}\n" for steps, name, value in rows]
+    return zlib.crc32("".join(lines).encode(), before)
 
 
 def _append(file: io.FileIO, lines: bytes) -> None:
@@ -91,7 +103,15 @@ def _append(file: io.FileIO, lines: bytes) -> None:
         raise
 
 
-def _encode(rows: Iterable[Iterable[object]]) -> bytes:
+def _encode(rows: Iterable[tuple[int, str, float]]) -> bytes:
+    guard = spreadsheets.as_text
+    lines = [f"{steps},{_quoted(guard(name))},{value}\n" for steps, name, value in rows]
+    return "".join(lines).encode()
+
+
+@functools.lru_cache(maxsize=1024)
+def _quoted(name: str) -> str:
+    """As a cell. The writer quotes a carriage return only if its own lines end in one."""
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(rows)
-    return text.getvalue().encode()
+    csv.writer(text, lineterminator="\r\n").writerow([name, ""])
+    return text.getvalue().removesuffix(",\r\n")

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from dmc2gym.common.arrays import Array
 
 _RESAMPLES = 2000
-_RESAMPLES_AT_ONCE = 100  # bounds the memory
+_VALUES_AT_ONCE = 2**15  # in the resamples of one batch, which bounds the memory
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -61,7 +61,8 @@ class Evaluation:
     @functools.cached_property
     def iqm_interval(self) -> tuple[float, float]:
         """The low and high ends of a 95% percentile bootstrap interval of `iqm`."""
-        return _bootstrap_interval(self.returns, interquartile_mean)
+        low, high = bootstrap(interquartile_mean, [self.returns])
+        return float(low), float(high)
 
     def __repr__(self) -> str:
         low, high = self.interval
@@ -84,26 +85,37 @@ def concatenate(parts: list[Evaluation]) -> Evaluation:
 
 def mean_interval(values: Array) -> tuple[float, float]:
     """A 95% percentile bootstrap interval of their mean."""
-    return _bootstrap_interval(values, _mean)
-
-
-def _mean(values: Array) -> Array:
-    return values.mean(axis=-1)
+    low, high = bootstrap(lambda drawn: drawn.mean(axis=-1), [values])
+    return float(low), float(high)
 
 
 def interquartile_mean(values: Array) -> Array:
-    count = values.shape[-1]
-    quarter = count // 4
-    middle_half = np.sort(values)[..., quarter : count - quarter]
-    return middle_half.mean(axis=-1)
+    """Along the last axis."""
+    from scipy import stats  # on use, to keep `import dmc2gym` quick
+
+    return stats.trim_mean(values, 0.25, axis=-1)
 
 
-def _bootstrap_interval(values: Array, statistic: Callable[[Array], Array]) -> tuple[float, float]:
-    """`statistic` reduces the last axis, so that it can take many resamples at once."""
-    random = np.random.RandomState(0)  # the same returns always get the same interval
-    estimates = []
-    for _ in range(_RESAMPLES // _RESAMPLES_AT_ONCE):
-        resamples = random.choice(values, (_RESAMPLES_AT_ONCE, len(values)))
-        estimates.append(statistic(resamples))
-    low, high = np.percentile(estimates, [2.5, 97.5])
-    return float(low), float(high)
+def bootstrap(
+    statistic: Callable[..., Array], samples: Sequence[Array], resamples: int = _RESAMPLES
+) -> Array:
+    """The ends of a 95% percentile interval, along a new first axis.
+
+    Args:
+        statistic: Takes each sample as an argument, and reduces their last axis. If it has several
+            values, they lie along its result's first axis.
+        samples: Each is resampled apart from the others.
+    """
+    from scipy import stats
+
+    if all(len(sample) == 1 for sample in samples):  # which SciPy refuses
+        return np.array([statistic(*samples)] * 2)
+    result = stats.bootstrap(
+        samples,
+        lambda *drawn, axis: statistic(*drawn),
+        n_resamples=resamples,
+        batch=max(1, _VALUES_AT_ONCE // sum(map(len, samples))),
+        method="percentile",
+        rng=0,  # the same samples always get the same interval
+    )
+    return np.array(result.confidence_interval)

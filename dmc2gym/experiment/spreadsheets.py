@@ -1,16 +1,28 @@
-"""Reading a CSV file that a spreadsheet may have saved again."""
+"""CSV files that a spreadsheet may open, and may have saved again."""
 
 import csv
 import io
-import json
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from dmc2gym.common import checks
+
 _DELIMITERS = ",;\t|"
-_DECIMAL_COMMA = re.compile(r"[^.,]*,[^.,]*")
 # Such as "1,234", which is above a thousand in some countries and below two in others.
-_AMBIGUOUS_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_HAS_TWO_READINGS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+# Also one that has apostrophes already, so that `without_guard` can undo `as_text`.
+_FORMULA = re.compile(r"'*\s*[=+@-]")
+
+
+def as_text(name: str) -> str:
+    """Put an apostrophe before a name that a spreadsheet would run as a formula."""
+    return f"'{name}" if _FORMULA.match(name) else name
+
+
+def without_guard(cell: str) -> str:
+    """The name that `as_text` was given."""
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
 
 
 class Table:
@@ -18,40 +30,33 @@ class Table:
 
     Args:
         complaint: What an error says of a bad line, before its `advice`.
-        errors: What `bytes.decode` does about bytes that are no text.
     """
 
-    def __init__(
-        self,
-        path: Path,
-        columns: Sequence[str],
-        complaint: str,
-        advice: str,
-        errors: str = "strict",
-    ) -> None:
+    def __init__(self, path: Path, columns: Sequence[str], complaint: str, advice: str) -> None:
         self._path = path
         self._complaint = complaint
         self._advice = advice
-        data = path.read_bytes()
         try:
-            text = data.decode(json.detect_encoding(data), errors)  # UTF-8, -16 or -32
+            text = path.read_bytes().decode("utf-8-sig")
         except UnicodeDecodeError as error:
-            raise ValueError(f"{path} is not Unicode text. Save it as CSV in UTF-8.") from error
-        self._cells_on = self._read(text, columns) if text.strip() else {}
+            raise ValueError(f"{path} is not encoded in UTF-8. Save it as CSV UTF-8.") from error
+        self._delimiter = ","
+        self._cells_on: dict[int, dict[str, str]] = {}  # by line
+        if text.strip():
+            lines = io.StringIO(text, newline="").readlines()
+            num_titles, self._delimiter = self._find_header(lines, columns)
+            self._read_rows(lines[num_titles:], num_titles, columns)
 
     def numbers(self, steps: str, values: str) -> Iterator[tuple[int, dict[str, str], int, float]]:
         """Each row's line and cells, and its numbers in the columns `steps` and `values`."""
-        texts = [cells[values].strip() for cells in self._cells_on.values()]
-        has_decimal_commas = any(
-            _DECIMAL_COMMA.fullmatch(text) and not _AMBIGUOUS_NUMBER.fullmatch(text)
-            for text in texts
+        # As programs write it. Only there is the point in "1.000" sure to be a decimal point.
+        is_plain = self._delimiter == "," and not any(
+            "," in cells[values] for cells in self._cells_on.values()
         )
-        for (line, cells), text in zip(self._cells_on.items(), texts, strict=True):
+        for line, cells in self._cells_on.items():
             try:
-                if empty := [name for name in (steps, values) if not cells[name].strip()]:
-                    raise ValueError(f"its {empty[0]} is empty")
-                value = _read_number(text, has_decimal_commas)
-                step = _read_steps(cells[steps].strip())
+                value = _read_number(values, cells[values], is_plain)
+                step = _read_steps(steps, cells[steps])
             except ValueError as error:
                 raise self.bad_line(line, error) from error
             yield line, cells, step, value
@@ -61,59 +66,60 @@ class Table:
             f"Line {line} of {self._path} {self._complaint} ({reason}). {self._advice}."
         )
 
-    def _read(self, text: str, columns: Sequence[str]) -> dict[int, dict[str, str]]:
-        lines = io.StringIO(text, newline="").readlines()
-        are_headers = (all(name in _column_name(line) for name in columns) for line in lines)
-        num_titles = next((n for n, is_header in enumerate(are_headers) if is_header), None)
-        if num_titles is None:
-            raise self.bad_line(1, f"the header should be {','.join(columns)}")
+    def _find_header(self, lines: list[str], columns: Sequence[str]) -> tuple[int, str]:
+        """How many lines stand above it, and its delimiter."""
+        for num_titles, line in enumerate(lines):
+            for delimiter in _DELIMITERS:
+                if set(columns) <= set(map(_column_name, line.split(delimiter))):
+                    return num_titles, delimiter
+        raise self.bad_line(1, f"the header should be {','.join(columns)}, in UTF-8")
 
-        cells_on = {}
-        line = num_titles + 1
+    def _read_rows(self, lines: list[str], num_titles: int, columns: Sequence[str]) -> None:
+        is_spaced = f"{self._delimiter} " in lines[0]
+        reader = csv.reader(
+            lines, delimiter=self._delimiter, skipinitialspace=is_spaced, strict=True
+        )
         try:
-            dialect = csv.Sniffer().sniff(lines[num_titles], _DELIMITERS)
-            reader = csv.reader(lines[num_titles:], dialect, doublequote=True, strict=True)
             header = [_column_name(cell) for cell in next(reader)]
             for name in columns:
                 if header.count(name) != 1:
                     raise ValueError(f"the header should have one column {name}")
             for cells in reader:
-                line = num_titles + reader.line_num
                 if not "".join(cells).strip():
                     continue
                 cells += [""] * (len(header) - len(cells))
                 if "".join(cells[len(header) :]).strip():
                     raise ValueError("it has more cells than the header")
-                cells_on[line] = {name: cells[header.index(name)] for name in columns}
+                line = num_titles + reader.line_num
+                self._cells_on[line] = {name: cells[header.index(name)] for name in columns}
         except (ValueError, csv.Error) as error:
-            raise self.bad_line(line, error) from error
-        return cells_on
+            raise self.bad_line(num_titles + reader.line_num, error) from error
 
 
 def _column_name(cell: str) -> str:
-    return "_".join(cell.lower().split())
+    return "_".join(cell.replace('"', "").lower().split())
 
 
-def _read_steps(cell: str) -> int:
-    if cell.isdecimal():
-        return int(cell)
-    if _AMBIGUOUS_NUMBER.fullmatch(cell):
-        raise _ambiguous(cell)
-    steps = _read_number(cell, has_decimal_commas="," in cell)
-    if not steps.is_integer():
-        raise ValueError(f"env_steps is {cell!r}, and should be a whole number")
+def _read_steps(column: str, cell: str) -> int:
+    steps = _read_number(column, cell, is_plain=False)
+    if not (steps.is_integer() and 0 <= steps <= checks.MAX_STEPS):
+        raise ValueError(
+            f"{column} is {cell!r}, and should be a whole number from 0 to {checks.MAX_STEPS:.0e}"
+        )
     return int(steps)
 
 
-def _read_number(cell: str, has_decimal_commas: bool) -> float:
-    other_mark = "." if has_decimal_commas else ","
-    if other_mark in cell:
-        raise _ambiguous(cell)
+def _read_number(column: str, cell: str, is_plain: bool) -> float:
+    cell = cell.strip()
+    if not cell:
+        raise ValueError(f"its {column} is empty")
+    has_several_marks = cell.count(".") + cell.count(",") > 1
+    if has_several_marks or (not is_plain and _HAS_TWO_READINGS.fullmatch(cell)):
+        raise ValueError(
+            f"{cell!r} may have a thousands separator; save numbers without one, with decimal "
+            "points, and with commas between the cells"
+        )
     try:
         return float(cell.replace(",", "."))
     except ValueError:
         raise ValueError(f"{cell!r} is not a plain number") from None
-
-
-def _ambiguous(cell: str) -> ValueError:
-    return ValueError(f"{cell!r} may have a thousands separator; save numbers without one")

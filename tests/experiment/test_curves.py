@@ -47,12 +47,16 @@ def test_bad_requests():
     write_log("torn", "1,loss,2", "2,loss")
     write_log("other", "1,loss,2", header="step,tag,value")
     write_log("empty")
+    write_log("joined", "1,loss,2", "1,loss,3")
+    write_log("later", "2,loss,2")
     for runs, output, metric, message in [
         ("good", "a.png", "los", "Did you mean 'loss'"),
         ("good", "a.docx", "loss", "End its name in .png"),
         ("torn", "a.png", "loss", "Line 3 of"),
         ("other", "a.png", "loss", "header should be"),
         ("empty", "a.png", "loss", "is empty"),
+        ("joined", "a.png", "loss", "twice at 1 steps"),
+        ({"apart": ["good", "later"]}, "a.png", "loss", "can't be averaged"),
         ("missing", "a.png", "loss", "There is no log"),
         ([], "a.png", "loss", "no runs"),
     ]:

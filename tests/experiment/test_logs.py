@@ -1,28 +1,31 @@
 """The log's file: one writer, whole lines, and the ways that people save it."""
 
+import csv
 import dataclasses
+import multiprocessing
 import resource
+import zlib
 from pathlib import Path
 
 import pytest
 
 from dmc2gym.experiment import Dataset, Logging, Loop, Recording, logs
+from dmc2gym.experiment.folder_lock import FolderLock
 from tests.experiment.support import CONFIG, Learner, logged, run
 
 SPELLINGS = {
-    "semicolons": "env_steps;metric;value\r\n4000;loss;1,5\r\n8000;loss;2,125\r\n",
-    "tabs": "env_steps\tmetric\tvalue\r4000\tloss\t1.5\r8000\tloss\t2.125",
-    "quotes": '"env_steps","metric","value"\n"4000","loss","1.5"\n\n,,\n"8000","loss","2.125"\n',
-    "title": "My run,,\n\nEnv Steps, Metric, VALUE\n4000.0, loss, 1.5\n8E+03, loss, 2.125\n",
-    "columns": ",value,note,metric,env_steps\n0,1.5,ok,loss,4000\n1,2.125,,loss,8000\n",
+    "semicolons": "env_steps;metric;value\r\n4000;loss;1,5\r\n8000;loss;2,25\r\n",
+    "tabs": "env_steps\tmetric\tvalue\r4000\tloss\t1.5\r8000\tloss\t2.25",
+    "quotes": '"env_steps","metric","value"\n"4000","loss","1.5"\n\n,,\n"8000","loss","2.25"\n',
+    "title": "My run,,\n\nEnv Steps, Metric, VALUE\n4000.0, loss, 1.5\n8E+03, loss, 2.25\n",
+    "columns": ",value,note,metric,env_steps\n0,1.5,ok,loss,4000\n1,2.25,,loss,8000\n",
 }
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("name", SPELLINGS)
-def test_a_log_that_a_spreadsheet_saved_has_the_same_rows(name, encoding):
-    Path("log.csv").write_bytes(SPELLINGS[name].encode(encoding))
-    assert logs.read(Path("log.csv")) == [(4000, "loss", 1.5), (8000, "loss", 2.125)]
+def test_a_log_that_a_spreadsheet_saved_has_the_same_rows(name):
+    Path("log.csv").write_bytes(SPELLINGS[name].encode("utf-8-sig"))
+    assert logs.read(Path("log.csv")) == [(4000, "loss", 1.5), (8000, "loss", 2.25)]
 
 
 @pytest.mark.parametrize(
@@ -33,6 +36,8 @@ def test_a_log_that_a_spreadsheet_saved_has_the_same_rows(name, encoding):
         ('4000,loss,"1,234.5"', "'1,234.5' may have"),
         ("4000,loss,1,5", "more cells"),
         ("4000.5,loss,1", "whole number"),
+        ("1e99,loss,1", "whole number from 0 to"),
+        ('4000,loss,1.000\n8000,loss,"0,5"', "'1.000' may have"),
         ("4000,loss,", "its value is empty"),
         ("4000,loss,n/a", "not a plain number"),
     ],
@@ -43,12 +48,62 @@ def test_a_line_that_could_be_misread_is_refused(line, reason):
         logs.read(Path("log.csv"))
 
 
-def test_any_metrics_name_is_read_as_it_was_written():
-    metrics = dict.fromkeys([" a ", 'b;"c",', "d\ne", "'é'"], float("inf"))
+def test_three_decimals_are_read_only_where_they_can_mean_nothing_else():
+    Path("log.csv").write_text("env_steps,metric,value\n1,loss,1.125\n")
+    assert logs.read(Path("log.csv")) == [(1, "loss", 1.125)]
+    Path("log.csv").write_text("env_steps;metric;value\n1;loss;0,125\n2;loss;1.000\n")
+    with pytest.raises(ValueError, match=r"Line 3 .*'1\.000' may have a thousands separator"):
+        logs.read(Path("log.csv"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])
+def test_another_encoding_is_named(encoding):
+    Path("log.csv").write_text("env_steps,metric,value\n1,é,1\n", encoding)
+    with pytest.raises(ValueError, match="UTF-8"):
+        logs.read(Path("log.csv"))
+
+
+def test_any_metrics_name_stays_text_and_is_read_as_it_was_written():
+    formulas = ["-log_prob", "=1+1", " +x", "\t@x", "'-x", "a\r=1"]
+    metrics = dict.fromkeys([" a ", 'b;"c",', "d\ne", "'é'", "", *formulas], float("inf"))
     writer = logs.Writer(Path("log.csv"))
     writer.write(1, metrics)
     writer.close()
-    assert logs.read(Path("log.csv")) == [(1, *item) for item in metrics.items()]
+    rows = logs.read(Path("log.csv"))
+    assert rows == [(1, *item) for item in metrics.items()]
+    assert logs.checksum(rows) == writer.checksum
+    with Path("log.csv").open(newline="") as file:
+        cells = [cell.strip() for row in csv.reader(file) for cell in row]
+    assert not any(cell.startswith(("=", "+", "-", "@")) for cell in cells)
+
+
+def test_a_log_without_guards_has_the_checksum_that_its_checkpoint_stored():
+    lines = b'1,-log_prob,-0.5\n2,"a,b",1e-07\n'
+    Path("log.csv").write_bytes(b"env_steps,metric,value\n" + lines)
+    rows = logs.read(Path("log.csv"))
+    assert rows[0].metric == "-log_prob" and logs.checksum(rows) == zlib.crc32(lines)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")  # of threads, which the child doesn't use
+def test_a_forked_child_neither_frees_nor_keeps_a_folder():
+    context = multiprocessing.get_context("fork")
+    own, other = FolderLock(Path(), ".lock"), FolderLock(Path(), ".lock")
+    own.acquire()
+    releaser = context.Process(target=own.release)
+    releaser.start()
+    releaser.join()
+    assert releaser.exitcode == 0
+    with pytest.raises(FileExistsError, match="Another run is writing"):
+        other.acquire()
+
+    may_end = context.Event()
+    lingerer = context.Process(target=may_end.wait, daemon=True)
+    lingerer.start()
+    own.release()
+    other.acquire()
+    assert other.is_held and lingerer.is_alive()
+    may_end.set()
+    lingerer.join()
 
 
 def test_a_run_under_way_keeps_its_log_and_a_dropped_one_does_not():

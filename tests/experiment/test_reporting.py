@@ -100,7 +100,7 @@ def test_a_papers_name_for_a_task_counts_only_if_it_can_mean_no_other():
 def test_a_spreadsheets_baselines_give_the_same_scores():
     rows = ["A;state;t;0;100;10,5", "A;state;t;0;3E+02;30,5", ";;;;;", "B;state;t;0;200;7"]
     text = "\r\n".join(["Table 1;;;;;", "Method;Obs;Task;Seed;Env steps;Return", *rows])
-    Path("b.csv").write_bytes(text.encode("utf-16"))
+    Path("b.csv").write_bytes(text.encode("utf-8-sig"))
     report({}, "out", baselines="b.csv")
     assert scores() == {("t", "A"): (200, 1, 20.5), ("t", "B"): (200, 1, 7)}
 

@@ -21,8 +21,8 @@ class LoopConfig:
         domain_name: Such as "walker". Given the whole name "walker-walk", it keeps the first part.
         task_name: Such as "walk".
         total_steps: The run's length in environment steps, which are agent steps times
-            `frame_skip`, summed over the envs.
-        num_envs: How many envs take each step together.
+            `frame_skip`, summed over the envs. At most 10¹⁵.
+        num_envs: How many envs take each step together. At most 65,536.
         seed: Decides the seed of every episode.
         options: The envs' options, such as `{"frame_skip": 4}`, and `num_threads`.
 
@@ -59,7 +59,7 @@ class LoopConfig:
         vars(self).update(
             domain_name=env_config.domain_name,
             task_name=env_config.task_name,
-            total_steps=checks.integer("total_steps", self.total_steps, 1),
+            total_steps=checks.integer("total_steps", self.total_steps, 1, checks.MAX_STEPS),
             num_envs=checks.integer("num_envs", self.num_envs, 1, checks.MAX_ENVS),
             seed=checks.given_seed(self.seed),
             options=MappingProxyType(options),

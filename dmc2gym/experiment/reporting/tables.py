@@ -6,6 +6,8 @@ import re
 from collections.abc import Sequence
 from typing import TypeAlias
 
+from dmc2gym.experiment import spreadsheets
+
 Rows: TypeAlias = Sequence[Sequence[str | float]]  # the first is the header
 
 _LATEX = str.maketrans(
@@ -54,8 +56,7 @@ def _latex_text(cell: str | float) -> str:
 
 
 def _without_formula(cell: str | float) -> str | float:
-    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if is_formula else cell
+    return spreadsheets.as_text(cell) if isinstance(cell, str) else cell
 
 
 def _one_line(text: object) -> str:
