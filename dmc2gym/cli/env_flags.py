@@ -3,7 +3,7 @@
 import functools
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import click
@@ -30,11 +30,16 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "help": "A camera's number or name, or several with commas; -1 is the free camera.",
     },
     "renderer": {"type": click.Choice(config.RENDERERS), "help": "What draws the frames."},
-    "variations": {"metavar": "NAME|JSON", "help": "A benchmark, such as color_hard, or JSON."},
+    "variations": {
+        "metavar": "NAME|JSON",
+        "multiple": True,
+        "help": "A benchmark, such as color_hard, or JSON. May be repeated.",
+    },
     "backgrounds": {"metavar": "PATH", "help": "The footage of a benchmark that needs some."},
 }
 # The commands have arguments of their own for these, which --option must not contradict.
 _SET_BY_COMMANDS = ("domain_name", "task_name", "seed")
+_OF_PICTURES = ("height", "width", "camera_id", "renderer", "channels_first")
 
 
 def add(command: Command) -> Command:
@@ -42,11 +47,16 @@ def add(command: Command) -> Command:
 
     @functools.wraps(command)
     def gather_options(option: tuple[str, ...], **arguments: object) -> None:
-        options = dict(map(_parse_option, option))
+        given = list(map(_parse_option, option))
         for name in _FLAGS:
             value = arguments.pop(name)
-            if value is not None:
-                options[name] = _parse_cameras(str(value)) if name == "camera_id" else value
+            if value not in (None, ()):
+                given.append((name, _parse_cameras(str(value)) if name == "camera_id" else value))
+        options = {}
+        for name, value in given:
+            if name in options:
+                raise click.UsageError(f"The option {name} is given twice. Give it once.")
+            options[name] = value
         command(options=options, **arguments)
 
     decorated = click.option(
@@ -59,6 +69,16 @@ def add(command: Command) -> Command:
     for name, settings in reversed(_FLAGS.items()):
         decorated = click.option(f"--{name.replace('_', '-')}", **settings)(decorated)
     return decorated
+
+
+def refuse_unused(task: str, options: Mapping[str, object], used: Sequence[str] = ()) -> None:
+    """Refuse the options of pictures, if none are observed. `used` serve the command itself."""
+    unused = [name for name in _OF_PICTURES if name in options and name not in used]
+    if unused and not config.Config.from_options(task, **options).pictures:
+        raise click.UsageError(
+            f"{unused[0]} is of the pictures that are observed, and there are none. Add "
+            "--obs-type pixels, or leave it out."
+        )
 
 
 def _parse_cameras(text: str) -> config.CameraIds:

@@ -28,6 +28,8 @@ def command(
     as_json: bool,
 ) -> None:
     """Measure a policy's return on fixed seeds."""
+    for task in tasks:
+        env_flags.refuse_unused(task, options)
     results = evaluate_all(
         policy, tasks, seeds, episodes=episodes, batch_size=batch_size, **options
     )
@@ -47,6 +49,8 @@ def _json_entry(task: str, seed: int, result: Evaluation) -> dict[str, object]:
         "interval": result.interval,
         "iqm": result.iqm,
         "iqm_interval": result.iqm_interval,
+        "diverged": result.diverged.tolist(),
+        **result._setting._asdict(),  # for `dmc2gym report`
     }
 
 

@@ -1,5 +1,6 @@
 """The command's entry point, which turns errors into one line."""
 
+import collections
 import sys
 import traceback
 from pathlib import Path
@@ -41,6 +42,14 @@ _STATUS_AFTER_CTRL_C = 130  # as shells have it
 class _Commands(click.Group):
     """Turns a command's error into one of Click's, unless `--traceback` is given."""
 
+    def resolve_command(
+        self, context: click.Context, arguments: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, own_arguments = super().resolve_command(context, arguments)
+        if command is not None and not context.resilient_parsing:  # as it is for completion
+            _refuse_repeats(command, context, own_arguments)
+        return name, command, own_arguments
+
     def invoke(self, context: click.Context) -> object:
         try:
             return super().invoke(context)
@@ -79,6 +88,15 @@ def main(arguments: list[str] | None = None) -> None:
         click.echo("Interrupted.", err=True)
         status = _STATUS_AFTER_CTRL_C
     sys.exit(status or 0)
+
+
+def _refuse_repeats(command: click.Command, parent: click.Context, arguments: list[str]) -> None:
+    """Of a flag that takes one value, Click would keep the last and drop the others."""
+    parser = command.make_parser(click.Context(command, parent))
+    _, _, given = parser.parse_args(list(arguments))
+    for flag, count in collections.Counter(given).items():
+        if count > 1 and isinstance(flag, click.Option) and not (flag.multiple or flag.is_flag):
+            raise click.UsageError(f"{flag.opts[0]} is given {count} times. Give it once.")
 
 
 def _explain(error: Exception) -> str:

@@ -30,6 +30,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Play episodes of TASK, such as walker-walk, and record them."""
+    env_flags.refuse_unused(task, options, used=() if video is None else ("camera_id", "renderer"))
     result = evaluate(policy, task, episodes=episodes, seed=seed, video_folder=video, **options)
     played = [
         {

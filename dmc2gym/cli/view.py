@@ -43,6 +43,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Watch TASK in MuJoCo's interactive viewer. Tab shows its panel."""
+    env_flags.refuse_unused(task, options, used=["camera_id"])
     resolved_policy = policies.resolve(policy)
     episode_seeds = seeds.for_evaluation(seed)
     episode_numbers = itertools.count() if episodes is None else range(episodes)

@@ -12,10 +12,12 @@ from typing_extensions import Unpack
 from dmc2gym import wrappers
 from dmc2gym.common import checks
 from dmc2gym.common.files import PathLike, prepare_folder
+from dmc2gym.engine.base_env import engine_of
 from dmc2gym.experiment import option_sets as named_sets
 from dmc2gym.experiment import progress, scores, workers
 from dmc2gym.experiment.policies import Policy
 from dmc2gym.experiment.rollouts import Job, RunKey
+from dmc2gym.experiment.run_record import Setting
 from dmc2gym.experiment.runs import (
     DEFAULT_BATCH_SIZE,
     PolicyByTask,
@@ -51,7 +53,7 @@ def evaluate(
             of shape `(batch, *obs_shape)`, and returns actions of shape `(batch, action_size)`.
         domain_name: Such as "walker", or the whole name "walker-walk".
         task_name: Such as "walk", unless `domain_name` has it.
-        episodes: How many to play.
+        episodes: How many to play, up to a million.
         seed: Chooses the set of episodes. More `episodes` extend the same set.
         batch_size: The most episodes played at once. By default 64, or 16 with videos.
         video_folder: Where to write an mp4 of each episode.
@@ -215,6 +217,7 @@ def _play(
     diverged = np.zeros(job.num_episodes, bool)
     recorders = []
     with contextlib.closing(job.make_envs()) as envs:
+        setting = Setting.of(job.config, engine_of(envs.batch).sizes.control_timestep)
         # A recorder for each row keeps the videos in the episodes' order, whichever ends first.
         for row, episode_number in enumerate(job.episode_numbers):
             if video_folder is not None and episode_number < num_videos:
@@ -224,4 +227,4 @@ def _play(
             lengths[rows] += 1
             diverged[rows] = transition.diverged
     videos = tuple(path for recorder in recorders for path in recorder.paths)
-    yield Evaluation(returns, lengths, np.array(job.episode_seeds()), diverged, videos)
+    yield Evaluation(returns, lengths, np.array(job.episode_seeds()), diverged, videos, setting)

@@ -21,6 +21,8 @@ def checked(option_sets: object) -> dict[str, RunOptions]:
             raise ValueError(
                 f"{name!r} can't name a set of options. Use letters, digits, _, -, + and dots."
             )
+        if "seed" in sets[name]:
+            raise TypeError(f"All sets play the same episodes, so {name!r} can't have a seed.")
     return {name: cast(RunOptions, dict(options)) for name, options in sets.items()}
 
 

@@ -2,8 +2,11 @@
 
 import dataclasses
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
+
+from typing_extensions import Self
 
 from dmc2gym.common import files
 from dmc2gym.common.version import VERSION
@@ -20,32 +23,67 @@ _EXAMPLE = '{"task": "walker-walk", "seed": 0}'
 _Value = TypeVar("_Value")
 
 
+class Setting(NamedTuple):
+    """What some episodes were played under. The fields' names are keys of the JSON.
+
+    Attributes:
+        control_steps: Those of a whole episode, and so the most that one can earn in the suite.
+        options: The env's. A record that was written by hand may have none.
+    """
+
+    control_steps: int
+    options: dict[str, Any]
+
+    @classmethod
+    def of(cls, config: Config, control_timestep: float) -> Self:
+        length = config.control_steps(control_timestep) or int(DEFAULT_LENGTH)
+        try:
+            return cls(length, config.options())
+        except TypeError:  # a task's keywords, and a variation's, may hold any object
+            kwargs = {name: repr(value) for name, value in config.task_kwargs.items()}
+            others = {name: repr(value) for name, value in config.environment_kwargs.items()}
+            options = dataclasses.replace(
+                config, task_kwargs=kwargs, environment_kwargs=others, variations=()
+            ).options()
+            if config.variations:
+                options["variations"] = list(map(option.identity, config.variations))
+            return cls(length, options)
+
+    @property
+    def conditions(self) -> dict[str, object]:
+        """What must be the same for two returns on a task to compare."""
+        variations = self.options.get("variations") or None
+        if isinstance(variations, list) and all(isinstance(form, dict) for form in variations):
+            variations = option.comparable(variations)
+        return {
+            "control_steps": self.control_steps,
+            "task_kwargs": self.options.get("task_kwargs") or {},
+            "environment_kwargs": self.options.get("environment_kwargs") or {},
+            "variations": variations,
+        }
+
+
+STANDARD = Setting(int(DEFAULT_LENGTH), {})  # as papers have it
+
+
 class Record(NamedTuple):
-    """`control_steps` are those of a whole episode."""
+    """`test_sets` are the `option_sets` of the run's evaluations, by name."""
 
     task: str
     seed: int
-    control_steps: int
-    options: dict[str, Any]
+    setting: Setting
+    test_sets: dict[str, Setting]
     versions: dict[str, str]
 
 
-def write(folder: Path, config: Config, seed: int, control_steps: int | None) -> None:
-    try:
-        options = config.options()
-    except TypeError:  # a task's keywords, and a variation's, may hold any object
-        kwargs = {name: repr(value) for name, value in config.task_kwargs.items()}
-        others = {name: repr(value) for name, value in config.environment_kwargs.items()}
-        options = dataclasses.replace(
-            config, task_kwargs=kwargs, environment_kwargs=others, variations=()
-        ).options()
-        if config.variations:
-            options["variations"] = list(map(option.identity, config.variations))
+def write(
+    folder: Path, task: str, seed: int, setting: Setting, test_sets: Mapping[str, Setting]
+) -> None:
     record = _FORMAT.header() | {
-        "task": config.name,
+        "task": task,
         "seed": seed,
-        "control_steps": control_steps,
-        "options": options,
+        **setting._asdict(),
+        "test_sets": {name: each._asdict() for name, each in test_sets.items()},
         "versions": {"dmc2gym": VERSION} | {name: versions.installed(name) for name in _LIBRARIES},
     }
     with files.replacing(folder / NAME, "run's record") as file:
@@ -66,19 +104,31 @@ def read(folder: Path) -> Record:
     if not isinstance(stored, dict):
         raise ValueError(f"{path} must hold one JSON object, such as {_EXAMPLE}.")
     _FORMAT.check(_FORMAT.header() | stored, path)
+    return from_json(stored, path)
 
-    def field(name: str, kind: type[_Value], default: _Value | None = None) -> _Value:
-        value = default if stored.get(name) is None else stored[name]
+
+def from_json(stored: dict[str, Any], path: Path) -> Record:
+    """Check an object that the file `path` held."""
+
+    def field(of: dict[str, Any], name: str, kind: type[_Value], default: object = None) -> _Value:
+        value = default if of.get(name) is None else of[name]
         if not isinstance(value, kind):
             raise ValueError(
                 f"{path} needs a {name} of type {kind.__name__}, got {value!r}. Fix it."
             )
         return value
 
+    def setting(of: dict[str, Any]) -> Setting:
+        length = field(of, "control_steps", int, STANDARD.control_steps)
+        if length < 1:
+            raise ValueError(f"{path} needs control_steps of at least 1, got {length}. Fix it.")
+        return Setting(length, field(of, "options", dict, {}))
+
+    test_sets = field(stored, "test_sets", dict, {})
     return Record(
-        task=field("task", str).strip(),
-        seed=field("seed", int),
-        control_steps=field("control_steps", int, DEFAULT_LENGTH),
-        options=field("options", dict, {}),
-        versions=field("versions", dict, {}),
+        task=field(stored, "task", str).strip(),
+        seed=field(stored, "seed", int),
+        setting=setting(stored),
+        test_sets={name: setting(field(test_sets, name, dict)) for name in test_sets},
+        versions=field(stored, "versions", dict, {}),
     )

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from dmc2gym.common.arrays import Array
+from dmc2gym.experiment.run_record import STANDARD, Setting
 
 _RESAMPLES = 2000
 _VALUES_AT_ONCE = 2**15  # in the resamples of one batch, which bounds the memory
@@ -42,6 +43,7 @@ class Evaluation:
     seeds: Array
     diverged: Array
     videos: tuple[Path, ...]
+    _setting: Setting = STANDARD  # for `report`, which compares only like with like
 
     @property
     def mean(self) -> float:
@@ -80,6 +82,7 @@ def concatenate(parts: list[Evaluation]) -> Evaluation:
         seeds=np.concatenate([part.seeds for part in parts]),
         diverged=np.concatenate([part.diverged for part in parts]),
         videos=tuple(path for part in parts for path in part.videos),
+        _setting=parts[0]._setting,
     )
 
 

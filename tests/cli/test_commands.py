@@ -65,6 +65,17 @@ def test_rollout_writes_a_video_for_each_episode(command):
     assert [len(decode(each["video"])[1]) for each in played] == [4, 4]
 
 
+def test_repeated_variations_all_act(command):
+    both = [{"type": "Dynamics", "gravity": 3.0}, {"type": "Dynamics", "body_mass": 2.0}]
+    flags = [f"--variations={json.dumps(each)}" for each in both]
+    (played,) = command("rollout", "cartpole-balance", *flags, *SHORT, "--json")
+    returns = [
+        dmc2gym.evaluate("random", "cartpole-balance", episodes=1, variations=each, **OPTIONS).mean
+        for each in (both, *both)
+    ]
+    assert played["return"] == returns[0] and len(set(returns)) == 3
+
+
 def test_a_function_as_the_policy_gets_the_observations_asked_for(command):
     Path("my_policy.py").write_text(
         "def act(obs):\n"
@@ -158,6 +169,12 @@ def test_bench_does_without_opengl(command, monkeypatch):
         (["rollout", "walker-walk", "--video", f"{__file__}/x"], 1, "Error: Can't write videos"),
         (["rollout", "walker-walk", "--policy", "./mine.py:go"], 2, "such as mine:go"),
         (["rollout", "cartpole", "balance"], 2, "one word, one of: cartpole-balance"),
+        (["rollout", "walker-walk", "--seed", "0", "--seed=1"], 2, "--seed is given 2 times"),
+        (["rollout", "walker-walk", "--frame-skip=2", "--option=frame_skip=4"], 2, "given twice"),
+        (["rollout", "walker-walk", "--video", "v", "--height", "64"], 2, "there are none"),
+        (["evaluate", "walker-walk", "--camera-id", "1"], 2, "Add --obs-type pixels"),
+        (["evaluate", "walker-walk", "--episodes", "10000000000"], 1, "from 1 to 1000000"),
+        (["report", "a/runs", "b/runs"], 2, "would both be the method runs"),
         (["rolout"], 2, "No such command"),
     ],
 )

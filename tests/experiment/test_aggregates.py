@@ -29,11 +29,16 @@ def task_means(tasks, axis):
     return np.array([runs.mean(axis) for runs in tasks])
 
 
+def pooled(tasks, axis=-1):
+    """Each task's runs are repeated until it has 120, so that all weigh the same."""
+    return np.concatenate([runs.repeat(120 // runs.shape[axis], axis) for runs in tasks], axis)
+
+
 SUMMARIES = {
-    "IQM": lambda *tasks, axis: stats.trim_mean(np.concatenate(tasks, axis), 0.25, axis),
+    "IQM": lambda *tasks, axis: stats.trim_mean(pooled(tasks, axis), 0.25, axis),
     "Mean": lambda *tasks, axis: task_means(tasks, axis).mean(0),
     "Median": lambda *tasks, axis: np.median(task_means(tasks, axis), 0),
-    "Optimality gap": lambda *tasks, axis: (1 - np.concatenate(tasks, axis)).clip(0).mean(axis),
+    "Optimality gap": lambda *tasks, axis: (1 - pooled(tasks, axis)).clip(0).mean(axis),
 }
 
 
@@ -45,15 +50,26 @@ def test_a_summary(name):
     assert_alike(actual[:, aggregates.SUMMARIES.index(name)], expected, tolerance=0.04 * width)
 
 
+def test_more_seeds_on_an_easy_task_gain_nothing():
+    hard, easy = np.array([0.1, 0.2]), np.array([0.8, 0.9])
+    for statistic in (aggregates.summaries, aggregates.profile):
+        np.testing.assert_allclose(statistic([hard, easy.repeat(5)]), statistic([hard, easy]))
+
+
+def test_one_seed_gives_no_interval():
+    value, *ends = aggregates.with_interval(aggregates.summaries, [*OWN, np.array([0.5])])
+    assert np.isfinite(value).all() and np.isnan(ends).all()
+
+
 def test_the_profile():
     actual = aggregates.with_interval(aggregates.profile, OWN)
-    pooled = np.concatenate(OWN)
-    np.testing.assert_allclose(actual[0], stats.ecdf(pooled).sf.evaluate(aggregates.THRESHOLDS))
+    expected = stats.ecdf(pooled(OWN)).sf.evaluate(aggregates.THRESHOLDS)
+    np.testing.assert_allclose(actual[0], expected, atol=1e-12)
 
     def share_above_half(*tasks, axis):
-        return (np.concatenate(tasks, axis) > 0.5).mean(axis)
+        return (pooled(tasks, axis) > 0.5).mean(axis)
 
-    one_run = 1.01 / len(pooled)  # a share moves in steps of this
+    one_run = 1.01 / 3 / len(OWN[1])  # a share moves in steps of this
     assert_alike(actual[:, 50], scipys(share_above_half, OWN), tolerance=one_run)
 
 

@@ -52,11 +52,22 @@ def test_report_writes_each_table_and_figure(command):
     out = command("report $Mine_1=runs lr=3 --baselines b.csv --env-steps 100 --output out --json")
     page = Path(json.loads(out)["path"]).read_text()
     assert r"| Task | Steps | \$Mine\_1 | lr=3 | SAC |" in page
-    assert "| walker-walk | 100 | 10 [10, 10] | 30 [30, 30] | 5 [5, 5] |" in page
+    assert "| walker-walk | 100 | 10 | 30 | 5 |" in page
     for name in ("curves", "aggregates", "profiles", "improvement"):
         assert Path(f"out/{name}.pdf").read_bytes().startswith(b"%PDF")
         assert Path(f"out/{name}.png").read_bytes().startswith(b"\x89PNG")
     assert r"\$Mine\_1" in Path("out/aggregates.tex").read_text()
+
+
+def test_report_takes_what_evaluate_prints_and_a_metric(command, monkeypatch):
+    monkeypatch.setattr("dmc2gym.experiment.figures.save", lambda figure, path: None)
+    printed = command("evaluate cartpole-balance --episodes 5 --episode-length 50 --json")
+    Path("Random.json").write_text(printed)
+    command("report Random.json --metric eval_iqm")
+    iqm = json.loads(printed)[0]["iqm"]
+    assert f"cartpole-balance,,Random,1,{iqm},," in Path("report/scores.csv").read_text()
+    assert f"Random,IQM,{iqm / 50}" in Path("report/aggregates.csv").read_text()
+    assert "has no test sets" in command("report Random.json --test-set hard", status=1)
 
 
 def test_report_says_what_it_lacks(command):

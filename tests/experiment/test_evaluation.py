@@ -155,6 +155,7 @@ def test_many_tasks_and_seeds_with_a_policy_for_each_task():
         (lambda obs: obs[0, :2], {}, r"has shape \(2,\); give shape \(10, 2\)"),
         (lambda obs: (reach(obs), -np.ones(10)), {}, "not their logarithms"),
         (reach, {"episodes": 0}, "episodes must be"),
+        (reach, {"episodes": 10**12}, "from 1 to 1000000"),
         (reach, {"seed": None}, "seed must be"),
         (reach, {"episode_length": None}, "would never end"),
         (reach, {"num_videos": 1}, "needs a video_folder"),

@@ -38,11 +38,13 @@ def test_features_are_found_in_any_layout(options, policy):
     assert ("pixels" in lost) == ("height" in options) and "velocity" in lost
 
 
-def test_a_random_policy_scores_0_if_it_seeds_itself_and_else_draws_a_warning():
-    options = {"episodes": 2, **SHORT}
-    lost = feature_importance("random", "cartpole-balance", **options)
+def test_a_random_policy_scores_0_if_it_seeds_itself_and_else_within_its_interval():
+    lost = feature_importance("random", "cartpole-balance", episodes=2, **SHORT)
     assert [each.mean for each in lost.values()] == [0, 0]
 
+    def unseeded(obs):
+        return random.normal(size=(len(obs), 1))
+
     random = np.random.default_rng(0)
-    with pytest.warns(UserWarning, match="Seed it in a method start_episodes"):
-        feature_importance(lambda obs: random.normal(obs[:, :1]), "cartpole-balance", **options)
+    lost = feature_importance(unseeded, "cartpole-balance", episodes=30, **SHORT)
+    assert all(low < 0 < high for _, (low, high) in lost.values())

@@ -5,10 +5,12 @@ import dataclasses
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from dmc2gym.experiment import Logging, Loop, figures, report
+from dmc2gym.experiment import Evaluating, Logging, Loop, LoopConfig, evaluate_all, figures, report
 from dmc2gym.experiment.reporting import tables
+from dmc2gym.variations import Dynamics
 from tests.experiment.support import CONFIG, Learner, logged, run, write_run
 
 pytestmark = pytest.mark.filterwarnings("ignore:Some runs or tasks were left out")
@@ -167,14 +169,166 @@ def test_runs_with_and_without_variations_are_no_seeds_of_one_method():
     edit_record("runs/1", options={"obs_type": "state", "variations": [{"type": "Dynamics"}]})
     with pytest.raises(ValueError, match="have variations=None and"):
         report({"Mine": "runs"}, "out")
-    page = report({"Plain": "runs/0", "Varied": "runs/1"}, "out")
-    assert "different variations on walker-walk" in page.read_text()
+    with pytest.raises(ValueError, match=r"have variations=None and .* the same option_sets"):
+        report({"Plain": "runs/0", "Varied": "runs/1"}, "out")
 
 
-def test_baselines_are_not_compared_with_episodes_of_another_length():
+@pytest.mark.parametrize(
+    ("changes", "name"),
+    [
+        ({"control_steps": 500}, "control_steps"),
+        ({"options": {"variations": [{"type": "Colors"}]}}, "variations"),
+        ({"options": {"variations": ["of a class that can't be stored"]}}, "variations"),
+        ({"options": {"task_kwargs": {"speed": 2}}}, "task_kwargs"),
+    ],
+)
+def test_baselines_are_not_compared_with_scores_of_a_changed_task(changes, name):
     write_run("runs/0", "walker-walk", 0, {100: 250})
-    edit_record("runs/0", control_steps=500)
+    edit_record("runs/0", **changes)
     baselines = write_baselines("SAC,state,walker-walk,0,100,900")
     page = report({"Mine": "runs"}, "out", baselines=baselines)
     assert list(scores()) == [("walker-walk", "Mine")]
-    assert "another length: baselines on walker-walk" in page.read_text()
+    expected = f"baselines on walker-walk, where your scores have other {name}"
+    assert tables.markdown_text(expected) in page.read_text()
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        [
+            "walker-walk",
+            "walker_walk",
+            "dmc_walker_walk",
+            "Walker Walk",
+            "dm_control/walker-walk-v0",
+        ],
+        ["ball_in_cup-catch", "cup_catch", "Dmc-cup-catch"],
+        ["my-task", "My_Task", "dmc_my_task"],
+    ],
+)
+def test_spellings_are_one_task(spellings):
+    rows = [f"M{number},state,{task},0,100,5" for number, task in enumerate(spellings)]
+    report({}, "out", baselines=write_baselines(*rows))
+    assert [task for task, _ in scores()] == spellings[:1] * len(spellings)
+
+    for seed, task in enumerate(spellings):
+        write_run(f"runs/{seed}", task, seed, {100: 1})
+    report({"Mine": "runs"}, "out", baselines="b.csv")
+    assert scores()[spellings[0], "Mine"] == (100, len(spellings), 1)
+    assert len(scores()) == len(spellings) + 1
+
+
+def push(obs):
+    return np.ones((len(obs), 1))
+
+
+class Pusher:
+    act = staticmethod(push)
+
+    def observe(self, transition):
+        return {"-loss": 0.25}
+
+
+HEAVY = Dynamics(body_mass=5.0)
+BRIEF = {"frame_skip": 10, "episode_length": 20}
+
+
+def log_two_methods(option_sets):
+    """One policy under two names. Return its evaluations."""
+    for name, variations in [("Fixed", None), ("Varied", HEAVY)]:
+        options = BRIEF | {"variations": variations}
+        loop = Loop(LoopConfig("cartpole-balance", total_steps=20, options=options), Pusher())
+        loop = Evaluating(loop, push, every=20, episodes=2, option_sets=option_sets)
+        with Logging(loop, name) as outermost:
+            run(outermost)
+    return loop.evaluations
+
+
+def means():
+    return [mean for _, _, mean in scores().values()]
+
+
+def test_methods_that_trained_on_other_variations_are_scored_on_the_set_that_they_share():
+    evaluations = log_two_methods({"clean": {"variations": None}, "as_trained": {}})
+    methods = {"Fixed": "Fixed", "Varied": "Varied"}
+    page = report(methods, "out")
+    assert means() == [evaluations["clean"].mean] * 2
+    assert r"scored by eval\_clean\_mean" in page.read_text()
+    for choice in [
+        {"test_set": "as_trained"},
+        {"metric": "eval_iqm"},
+        {"metric": "episode_return"},
+    ]:
+        with pytest.raises(ValueError, match=r"can't be compared.* a test_set from: clean\."):
+            report(methods, "out", **choice)
+
+    for folder in methods:  # as in a record that names no sets
+        edit_record(folder, test_sets=None)
+    with pytest.raises(ValueError, match=r"Choose a test_set from: as_trained, clean\."):
+        report(methods, "out")
+    assert "taken to be alike" in report(methods, "out", test_set="clean").read_text()
+
+
+def test_a_test_set_and_a_metric_can_be_chosen(drawn):
+    evaluations = log_two_methods({"clean": {"variations": None}, "heavy": {"variations": HEAVY}})
+    methods = {"Fixed": "Fixed", "Varied": "Varied"}
+    report(methods, "out", test_set="heavy", metric="eval_iqm")
+    assert means() == [evaluations["heavy"].iqm] * 2 != [evaluations["clean"].iqm] * 2
+
+    report(methods, "out", metric="-loss")
+    assert means() == [0.25] * 2 and not Path("out/aggregates.csv").exists()
+    assert drawn["curves.pdf"].get_supylabel() == "-loss"
+
+    baselines = write_baselines("SAC,state,cartpole-balance,0,20,5")
+    for choice, message in [
+        ({}, "Choose a test_set from: clean, heavy"),
+        ({"test_set": "heavi"}, "Did you mean 'heavy'"),
+        ({"metric": "loss"}, "Did you mean '-loss'"),
+        ({"metric": "-loss", "test_set": "heavy"}, "A test set has no -loss"),
+        ({"metric": "-loss", "baselines": baselines}, "Baselines have only returns"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            report(methods, "out", **choice)
+
+
+def test_evaluate_alls_results_are_runs():
+    def evaluated(policy, **options):
+        return evaluate_all(policy, ["cartpole-balance"], [0, 1], episodes=2, **BRIEF | options)
+
+    def mean_of(results):
+        return pytest.approx(np.mean([each.mean for each in results.values()]))
+
+    pushed, random = evaluated(push), evaluated("random")
+    page = report({"Push": pushed, "Both": [pushed, random]}, "out", env_steps=7).read_text()
+    assert scores()["cartpole-balance", "Push"] == (7, 2, mean_of(pushed))
+    both = dict(enumerate([*pushed.values(), *random.values()]))
+    assert scores()["cartpole-balance", "Both"] == (7, 2, mean_of(both))
+    assert float(table("aggregates")[1]["value"]) * 20 == mean_of(pushed)
+    assert "seeds of Push are sets of one policy's" in page and "seeds of Both" not in page
+
+    heavy = evaluated(push, variations=HEAVY)
+    sets = evaluated(push, option_sets={"clean": {}, "heavy": {"variations": HEAVY}})
+    report({"Push": sets}, "out", env_steps=7, test_set="heavy")
+    assert means() == [mean_of(heavy)]
+
+    write_run("logged/0", "cartpole-balance", 0, {100: 1})
+    for methods, message in [
+        ({"A": pushed, "B": heavy}, "variations=None and"),
+        ({"A": sets}, "Choose a test_set from: clean, heavy"),
+        ({"A": pushed, "B": "logged"}, "give that as env_steps"),
+        ({"A": {"cartpole-balance": 1}}, "as evaluate_all returns it"),
+    ]:
+        with pytest.raises((ValueError, TypeError), match=message):
+            report(methods, "out")
+
+
+def test_two_evaluating_wrappers_are_not_logged_as_one():
+    loop = Evaluating(Evaluating(Loop(CONFIG, Learner()), "random", every=9), push, every=9)
+    with loop, pytest.raises(TypeError, match="under the same names"):
+        Logging(loop, "run")
+
+
+@pytest.mark.parametrize("row", ["M{0},state,t,0,1,1", "M,state,t{0},0,1,1", "M,state,t,{0},1,1"])
+def test_a_report_has_a_greatest_size(row):
+    with pytest.raises(ValueError, match=r"takes at most .* got 501"):
+        report({}, "out", baselines=write_baselines(*map(row.format, range(501))))

@@ -7,7 +7,7 @@ import math
 import numpy as np
 from typing_extensions import Unpack
 
-from dmc2gym.common import arrays, errors
+from dmc2gym.common import arrays
 from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.experiment import policies, progress, runs, scores
@@ -39,10 +39,11 @@ def feature_importance(
     is then replaced at every step by its value at a random moment of the unscrambled episodes.
 
     Args:
-        policy: As for `evaluate`. One that draws random numbers seeds itself in `start_episodes`.
+        policy: As for `evaluate`. One that draws random numbers gets narrower intervals if it
+            seeds itself in `start_episodes`.
         domain_name: Such as "walker", or the whole name "walker-walk".
         task_name: Such as "walk", unless `domain_name` has it.
-        episodes: How many to play for each feature.
+        episodes: How many to play for each feature, up to a million.
         seed: Chooses the episodes, as in `evaluate`.
         batch_size: The most episodes played at once. By default 64.
         **options: The env's options, such as `frame_skip`, and `num_threads`.
@@ -66,26 +67,19 @@ def feature_importance(
     """
     run = runs.one_run(policy, domain_name, task_name, episodes, for_evaluation(seed), options)
     jobs = run.split(runs.check_batch_size(batch_size, default=runs.DEFAULT_BATCH_SIZE))
-    first_returns, pool = _play_and_gather(jobs, run.num_episodes)
+    returns, pool = _play_and_gather(jobs, run.num_episodes)
 
-    returns: list[float] = []
     losses: dict[str, list[float]] = {}
     with progress.bar("Scrambling", run.num_episodes, "episodes") as bar:
         for job in jobs:
             with contextlib.closing(job.make_envs()) as envs:
-                unscrambled = _returns(job, envs)
-                returns.extend(unscrambled)
+                unscrambled = returns[job.episode_numbers]
                 seeds = job.episode_seeds()
                 for name, feature in features_of(envs).items():
                     act = policies.start(job.policy, seeds, envs.batch.single_action_space)
                     blind = dataclasses.replace(job, policy=Scrambled(act, feature, pool, seeds))
                     losses.setdefault(name, []).extend(unscrambled - _returns(blind, envs))
             bar.update(job.num_episodes)
-    if not np.array_equal(returns, first_returns):
-        errors.warn(
-            "The policy earns other returns each time that it plays the same episodes, so even a "
-            "feature that it ignores won't score 0. Seed it in a method start_episodes(seeds)."
-        )
     found = {
         name: Importance(float(np.mean(lost)), scores.mean_interval(np.array(lost)))
         for name, lost in losses.items()

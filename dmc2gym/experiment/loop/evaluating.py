@@ -8,12 +8,11 @@ from dmc2gym.common.files import PathLike, prepare_folder
 from dmc2gym.experiment import option_sets as named_sets
 from dmc2gym.experiment import policies, runs
 from dmc2gym.experiment.evaluation import evaluate
-from dmc2gym.experiment.loop.logging import Logging
 from dmc2gym.experiment.loop.loop import Loop
 from dmc2gym.experiment.loop.wrapper import LoopWrapper
 from dmc2gym.experiment.policies import Policy
 from dmc2gym.experiment.scores import Evaluation
-from dmc2gym.options.config import RunOptions
+from dmc2gym.options.config import Config, RunOptions
 
 
 class Evaluating(LoopWrapper):
@@ -71,17 +70,16 @@ class Evaluating(LoopWrapper):
         option_sets: Mapping[str, RunOptions] | None = None,
     ) -> None:
         super().__init__(loop)
-        if any(isinstance(part, Logging) for part in self._checkpointer.parts.values()):
+        if "logging" in self._checkpointer.parts:
             raise TypeError("Logging would miss these results. Wrap Logging around Evaluating.")
         # All is checked now, so that a mistake doesn't wait for the first evaluation to show.
         self._every = checks.integer("every", every, 1)
         self._policy = policies.resolve(policy)
-        self._episodes = checks.integer("episodes", episodes, 1)
+        self._episodes = checks.integer("episodes", episodes, 1, runs.MAX_EPISODES)
         self._seed = checks.given_seed(seed)
         runs.check_episodes_end(self._core.envs.config)
         self._option_sets = {} if option_sets is None else named_sets.checked(option_sets)
-        for options in self._merged_options().values():
-            config = runs.env_config(self.config.domain_name, self.config.task_name, options)
+        for config in self._test_configs().values():
             runs.check_episodes_end(config)
             named_sets.try_out(config)
         self._video_folder = None
@@ -103,8 +101,13 @@ class Evaluating(LoopWrapper):
             folder = None if self._video_folder is None else self._video_folder / name
             self.evaluations[name] = self._play(f"eval_{name}", options, folder)
 
+    def _test_configs(self) -> dict[str, Config]:
+        return {
+            name: runs.env_config(self.config.domain_name, self.config.task_name, options)
+            for name, options in self._merged_options().items()
+        }
+
     def _merged_options(self) -> dict[str, RunOptions]:
-        """Found each time, since loading a checkpoint may change the loop's options."""
         return {
             name: named_sets.lay_over(self.config.options, own)
             for name, own in self._option_sets.items()

@@ -11,8 +11,10 @@ from dmc2gym.common.arrays import Array
 from dmc2gym.common.files import PathLike, prepare_folder
 from dmc2gym.experiment import logs, progress, run_record
 from dmc2gym.experiment.folder_lock import FolderLock
+from dmc2gym.experiment.loop.evaluating import Evaluating
 from dmc2gym.experiment.loop.loop import Loop
 from dmc2gym.experiment.loop.wrapper import LoopWrapper
+from dmc2gym.experiment.run_record import Setting
 
 _METRICS_ON_THE_BAR = ("episode_return", "eval_mean")
 _LOCK_FILE = ".log.lock"
@@ -35,7 +37,7 @@ class Logging(LoopWrapper):
     Args:
         loop: The loop to wrap. Put this wrapper outermost, so that it sees the others' metrics.
         folder: Where to write `log.csv`, with rows of `env_steps,metric,value`, and `run.json`,
-            with the run's task, options, seed and versions.
+            with the run's task, options, test sets, seed and versions.
         tensorboard: Whether to write TensorBoard's events there too. It needs that extra.
         overwrite: Whether to replace another run's log. If not, the first step raises
             `FileExistsError` at one. It stays until this run has a row to write. The log of a run
@@ -69,6 +71,13 @@ class Logging(LoopWrapper):
         self, loop: Loop, folder: PathLike, *, tensorboard: bool = False, overwrite: bool = False
     ) -> None:
         super().__init__(loop)
+        parts = self._checkpointer.parts.values()
+        evaluators = [part for part in parts if isinstance(part, Evaluating)]
+        if len(evaluators) > 1:
+            raise TypeError(
+                "Two Evaluating wrappers would log under the same names. Use one, with option_sets."
+            )
+        self._test_configs = evaluators[0]._test_configs() if evaluators else {}
         self._overwrite = checks.flag("overwrite", overwrite)
         self._make_tensorboard = None
         if checks.flag("tensorboard", tensorboard):
@@ -144,7 +153,10 @@ class Logging(LoopWrapper):
 
     def _claim_folder(self) -> None:
         engine = self._core.engine
-        run_record.write(self._folder, engine.config, self.config.seed, engine.clock.length)
+        timestep = engine.sizes.control_timestep
+        setting = Setting.of(engine.config, timestep)
+        test_sets = {name: Setting.of(each, timestep) for name, each in self._test_configs.items()}
+        run_record.write(self._folder, engine.config.name, self.config.seed, setting, test_sets)
         if self._read_logs_run() != self._run:
             with files.replacing(self._folder / _RUN_FILE, "log") as file:
                 file.write(self._run.encode())

@@ -1,34 +1,33 @@
 """Statistics across tasks, as in Agarwal et al. (2021), with stratified bootstrap intervals.
 
-`Scores` has an array for each task, whose last axis is the runs. Tasks may differ in their number.
+`Scores` has an array for each task, whose last axis is the runs. Each task weighs the same,
+however many runs it has. A statistic with several values has them along its first axis.
 """
 
+import itertools
 from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
 
 from dmc2gym.common.arrays import Array
-from dmc2gym.experiment.scores import interquartile_mean
+from dmc2gym.experiment.scores import bootstrap, interquartile_mean
 
 Scores: TypeAlias = list[Array]
 
 SUMMARIES = ("IQM", "Mean", "Median", "Optimality gap")
 THRESHOLDS = np.linspace(0, 1, 101)
 
-_RESAMPLES_AT_ONCE = 500
-
 
 def summaries(scores: Scores) -> Array:
-    pooled = np.concatenate(scores, axis=-1)
-    means = np.array([of_task.mean(axis=-1) for of_task in scores])
-    gap = 1 - np.minimum(pooled, 1).mean(axis=-1)
-    return np.stack([interquartile_mean(pooled), means.mean(0), np.median(means, 0), gap], axis=-1)
+    means = np.array([runs.mean(axis=-1) for runs in scores])
+    gap = 1 - np.mean([np.minimum(runs, 1).mean(axis=-1) for runs in scores], axis=0)
+    return np.array([_pooled_iqm(scores), means.mean(axis=0), np.median(means, axis=0), gap])
 
 
 def profile(scores: Scores) -> Array:
     """The share of runs above each of `THRESHOLDS`."""
-    return (np.concatenate(scores, axis=-1)[..., None] > THRESHOLDS).mean(axis=-2)
+    return sum(np.less.outer(THRESHOLDS, runs).mean(axis=-1) for runs in scores) / len(scores)
 
 
 def improvement(own: Scores, others: Scores) -> Array:
@@ -41,12 +40,31 @@ def improvement(own: Scores, others: Scores) -> Array:
 def with_interval(
     statistic: Callable[..., Array], *methods: Scores, resamples: int = 2000
 ) -> Array:
-    """The statistic and the ends of its 95% interval, along a new first axis."""
-    random = np.random.default_rng(0)
+    """The statistic and the ends of its 95% interval, along a new first axis.
 
-    def resample(scores: Scores) -> Scores:
-        return [random.choice(runs, (_RESAMPLES_AT_ONCE, len(runs))) for runs in scores]
+    The ends are NaN if a task has only one run, since its spread is then unknown.
+    """
+    value = statistic(*methods)
+    samples = [runs for scores in methods for runs in scores]
+    if min(map(len, samples)) < 2:
+        return np.array([value, value * np.nan, value * np.nan])
 
-    rounds = range(resamples // _RESAMPLES_AT_ONCE)
-    estimates = np.concatenate([statistic(*map(resample, methods)) for _ in rounds])
-    return np.array([statistic(*methods), *np.percentile(estimates, [2.5, 97.5], axis=0)])
+    def of_resamples(*drawn: Array) -> Array:
+        tasks = iter(drawn)
+        return statistic(*(list(itertools.islice(tasks, len(scores))) for scores in methods))
+
+    return np.array([value, *bootstrap(of_resamples, samples, resamples)])
+
+
+def _pooled_iqm(scores: Scores) -> Array:
+    pooled = np.concatenate(scores, axis=-1)
+    counts = np.array([runs.shape[-1] for runs in scores])
+    if (counts == counts[0]).all():
+        return interquartile_mean(pooled)
+
+    # SciPy's takes no weights. Each run covers a stretch of [0, 1], of which the middle counts.
+    order = np.argsort(pooled, axis=-1)
+    weights = np.repeat(1 / counts / len(counts), counts)[order]
+    ends = weights.cumsum(axis=-1)
+    in_middle = ends.clip(0.25, 0.75) - (ends - weights).clip(0.25, 0.75)
+    return np.average(np.take_along_axis(pooled, order, axis=-1), axis=-1, weights=in_middle)

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from dmc2gym.experiment import spreadsheets
-from dmc2gym.experiment.reporting.reading import Run
-from dmc2gym.tasks import names, registry
+from dmc2gym.experiment.reporting.runs import Run
+from dmc2gym.experiment.reporting.task_names import TaskNames
+from dmc2gym.experiment.run_record import STANDARD
 
 _COLUMNS = ("method", "obs", "task", "seed", "env_steps", "return")
 _KINDS = ("state", "pixels")
@@ -24,16 +25,22 @@ class _Key(NamedTuple):
     seed: str
 
 
-def read_baselines(path: Path, own: list[Run], notes: list[str]) -> list[Run]:
+def read_baselines(
+    path: Path, own: list[Run], task_names: TaskNames, notes: list[str]
+) -> list[Run]:
     """Those on the tasks of the `own` runs, with their kind of observation. All, without any."""
     own_tasks = {run.task for run in own}
-    own_kinds = {kind for run in own for kind in _kinds_like(run)}
-    curves = _read_curves(path, own_tasks)
-    fitting = [key for key in curves if not own or (key.task in own_tasks and key.obs in own_kinds)]
+    own_kinds = {(run.task, kind) for run in own for kind in _kinds_like(run)}
+    curves = _read_curves(path, task_names)
+    fitting = [key for key in curves if not own or (key.task, key.obs) in own_kinds]
     if count := len(curves) - len(fitting):
         notes.append(f"Left out: {count} baseline runs of other tasks or other observations.")
     if unmatched := own_tasks - {key.task for key in fitting}:
         notes.append(f"No baseline has your observations on {', '.join(sorted(unmatched))}.")
+    for task, names in _departures(own).items():
+        if any(key.task == task for key in fitting):
+            notes.append(f"Left out: baselines on {task}, where your scores have other {names}.")
+            fitting = [key for key in fitting if key.task != task]
 
     has_both_kinds = len({key.obs for key in fitting}) > 1
     runs = []
@@ -42,14 +49,23 @@ def read_baselines(path: Path, own: list[Run], notes: list[str]) -> list[Run]:
         if any(run.method == method for run in own):
             raise ValueError(f"{method!r} is also a method in {path}. Give your runs another name.")
         steps, returns = np.array(sorted(curves[key].items())).T
-        runs.append(Run(method, key.task, key.seed, steps, returns))
+        runs.append(Run(method, key.task, key.seed, steps, returns, STANDARD, is_baseline=True))
     return runs
 
 
-def _read_curves(path: Path, own_tasks: set[str]) -> dict[_Key, dict[int, float]]:
+def _departures(own: list[Run]) -> dict[str, str]:
+    """By task, the ways in which the user's scores aren't of the task as papers have it."""
+    departures = {}
+    for run in own:
+        conditions = run.setting.conditions
+        if names := [name for name in conditions if conditions[name] != STANDARD.conditions[name]]:
+            departures[run.task] = " and ".join(names)
+    return departures
+
+
+def _read_curves(path: Path, task_names: TaskNames) -> dict[_Key, dict[int, float]]:
     """Each run's returns, by their steps."""
     table = spreadsheets.Table(path, _COLUMNS, "is not a baseline's score", "Fix it")
-    task_of: dict[str, str] = {}
     spelling_of: dict[str, str] = {}
     curves: dict[_Key, dict[int, float]] = {}
     for line, cells, steps, value in table.numbers("env_steps", "return"):
@@ -64,9 +80,8 @@ def _read_curves(path: Path, own_tasks: set[str]) -> dict[_Key, dict[int, float]
             raise table.bad_line(line, f"{key.method!r} is spelt {first!r} on an earlier line")
         if key.obs.lower() not in _KINDS:
             raise table.bad_line(line, f"obs is {key.obs!r}, and should be state or pixels")
-        if key.task not in task_of:
-            task_of[key.task] = _task_meant(key.task, own_tasks)
-        curve = curves.setdefault(key._replace(obs=key.obs.lower(), task=task_of[key.task]), {})
+        key = key._replace(obs=key.obs.lower(), task=task_names.of_baseline(key.task))
+        curve = curves.setdefault(key, {})
         if steps in curve:
             raise table.bad_line(line, "an earlier line has the same run and step")
         curve[steps] = value
@@ -80,27 +95,9 @@ def _tidy(cell: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", cell).split())
 
 
-def _task_meant(text: str, own_tasks: set[str]) -> str:
-    """Papers write "cup-catch", or "cheetah-jump" for "tdmpc2/cheetah-jump".
-
-    Such a name stands for one of `own_tasks` only if it can mean no other task.
-    """
-    if text in own_tasks:
-        return text
-    pairs = registry.shipped_pairs()
-    meant = [pair for pair in pairs if names.is_spelt(pair, text)] or [
-        (domain, task)
-        for domain, task in pairs
-        if names.is_spelt((names.without_collection(domain), task), text)
-    ]
-    if len(meant) == 1 and names.join(*meant[0]) in own_tasks:
-        return names.join(*meant[0])
-    return text
-
-
 def _kinds_like(run: Run) -> tuple[str, ...]:
     """Both, if its record is the user's own and doesn't say."""
-    parts = set(str((run.options or {}).get("obs_type")).split("+"))
+    parts = set(str(run.setting.options.get("obs_type")).split("+"))
     if parts & {"pixels", "depth", "segmentation"}:
         return ("pixels",)
     return ("state",) if parts & {"state", "dict"} else _KINDS

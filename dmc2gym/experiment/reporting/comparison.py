@@ -6,8 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from dmc2gym.common.arrays import Array
-from dmc2gym.experiment.reporting.reading import Run
-from dmc2gym.options.config import DEFAULT_LENGTH
+from dmc2gym.experiment.reporting.runs import Run
+from dmc2gym.experiment.run_record import STANDARD
+
+# Each pair of methods is bootstrapped, each task drawn, and each pair of seeds compared.
+_MOST = {"methods": 28, "tasks": 500, "seeds of a method on a task": 500}
 
 
 class Comparison(NamedTuple):
@@ -19,22 +22,20 @@ class Comparison(NamedTuple):
 
     def scores(self, method: str) -> Array:
         runs = self.runs[method]
-        return np.array([np.interp(self.env_steps, run.steps, run.returns) for run in runs])
+        return np.array([np.interp(self.env_steps, run.steps, run.values) for run in runs])
 
 
 def compare(runs: list[Run], env_steps: int | None, notes: list[str]) -> dict[str, Comparison]:
     """By task."""
+    _check_size(runs)
     comparisons = {}
     left_out: dict[str, list[str]] = collections.defaultdict(list)  # in words, by method
     num_interpolated = 0
     for task in sorted({run.task for run in runs}):
         of_task = [run for run in runs if run.task == task]
-        length = of_task[0].control_steps  # the user's runs come first
-        if length != DEFAULT_LENGTH:
+        length = of_task[0].setting.control_steps
+        if length != STANDARD.control_steps:
             notes.append(f"Your episodes of {task} have {length} steps, and not 1000.")
-        if any(run.control_steps != length for run in of_task):
-            notes.append(f"Left out, as their episodes have another length: baselines on {task}.")
-            of_task = [run for run in of_task if run.control_steps == length]
         step = _fullest_step(of_task) if env_steps is None else env_steps
         kept = collections.defaultdict(list)
         lost_seeds = collections.defaultdict(list)
@@ -59,6 +60,16 @@ def compare(runs: list[Run], env_steps: int | None, notes: list[str]) -> dict[st
     return comparisons
 
 
+def _check_size(runs: list[Run]) -> None:
+    seeds_of = collections.Counter((run.method, run.task) for run in runs)
+    methods = {run.method for run in runs}
+    tasks = {run.task for run in runs}
+    counts = (len(methods), len(tasks), max(seeds_of.values(), default=0))
+    for (name, most), count in zip(_MOST.items(), counts, strict=True):
+        if count > most:
+            raise ValueError(f"A report takes at most {most} {name}, got {count}. Split it up.")
+
+
 def _spans(run: Run, step: int) -> bool:
     return bool(run.steps[0] <= step <= run.steps[-1])
 
@@ -68,7 +79,7 @@ def _fullest_step(runs: list[Run]) -> int:
 
     def fullness(step: int) -> tuple[int, ...]:
         kept = [run for run in runs if _spans(run, step)]
-        num_own = sum(run.options is not None for run in kept)
+        num_own = sum(not run.is_baseline for run in kept)
         return num_own, len({run.method for run in kept}), len(kept), step
 
     return max({int(run.steps[-1]) for run in runs}, key=fullness)

@@ -10,7 +10,7 @@ from dmc2gym.common.arrays import Array
 from dmc2gym.experiment import figures
 from dmc2gym.experiment.reporting import aggregates
 from dmc2gym.experiment.reporting.comparison import Comparison
-from dmc2gym.experiment.reporting.reading import Run
+from dmc2gym.experiment.reporting.runs import Run
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,8 +29,11 @@ class Drawing:
         self._folder = folder
         self._methods = methods
 
-    def curves(self, comparisons: dict[str, Comparison]) -> None:
-        """A panel for each task, up to the step at which its methods are compared."""
+    def curves(self, comparisons: dict[str, Comparison], other_metric: str | None) -> None:
+        """A panel for each task, up to the step at which its methods are compared.
+
+        They show returns, unless there is an `other_metric`.
+        """
         is_crowded = len(comparisons) > _MOST_LARGE_PANELS
         columns = 5 if is_crowded else min(4, len(comparisons))
         rows = math.ceil(len(comparisons) / columns)
@@ -44,13 +47,14 @@ class Drawing:
                 axes.set_title(task, fontsize=6 if is_crowded else 7, pad=3)
                 for method, runs in comparison.runs.items():
                     self._band(axes, method, *_mean_curve(runs, comparison.env_steps))
-                _set_return_range(axes, comparison.best_return)
+                if other_metric is None:
+                    _set_return_range(axes, comparison.best_return)
                 axes.set_xlim(left=0)
                 axes.locator_params(nbins=3 if is_crowded else 4)
                 axes.tick_params(labelsize=6 if is_crowded else 7, length=2, pad=2)
                 axes.xaxis.set_major_formatter(EngFormatter(sep=""))
             figure.supxlabel("Environment steps", fontsize=8)
-            figure.supylabel("Return", fontsize=8)
+            figure.supylabel(other_metric or "Return", fontsize=8)
             self._legend(figure, columns=max(2, min(columns, 4)))
             self._save(figure, "curves")
 
@@ -95,7 +99,8 @@ class Drawing:
     def _intervals(self, axes: "Axes", bars: list[tuple[str, str, Array]]) -> None:
         axes.use_sticky_edges = False
         for place, (_, method, (middle, low, high)) in enumerate(bars):
-            axes.barh(place, high - low, 0.6, low, color=self._style(method)[0], alpha=0.7)
+            if not np.isnan(low):
+                axes.barh(place, high - low, 0.6, low, color=self._style(method)[0], alpha=0.7)
             axes.plot([middle] * 2, [place - 0.3, place + 0.3], color="black")
         axes.set_yticks(range(len(bars)), [label for label, _, _ in bars])
         axes.set_ylim(len(bars) - 0.5, -0.5)
@@ -131,6 +136,6 @@ def _mean_curve(runs: list[Run], last_step: int) -> tuple[Array, Array]:
     steps = steps[(steps >= first_step) & (steps <= last_step)]
     if len(steps) > _MOST_POINTS:
         steps = np.linspace(first_step, last_step, _MOST_POINTS)
-    returns = np.array([np.interp(steps, run.steps, run.returns) for run in runs])
+    by_step = np.array([np.interp(steps, run.steps, run.values) for run in runs]).T
     seeds = [np.arange(len(runs))]
-    return steps, aggregates.with_interval(lambda drawn: returns[drawn[0]].mean(axis=-2), seeds)
+    return steps, aggregates.with_interval(lambda drawn: by_step[:, drawn[0]].mean(axis=-1), seeds)

@@ -1,18 +1,19 @@
 """`report`."""
 
 import itertools
+import math
 from collections.abc import Mapping
 from pathlib import Path
 
 from dmc2gym.common import checks, errors, files
 from dmc2gym.common.arrays import Array
 from dmc2gym.common.files import PathLike
-from dmc2gym.experiment import scores
-from dmc2gym.experiment.curves import Runs
-from dmc2gym.experiment.reporting import aggregates, reading, tables
+from dmc2gym.experiment.reporting import aggregates, reading, scoring, tables
 from dmc2gym.experiment.reporting.baselines import read_baselines
 from dmc2gym.experiment.reporting.comparison import Comparison, compare
 from dmc2gym.experiment.reporting.drawing import Drawing
+from dmc2gym.experiment.reporting.reading import Sources
+from dmc2gym.experiment.reporting.task_names import TaskNames
 
 _PAGE = "report.md"
 _MARK = "<!-- Written by dmc2gym report -->"
@@ -21,11 +22,13 @@ _SUFFIXES = ("md", "tex", "csv", "pdf", "png")
 
 
 def report(
-    runs: Mapping[str, Runs],
+    runs: Mapping[str, Sources],
     path: PathLike,
     *,
     baselines: PathLike | None = None,
     env_steps: int | None = None,
+    metric: str | None = None,
+    test_set: str | None = None,
 ) -> Path:
     """Write the tables and figures that compare methods across tasks and seeds.
 
@@ -33,17 +36,23 @@ def report(
 
     Args:
         runs: Maps each method's name to the folders that `Logging` wrote, or to one above them.
+            Or it maps it to a result of `evaluate_all`, or to a list with one for each training
+            run. A file from `dmc2gym evaluate --json` may stand for such a result.
         path: The folder to write to. An earlier report there is replaced.
         baselines: A CSV file of other methods' scores, with the columns method, obs, task, seed,
             env_steps and return.
         env_steps: Where to compare. By default, each task's latest step that leaves out the least.
+            Results of `evaluate_all` count as taken there.
+        metric: What to score by, as the log names it. By default eval_mean, or else episode_return.
+        test_set: The name of one of the `option_sets` that the runs were evaluated with. By
+            default none, unless the runs differ in their variations and share exactly one.
 
     Returns:
         The page `report.md`, which shows it all and says what was left out.
 
     Raises:
-        ValueError: Two runs of a task have episodes of other lengths or other task keywords, or
-            two of one method have other options or the same seed.
+        ValueError: Two scores of a task are from other variations, episode lengths or task
+            keywords, or two runs of one method have other options or the same seed.
         FileExistsError: `path` has a file of the report's, which no earlier report wrote.
 
     Example:
@@ -62,28 +71,55 @@ def report(
     if not isinstance(runs, Mapping):
         raise TypeError(f"runs must map each method's name to its folders, got {runs!r}.")
     if env_steps is not None:
-        env_steps = checks.integer("env_steps", env_steps, 0)
+        env_steps = checks.integer("env_steps", env_steps, 0, checks.MAX_STEPS)
+    for name, given in [("metric", metric), ("test_set", test_set)]:
+        if not isinstance(given, str | None):
+            raise TypeError(f"{name} must be a name or None, got {given!r}.")
+
     notes: list[str] = []
-    found = reading.read_runs(runs, notes)
+    task_names = TaskNames()
+    own = reading.read_runs(runs, env_steps or 0, task_names, notes)
+    has_curves = baselines is not None or any(run.is_logged for run in own)
+    if has_curves and env_steps is None and not all(run.is_logged for run in own):
+        raise ValueError(
+            "Evaluations don't say how long their policies were trained. To compare them with logs "
+            "or baselines, give that as env_steps."
+        )
+    metric = scoring.choose_metric(own, metric, test_set, notes)
+    other_metric = None if scoring.is_return(metric) else metric
+    scored = scoring.score(own, metric)
     if baselines is not None:
-        found += read_baselines(files.as_path(baselines, "baselines' file"), found, notes)
-    comparisons = compare(found, env_steps, notes)
+        if other_metric is not None:
+            raise ValueError(f"Baselines have only returns, and no {metric}. Leave them out.")
+        baselines_file = files.as_path(baselines, "baselines' file")
+        scored += read_baselines(baselines_file, scored, task_names, notes)
+    comparisons = compare(scored, env_steps, notes)
     if not comparisons:
         raise ValueError("No run has a score to report. Give some runs, or another env_steps.")
     compared = {method for each in comparisons.values() for method in each.runs}
-    methods = list(dict.fromkeys(run.method for run in found if run.method in compared))
+    methods = list(dict.fromkeys(run.method for run in scored if run.method in compared))
 
     folder = _claim(path)
     drawing = Drawing(folder, methods)
-    drawing.curves(comparisons)
     sections = [_MARK, "# Report", "Brackets and bands are 95% bootstrap intervals over seeds."]
-    sections += ["## By task", _score_table(folder, comparisons, methods), "![curves](curves.png)"]
-    if normalised := _on_shared_tasks(comparisons, methods, notes):
+    if own:
+        sections.append(f"Your runs are scored by {tables.markdown_text(metric)}.")
+    has_steps = has_curves or env_steps is not None
+    sections += ["## By task", _score_table(folder, comparisons, methods, other_metric, has_steps)]
+    if has_curves:
+        drawing.curves(comparisons, other_metric)
+        sections.append("![curves](curves.png)")
+    if any(len(seeds) == 1 for each in comparisons.values() for seeds in each.runs.values()):
+        notes.append("A score with one seed has no interval, and nor has an aggregate of it.")
+    if other_metric is not None:
+        notes.append(f"There are no aggregates, since {metric} has no known scale across tasks.")
+    elif normalised := _on_shared_tasks(comparisons, methods, notes):
         num_shared = len(normalised[methods[0]])
         scope = f"Return ÷ episode length, on the {num_shared} tasks that all methods have."
         sections += ["## Across tasks", scope, *_across_tasks(folder, drawing, normalised)]
     if notes:
-        sections += ["## Notes", "\n".join(f"- {tables.markdown_text(note)}" for note in notes)]
+        items = [f"- {tables.markdown_text(note)}" for note in dict.fromkeys(notes)]
+        sections += ["## Notes", "\n".join(items)]
     _write(folder / _PAGE, "\n\n".join(section.strip() for section in sections) + "\n")
     if any(note.startswith("Left out") for note in notes):
         errors.warn(f"Some runs or tasks were left out. The end of {folder / _PAGE} lists them.")
@@ -104,19 +140,27 @@ def _claim(path: PathLike) -> Path:
     return folder
 
 
-def _score_table(folder: Path, comparisons: dict[str, Comparison], methods: list[str]) -> str:
+def _score_table(
+    folder: Path,
+    comparisons: dict[str, Comparison],
+    methods: list[str],
+    other_metric: str | None,
+    has_steps: bool,
+) -> str:
     shown = [["Task", "Steps", *methods]]
     exact: list[list[str | float]] = [
         ["task", "env_steps", "method", "seeds", "mean", "low", "high"]
     ]
     for task, comparison in comparisons.items():
+        steps = comparison.env_steps if has_steps else math.nan
+        style = ".0f" if comparison.best_return >= 100 else ".2f"
         cells = dict.fromkeys(methods, "")
         for method in comparison.runs:
-            returns = comparison.scores(method)
-            estimate = [float(returns.mean()), *scores.mean_interval(returns)]
-            cells[method] = _cell(estimate, decimals=0 if comparison.best_return >= 100 else 2)
-            exact.append([task, comparison.env_steps, method, len(returns), *estimate])
-        shown.append([task, f"{comparison.env_steps:,}", *cells.values()])
+            values = comparison.scores(method)
+            estimate = aggregates.with_interval(lambda of: of[0].mean(axis=-1), [values])
+            cells[method] = _cell(estimate, style if other_metric is None else ".4g")
+            exact.append([task, steps, method, len(values), *estimate.tolist()])
+        shown.append([task, f"{steps:,}" if has_steps else "", *cells.values()])
     return _write_table(folder, "scores", shown, exact)
 
 
@@ -130,16 +174,9 @@ def _on_shared_tasks(
         notes.append(f"Left out of the aggregates, as a method lacks them: {', '.join(unshared)}.")
     if not shared:
         return {}
-
-    normalised = {
+    return {
         method: [each.scores(method) / each.best_return for each in shared] for method in methods
     }
-    seed_counts = [set(map(len, by_task)) for by_task in normalised.values()]
-    if any(len(counts) > 1 for counts in seed_counts):
-        notes.append("In the IQM, the gap and the profiles, a task with more seeds weighs more.")
-    if any(1 in counts for counts in seed_counts):
-        notes.append("Some scores have one seed, whose spread the intervals leave out.")
-    return normalised
 
 
 def _across_tasks(folder: Path, drawing: Drawing, of: dict[str, aggregates.Scores]) -> list[str]:
@@ -172,9 +209,9 @@ def _across_tasks(folder: Path, drawing: Drawing, of: dict[str, aggregates.Score
     return [*sections, table, "![improvement](improvement.png)"]
 
 
-def _cell(estimate: Array | list[float], decimals: int = 2) -> str:
-    value, low, high = (f"{number:.{decimals}f}" for number in estimate)
-    return f"{value} [{low}, {high}]"
+def _cell(estimate: Array, style: str = ".2f") -> str:
+    value, low, high = (format(number, style) for number in estimate)
+    return value if math.isnan(estimate[1]) else f"{value} [{low}, {high}]"
 
 
 def _write_table(folder: Path, name: str, shown: tables.Rows, exact: tables.Rows) -> str:

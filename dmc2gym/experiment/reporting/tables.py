@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -44,7 +45,7 @@ def latex(rows: Rows) -> str:
 
 def comma_separated(rows: Rows) -> str:
     text = io.StringIO()
-    csv.writer(text).writerows([map(_without_formula, row) for row in rows])
+    csv.writer(text).writerows([map(_csv_cell, row) for row in rows])
     return text.getvalue()
 
 
@@ -55,8 +56,10 @@ def _latex_text(cell: str | float) -> str:
     return "{}" + text if is_argument else text
 
 
-def _without_formula(cell: str | float) -> str | float:
-    return spreadsheets.as_text(cell) if isinstance(cell, str) else cell
+def _csv_cell(cell: str | float) -> str | float:
+    if isinstance(cell, str):
+        return spreadsheets.as_text(cell)
+    return "" if math.isnan(cell) else cell
 
 
 def _one_line(text: object) -> str:
