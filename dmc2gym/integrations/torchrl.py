@@ -19,6 +19,8 @@ with extras.needs("torchrl", "The TorchRL adapter"):
     from torchrl.data import Bounded, Categorical, Composite, TensorSpec, Unbounded
     from torchrl.envs import EnvBase
 
+    from dmc2gym.integrations import devices
+
 if TYPE_CHECKING:
     from dmc2gym.envs.vector_env import BatchedEnv
 
@@ -31,9 +33,11 @@ def make_vec(
     domain_name: str,
     task_name: str | None = None,
     num_envs: int = 1,
+    *,
+    device: torch.device | str | int = "cpu",
     **options: Unpack[BatchOptions],
 ) -> "BatchEnv":
-    """Make a batch of envs as a TorchRL `EnvBase` of batch size `[num_envs]`, on the CPU.
+    """Make a batch of envs as a TorchRL `EnvBase` of batch size `[num_envs]`.
 
     A state is under the key "observation", and frames are under "pixels". A dict observation keeps
     its keys. The reward and the done flags have shape `(num_envs, 1)`.
@@ -42,6 +46,7 @@ def make_vec(
         domain_name: Such as "walker", or the whole name "walker-walk".
         task_name: Such as "walk", unless `domain_name` has it.
         num_envs: How many envs take each step together.
+        device: Where the results are. The physics runs on the CPU in any case.
         **options: Those of `dmc2gym.make_vec`, except `autoreset_mode`.
 
     Returns:
@@ -57,8 +62,9 @@ def make_vec(
         envs.close()
         ```
     """
+    device = devices.find_device(device)
     # TorchRL itself resets the envs whose episodes have ended.
-    return BatchEnv(SelectiveEnvs(domain_name, task_name, num_envs, options))
+    return BatchEnv(SelectiveEnvs(domain_name, task_name, num_envs, options), device)
 
 
 class BatchEnv(EnvBase):
@@ -68,12 +74,13 @@ class BatchEnv(EnvBase):
         batch: The Gymnasium vector env underneath.
     """
 
-    def __init__(self, envs: SelectiveEnvs) -> None:
+    def __init__(self, envs: SelectiveEnvs, device: torch.device) -> None:
         batch = envs.batch
         num_envs = batch.num_envs
-        super().__init__(batch_size=[num_envs], device="cpu")
+        super().__init__(batch_size=[num_envs], device=device)
         self.batch: BatchedEnv = batch
         self._envs = envs
+        self._sender = devices.make_sender(engine_of(batch), device)
         self._seeds = PendingSeeds(num_envs)
 
         space = batch.single_observation_space
@@ -94,10 +101,12 @@ class BatchEnv(EnvBase):
     def _set_seed(self, seed: int | None) -> None:
         self._seeds.set(seed)
 
-    def _reset(self, tensordict: TensorDictBase | None = None, **kwargs: object) -> TensorDict:
+    def _reset(self, tensordict: TensorDictBase | None = None, **options: object) -> TensorDict:
         mask = self._read_flags(tensordict, "_reset", default=True)
         if mask.any():
-            obs, _ = self.batch.reset(seed=self._seeds.by_env, options={"reset_mask": mask})
+            options = {name: devices.to_host(value) for name, value in options.items()}
+            options["reset_mask"] = mask
+            obs, _ = self.batch.reset(seed=self._seeds.by_env, options=options)
             self._seeds.mark_used(np.flatnonzero(mask).tolist())
         else:
             obs = self._current_obs()
@@ -145,10 +154,9 @@ class BatchEnv(EnvBase):
 
     def _to_tensordict(self, obs: Observation, columns: dict[str, Array]) -> TensorDict:
         """Each of `columns` has one value for each env, and gets the shape `(num_envs, 1)`."""
-        tensors = {key: torch.tensor(values[:, None]) for key, values in columns.items()}
-        obs_by_key = obs if isinstance(obs, dict) else {self._key: obs}
-        for key, values in obs_by_key.items():
-            tensors[key] = torch.from_numpy(values)
+        tensors = {key: self._sender.send(values[:, None]) for key, values in columns.items()}
+        sent_obs = self._sender.observations(obs)
+        tensors |= sent_obs if isinstance(sent_obs, dict) else {self._key: sent_obs}
         return TensorDict(tensors, self.batch_size, self.device)
 
 

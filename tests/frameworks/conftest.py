@@ -8,3 +8,23 @@ def local_ray():
     if not ray.is_initialized():
         pytest.fail("Run these tests through scripts/local_ray.py, which starts Ray safely.")
     return ray
+
+
+@pytest.fixture
+def copying_sender(monkeypatch):
+    """Has the CPU treated as a GPU is: results are staged and copied, and stacked after that."""
+    from dmc2gym.integrations import devices
+
+    monkeypatch.setattr(devices, "make_sender", devices.DeviceSender)
+
+
+@pytest.fixture(params=["cpu", "cpu as a device", "cuda"])
+def device(request):
+    import torch
+
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA GPU")
+    if request.param == "cpu as a device":
+        request.getfixturevalue("copying_sender")
+        return "cpu"
+    return request.param

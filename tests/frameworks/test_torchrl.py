@@ -108,3 +108,23 @@ def test_a_registered_task_with_several_pictures():
     envs = torchrl.make_vec("reacher-again", num_envs=2, obs_type="depth+segmentation+state")
     check_env_specs(envs)
     assert envs.reset()["depth"].shape == (2, 1, 84, 84)
+
+
+def test_a_rollout_on_a_device_is_make_vecs(device):
+    options = {"obs_type": "pixels", "frame_stack": 3, "height": 12, "width": 16}
+    options |= {"episode_length": 4, "seed": 2}
+    envs = torchrl.make_vec(*TASK, 2, device=device, **options)
+    rollout = envs.rollout(10, break_when_any_done=False)
+    assert rollout.device == envs.action_spec.device == envs.device
+    assert envs.device.type == device
+
+    reference = dmc2gym.make_vec(*TASK, 2, autoreset_mode="disabled", **options)
+    obs, _ = reference.reset()
+    for step in rollout.cpu().unbind(1):
+        assert_same(step["pixels"].numpy(), obs)
+        obs, rewards, _, truncated, _ = reference.step(step["action"].numpy())
+        assert_same(step["next", "pixels"].numpy(), obs)
+        assert_same(step["next", "reward"].numpy().ravel(), rewards.astype(np.float32))
+        if truncated.any():
+            obs, _ = reference.reset()
+    check_env_specs(envs)
