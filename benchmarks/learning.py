@@ -6,6 +6,7 @@ It needs the dev extra, and the environments that `make test-frameworks` builds.
 """
 
 import argparse
+import contextlib
 import re
 import subprocess
 import tempfile
@@ -21,10 +22,12 @@ from dmc2gym.experiment import logs, plot
 ROOT = Path(__file__).parents[1]
 FRAME_SKIP = 4  # of every example
 TEAM = "rllib_multiagent"
+RSL_RL = "rsl_rl_ppo"
 EXAMPLES = {  # each with its label and its environment
     "ding_ddpg": ("DI-engine DDPG", "ding"),
     "rltools_ppo": ("RLtools PPO", "torch"),
     "sb3_ppo": ("Stable-Baselines3 PPO", "torch"),
+    RSL_RL: ("rsl_rl PPO", "torch"),
     "rllib_ppo": ("RLlib PPO", "ray"),
     "tianshou_ddpg": ("Tianshou DDPG", "torch"),
     "torchrl_ppo": ("TorchRL PPO", "torch"),
@@ -54,6 +57,8 @@ def main() -> None:
     print(f"\nA random team on cheetah-run: {random}")
     label = EXAMPLES[TEAM][0]
     team = curves.pop(label)
+    rsl_rl = EXAMPLES[RSL_RL][0]
+    draw({rsl_rl: curves.pop(rsl_rl)}, pictures / "rsl_rl.png")
     draw(curves, pictures / "frameworks.png")
     floor = [(steps, random.mean) for steps, _ in team]
     draw({label: team, "a random team": floor}, pictures / "multiagent.png")
@@ -89,7 +94,9 @@ def draw(curves: dict[str, Curve], picture: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         paths = {label: Path(folder, str(index)) for index, label in enumerate(curves)}
         for label, curve in curves.items():
-            logs.Writer(paths[label], [logs.Row(n, "return", value) for n, value in curve]).close()
+            with contextlib.closing(logs.Writer(paths[label])) as log:
+                for steps, value in curve:
+                    log.write(steps, {"return": value})
         plot(paths, picture, metric="return")
 
 

@@ -21,7 +21,7 @@ ours=(--requirements setup.cfg --extra test --overrides "$venv/overrides.txt")
 override ""
 case $2 in
   torch)
-    install_with_torch "${ours[@]}" --extra={onnx,parquet,plot,rltools,sb3,tensorboard,tianshou,torchrl} onnxscript gym==0.26.2
+    install_with_torch "${ours[@]}" --extra={onnx,parquet,plot,rltools,rsl-rl,sb3,tensorboard,tianshou,torchrl} onnxscript gym==0.26.2
     ;;
   ding) # also the oldest NumPy that the package supports
     override setuptools==66.1.1 # DI-engine's cap, which is below PyTorch's floor

@@ -68,12 +68,12 @@ class MultiAgentEnv(multi_agent_env.MultiAgentEnv):
 
         Args:
             seed: Reseeds the task. With None, it goes on with its stream.
-            options: Not used.
+            options: As for the env underneath.
 
         Returns:
             The observations and the infos, each as a dict by agent.
         """
-        return self.parallel_env.reset(seed=seed)
+        return self.parallel_env.reset(seed=seed, options=options)
 
     def step(
         self, action_dict: Mapping[str, ArrayLike]

@@ -81,8 +81,9 @@ class BatchVecEnv(VecEnv):
 
     def reset(self) -> Observation:
         """Start a new episode in every env."""
+        options = _by_name(self._options)
         self._is_mid_call = True
-        obs, _ = self.batch.reset(seed=self._seeds)
+        obs, _ = self.batch.reset(seed=self._seeds, options=options)
         self._reset_seeds()
         self._reset_options()
         self._episode_returns[:] = 0.0
@@ -159,6 +160,16 @@ class BatchVecEnv(VecEnv):
                 "t": time.time() - self._start_time,
             },
         }
+
+
+def _by_name(options_of_each: list[dict[str, Any]]) -> dict[str, list[Any]]:
+    """`set_options` keeps a dict for each env, and a batch takes a list for each option."""
+    names = options_of_each[0].keys()
+    if "reset_mask" in names:
+        raise ValueError("A VecEnv resets all its envs, so set_options can't take a reset_mask.")
+    if any(options.keys() != names for options in options_of_each):
+        raise ValueError(f"set_options must name the same options for each env: {options_of_each}.")
+    return {name: [options[name] for options in options_of_each] for name in names}
 
 
 def _no_env_objects(to_do: str) -> NotImplementedError:

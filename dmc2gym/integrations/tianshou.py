@@ -83,6 +83,10 @@ class BatchVectorEnv(BaseVectorEnv):
         self, env_id: EnvIds = None, seed: Seeds = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, Array]:
         """Start new episodes in some envs, and return their observations and infos."""
+        if options:
+            raise ValueError(
+                f"This reset takes no options, got {list(options)}. Give them to .batch.reset()."
+            )
         ids = checks.env_ids(self._wrap_id(env_id), self.env_num)
         seeds = self._seeds.by_env if seed is None else checks.row_seeds(seed, self.env_num)
         obs = self._envs.reset(ids, [seeds[row] for row in ids])
@@ -109,7 +113,7 @@ class BatchVectorEnv(BaseVectorEnv):
             f"The batch has no env objects to set {key!r} on. Use its .batch.set_dynamics()."
         )
 
-    def render(self, **kwargs: object) -> list[Array | None]:
+    def render(self) -> list[Array | None]:
         """A frame of each env, or None for each if there is no `render_mode`."""
         return list(self.batch.render() or [None] * self.env_num)
 

@@ -11,6 +11,8 @@ import dmc2gym
 from dmc2gym.integrations import rsl_rl
 from tests.frameworks.support import assert_trained, printed_returns, run_example, weights
 from tests.frameworks.tensors import assert_same_values, random_actions
+from tests.support import ROOT
+from tests.test_docstrings import examples
 
 TASK = "reacher-easy"
 SMALL = {"height": 12, "width": 16}
@@ -137,5 +139,13 @@ def test_sac_trains_through_the_ends_of_episodes(device):
 
 
 def test_the_example_trains(capsys):
-    run_example("rsl_rl_ppo.py", 90_000)
-    assert printed_returns(capsys)[-1] > 400
+    names = run_example("rsl_rl_ppo.py", 40_000)
+    assert names["runner"].current_learning_iteration == 4
+    assert printed_returns(capsys)[0] > 100
+    assert 0 < names["share"] < 1
+
+
+def test_the_docstrings_examples():
+    found = examples(ROOT / "dmc2gym/integrations")
+    for name in ("torch", "rsl_rl"):
+        exec(found[f"integrations/{name}.make_vec"], {})

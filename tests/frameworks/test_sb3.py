@@ -121,3 +121,17 @@ def test_statistics_that_lack_an_interrupted_step_are_never_reported(monkeypatch
     envs.reset()
     envs.step(actions)
     assert envs.step(actions)[3][0]["episode"]["l"] == 2
+
+
+def test_options_reach_the_next_reset_alone(monkeypatch):
+    envs = sb3.make_vec("pendulum-swingup", num_envs=2)
+    given = []
+    reset = envs.batch.reset
+    monkeypatch.setattr(envs.batch, "reset", lambda seed, options: given.append(options) or reset())
+    envs.set_options([{"speed": 1}, {"speed": 2}])
+    envs.reset()
+    envs.reset()
+    assert given == [{"speed": [1, 2]}, {}]
+    envs.set_options([{"speed": 1}, {}])
+    with pytest.raises(ValueError, match="the same options for each env"):
+        envs.reset()

@@ -53,3 +53,8 @@ def test_the_example_trains(capsys):
     moments = names["ddpg"].policy_optim.state_dict()["state"]
     assert all(each["step"] == 500 and each["exp_avg"].any() for each in moments.values())
     assert printed_returns(capsys)[0] > 50
+
+
+def test_options_are_refused():
+    with pytest.raises(ValueError, match="takes no options"):
+        tianshou.make_vec("pendulum-swingup").reset(options={"speed": 1})
