@@ -14,7 +14,7 @@ PUBLIC = {
     dmc2gym.variations: "Background Camera Colors Dynamics Lights Variation VariedEnvs",
     dmc2gym.wrappers: "DMCWrapper RecordVideo _flatten_obs",
     dmc2gym.experiment: "Dataset Episode Evaluating Evaluation Logging Loop LoopConfig LoopState "
-    "Recording Transition collect collect_all estimate evaluate evaluate_all "
+    "Recording Transition Windows collect collect_all estimate evaluate evaluate_all "
     "feature_importance plot report",
 }
 

@@ -42,6 +42,7 @@ class BatchEngine(Engine):
         simulator = choice.make_vector_simulator(config, num_envs, num_threads, check_fits)
         super().__init__(config, simulator, num_threads)
         self.autoreset_mode = autoreset_mode
+        self.num_writes = 0  # by the user, so that a recording knows when to look for edits
 
     def __getstate__(self) -> dict[str, Any]:
         self.check_open()
@@ -92,6 +93,7 @@ class BatchEngine(Engine):
 
     def set_model_fields(self, fields: dict[str, Array], set_const: bool) -> None:
         """Give each env its row of each array. If that fails, nothing changes."""
+        self.num_writes += 1
         undo = self.simulator.prepare_to_undo_fields(self.clock.save())
         try:
             self.simulator.set_model_fields(fields, set_const)

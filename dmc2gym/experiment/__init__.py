@@ -16,6 +16,7 @@ from dmc2gym.experiment.loop.loop import Loop
 from dmc2gym.experiment.loop.recording import Recording
 from dmc2gym.experiment.loop.state import LoopConfig, LoopState
 from dmc2gym.experiment.reporting.report import report
+from dmc2gym.experiment.sampling.windows import Windows
 from dmc2gym.experiment.scores import Evaluation
 from dmc2gym.experiment.transition import Transition
 
@@ -30,6 +31,7 @@ __all__ = [
     "LoopState",
     "Recording",
     "Transition",
+    "Windows",
     "collect",
     "collect_all",
     "estimate",

@@ -14,11 +14,15 @@ from dmc2gym.common import interrupts
 from dmc2gym.common.files import PathLike, as_path
 from dmc2gym.experiment import policies, progress, workers
 from dmc2gym.experiment.datasets.buffer import EpisodeBuffer
+from dmc2gym.experiment.datasets.contents import Contents
 from dmc2gym.experiment.datasets.dataset import Dataset
 from dmc2gym.experiment.datasets.episodes import Episode
 from dmc2gym.experiment.datasets.layout import Layout
 from dmc2gym.experiment.datasets.stores import DatasetFormat
 from dmc2gym.experiment.datasets.writer import Writer
+from dmc2gym.experiment.identity import policy as policy_identity
+from dmc2gym.experiment.identity import task as task_identity
+from dmc2gym.experiment.identity import weights
 from dmc2gym.experiment.policies import Policy
 from dmc2gym.experiment.rollouts import Job, RunKey
 from dmc2gym.experiment.runs import (
@@ -49,7 +53,8 @@ def collect(
 ) -> Dataset:
     """Play a policy's episodes, and write each to a dataset as soon as it ends.
 
-    Run again with the same arguments, it adds only the episodes that are missing.
+    Run again with the same arguments, it adds only the episodes that are missing. It first makes
+    sure that the policy and the task still give the stored ones.
 
     Args:
         policy: As for `evaluate`. A function may also return `(actions, probabilities)`, with a
@@ -57,7 +62,7 @@ def collect(
         domain_name: Such as "walker", or the whole name "walker-walk".
         task_name: Such as "walk", unless `domain_name` has it.
         path: The dataset's folder. For Minari, its name must end in a version, such as "-v0".
-        episodes: How many the dataset should have.
+        episodes: How many the dataset should have, up to a million.
         seed: Chooses the set of episodes. More `episodes` extend the same set.
         format: "parquet" or "minari". Each needs the extra of that name.
         overwrite: Whether to replace a dataset that is already there. It stays until the new one
@@ -71,8 +76,9 @@ def collect(
         The dataset, open for reading.
 
     Raises:
-        FileExistsError: The folder holds a dataset with other settings, and `overwrite` is false.
-            Or it holds something other than a dataset, or another run is writing to it.
+        FileExistsError: The folder holds a dataset with other settings, another policy or an
+            edited task, and `overwrite` is false. Or it holds something other than a dataset, or
+            another run is writing to it.
 
     Example:
         ```python
@@ -151,7 +157,9 @@ def _collect_runs(
     writers: dict[RunKey, Writer] = {}
     for run in runs:
         layout = Layout.of_config(run.config)
-        jobs += _split_into_batches(run, layout, batch_size)
+        own_jobs = _split_into_batches(run, layout, batch_size)
+        jobs += own_jobs
+        is_function = policies.is_known_by_name_alone(run.policy)
         writers[run.run_key] = Writer(
             paths[run.run_key],
             format,
@@ -159,8 +167,9 @@ def _collect_runs(
             seed=run.seeds.run_seed,
             policy_name=policies.describe(run.policy),
             overwrite=overwrite,
+            policy_weights=weights.checksums(run.policy) if is_function else None,
         )
-        writers[run.run_key].check()
+        writers[run.run_key].check(functools.partial(_difference, own_jobs, layout))
 
     def write_all() -> None:
         for writer in writers.values():
@@ -176,6 +185,14 @@ def _collect_runs(
 
     interrupts.run_then(write_all, release_all)
     return {run_key: Dataset(path) for run_key, path in paths.items()}
+
+
+def _difference(jobs: list[Job], layout: Layout, kept: Contents) -> str | None:
+    """In words, what the stored episodes have that those of `jobs`, one run's, wouldn't."""
+    if of_policy := policy_identity.difference(kept, jobs, layout.action_space):
+        return of_policy
+    first = jobs[0]
+    return task_identity.difference(kept, layout.config, first.num_episodes, first.num_threads)
 
 
 def _split_into_batches(run: Job, layout: Layout, batch_size: int | None) -> list[Job]:

@@ -56,6 +56,11 @@ def describe(policy: ResolvedPolicy) -> str:
     return f"{function_or_class.__module__}:{function_or_class.__qualname__}"
 
 
+def is_known_by_name_alone(policy: ResolvedPolicy) -> bool:
+    """Whether another policy may have the same `describe`."""
+    return not isinstance(policy, str | OnnxPolicy)
+
+
 def start(policy: ResolvedPolicy, seeds: Sequence[int], action_space: Box) -> PolicyFunction:
     """The function to call for a new batch of episodes, which have these seeds."""
     if isinstance(policy, str):

@@ -36,6 +36,11 @@ def one_run(
 ) -> Job:
     """A whole run as one job, for the caller to split into batches."""
     config = env_config(domain_name, task_name, options)
+    if config.seed is not None:
+        raise TypeError(
+            "Each episode is seeded from the run's seed, so no option can seed it. Give that seed, "
+            "and take `random` out of task_kwargs."
+        )
     check_episodes_end(config)
     episodes = checks.integer("episodes", episodes, 1, MAX_EPISODES)
     return Job(config, policies.resolve(policy), seeds, range(episodes), options.get("num_threads"))
@@ -81,6 +86,17 @@ def is_shipped(config: Config) -> bool:
     modules = [type(variation).__module__ for variation in config.variations]
     has_own_variations = any(not module.startswith("dmc2gym.") for module in modules)
     return registry.find(config.domain_name, config.task_name).is_known and not has_own_variations
+
+
+def batches_to_check(numbers: list[int], config: Config, batch_size: int) -> list[list[int]]:
+    """Which stored episodes to compute again, to learn whether `config` still gives them.
+
+    An edit to a user's task may show in any one. A shipped task is checked only for having been
+    patched when they were made.
+    """
+    if is_shipped(config):
+        numbers = sorted({numbers[0], numbers[-1]})
+    return [numbers[start : start + batch_size] for start in range(0, len(numbers), batch_size)]
 
 
 def check_episodes_end(config: Config) -> None:

@@ -2,8 +2,6 @@
 
 import ctypes
 import dataclasses
-import json
-import shutil
 import types
 from pathlib import Path
 
@@ -25,7 +23,6 @@ from tests.experiment.support import (
     assert_same_datasets,
     collect_some,
     run,
-    write_as_exorl,
     write_episodes,
 )
 from tests.experiment.test_stored_formats import FIXTURES
@@ -200,7 +197,7 @@ def test_version_1_is_converted_by_replay(name):
 def test_a_replay_that_departs_from_the_stored_observations_is_refused():
     episode = dataclasses.replace(collect_some(episodes=1)[0], states=None, reset_values=None)
     episode.observations[2] += 0.01
-    with pytest.raises(ValueError, match=r"Episode 0 has no physics states.*observation 2 differs"):
+    with pytest.raises(ValueError, match=r"no physics states.*episode 0, observation 2 differs"):
         write_episodes("old", [episode], *TASK, **SHORT).convert("new")
 
 
@@ -209,7 +206,9 @@ def test_an_interrupted_conversion_goes_on(monkeypatch):
     convert = Converter.convert
     batches = []
 
-    def fail_in_the_second(converter, episodes, on_steps):
+    def fail_in_the_second(converter, episodes, on_steps=None):
+        if on_steps is None:  # it checks the episodes that are there
+            return convert(converter, episodes)
         batches.append([episode.number for episode in episodes])
         if len(batches) == 2:
             raise KeyboardInterrupt
@@ -244,58 +243,60 @@ def test_what_cannot_be_converted_is_refused_before_anything_is_written():
     assert new.convert("back", from_pixels=False, frame_stack=1)[0].observations.shape == (3, 24)
 
 
-def test_exorls_files_open_and_convert():
-    own = collect("random", "cartpole-balance", path="own", episodes=2, episode_length=6)
-    write_as_exorl(own, "rnd/buffer")
-    before = files_in("rnd")
-    theirs = Dataset("rnd", task="cartpole-balance")
-    assert (theirs.format, len(theirs), theirs.total_steps) == ("exorl", 2, 12)
-    assert_same(theirs.transitions().action, own.transitions().action)
-    np.testing.assert_allclose(theirs.transitions().reward, own.transitions().reward, rtol=1e-6)
-    assert theirs.statistics == own.statistics
+def record(task, path, edit, at_step, frame_skip=1):
+    class Pushing:
+        def act(self, obs):
+            if loop.state.agent_steps == 2 * at_step:
+                edit(loop.envs)
+            return np.full(loop.envs.action_space.shape, 0.5)
 
-    options = {"task": "cartpole-swingup_sparse", "obs_type": "pixels", **PIXELS}
-    expected = own.convert("expected", **options).transitions()
-    assert_same(tuple(theirs.convert("new", **options).transitions())[:-1], tuple(expected)[:-1])
-    assert files_in("rnd") == before
+        def observe(self, transition):
+            pass
+
+    options = {"episode_length": 6 * frame_skip, "frame_skip": frame_skip, **EXACT}
+    config = LoopConfig(task, total_steps=24 * frame_skip, num_envs=2, options=options)
+    with Recording(Loop(config, Pushing()), path) as loop:
+        run(loop)
+    return Dataset(path)
 
 
-def test_exorls_files_need_their_task_and_a_fixed_goal():
-    write_as_exorl(collect_some(episodes=1, frame_skip=1), "buffer")
-    with pytest.raises(FileNotFoundError, match="give the task"):
-        Dataset("buffer")
-    with pytest.raises(ValueError, match=r"not of cartpole-balance: its observation"):
-        Dataset("buffer", "cartpole-balance")
-    with pytest.raises(ValueError, match="draws a goal at each reset"):
-        Dataset("buffer", TASK).convert("new", "reacher-hard")
-    with pytest.raises(ValueError, match="holds episodes of reacher-easy"):
-        Dataset("data-v0", "reacher-hard")
-    shutil.move("buffer/episode_000000_10.npz", "buffer/episode_000000_11.npz")
-    with pytest.raises(
-        ValueError, match=r"episode_000000_11\.npz has 10 steps, and its name says 11"
+def lengthen(envs):
+    envs.set_dynamics(body_pos=envs.model.body_pos * np.array([1.3, 1.0])[:, None, None])
+
+
+def make_heavy(envs):
+    envs.set_dynamics(body_mass=envs.model.body_mass * np.array([[3.0], [1.0]]), set_const=True)
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "edit", "at_step", "frame_skip"),
+    [
+        ("walker-walk", "walker-run", lengthen, 0, 1),
+        ("walker-walk", "walker-run", lengthen, 3, 1),
+        ("reacher-easy", "reacher-hard", lengthen, 0, 1),
+        ("cartpole-swingup", "cartpole-swingup_sparse", make_heavy, 3, 2),
+        ("arm-thrifty", "reacher-hard", make_heavy, 3, 1),
+    ],
+)
+def test_what_the_user_set_holds_in_verify_and_convert(source, target, edit, at_step, frame_skip):
+    old = record(source, "old", edit, at_step, frame_skip)
+    old.verify()
+    new = old.convert("new", target)
+    for converted, direct in zip(
+        new, record(target, "direct", edit, at_step, frame_skip), strict=True
     ):
-        Dataset("buffer", TASK)[0]
+        assert_close(converted.rewards, direct.rewards)
+        assert_close(converted.observations[1:], direct.observations[1:])
+    new.verify(2)
 
 
-def test_each_of_exorls_files_is_checked_as_it_is_read():
-    first, second, third = collect_some(frame_skip=1)
-    second.states[4] = np.nan
-    wider = dataclasses.replace(third, observations=np.zeros((11, 7), np.float32))
-    write_as_exorl([first, second, wider], "buffer")
-    dataset = Dataset("buffer", TASK)
-    with pytest.raises(ValueError, match=r"000001_10\.npz has NaN or infinity in its physics"):
-        dataset[1]
-    with pytest.raises(ValueError, match=r"000002_10\.npz is not of reacher-easy"):
-        dataset[2]
+def test_a_goal_in_the_field_that_the_user_set_is_drawn_anew():
+    def thicken(envs):
+        sizes = np.array([envs.model.geom_size] * 2)
+        sizes[:, envs.model.geom("arm").id, 0] = 0.02
+        envs.set_dynamics(geom_size=sizes)
 
-
-def test_states_of_another_mujoco_are_kept_with_a_warning():
-    own = collect("random", "hopper-stand", path="own", episodes=1, episode_length=4)
-    episode = own[0]
-    episode.states[2] += 0.01
-    write_as_exorl([episode], "buffer")
-    with pytest.warns(UserWarning, match="another version of MuJoCo"):
-        new = Dataset("buffer", "hopper-stand").convert("new", "hopper-hop", obs_type="dict")
-    assert_same(new[0].states, episode.states)
-    np.testing.assert_allclose(new[0].observations["position"], episode.states[:, 1:7], rtol=1e-6)
-    assert json.loads(Path("new/_dmc2gym.json").read_text())["source"]["mujoco"] is None
+    episode = record("reacher-hard", "old", thicken, 0).convert("new", "reacher-easy")[2]
+    model = oracle(*TASK, 0).physics.model
+    radii = episode.reset_values["model/geom_size"][:, 0]
+    assert [radii[model.name2id(name, "geom")] for name in ("arm", "target")] == [0.02, 0.05]

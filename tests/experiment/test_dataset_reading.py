@@ -1,3 +1,4 @@
+import itertools
 import json
 from pathlib import Path
 
@@ -7,7 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import dmc2gym
-from dmc2gym.experiment import Dataset
+from dmc2gym.experiment import Dataset, collect_all
+from dmc2gym.experiment.seeds import EpisodeSeeds
 from tests.experiment.support import (
     PIXELS,
     assert_same_datasets,
@@ -71,22 +73,68 @@ def test_statistics_of_stacked_frames_do_not_depend_on_where_the_channels_are():
 
 
 def test_statistics_count_the_episodes_of_an_extension_that_was_interrupted():
-    batches_left = 2
-
     def policy(obs):
-        if batches_left < 0:
-            raise KeyboardInterrupt
         return reach(obs)
 
-    def start_episodes(seeds):
-        nonlocal batches_left
-        batches_left -= 1
+    def stop_at_the_third(seeds):
+        if seeds == [EpisodeSeeds(0)[2]]:
+            raise KeyboardInterrupt
 
-    policy.start_episodes = start_episodes
+    policy.start_episodes = stop_at_the_third
     collect_some(policy, episodes=1)
     with pytest.raises(KeyboardInterrupt):
         collect_some(policy, episodes=3, batch_size=1)
     assert_same_datasets(Dataset("data-v0"), collect_some(reach, path="two", episodes=2))
+
+
+def test_a_slice_is_a_dataset_of_its_episodes_alone():
+    whole = collect_some(episodes=4)
+    assert whole.statistics
+    assert_same_datasets(whole[:2], collect_some(path="two", episodes=2))
+    odd = whole[::-2]
+    assert [episode.number for episode in odd] == [3, 1] and odd[1:][0].number == 1
+    assert (len(odd), odd.total_steps, len(whole), len(whole[9:])) == (2, 10, 4, 0)
+    assert_close(odd.transitions().reward[5:], whole[1].rewards)
+    assert set(odd.windows(50, 2, seed=0).episode_numbers) == {1, 3}
+    assert [episode.number for episode in odd.convert("odd", "reacher-hard")] == [1, 3]
+    odd.verify()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"numbers": [[0, 10**18]]}, r"lacks 9{18} .* \[1, 2, "),
+        ({"numbers": [[5, 0]]}, "damaged"),
+        ({"numbers": "all"}, "damaged"),
+        ({"options": {"domain_name": "planted:reacher", "task_name": "easy"}}, "names a module"),
+        ({"options": {"domain_name": "a", "task_name": "b", "env_id": "c"}}, "unknown options"),
+    ],
+)
+def test_what_a_manifest_claims_is_checked(change, message):
+    collect_some(episodes=1)
+    path = Path("data-v0/_dmc2gym.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    with pytest.raises(ValueError, match=message):
+        Dataset("data-v0")
+
+
+def test_oversized_requests_are_refused_at_once():
+    dataset = collect_some(episodes=1)
+    for request, message in [
+        (lambda: dataset.sample(10**9), "n times length"),
+        (lambda: dataset.windows(10**7, 2), "n times length"),
+        (lambda: collect_some(episodes=10**12), "1 to 1000000"),
+        (
+            lambda: collect_all("random", ["cup-catch"], itertools.count(), folder="d", episodes=1),
+            "seeds",
+        ),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            request()
+    with pytest.raises(IndexError, match="no episode 1"):
+        dataset.verify(range(10**12))
+    with pytest.raises(TypeError, match="no option can seed"):
+        collect_some(task_kwargs={"random": 3})
 
 
 def test_damaged_and_newer_datasets_say_so():

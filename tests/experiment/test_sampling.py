@@ -60,6 +60,23 @@ def test_every_window_is_drawn_equally_often_and_stays_in_its_episode(uneven):
         uneven.sample(1, length=6)
 
 
+def test_windows_are_the_samples_with_each_observation_once(uneven):
+    windows = uneven.windows(40, 2, seed=0)
+    steps = uneven.sample(40, seed=0, length=2)
+    assert_same(windows.observations[:, :-1], steps.obs)
+    assert_same(windows.observations[:, 1:], steps.next_obs)
+    assert_same(tuple(windows[1:7]), (steps.action, steps.reward, *steps[4:]))
+    assert windows.episode_numbers.tolist() == windows.observations[:, 0, 0].tolist()
+    assert windows.starts.tolist() == windows.observations[:, 0, 1].tolist()
+    assert windows.states is None and windows.infos == {}
+    assert_same(np.isnan(windows.action_probabilities[:, 0]), windows.episode_numbers != 2)
+
+
+def test_windows_have_the_states_of_their_observations():
+    windows = collect_some(dtype="float64").windows(9, 3, seed=0)
+    assert_same(windows.states[..., :2], windows.observations[..., :2])
+
+
 def test_a_seed_gives_the_same_steps_in_new_arrays():
     dataset = collect_some(obs_type="pixels+state", **PIXELS)
     first = dataset.sample(8, seed=3)

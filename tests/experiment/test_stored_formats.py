@@ -1,6 +1,7 @@
 """What earlier releases stored still opens. The fixtures are never written again."""
 
 import dataclasses
+import errno
 import json
 import shutil
 from pathlib import Path
@@ -12,9 +13,18 @@ import pytest
 import dmc2gym
 from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.experiment import Dataset, Logging, Loop, LoopConfig, Recording, collect
-from dmc2gym.experiment.datasets import replay
+from dmc2gym.experiment.datasets import minari_table, replay
+from dmc2gym.host import versions
 from dmc2gym.options.config import Config
-from tests.experiment.support import SHORT, TASK, Learner, collect_some, logged
+from tests.experiment.support import (
+    PIXELS,
+    SHORT,
+    TASK,
+    Learner,
+    collect_some,
+    logged,
+    write_episodes,
+)
 from tests.support import assert_same
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -74,8 +84,8 @@ def copy_of_version_1(format):
     name = "dataset-1-parquet" if format == "parquet" else "dataset-1-minari-v0"
     folder = Path(shutil.copytree(FIXTURES / name, "old-v0"))
     path = folder / "_dmc2gym.json"
-    versions = collect_some(path="new", episodes=1).versions
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"versions": versions}))
+    installed = collect_some(path="new", episodes=1).versions
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"versions": installed}))
     return folder
 
 
@@ -118,8 +128,12 @@ def test_a_run_under_a_presets_former_frame_skip_says_how_to_go_on():
         Loop(config, Learner()).load("checkpoint")
 
 
-def test_a_few_other_pixels_pass_only_in_version_1_and_with_a_warning():
-    dataset = collect_some(path="data", episodes=1, **OPTIONS | {"height": 20, "width": 20})
+@pytest.mark.parametrize(
+    ("task", "is_excused"), [("ball_in_cup-catch", True), ("reacher-easy", False)]
+)
+def test_a_few_other_pixels_pass_only_where_version_1_drew_otherwise(task, is_excused):
+    options = OPTIONS | {"height": 20, "width": 20}
+    dataset = collect("random", task, path="data", episodes=1, **options)
     env = SelectiveEnvs.from_config(Config.from_stored(dataset.options, "data"), 1, 1)
 
     def difference(num_pixels, **changes):
@@ -128,6 +142,41 @@ def test_a_few_other_pixels_pass_only_in_version_1_and_with_a_warning():
         episode = dataclasses.replace(dataset[0], observations=observations, **changes)
         return replay.first_difference(env, episode)
 
-    with pytest.warns(UserWarning, match="differ in a few pixels"):
-        assert difference(4, states=None) is None
+    assert (difference(4, states=None) is None) == is_excused
     assert difference(4) == difference(20, states=None) == "the observation after step 1 differs"
+
+
+def test_a_migration_that_fails_leaves_minari_its_old_files(monkeypatch):
+    folder = copy_of_version_1("minari")
+    before = [path.read_bytes() for path in sorted(folder.rglob("*.arrow"))]
+    write = minari_table.write
+
+    def fill_the_disk(path, episode):
+        write(path, episode)
+        if episode.number == 1:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(minari_table, "write", fill_the_disk)
+    with pytest.raises(OSError, match="No space"):
+        collect_some(path=folder, episodes=3, format="minari", **OPTIONS)
+    assert [path.read_bytes() for path in sorted(folder.rglob("*.arrow"))] == before
+    assert not list(folder.rglob("*.part"))
+
+
+def test_what_another_mujoco_made_is_read_and_never_called_damaged(monkeypatch):
+    episode = collect_some(episodes=1)[0]
+    episode.states[3:] += 0.01  # as if its solver were another
+    episode.observations[3:] += 0.01
+    with monkeypatch.context() as patch:
+        patch.setattr(versions, "installed", lambda name: "3.1.2")
+        old = write_episodes("old", [episode], *TASK, **SHORT)
+        collect_some(path="begun", episodes=1)
+    assert old.versions["mujoco"] == "3.1.2"
+    assert_same(vars(old[0]), vars(episode))
+    with pytest.raises(ValueError, match=r"file is sound. It was simulated with mujoco 3\.1\.2"):
+        old.verify()
+    with pytest.raises(ValueError, match=r"recorded with mujoco 3\.1\.2"):
+        old.convert("rewards", "reacher-hard")
+    with pytest.raises(FileExistsError, match=r"mujoco '3\.1\.2', not"):
+        collect_some(path="begun")
+    assert_same(old.convert("drawn", obs_type="pixels", **PIXELS)[0].states, episode.states)

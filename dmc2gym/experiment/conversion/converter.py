@@ -7,15 +7,15 @@ from typing import cast
 
 import numpy as np
 
-from dmc2gym.common import arrays, errors
+from dmc2gym.common import arrays
 from dmc2gym.common.arrays import ALL_ROWS, Observation
 from dmc2gym.engine.base_env import engine_of
 from dmc2gym.envs.selective import SelectiveEnvs
+from dmc2gym.experiment import runs
 from dmc2gym.experiment.conversion import recovery, stored_actions
 from dmc2gym.experiment.conversion.target import is_same_task
-from dmc2gym.experiment.datasets import physics
+from dmc2gym.experiment.datasets import physics, replay
 from dmc2gym.experiment.datasets.episodes import Episode
-from dmc2gym.host import versions
 from dmc2gym.options.config import Config
 from dmc2gym.sim.motion import reset_values
 from dmc2gym.sim.motion.bodies import Body
@@ -23,34 +23,41 @@ from dmc2gym.sim.motion.playback import Motions, Needs, Playback
 from dmc2gym.sim.simulator import Simulator
 
 
+class StrayError(ValueError):
+    """Simulated steps have missed their recorded ends."""
+
+
 class Converter:
     """Turns episodes of `source` into those of `target`. What stays the same is copied.
 
     Args:
-        mujoco_version: That which simulated the motions, if it is known.
+        other_release: What simulated the motions, as `manifest.other_release` words it.
 
     Attributes:
         computes_rewards: Whether rewards and endings are computed, and not copied.
         computes_observations: The same for the observations.
+        checks_dynamics: Whether every step is simulated, even where the states would do.
+        body: That of `target`.
     """
 
     def __init__(
-        self, source: Config, target: Config, mujoco_version: str | None, num_threads: int | None
+        self, source: Config, target: Config, other_release: str | None, num_threads: int | None
     ) -> None:
         self._source = source
         self._target = target
-        self._mujoco_version = mujoco_version
+        self._other_release = other_release
         self._num_threads = num_threads
-        self._has_warned = False
-        self._body = Body(target)
-        self._is_same_task = is_same_task(source, target)
-        self.computes_rewards = not self._is_same_task
-        self.computes_observations = source != target
-        if self._is_same_task:
+        self.body = Body(target)
+        self._source_body = None if is_same_task(source, target) else Body(source)
+        # A user's task may have been edited since, whatever its name.
+        may_be_edited = not runs.is_shipped(target)
+        self.computes_rewards = may_be_edited or self._source_body is not None
+        self.computes_observations = may_be_edited or source != target
+        self.checks_dynamics = False
+        if self._source_body is None:
             return
 
-        source_body = Body(source)
-        if difference := self._body.difference_from(source_body):
+        if difference := self.body.difference_from(self._source_body):
             raise ValueError(
                 f"{target.name} has another body than {source.name}: their {difference} differ. "
                 "Choose a task of the same body."
@@ -59,14 +66,14 @@ class Converter:
             source, domain_name=target.domain_name, task_name=target.task_name
         )
         if renamed == target and target.obs_type in ("state", "dict"):
-            self.computes_observations = not self._body.observes_like(source_body)
+            self.computes_observations = not self.body.observes_like(self._source_body)
 
     def check_needs_no_goal(self) -> None:
         """For episodes that have neither their own seeds nor reset values."""
         with contextlib.closing(SelectiveEnvs.from_config(self._target, 2, 1)) as envs:
             envs.reset(seeds=[0, 1])
             first, second = physics.read_reset_values(envs, np.arange(2))
-        for key in filter(reset_values.is_goal, first):
+        for key in filter(reset_values.may_be_goal, first):
             if not np.array_equal(first[key], second.get(key, first[key])):
                 raise ValueError(
                     f"{self._target.name} draws a goal at each reset, in {key}, and these files "
@@ -77,16 +84,38 @@ class Converter:
         self, episodes: list[Episode], on_steps: Callable[[int], object] = lambda count: None
     ) -> list[Episode]:
         """`on_steps` is told of the progress, in agent steps."""
-        episodes = recovery.with_states(episodes, self._source, self._num_threads)
+        episodes = recovery.with_states(
+            episodes, self._source, self._other_release, self._num_threads
+        )
         if not (self.computes_rewards or self.computes_observations):
             return episodes
         envs = SelectiveEnvs.from_config(self._target, len(episodes), self._num_threads)
         with contextlib.closing(envs):
             playback = self._start_playback(envs, episodes)
-            converted = self._play(envs, playback, episodes, on_steps)
-        if playback.num_strays:
-            self._report_strays(playback.num_strays)
+            try:
+                converted = self._play(envs, playback, episodes, on_steps)
+            except reset_values.NoPlaceError as error:
+                if self._other_release is None:
+                    raise
+                raise ValueError(
+                    f"{error} They were recorded with {self._other_release}."
+                ) from None
+        if playback.num_strays and (self._other_release is None or playback.needs_exact_steps):
+            raise self._strayed(playback.num_strays)
         return converted
+
+    def first_difference(
+        self, episodes: list[Episode], expected: list[Episode], first_obs: int = 0
+    ) -> str | None:
+        """In words, where converting `episodes` departs from `expected` by more than rounding."""
+        try:
+            converted = self.convert(episodes)
+        except StrayError:
+            return "a step doesn't lead to the next state"
+        for computed, stored in zip(converted, expected, strict=True):
+            if difference := replay.difference_beyond_rounding(computed, stored, first_obs):
+                return difference
+        return None
 
     def _start_playback(self, envs: SelectiveEnvs, episodes: list[Episode]) -> Playback:
         motions = Motions(
@@ -99,11 +128,11 @@ class Converter:
         needs = Needs(
             rewards=self.computes_rewards,
             state_observations=self.computes_observations and self._target.has_state,
-            recorded_goal=self._is_same_task,
+            every_step=self.checks_dynamics,
             frame_skip=self._target.frame_skip,
         )
         engine = engine_of(envs.batch)
-        playback = Playback(engine.simulator, motions, needs, self._body.model)
+        playback = Playback(engine.simulator, motions, needs, self.body, self._source_body)
         engine.simulator = cast(Simulator, playback)
         return playback
 
@@ -168,22 +197,21 @@ class Converter:
             infos={name: rows[: length + 1] for name, rows in episode.infos.items()},
         )
 
-    def _report_strays(self, count: int) -> None:
+    def _strayed(self, count: int) -> StrayError:
         symptom = (
             f"Simulated under {self._target.name}, {count} steps don't lead from their stored "
             "state to the next"
         )
-        if self._mujoco_version == versions.installed("mujoco"):
-            raise ValueError(
-                f"{symptom}. The task has other dynamics or obstacles than the episodes had, or "
-                "those changed within an episode. Collect new episodes of it."
+        if self._other_release is None:
+            return StrayError(
+                f"{symptom}. The task has other dynamics or obstacles than the episodes had. "
+                "Collect new episodes of it."
             )
-        if not self._has_warned:
-            self._has_warned = True
-            errors.warn(
-                f"{symptom}, likely since another version of MuJoCo recorded them. The states are "
-                "kept, but force sensors and the rewards within a frame skip are approximate."
-            )
+        return StrayError(
+            f"{symptom}. They were recorded with {self._other_release}, so force sensors and the "
+            "rewards within a frame skip can't be computed here. Convert them under the release "
+            "that recorded them, or ask only for pictures."
+        )
 
 
 def _room_for(first_obs: Observation, steps: int) -> Observation:

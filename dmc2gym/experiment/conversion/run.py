@@ -4,14 +4,18 @@ import gc
 import zlib
 from pathlib import Path
 
+import numpy as np
+
 from dmc2gym.common import interrupts
 from dmc2gym.experiment import progress, runs
 from dmc2gym.experiment.conversion import target
 from dmc2gym.experiment.conversion.converter import Converter
-from dmc2gym.experiment.datasets import exorl, manifest
+from dmc2gym.experiment.datasets import manifest
 from dmc2gym.experiment.datasets.contents import Contents
+from dmc2gym.experiment.datasets.episodes import Episode
 from dmc2gym.experiment.datasets.layout import Layout
 from dmc2gym.experiment.datasets.manifest import Manifest, Source
+from dmc2gym.experiment.datasets.npz_folder import NpzContents
 from dmc2gym.experiment.datasets.writer import Writer
 from dmc2gym.options.config import Config, RunOptions
 
@@ -34,11 +38,19 @@ def convert(
             f"{path} would change the dataset that is being converted. Choose a folder outside "
             f"{source.folder}."
         )
+    is_foreign = isinstance(source, NpzContents)
+    if isinstance(source, NpzContents) and not source.has_states:
+        raise ValueError(
+            f"The episodes in {source.folder} have no physics states, and no seeds from which to "
+            "play them again. They can be read and sampled, but not converted."
+        )
+    if task is not None:  # first, since it may name the module that registers the source's task
+        task = runs.resolve_task(task)
     old_config = Config.from_stored(source.manifest["options"], source.folder)
     layout = Layout.of_config(target.config_for(old_config, task, options))
-    origin = _origin(source)
-    converter = Converter(old_config, layout.config, origin["mujoco"], options.get("num_threads"))
-    if source.manifest["storage"] == exorl.STORAGE:
+    other_release = manifest.other_release(source.manifest)
+    converter = Converter(old_config, layout.config, other_release, options.get("num_threads"))
+    if is_foreign:
         converter.check_needs_no_goal()
         converter.computes_rewards = True  # the files may have those of any task of their body
 
@@ -53,7 +65,7 @@ def convert(
         seed=source.manifest["seed"],
         policy_name=source.manifest["policy"],
         overwrite=overwrite,
-        source=origin,
+        source=_origin(source),
     )
 
     def write_all() -> None:
@@ -61,8 +73,26 @@ def convert(
         _write_missing_episodes(source, converter, writer, batch_size)
         writer.finish()
 
-    writer.check()
+    writer.check(lambda kept: _difference(kept, source, converter, batch_size))
     interrupts.run_then(write_all, writer.release)
+
+
+def _difference(
+    kept: Contents, source: Contents, converter: Converter, batch_size: int
+) -> str | None:
+    """In words, what the episodes that were converted earlier have that they wouldn't get now."""
+    if extra := kept.entries.keys() - source.entries.keys():
+        return f"episodes that its source lacks, such as number {min(extra)}"
+    if source.manifest["id"] is None:  # so nothing but its episodes tells it from another
+        for number in kept.entries:
+            if not _is_same_motion(kept.read(number), source.read(number)):
+                return f"another source, whose episode {number} differs"
+
+    for numbers in runs.batches_to_check(list(kept.entries), converter.body.config, batch_size):
+        expected = [kept.read(number) for number in numbers]
+        if how := converter.first_difference([source.read(each) for each in numbers], expected):
+            return f"another source, or a task that has been edited since ({how})"
+    return None
 
 
 def _write_missing_episodes(
@@ -73,12 +103,23 @@ def _write_missing_episodes(
     with progress.bar("Converting", source.total_steps, "steps", initial=steps_done) as bar:
         for start in range(0, len(missing), batch_size):
             episodes = [source.read(number) for number in missing[start : start + batch_size]]
+            if isinstance(source, NpzContents):
+                source.check_frame_skips(episodes, converter.body)
             steps_done += sum(map(len, episodes))
             writer.add(converter.convert(episodes, on_steps=bar.update))
             bar.update(steps_done - bar.n)  # for the steps that were copied or cut
             # dm_control's objects refer to each other, so only the collector can free a batch.
             del episodes
             gc.collect()
+
+
+def _is_same_motion(converted: Episode, original: Episode) -> bool:
+    """The converted one may have been cut short, in the middle of its last step."""
+    steps = len(converted)
+    if converted.states is None or original.states is None:
+        return np.array_equal(converted.actions, original.actions[:steps])
+    has_same_states = np.array_equal(converted.states[:steps], original.states[:steps])
+    return has_same_states and np.array_equal(converted.actions, original.actions[:steps])
 
 
 def _origin(source: Contents) -> Source:

@@ -24,8 +24,9 @@ def config_for(source: Config, task: TaskName | None, options: RunOptions) -> Co
         )
     inherited = source.options()
     names = (inherited.pop("domain_name"), inherited.pop("task_name"))
-    if task is not None:
+    if task is not None and runs.resolve_task(task) != names:
         names = runs.resolve_task(task)
+        del inherited["task_kwargs"]  # which are arguments of the source's task alone
 
     if preset := options.get("preset"):
         checks.choice("preset", preset, presets.PRESETS)

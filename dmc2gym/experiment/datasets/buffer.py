@@ -10,6 +10,7 @@ from dmc2gym.experiment.datasets.episodes import Episode
 from dmc2gym.experiment.datasets.layout import Layout
 from dmc2gym.experiment.seeds import EpisodeSeeds
 from dmc2gym.experiment.transition import Transition
+from dmc2gym.sim.motion import edits
 
 
 class EpisodeBuffer:
@@ -54,6 +55,24 @@ class EpisodeBuffer:
         all_values = physics.read_reset_values(self._envs, rows)
         for row, values in zip(rows.tolist(), all_values, strict=True):
             self._reset_values[row] = values
+
+    def note_edits(self, rows: Array) -> None:
+        """Keep whatever the user has set in `rows` since their last step."""
+        rows = rows[self.is_whole[rows]]
+        all_values = physics.read_reset_values(self._envs, rows)
+        states = physics.of(self._envs).read_states(rows)
+        for row, values, state in zip(rows.tolist(), all_values, states, strict=True):
+            stored = self._reset_values[row]
+            if stored is None:  # it was begun in version 1
+                continue
+            step = int(self._lengths[row])
+            known = edits.latest(stored) | {edits.STATE: self._states[row, step]}
+            edit = {
+                key: value
+                for key, value in (values | {edits.STATE: state}).items()
+                if key not in known or not np.array_equal(value, known[key], equal_nan=True)
+            }
+            self._reset_values[row] = stored | edits.at_step(step, edit)
 
     def add(self, rows: Array, transition: Transition) -> None:
         """Append the step that `rows` have just taken. `transition` has those rows alone."""

@@ -78,12 +78,17 @@ class Contents:
         with FORMAT.reading(entry.path):
             return self._reader.read(entry)
 
-    def check(self, episode: Episode) -> None:
+    def is_as_written(self, episode: Episode) -> bool:
+        """As far as is known: version 1 has no checksums."""
         entry = self.entries[episode.number]
         if entry.checksum is None:
-            return
+            return True
         found = (entries.checksum(episode), entries.extras_checksum(episode))
-        if found != (entry.checksum, entry.extras_checksum):
+        return found == (entry.checksum, entry.extras_checksum)
+
+    def check(self, episode: Episode) -> None:
+        entry = self.entries[episode.number]
+        if not self.is_as_written(episode):
             raise ValueError(
                 f"Episode {episode.number} in {entry.path} is damaged, or has been changed since "
                 "it was written. Use another copy."

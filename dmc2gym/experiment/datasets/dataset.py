@@ -5,18 +5,20 @@ import functools
 import operator
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, cast, overload
 
 import numpy as np
 from typing_extensions import Unpack
 
 from dmc2gym.common.files import PathLike, as_path
-from dmc2gym.experiment.datasets import exorl, manifest, opening, statistics, verification
+from dmc2gym.experiment.datasets import manifest, opening, statistics, verification
+from dmc2gym.experiment.datasets.contents import Contents
 from dmc2gym.experiment.datasets.episodes import Episode
-from dmc2gym.experiment.datasets.stores import DatasetFormat
+from dmc2gym.experiment.datasets.stores import FORMATS, DatasetFormat
 from dmc2gym.experiment.runs import TaskName
 from dmc2gym.experiment.sampling import transitions
 from dmc2gym.experiment.sampling.sampler import Sampler
+from dmc2gym.experiment.sampling.windows import Windows
 from dmc2gym.experiment.transition import Transition
 from dmc2gym.options.config import RunOptions
 
@@ -24,19 +26,19 @@ Field = TypeVar("Field")
 
 
 class Dataset:
-    """The episodes that `collect` or `Recording` has written, or a folder of ExORL's.
+    """The episodes that `collect` or `Recording` has written, or a folder of other people's.
 
     It is a sequence of `Episode`s, in the order of their numbers. Each is read from disk when you
-    ask for it, so a dataset may be larger than the memory.
+    ask for it, so a dataset may be larger than the memory. A slice of it is a `Dataset` too.
 
     Args:
         path: The dataset's folder.
-        task: The task that ExORL's files were collected on, such as "walker-walk", since they
-            don't say. Other datasets need none.
+        task: For the .npz files of ExORL, URLB, DrQ-v2 or V-D4RL: the task that they were
+            collected on, such as "walker-walk", since they don't say.
 
     Attributes:
         path: That folder, as an absolute path.
-        format: "parquet", "minari" or "exorl".
+        format: "parquet" or "minari"; for .npz files, "exorl" or "dreamer", by their names.
         options: The task and its options. `dmc2gym.make(**dataset.options)` makes the env.
         seed: The seed of the run that it came from.
         versions: The version of each library that wrote it, by the library's name.
@@ -62,30 +64,45 @@ class Dataset:
 
     def __init__(self, path: PathLike, task: TaskName | None = None) -> None:
         self.path: Path = as_path(path, "dataset's folder")
-        self._contents = opening.open_folder(self.path, task)
+        self._take_up(opening.open_folder(self.path, task))
+
+    def _take_up(self, contents: Contents) -> None:
+        self._contents = contents
         self._manifest = self._contents.manifest
         self.format: str = self._manifest["storage"]
         # A copy, so that changing it to make another env doesn't change what `verify` replays.
         self.options: dict[str, Any] = copy.deepcopy(self._manifest["options"])
         self.seed: int = self._manifest["seed"]
         self.versions: dict[str, str] = self._manifest["versions"]
-        self._episode_numbers = sorted(self._contents.entries)
+        self._episode_numbers = list(contents.entries)
         self._sampler = Sampler(self._contents)
 
     def __len__(self) -> int:
         """The number of episodes that were there when the dataset was opened."""
         return len(self._episode_numbers)
 
-    def __getitem__(self, index: int) -> Episode:
-        """Read one episode.
+    @overload
+    def __getitem__(self, index: int) -> Episode: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> "Dataset": ...
+
+    def __getitem__(self, index: int | slice) -> "Episode | Dataset":
+        """Read one episode, or choose some without reading them.
 
         Args:
-            index: Its place in the dataset. A negative one counts from the end.
+            index: An episode's place in the dataset, or a slice. A negative one counts from the
+                end.
 
         Returns:
-            The episode, with all its steps.
+            The episode with all its steps, or a dataset that has the slice's episodes alone.
         """
-        return self._read(self._number_at(index))
+        if not isinstance(index, slice):
+            return self._read(self._number_at(index))
+        part = copy.copy(self)
+        vars(part).pop("statistics", None)
+        part._take_up(self._contents.only(self._episode_numbers[index]))
+        return part
 
     def __iter__(self) -> Iterator[Episode]:
         """Read the episodes one at a time."""
@@ -115,8 +132,9 @@ class Dataset:
     def verify(self, indices: int | Iterable[int] | None = None) -> None:
         """Replay episodes from their seeds and actions, and compare them bit for bit.
 
-        That needs the same kind of processor and MuJoCo version as wrote them. A converted dataset
-        is played back from its states instead, and compared but for rounding.
+        That needs the same kind of processor and MuJoCo version as wrote them. A converted episode,
+        or one whose env the user changed as with `set_dynamics`, is played back from its states
+        instead, and compared but for rounding.
 
         Args:
             indices: One episode's index, or several. By default, all.
@@ -126,7 +144,7 @@ class Dataset:
         """
         if indices is None:
             indices = range(len(self))
-        indices = list(indices) if isinstance(indices, Iterable) else [indices]
+        indices = indices if isinstance(indices, Iterable) else [indices]
         verification.verify(self._contents, {index: self._number_at(index) for index in indices})
 
     def transitions(self) -> Transition:
@@ -157,7 +175,7 @@ class Dataset:
         It reads one episode at a time, and keeps up to 256 MiB of them for later calls.
 
         Args:
-            n: How many to draw.
+            n: How many to draw. `n * length` may be up to 10 million.
             seed: Chooses them. It may be a NumPy generator. With None, each call draws others.
             length: The steps in a window. None crosses an episode's end.
 
@@ -174,7 +192,23 @@ class Dataset:
             ```
         """
         self._check_has_episodes("samples")
-        return self._sampler.sample(n, seed, length)
+        return self._sampler.transitions(n, seed, length)
+
+    def windows(
+        self, n: int, length: int, seed: int | np.random.Generator | None = None
+    ) -> Windows:
+        """Draw the windows that `sample` would, with each observation once, and all else stored.
+
+        Args:
+            n: How many to draw. `n * length` may be up to 10 million.
+            length: The steps in a window, which has one observation more.
+            seed: As for `sample`.
+
+        Returns:
+            Their arrays, among them the states, the infos and the episodes' numbers.
+        """
+        self._check_has_episodes("windows")
+        return self._sampler.windows(n, seed, length)
 
     def convert(
         self,
@@ -194,7 +228,7 @@ class Dataset:
             path: The new dataset's folder.
             task: Another task of the same body, such as "walker-run", whose rewards, endings and
                 observations the episodes get.
-            format: "parquet" or "minari". By default this dataset's, or Parquet for ExORL's files.
+            format: "parquet" or "minari". By default this dataset's, or Parquet for .npz files.
             overwrite: Whether to replace another dataset that is at `path`.
             batch_size: The most episodes held at once. By default 256, or as many as fit in
                 256 MiB.
@@ -222,7 +256,7 @@ class Dataset:
         from dmc2gym.experiment.conversion import run  # on use, since it loads MuJoCo
 
         self._check_has_episodes("motions to convert")
-        own_format = "parquet" if self.format == exorl.STORAGE else self.format
+        own_format = self.format if self.format in FORMATS else "parquet"
         run.convert(
             self._contents,
             as_path(path, "new dataset's folder"),

@@ -22,7 +22,8 @@ class Episode:
         states: dm_control's `physics.get_state()` at each observation, which is `qpos`, `qvel` and
             `act`. Shape `(steps + 1, state_size)`, or None if it was stored without them.
         reset_values: What its reset wrote into the model and the task, such as "model/geom_pos"
-            for a target's place, or None if it was stored without them.
+            for a target's place, or None if it was stored without them. What the user set in
+            mid-episode is under keys such as "step/17/model/body_mass".
         unclipped_actions: The actions that `action_probabilities` are of, as the policy gave them.
             None if there are no probabilities, or nothing was clipped.
         infos: Further arrays by name, each with a row for each observation.

@@ -3,15 +3,21 @@
 from pathlib import Path
 
 from dmc2gym.experiment import runs
-from dmc2gym.experiment.datasets import exorl, manifest, replacement, stores
+from dmc2gym.experiment.datasets import manifest, npz_folder, replacement, stores
 from dmc2gym.experiment.datasets.contents import Contents
 
 
 def open_folder(folder: Path, task: runs.TaskName | None) -> Contents:
     """`task` is the one that the user says the episodes are of."""
     replacement.finish_abandoned(folder)
-    if not (folder / manifest.NAME).exists() and exorl.episode_paths(folder):
-        return _open_exorl(folder, task)
+    if not (folder / manifest.NAME).exists():
+        if npz_folder.episode_paths(folder):
+            return _open_npz_files(folder, task)
+        if any(folder.glob("*.hdf5")):
+            raise FileNotFoundError(
+                f"{folder} holds HDF5 files, which aren't read. Of V-D4RL, give the 64px folder, "
+                "or turn these into .npz files with its conversion_scripts/hdf5_to_npz.py."
+            )
 
     stored = manifest.read(folder)
     own_task = (stored["options"]["domain_name"], stored["options"]["task_name"])
@@ -25,10 +31,10 @@ def open_folder(folder: Path, task: runs.TaskName | None) -> Contents:
     return contents
 
 
-def _open_exorl(folder: Path, task: runs.TaskName | None) -> Contents:
+def _open_npz_files(folder: Path, task: runs.TaskName | None) -> Contents:
     if task is None:
         raise FileNotFoundError(
             f"{folder} is not a dataset's folder: it has no {manifest.NAME}. If its files are "
-            "ExORL's episodes, give the task that they were collected on."
+            "episodes such as ExORL's, give the task that they were collected on."
         )
-    return exorl.ExorlContents(folder, runs.resolve_task(task))
+    return npz_folder.NpzContents(folder, runs.resolve_task(task))

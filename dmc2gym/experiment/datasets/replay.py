@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from dmc2gym.common import arrays, errors
+from dmc2gym.common import arrays
 from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.experiment.datasets.episodes import Episode
+from dmc2gym.options.config import Config
 
 _TOLERANCE = 1e-4  # of a number, both relative and absolute
 # Renderers differ a little from one processor to the next, mostly along edges.
@@ -13,18 +14,19 @@ _SHADE_TOLERANCE = 32
 _SHARE_OF_EDGES = 0.002
 # Format version 1's renderer rounded meshes otherwise, and left a taut string grey.
 _SHARE_IN_VERSION_1 = 0.03
+_DRAWN_OTHERWISE_IN_VERSION_1 = ("ball_in_cup-", "dog-", "quadruped-escape")
 _IMAGE_DIMENSIONS = 4  # of a batch of images
 
 
 def first_difference(env: SelectiveEnvs, episode: Episode) -> str | None:
     """In words, where `env`, a batch of one, first departs from `episode`. None if nowhere."""
     first_obs = env.reset(seeds=[episode.seed])
-    if not _is_as_stored(first_obs, episode, 0):
+    if not _is_as_stored(first_obs, episode, 0, env.config):
         return "the first observation differs"
 
     for step, action in enumerate(episode.actions):
         outcome = env.step(action[None])
-        if not _is_as_stored(outcome.obs, episode, step + 1):
+        if not _is_as_stored(outcome.obs, episode, step + 1, env.config):
             return f"the observation after step {step} differs"
         if outcome.reward[0] != episode.rewards[step]:
             return f"the reward of step {step} differs"
@@ -35,6 +37,24 @@ def first_difference(env: SelectiveEnvs, episode: Episode) -> str | None:
         if outcome.terminated[0] != terminated or outcome.truncated[0] != truncated:
             return f"the ending differs at step {step}"
     return None
+
+
+def difference_beyond_rounding(computed: Episode, stored: Episode, first_obs: int) -> str | None:
+    """In words, where one episode departs from another, from observation `first_obs` on."""
+    if len(computed) != len(stored) or computed.terminated != stored.terminated:
+        return "the ending differs"
+    is_as_stored = are_close(computed.observations, stored.observations)
+    is_as_stored[:first_obs] = True
+    if not is_as_stored.all():
+        return f"observation {is_as_stored.argmin()} differs"
+    is_as_stored = is_close(computed.rewards, stored.rewards)
+    return None if is_as_stored.all() else f"the reward of step {is_as_stored.argmin()} differs"
+
+
+def was_drawn_otherwise(episode: Episode, config: Config) -> bool:
+    """Whether its frames are known to differ from today's in a few pixels."""
+    is_version_1 = episode.states is None
+    return is_version_1 and config.name.startswith(_DRAWN_OTHERWISE_IN_VERSION_1)
 
 
 def is_close(computed: Array, stored: Array) -> Array:
@@ -59,7 +79,7 @@ def are_close(computed: Observation, stored: Observation, is_version_1: bool = F
     return np.all(verdicts, axis=0)
 
 
-def _is_as_stored(batch_of_one: Observation, episode: Episode, index: int) -> bool:
+def _is_as_stored(batch_of_one: Observation, episode: Episode, index: int, config: Config) -> bool:
     stored = arrays.leaves(episode.observations)
     replayed = arrays.leaves(batch_of_one)
     differing = [
@@ -68,13 +88,8 @@ def _is_as_stored(batch_of_one: Observation, episode: Episode, index: int) -> bo
     if not differing:
         return True
 
-    is_version_1 = episode.states is None
     only_frames_differ = all(replayed[key].dtype == np.uint8 for key in differing)
+    if not (only_frames_differ and was_drawn_otherwise(episode, config)):
+        return False
     stored_batch = arrays.take(episode.observations, slice(index, index + 1))
-    if is_version_1 and only_frames_differ and are_close(batch_of_one, stored_batch, True).all():
-        errors.warn(
-            "Some frames of format version 1 differ in a few pixels from a replay, as those of "
-            "ball_in_cup, dog and quadruped-escape do under today's renderer. They count as sound."
-        )
-        return True
-    return False
+    return bool(are_close(batch_of_one, stored_batch, is_version_1=True).all())

@@ -11,8 +11,11 @@ from dmc2gym import snapshot
 from dmc2gym.common import files
 from dmc2gym.common.arrays import Array
 from dmc2gym.common.files import Format, PathLike
+from dmc2gym.experiment import runs
+from dmc2gym.experiment.identity import task as task_identity
 from dmc2gym.experiment.loop import stages
 from dmc2gym.experiment.loop.core import LoopCore
+from dmc2gym.host import versions
 from dmc2gym.variations import option
 
 _FORMAT = Format("checkpoint", 2)
@@ -42,6 +45,9 @@ class Checkpointer:
     def __init__(self, core: LoopCore) -> None:
         self.parts: dict[str, Part] = {}
         self._core = core
+        self._is_shipped = runs.is_shipped(core.envs.config)
+        # A user's task is traced at once, before the run's curriculum can change it.
+        self._trace = None if self._is_shipped else task_identity.trace(core.envs.config)
 
     def add_part(self, kind: str, part: Part) -> None:
         """Include `part` from now on, and hand it its section of a checkpoint just loaded."""
@@ -62,11 +68,13 @@ class Checkpointer:
                 "The last step was interrupted, so a checkpoint would hold half of it. Call "
                 "step() to finish it, or resume from an earlier checkpoint."
             )
-        header = {"run": self._run_settings()}
+        header: files.Header = {"run": self._run_settings()}
+        header["task"] = {"is_shipped": self._is_shipped, "mujoco": versions.installed("mujoco")}
         header |= {name: getattr(core.state, name) for name in _STATE_IN_HEADER}
 
         arrays = _in_section("envs", core.save_envs())
         arrays |= {name: getattr(core.state, name) for name in _STATE_IN_ARRAYS}
+        arrays["task_trace"] = self._task_trace()
         arrays["agent"] = np.frombuffer(agent_state, np.uint8)
         for section, part in self.parts.items():
             arrays |= _in_section(section, part._save_section())
@@ -86,6 +94,8 @@ class Checkpointer:
         if not (has_all_keys and has_all_arrays):
             raise _FORMAT.damaged(path)
         _check_same_run(header["run"], self._run_settings(), path)
+        if "task_trace" in arrays:  # which is optional
+            self._check_same_task(header["task"], arrays["task_trace"], path)
 
         core.stage = stages.LOADING
         core.load_envs(snapshot.section(arrays, "envs"))
@@ -99,6 +109,25 @@ class Checkpointer:
         core.stage = stages.BETWEEN_STEPS
         core.was_interrupted = False
         return arrays["agent"].tobytes()
+
+    def _task_trace(self) -> Array:
+        if self._trace is None:
+            self._trace = task_identity.trace(self._core.envs.config)
+        return self._trace
+
+    def _check_same_task(self, saved: files.Header, saved_trace: Array, path: PathLike) -> None:
+        config = self._core.envs.config
+        if saved["is_shipped"] and self._is_shipped:
+            return
+        if task_identity.gives_trace(config, saved_trace, self._task_trace()):
+            return
+        cause = "The task has been edited since. Undo that"
+        if saved["mujoco"] != versions.installed("mujoco"):
+            cause = f"That was under mujoco {saved['mujoco']}. Install that release"
+        raise ValueError(
+            f"{config.name} gave other rewards or observations when {path} was saved. {cause}, or "
+            "start a new run."
+        )
 
     def _run_settings(self) -> dict[str, object]:
         """All that decides the run's episodes, apart from the agent."""

@@ -24,6 +24,9 @@ class Listener(Protocol):
 
     def _on_episodes_begin(self, rows: Array, obs: Observation) -> None: ...
 
+    def _before_envs_step(self) -> None:
+        """If this raises, it is called again before the envs move."""
+
     def _on_transition(self, transition: Transition) -> None: ...
 
     def _on_episodes_end(self, rows: Array) -> None:
@@ -149,6 +152,8 @@ class LoopCore:
         obs = self.state.obs
         output = self._agent.act(arrays.copy(obs))
         action, probability = policies.read_output(output, self._actions_shape, self._actions_dtype)
+        for listener in self.listeners:
+            listener._before_envs_step()
 
         self.stage = stages.SIMULATING
         try:

@@ -12,7 +12,6 @@ from dmc2gym.experiment.datasets.buffer import EpisodeBuffer
 from dmc2gym.experiment.datasets.layout import Layout
 from dmc2gym.experiment.datasets.stores import DatasetFormat
 from dmc2gym.experiment.datasets.writer import Writer
-from dmc2gym.experiment.loop import stages
 from dmc2gym.experiment.loop.loop import Loop
 from dmc2gym.experiment.loop.wrapper import LoopWrapper
 from dmc2gym.experiment.transition import Transition
@@ -79,15 +78,21 @@ class Recording(LoopWrapper):
         layout = Layout.of_envs(self._core.envs)
         layout.check_memory(self.config.num_envs)
         self._run = run
+        self._writes_seen = self._core.engine.num_writes
         self._writer = self._make_writer(layout, run=run)
         self._buffer = EpisodeBuffer(layout, self._core.envs)
 
-    def _take_step(self) -> None:
-        # Since these episodes were reset, the user may have given them other dynamics.
-        if self._core.stage == stages.BETWEEN_STEPS and not self.state.episode_lengths.all():
-            self._core.check_open()
+    def _before_envs_step(self) -> None:
+        """Since the last step, the user may have set something in the envs, such as dynamics."""
+        if not self.state.episode_lengths.all():
             self._buffer.note_physics(np.flatnonzero(self.state.episode_lengths == 0))
-        super()._take_step()
+        self._note_edits()
+
+    def _note_edits(self) -> None:
+        num_writes = self._core.engine.num_writes
+        if num_writes != self._writes_seen:
+            self._buffer.note_edits(np.flatnonzero(self.state.episode_lengths))
+            self._writes_seen = num_writes
 
     def _on_episodes_begin(self, rows: Array, obs: Observation) -> None:
         self._buffer.begin(rows, obs)
@@ -115,6 +120,7 @@ class Recording(LoopWrapper):
         self._writer.release()
 
     def _save_section(self) -> dict[str, Array]:
+        self._note_edits()
         return self._buffer.save() | {"run": np.array(self._run)}
 
     def _load_section(self, saved: dict[str, Array]) -> None:

@@ -1,16 +1,27 @@
 """Drawing windows of consecutive steps, within a bounded memory."""
 
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
 import numpy as np
 from typing_extensions import Self
 
 from dmc2gym.common import arrays, checks
+from dmc2gym.common.arrays import Array
 from dmc2gym.experiment.datasets.contents import Contents
-from dmc2gym.experiment.sampling import transitions
+from dmc2gym.experiment.datasets.episodes import Episode
+from dmc2gym.experiment.sampling import gathering, transitions
+from dmc2gym.experiment.sampling.windows import Windows, windows_of
 from dmc2gym.experiment.transition import Transition
 
 CACHE_BYTES = 256 * 2**20
+MAX_STEPS = 10_000_000  # in the windows of one call
 
 _OBJECT_BYTES = 4096  # of Python's own, for each episode in the cache
+
+Seed: TypeAlias = int | np.random.Generator | None
+# From an episode, the starts of some windows and their length, to those windows' arrays.
+_Cut: TypeAlias = Callable[[Episode, Array, int], gathering.Fields]
 
 
 class Sampler:
@@ -21,19 +32,26 @@ class Sampler:
 
     def __init__(self, contents: Contents) -> None:
         self._contents = contents
-        self._numbers = sorted(contents.entries)
-        self._lengths = np.array([contents.entries[number].length for number in self._numbers])
-        self._cache: dict[int, Transition] = {}
+        self._numbers = list(contents.entries)
+        self._lengths = np.array([entry.length for entry in contents.entries.values()])
+        self._cache: dict[int, Episode] = {}
         self._cached_bytes = 0
 
     def __reduce__(self) -> tuple[type[Self], tuple[Contents]]:
         """A copy, such as a data loader's worker gets, starts with an empty cache."""
         return type(self), (self._contents,)
 
-    def sample(self, count: int, seed: int | np.random.Generator | None, length: int) -> Transition:
-        count = checks.integer("n", count, 1)
+    def transitions(self, count: int, seed: Seed, length: int) -> Transition:
+        return Transition._make(self._draw(count, seed, length, _transitions_of))
+
+    def windows(self, count: int, seed: Seed, length: int) -> Windows:
+        return Windows._make(self._draw(count, seed, length, windows_of))
+
+    def _draw(self, count: int, seed: Seed, length: int, cut: _Cut) -> list[Any]:
         longest = int(self._lengths.max())
         length = checks.integer("length (at most the longest episode's)", length, 1, longest)
+        count = checks.integer("n", count, 1)
+        checks.integer("n times length", count * length, 1, MAX_STEPS)
         if not isinstance(seed, np.random.Generator):
             seed = np.random.default_rng(checks.seed(seed))
 
@@ -43,29 +61,36 @@ class Sampler:
         windows = seed.integers(windows_in.sum(), size=count)
         episodes = np.searchsorted(first_window_of, windows, side="right") - 1
         starts = windows - first_window_of[episodes]
-        steps = starts if length == 1 else starts[:, None] + np.arange(length)
 
-        gathered = transitions.Gathered(steps.shape, "Draw fewer or shorter windows.")
+        gathered = gathering.Gathered(count)
         order = np.argsort(episodes)
         drawn, first_places = np.unique(episodes[order], return_index=True)
-        for episode, places in zip(drawn, np.split(order, first_places[1:]), strict=True):
-            gathered.put(places, self._steps_of(self._numbers[episode]), steps[places])
-        return gathered.transition()
+        for index, places in zip(drawn, np.split(order, first_places[1:]), strict=True):
+            episode = self._episode(self._numbers[index])
+            if not gathered.fields:
+                one_window = cut(episode, starts[places[:1]], length)
+                gathering.check_memory(count, one_window, "Draw fewer or shorter windows.")
+            gathered.put(places, cut(episode, starts[places], length))
+        return gathered.fields
 
-    def _steps_of(self, number: int) -> Transition:
+    def _episode(self, number: int) -> Episode:
         if number in self._cache:
             return self._cache[number]
-        steps = transitions.steps_of(self._contents.read(number))
-        size = _size(steps)
+        episode = self._contents.read(number)
+        size = _size(episode)
         if self._cached_bytes + size <= CACHE_BYTES:
-            self._cache[number] = steps
+            self._cache[number] = episode
             self._cached_bytes += size
-        return steps
+        return episode
 
 
-def _size(steps: Transition) -> int:
-    """In bytes. `next_obs` is a view of the same memory as `obs`, and adds one row to it."""
-    distinct = steps._replace(next_obs=arrays.take(steps.next_obs, slice(-1, None)))
-    fields = [field for field in distinct if field is not None]
-    leaves = [leaf for field in fields for leaf in arrays.leaves(field).values()]
-    return _OBJECT_BYTES + sum(leaf.nbytes for leaf in leaves)
+def _transitions_of(episode: Episode, starts: Array, length: int) -> gathering.Fields:
+    steps = starts if length == 1 else starts[:, None] + np.arange(length)
+    fields = transitions.steps_of(episode)
+    return [None if rows is None else arrays.take(rows, steps) for rows in fields]
+
+
+def _size(episode: Episode) -> int:
+    """In bytes."""
+    leaves = [leaf for field in vars(episode).values() for leaf in arrays.leaves(field).values()]
+    return _OBJECT_BYTES + sum(leaf.nbytes for leaf in leaves if isinstance(leaf, np.ndarray))

@@ -1,25 +1,47 @@
-"""Comparing two tasks, to learn whether one can take over the other's motions."""
+"""A task's body: whether it can take over another's motions, and what its resets change."""
+
+import functools
 
 import numpy as np
 
 from dmc2gym.common.arrays import Array
-from dmc2gym.host.libraries import Environment
+from dmc2gym.host.libraries import Environment, mujoco
 from dmc2gym.options.config import Config
 from dmc2gym.sim import loading
-from dmc2gym.sim.motion import reset_values
+from dmc2gym.sim.model import model_fields
 from dmc2gym.tasks import registry
+from dmc2gym.tasks.batched import BatchedTask
 from dmc2gym.tasks.sizes import Sizes
+
+# The fields in which tasks may keep their goals and their looks, by how their names start.
+GOAL_FIELDS = (
+    *("body_pos", "body_quat", "geom_pos", "geom_quat", "geom_rgba", "geom_size"),
+    *("cam_", "light_", "mat_", "site_", "vis."),
+)
+# Beside the state, these decide what a stock task without a goal observes.
+_OBSERVED_FIELDS = (
+    *("body_pos", "body_quat", "site_pos", "site_quat", "site_size"),
+    *("sensor_type", "sensor_objid", "sensor_cutoff"),
+)
+_RESETS = 4  # that are watched for what they write
+_PROBED_STEPS = 7  # of an episode, which vote on its frame skip
 
 
 class Body:
-    """The task of `config`, loaded once to be looked at."""
+    """The task of `config`, loaded to be looked at.
+
+    Attributes:
+        model: As the task loads it.
+    """
 
     def __init__(self, config: Config) -> None:
+        self.config = config
         self._task = registry.find(config.domain_name, config.task_name)
         env = loading.load(self._task, config, seed=0)
         self.model = env.physics.model.ptr
-        self._sizes = Sizes.measure(env)
+        self.sizes = Sizes.measure(env)
         self._traits = _traits(env)
+        self._observer = (getattr(env.task.get_observation, "__func__", None), type(env.physics))
 
     def difference_from(self, other: "Body") -> str | None:
         """In words, the first thing in which the bodies differ. None if they are the same."""
@@ -29,17 +51,77 @@ class Body:
                 return name
         return None
 
-    def observes_like(self, other: "Body") -> bool:
-        """Whether both tasks are known to give the same observation of every motion."""
-        if self._task.own_form is not None or other._task.own_form is not None:
-            return False  # a user's form may observe anything
-        own_form = self._task.batched_class
-        others_form = other._task.batched_class
-        if own_form is None or others_form is None or own_form.observe is not others_form.observe:
+    def observes_like(self, source: "Body") -> bool:
+        """Whether this task is known to give every motion the observation that `source` gave it."""
+        stock_form = source._task.batched_class
+        if not source._task.is_known or stock_form is None:
             return False
-        written = (*own_form.reset_writes, *others_form.reset_writes)
-        has_goal = any(reset_values.is_goal(f"model/{name}") for name in written)
-        return not has_goal and self._sizes.observations == other._sizes.observations
+        if any(name.startswith(GOAL_FIELDS) for name in stock_form.reset_writes):
+            return False
+        if self._overrides_observe() or source._overrides_observe():
+            return False
+        if (
+            self._observer != source._observer
+            or self.sizes.observations != source.sizes.observations
+        ):
+            return False
+        return all(
+            np.array_equal(getattr(self.model, name), getattr(source.model, name))
+            and not self.goal_elements.get(name, np.False_).any()
+            for name in _OBSERVED_FIELDS
+        )
+
+    @functools.cached_property
+    def goal_elements(self) -> dict[str, Array]:
+        """For each of the `GOAL_FIELDS`, a mask of its elements that the task's resets write.
+
+        One field may hold both, as `body_pos` holds a target's place and the length of a leg.
+        """
+        names = [name for name in model_fields.names(self.model) if name.startswith(GOAL_FIELDS)]
+        loaded = {name: model_fields.read(self.model, name) for name in names}
+        masks = {name: np.zeros(loaded[name].shape, bool) for name in names}
+        env = loading.load(self._task, self.config, seed=1)
+        for _ in range(_RESETS if isinstance(env, Environment) else 0):
+            loading.without_terrain_upload(self._task, env, env.reset)
+            for name in names:
+                masks[name] |= model_fields.read(env.physics.model.ptr, name) != loaded[name]
+        return masks
+
+    def frame_skip_of(self, states: Array, controls: Array, most: int) -> int | None:
+        """For how many control steps, up to `most`, the controls of a motion were held.
+
+        Some steps are simulated, and the count that ends nearest to the next state wins. So states
+        from another release of MuJoCo do as well. None if the body hardly moves.
+        """
+        steps = np.unique(np.linspace(0, len(controls) - 1, _PROBED_STEPS).astype(int))
+        votes = []
+        for step in steps:
+            misses = self._misses(states[step], controls[step], states[step + 1], most)
+            if best := int(misses.argmin()):
+                votes.append(best)
+        return int(np.bincount(votes).argmax()) if votes else None
+
+    def _misses(self, start: Array, control: Array, end: Array, most: int) -> Array:
+        """How far the joints are from those of `end`, after 0 to `most` control steps."""
+        model = self.model
+        data = self._data
+        substeps = round(self.sizes.control_timestep / model.opt.timestep)
+        mujoco.mj_resetData(model, data)
+        data.qpos, data.qvel, data.act = np.split(start, [model.nq, model.nq + model.nv])
+        data.ctrl = control
+        positions = [data.qpos.copy()]
+        for _ in range(most):
+            mujoco.mj_step(model, data, substeps)
+            positions.append(data.qpos.copy())
+        return np.linalg.norm(np.array(positions) - end[: model.nq], axis=1)
+
+    @functools.cached_property
+    def _data(self) -> mujoco.MjData:
+        return mujoco.MjData(self.model)
+
+    def _overrides_observe(self) -> bool:
+        form = self._task.own_form_class
+        return form is not None and form.observe is not BatchedTask.observe
 
 
 def _traits(env: Environment) -> dict[str, Array]:

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from dmc2gym.common.arrays import Array, Rows
-from dmc2gym.host.libraries import MjModel
-from dmc2gym.sim.motion import reset_values
+from dmc2gym.sim.model import model_fields
+from dmc2gym.sim.motion import edits, reset_values
 from dmc2gym.sim.motion.access import access_to
 from dmc2gym.sim.motion.batch_access import BatchAccess
+from dmc2gym.sim.motion.bodies import Body
 from dmc2gym.sim.motion.reset_values import ResetValues
 from dmc2gym.sim.simulator import Repeats, Simulator, Stop
 
@@ -35,13 +36,13 @@ class Needs(NamedTuple):
     Attributes:
         rewards: The task's rewards and terminations.
         state_observations: The task's own observations. Frames need only the states.
-        recorded_goal: Whether each episode has its recorded goal, and not one that the task draws.
+        every_step: Whether to simulate even where the states would do, and so check the dynamics.
         frame_skip: The control steps between two recorded states.
     """
 
     rewards: bool
     state_observations: bool
-    recorded_goal: bool
+    every_step: bool
     frame_skip: int
 
 
@@ -51,6 +52,10 @@ class Playback:
     Where a state decides all that is needed, the envs jump from each state to the next. Otherwise
     each agent step is simulated from its recorded start, so that no error can grow.
 
+    Args:
+        body: That of the simulator's task.
+        source: That of the recorded task, if it is another. The goals are then drawn anew.
+
     Attributes:
         states: The recorded ones, but for the last of an episode that the task has ended sooner.
         reset_values: Those under which each episode is played, once it is reset.
@@ -58,15 +63,19 @@ class Playback:
     """
 
     def __init__(
-        self, simulator: Simulator, motions: Motions, needs: Needs, loaded: MjModel
+        self, simulator: Simulator, motions: Motions, needs: Needs, body: Body, source: Body | None
     ) -> None:
         self._simulator = simulator
         self.states = motions.states
-        self.reset_values = motions.reset_values
+        parts = [edits.split(stored) for stored in motions.reset_values]
+        self.reset_values = [at_reset for at_reset, _ in parts]
+        self._edits = [by_step for _, by_step in parts]
+        self._edited_steps = {step for by_step in self._edits for step in by_step}
         self.num_strays = 0
         self._broken_off_at = motions.broken_off_at
         self._needs = needs
-        self._loaded = loaded
+        self._body = body
+        self._source = source
         self._access = access_to(simulator)
         self._jumper: BatchAccess | None = None
         self._row_numbers = np.arange(simulator.num_envs)
@@ -75,14 +84,25 @@ class Playback:
     def __getattr__(self, name: str) -> object:
         return getattr(self._simulator, name)
 
+    @property
+    def needs_exact_steps(self) -> bool:
+        """Whether a result would be wrong after a stray step, though its state is put right."""
+        needs = self._needs
+        if needs.every_step or (needs.rewards and needs.frame_skip > 1):
+            return True
+        if isinstance(self._access, BatchAccess):
+            return self._jumper is None
+        senses_forces = model_fields.force_sensors(self._body.model).any()
+        return bool(senses_forces) and (needs.rewards or needs.state_observations)
+
     def reset(self, rows: Rows) -> None:
         self._simulator.reset(rows)
         all_drawn = self._access.read_reset_values(self._row_numbers)
         self.reset_values = [
-            reset_values.merge(recorded, drawn, self._loaded, self._needs.recorded_goal)
+            reset_values.merge(recorded, drawn, self._body, self._source)
             for recorded, drawn in zip(self.reset_values, all_drawn, strict=True)
         ]
-        self._access.begin(self.reset_values, self.states[:, 0], self._loaded)
+        self._access.begin(self.reset_values, self.states[:, 0], self._body.model)
         # Read again, since MuJoCo may have derived constants from them.
         self.reset_values = self._access.read_reset_values(self._row_numbers)
         if isinstance(self._access, BatchAccess) and _can_jump(self._access, self._needs):
@@ -91,12 +111,29 @@ class Playback:
 
     def advance(self, controls: Array, rows: Rows, repeats: Repeats) -> tuple[Array, Stop | None]:
         """The rewards mean nothing unless they are among the needs."""
+        if self._step in self._edited_steps:
+            self._repeat_edits()
         self._step += 1
         if self._jumper is None:
             return self._simulate(controls, rows, repeats)
 
         rewards, stop = self._jumper.jump(rows, self.states[rows, self._step], controls, repeats)
         return rewards, stop if self._needs.rewards else None
+
+    def _repeat_edits(self) -> None:
+        """Set what the user had set before this step."""
+        all_values = self._access.read_reset_values(self._row_numbers)
+        states = self._access.read_states(self._row_numbers)
+        for row, (values, by_step) in enumerate(zip(all_values, self._edits, strict=True)):
+            recorded = by_step.get(self._step, {})
+            edit = {key: value for key, value in recorded.items() if key != edits.STATE}
+            present = {key: values[key] for key in edit.keys() & values.keys()}
+            edit = reset_values.merge(edit, present, self._body, self._source)
+            values.update(edit)
+            if edits.STATE in recorded:
+                states[row] = edit[edits.STATE] = recorded[edits.STATE]
+            self.reset_values[row] |= edits.at_step(self._step, edit)
+        self._access.begin(all_values, states, self._body.model)
 
     def _simulate(self, controls: Array, rows: Rows, repeats: Repeats) -> tuple[Array, Stop | None]:
         numbers = self._row_numbers[rows]
@@ -126,6 +163,8 @@ class Playback:
 
 
 def _can_jump(access: BatchAccess, needs: Needs) -> bool:
+    if needs.every_step:
+        return False
     if needs.rewards and (needs.frame_skip > 1 or access.reward_needs_forces()):
         return False
     return not (needs.state_observations and access.observation_needs_forces())

@@ -2,52 +2,64 @@
 
 from typing import TypeAlias
 
+import numpy as np
+
 from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import MjModel
 from dmc2gym.sim.model import model_fields
+from dmc2gym.sim.motion.bodies import GOAL_FIELDS, Body
 
 # Under a snapshot's names: "model/geom_pos" for a field of the model, "const/body_mass" for one as
 # it was when `mj_setConst` last ran, and "task/_stand_height" for an attribute of the task.
 ResetValues: TypeAlias = dict[str, Array]
 
-# The fields in which tasks keep their goals and their looks, by how their names start.
-_GOAL_FIELDS = (
-    *("body_pos", "body_quat", "geom_pos", "geom_quat", "geom_rgba", "geom_size"),
-    *("cam_", "light_", "mat_", "site_", "vis."),
-)
+
+class NoPlaceError(ValueError):
+    """A recorded value doesn't fit the model that is to play it back."""
 
 
-def is_goal(key: str) -> bool:
-    """Whether a value says what the task wants. All others are dynamics, which shape the motion."""
+def may_be_goal(key: str) -> bool:
+    """Whether a value may say what the task wants. All others shape the motion."""
     section, _, name = key.partition("/")
-    return section == "task" or name.startswith(_GOAL_FIELDS)
+    return section == "task" or name.startswith(GOAL_FIELDS)
 
 
 def merge(
-    recorded: ResetValues, drawn: ResetValues, loaded: MjModel, keeps_goal: bool
+    recorded: ResetValues, drawn: ResetValues, body: Body, source: Body | None
 ) -> ResetValues:
     """The values under which to play an episode back. Its dynamics are always the recorded ones.
 
     Args:
         recorded: The episode's own.
         drawn: What the playing task's reset has made of the episode's seed.
-        loaded: That task's model as it loads, which has the dynamics that `recorded` leaves out.
-        keeps_goal: Whether the goal is the recorded one too, and not the drawn one.
+        body: That task's. Its model has the dynamics that `recorded` leaves out.
+        source: That of the recorded task, if it is another. The goal is then the drawn one.
     """
     merged = {
-        key: value if is_goal(key) else loaded_value(loaded, key) for key, value in drawn.items()
+        key: value if may_be_goal(key) else loaded_value(body.model, key)
+        for key, value in drawn.items()
     }
     for key, value in recorded.items():
-        if is_goal(key) and not keeps_goal:
-            continue
-        is_attribute = key.startswith("task/")
-        if is_attribute and key not in drawn:
-            continue  # no reset writes it, so the envs of a batch share the task's own
-        expected = drawn[key] if is_attribute else loaded_value(loaded, key)
-        if expected.shape != value.shape:
-            raise no_place_for(key)
-        merged[key] = value
+        if key.startswith("task/"):
+            # If no reset writes an attribute, the envs of a batch share the task's own.
+            if source is None and key in drawn:
+                merged[key] = _fitted(key, value, drawn[key])
+        elif source is None or not may_be_goal(key):
+            merged[key] = _fitted(key, value, loaded_value(body.model, key))
+        else:
+            name = key.partition("/")[2]
+            is_edited = (value != loaded_value(source.model, key)) & ~source.goal_elements[name]
+            if is_edited.any():
+                own = merged.get(key, loaded_value(body.model, key))
+                value_here = _fitted(key, value, own)
+                merged[key] = np.where(is_edited & ~body.goal_elements[name], value_here, own)
     return merged
+
+
+def _fitted(key: str, value: Array, like: Array) -> Array:
+    if value.shape != like.shape:
+        raise no_place_for(key)
+    return value
 
 
 def loaded_value(loaded: MjModel, key: str) -> Array:
@@ -57,8 +69,8 @@ def loaded_value(loaded: MjModel, key: str) -> Array:
     return model_fields.read(loaded, name).copy()
 
 
-def no_place_for(key: str) -> ValueError:
-    return ValueError(
+def no_place_for(key: str) -> NoPlaceError:
+    return NoPlaceError(
         f"The episodes were played with their own {key}, which this task has no place for. Choose "
         "a task with the same body and ground."
     )
