@@ -14,7 +14,7 @@ from dmc2gym.options.config import RunOptions
 @click.argument("source", type=flags.path_type)
 @click.argument("folder", type=flags.path_type)
 @click.option("--task", type=flags.task, help="Another task of the same body.")
-@click.option("--source-task", type=flags.task, help="That of SOURCE, if it has ExORL's files.")
+@click.option("--source-task", type=flags.task, help="That of SOURCE, if it has .npz files.")
 @click.option("--format", type=click.Choice(FORMATS), help="By default that of SOURCE.")
 @click.option("--overwrite", is_flag=True, help="Replace the dataset that is in FOLDER.")
 @flags.batch_size

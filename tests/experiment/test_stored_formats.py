@@ -52,6 +52,14 @@ def test_a_dataset_opens(version, name):
             assert episode.reset_values.keys() == {"model/geom_pos", "model/geom_size"}
 
 
+@pytest.mark.parametrize("name", ["parquet", "minari-v0"])
+def test_a_dataset_with_the_optional_parts_opens(name):
+    (episode,) = Dataset(FIXTURES / f"dataset-2-extras-{name}")
+    assert episode.unclipped_actions.tolist() == [[3.0]] * 2 and (episode.actions == 1).all()
+    assert episode.infos["skill"].tolist() == [[0, 1], [2, 3], [4, 5]]
+    assert episode.reset_values["step/1/model/opt.gravity"].tolist() == [0, 0, -1]
+
+
 @VERSIONS
 def test_minari_recovers_the_env(version):
     loaded = minari.MinariDataset(FIXTURES / f"dataset-{version}-minari-v0/data")

@@ -27,7 +27,7 @@ from dmc2gym.options.config import Config
 if TYPE_CHECKING:
     from dmc2gym.sim.motion.bodies import Body
 
-MAX_FRAME_SKIP = 16
+MAX_FRAME_SKIP = 64
 
 _EXORL_NAME = re.compile(r".*_(?P<number>\d+)_(?P<steps>[1-9]\d*)\.npz")
 _DREAMER_NAME = re.compile(r".+-\w+-\d+\.npz")
@@ -81,7 +81,9 @@ class NpzContents(Contents):
         """Refuse an episode that held its actions for another time than the first did."""
         frame_skip = self.manifest["options"]["frame_skip"]
         for episode in episodes:
-            if _measure_frame_skip(episode, body, frame_skip + 1) not in (frame_skip, None):
+            if _measure_frame_skip(episode, body, frame_skip + 1) == frame_skip:
+                continue  # which is the usual case, and quick to learn
+            if _measure_frame_skip(episode, body, MAX_FRAME_SKIP) not in (frame_skip, None):
                 raise ValueError(
                     f"{self.entries[episode.number].path} has another action repeat than the first "
                     f"episode, whose is {frame_skip}. Give each buffer its own folder."
@@ -205,7 +207,7 @@ def _is_terminated(stored: dict[str, Array], path: Path) -> bool:
     num_rows = len(stored["action"])
 
     def flags(key: str) -> Array:
-        return stored.get(key, np.zeros(num_rows)).reshape(num_rows, -1).any(axis=1)
+        return stored.get(key, np.zeros(num_rows)).reshape(num_rows, -1)[:, 0] != 0
 
     if "is_terminal" in stored or "discount" not in stored:
         is_terminal = flags("is_terminal")

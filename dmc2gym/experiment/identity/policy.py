@@ -86,7 +86,7 @@ def _joined(actions: Array, densities: Array | None) -> Array:
 
 
 def _differ(first: Array, second: Array) -> Array:
-    return ~replay.is_close(first, second).all(axis=-1)
+    return np.asarray(~replay.is_close(first, second).all(axis=-1))
 
 
 def _changed_weight(recorded: dict[str, int], over_time: list[dict[str, int]]) -> str | None:

@@ -27,7 +27,7 @@ def checksums(policy: object) -> dict[str, int]:
     function = policy.func if isinstance(policy, functools.partial) else policy
     home = getattr(function, "__module__", None)
     found: dict[str, int] = {}
-    seen = {}  # it keeps the objects alive, so that no id comes twice
+    seen: dict[int, object] = {}  # it keeps the objects alive, so that no id comes twice
     waiting = collections.deque([("policy", policy)])
     while waiting and len(seen) < _MAX_OBJECTS and len(found) < _MAX_CHECKSUMS:
         path, value = waiting.popleft()

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Mapping
-from typing import Protocol, SupportsFloat
+from typing import TYPE_CHECKING, Protocol, SupportsFloat, cast
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from dmc2gym.experiment.loop.agent import Agent
 from dmc2gym.experiment.loop.state import LoopConfig, LoopState
 from dmc2gym.experiment.seeds import EpisodeSeeds
 from dmc2gym.experiment.transition import Transition
+
+if TYPE_CHECKING:
+    from dmc2gym.engine.batch import BatchEngine  # it loads MuJoCo
 
 
 class Listener(Protocol):
@@ -51,7 +54,7 @@ class LoopCore:
         num_envs = config.num_envs
         self.config = config
         self.envs = SelectiveEnvs(config.domain_name, config.task_name, num_envs, config.options)
-        self.engine = engine_of(self.envs.batch)
+        self.engine = cast("BatchEngine", engine_of(self.envs.batch))
         self.users_envs = self.envs.batch
         self.seeds = EpisodeSeeds(config.seed)
         self.env_steps_per_step = num_envs * self.envs.config.frame_skip

@@ -1,5 +1,6 @@
 """Drawing windows of consecutive steps, within a bounded memory."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -18,6 +19,7 @@ CACHE_BYTES = 256 * 2**20
 MAX_STEPS = 10_000_000  # in the windows of one call
 
 _OBJECT_BYTES = 4096  # of Python's own, for each episode in the cache
+_INDICES_OF_A_WINDOW = 6  # that are held while it is drawn, beside those of its steps
 
 Seed: TypeAlias = int | np.random.Generator | None
 # From an episode, the starts of some windows and their length, to those windows' arrays.
@@ -55,6 +57,10 @@ class Sampler:
         if not isinstance(seed, np.random.Generator):
             seed = np.random.default_rng(checks.seed(seed))
 
+        one_window = cut(self._longest_episode, np.zeros(1, int), length)
+        indices = np.zeros((1, _INDICES_OF_A_WINDOW + length), int)
+        gathering.check_memory(count, [*one_window, indices], "Draw fewer or shorter windows.")
+
         # The windows are numbered through all episodes, so that each is as likely as any other.
         windows_in = np.maximum(self._lengths - length + 1, 0)
         first_window_of = np.cumsum(windows_in) - windows_in
@@ -67,11 +73,12 @@ class Sampler:
         drawn, first_places = np.unique(episodes[order], return_index=True)
         for index, places in zip(drawn, np.split(order, first_places[1:]), strict=True):
             episode = self._episode(self._numbers[index])
-            if not gathered.fields:
-                one_window = cut(episode, starts[places[:1]], length)
-                gathering.check_memory(count, one_window, "Draw fewer or shorter windows.")
             gathered.put(places, cut(episode, starts[places], length))
         return gathered.fields
+
+    @functools.cached_property
+    def _longest_episode(self) -> Episode:
+        return self._episode(self._numbers[self._lengths.argmax()])
 
     def _episode(self, number: int) -> Episode:
         if number in self._cache:

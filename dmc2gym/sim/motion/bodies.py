@@ -25,6 +25,7 @@ _OBSERVED_FIELDS = (
 )
 _RESETS = 4  # that are watched for what they write
 _PROBED_STEPS = 7  # of an episode, which vote on its frame skip
+_CLEAR_WIN = 0.3  # the nearest miss over the second nearest
 
 
 class Body:
@@ -91,13 +92,15 @@ class Body:
         """For how many control steps, up to `most`, the controls of a motion were held.
 
         Some steps are simulated, and the count that ends nearest to the next state wins. So states
-        from another release of MuJoCo do as well. None if the body hardly moves.
+        from another release of MuJoCo do as well. None if no count wins clearly, as when the body
+        lies still.
         """
         steps = np.unique(np.linspace(0, len(controls) - 1, _PROBED_STEPS).astype(int))
         votes = []
         for step in steps:
             misses = self._misses(states[step], controls[step], states[step + 1], most)
-            if best := int(misses.argmin()):
+            best, second_best = np.argsort(misses)[:2]
+            if best and misses[best] < _CLEAR_WIN * misses[second_best]:
                 votes.append(best)
         return int(np.bincount(votes).argmax()) if votes else None
 
