@@ -10,6 +10,8 @@ So code that indexes from the front serves both.
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
+
 if TYPE_CHECKING:
     from dmc2gym.host.libraries import DmControlTask, MjModel
 
@@ -19,7 +21,7 @@ Value: TypeAlias = Any
 
 
 class Fields:
-    """What a `BatchedTask` reads. The simulator makes it, and owns its arrays: don't write to them.
+    """What a `BatchedTask` reads. Its arrays are read-only, and `x -= y` on one gives a new array.
 
     | | a single env | a batch |
     |---|---|---|
@@ -46,7 +48,7 @@ class Fields:
         if name.startswith("__"):  # `copy` and NumPy probe objects for such names
             raise AttributeError(name)
         value = self._look_up(name)
-        if not isinstance(value, float):  # which is no live view, and would go stale
+        if isinstance(value, np.ndarray):  # a scalar is no live view, and would go stale
             setattr(self, name, value)  # from now on, Python finds it without calling this method
         return value
 
@@ -63,7 +65,8 @@ class BatchedTask:
     - Index from the front, and reduce with the functions of `dmc2gym.batched`. `x[-1]` is fine,
       but `x[..., 0]` picks an env, and `x.sum()` adds up all the envs.
     - Branch on the task's parameters, but never on a value from `fields`. Use `np.where` for that.
-    - Keep only constants on `self`. Read from `fields` all that a reset or a user may change.
+    - Keep only constants on `self`, such as ids. Read from `fields` the model's numbers, and all
+      that a reset sets. Globals and closures may change at any time.
 
     Example:
         ```python
@@ -92,7 +95,7 @@ class BatchedTask:
 
         Args:
             task: The dm_control task that this one stands in for.
-            model: Its compiled model, which is `physics.model.ptr`.
+            model: Its compiled model, which is `physics.model.ptr`, for ids and sizes.
         """
 
     def observe(self, fields: Fields) -> list[Value]:

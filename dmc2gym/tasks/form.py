@@ -10,7 +10,7 @@ from dmc2gym.tasks.batched import BatchedTask
 
 
 class Form(BatchedTask):
-    """The stock forms declare all this. For a user's form, `sim/own_form.py` finds it out.
+    """The stock forms declare all this. For a user's form, a trial finds it out.
 
     Attributes:
         reset_writes: The fields of the model that the task's `initialize_episode` writes, such as
@@ -24,6 +24,7 @@ class Form(BatchedTask):
         reset_is_watched: Whether the reset is a user's, of which the above may not be all. A batch
             then runs it on dm_control's whole physics, and watches what it writes.
         parameters: The attributes of the task that the form has read once and for all.
+        is_users: Whether it is a user's, which may go stale and has to be checked as it runs.
     """
 
     reset_writes: tuple[str, ...] = ()
@@ -32,11 +33,26 @@ class Form(BatchedTask):
     reset_uploads_terrain: bool = False
     reset_is_watched: bool = False
     parameters: Set[str] = frozenset()
+    is_users: bool = False
 
     @property
     def name(self) -> str:
         """For messages."""
         return type(self).__name__
+
+    def is_stale(self) -> bool:
+        """Whether a global, a closure or an object that it or its task reads has changed.
+
+        Ask before each step. If so, call `refresh` and compile it again.
+        """
+        return False
+
+    def refresh(self) -> None:
+        """Take up the changes that have made it stale."""
+
+    def obstacle_to_compiling(self) -> str | None:
+        """Say why a program could fall behind the form without `is_stale` telling."""
+        return None
 
     @staticmethod
     def redraw_model(model: MjModel, random: np.random.RandomState) -> None:

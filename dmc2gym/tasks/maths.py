@@ -53,6 +53,8 @@ def total(values: Value) -> Value:
         assert batched.total(three_entries_of_two_envs).tolist() == [6, 60]
         ```
     """
+    if len(values) == 1:
+        return values[0] * 1  # which makes a count of a truth value, as a sum does
     return _reduce_in_order(np.add, values)
 
 

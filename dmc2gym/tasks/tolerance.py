@@ -93,7 +93,7 @@ def _gaussian(distance: Value, at_margin: float) -> Value:
 
 
 def _linear(distance: Value, at_margin: float) -> Value:
-    return np.maximum(1 - distance * (1 - at_margin), 0.0)
+    return np.fmax(1 - distance * (1 - at_margin), 0.0)  # dm_control gives 0 for NaN
 
 
 def _quadratic(distance: Value, at_margin: float) -> Value:
@@ -102,7 +102,7 @@ def _quadratic(distance: Value, at_margin: float) -> Value:
 
 def _cosine(distance: Value, at_margin: float) -> Value:
     angle = distance * math.acos(2 * at_margin - 1)
-    return (1 + np.cos(np.minimum(angle, math.pi))) / 2
+    return (1 + np.cos(np.fmin(angle, math.pi))) / 2
 
 
 def _hyperbolic(distance: Value, at_margin: float) -> Value:

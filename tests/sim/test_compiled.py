@@ -37,9 +37,9 @@ def play(*task, **options):
 
 def play_on_an_unchecked_mujoco(monkeypatch, *task, **options):
     monkeypatch.setattr(native_mujoco, "CHECKED_VERSIONS", ("1.0.0",))
-    with pytest.warns(UserWarning, match="checked with MuJoCo 1.0.0") as caught:
+    with pytest.warns(dmc2gym.SlowPathWarning, match="checked with MuJoCo 1.0.0") as caught:
         results = play(*task, **options)
-    assert sum(each.category is UserWarning for each in caught) == 1
+    assert sum(each.category is dmc2gym.SlowPathWarning for each in caught) == 1
     return results
 
 
@@ -75,7 +75,7 @@ def test_each_kind_of_arithmetic(formula, monkeypatch):
     compiled, _, _ = play("pendulum", "swingup")
     in_numpy, _, _ = play_on_an_unchecked_mujoco(monkeypatch, "pendulum", "swingup")
     for ours, theirs in zip(compiled, in_numpy, strict=True):
-        assert_close(ours[1], theirs[1])
+        assert_same(ours[1], theirs[1])
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ def check_task(
     task_name: str | None = None,
     *,
     seeds: Iterable[int] = (0, 1),
-    steps: int = 100,
+    steps: int | None = None,
     task_kwargs: Mapping[str, Any] | None = None,
 ) -> None:
     """Check that a task keeps the rules that the package relies on.
@@ -30,7 +30,8 @@ def check_task(
         domain_name: The body, such as "walker", or the whole name, such as "walker-walk".
         task_name: What the body has to do, such as "walk".
         seeds: Each has two episodes of random actions.
-        steps: The control steps of each episode, and the number of scattered states for each seed.
+        steps: For a quicker check, the control steps at which to cut each episode short. By default
+            episodes are whole: as long as the task's time limit, or 1000 steps if it has none.
         task_kwargs: Passed to the task's loader.
 
     Raises:
@@ -49,7 +50,7 @@ def check_task(
     seed_list = [checks.integer("each of seeds", seed, 0, 2**32 - 1) for seed in seeds]
     if not seed_list:
         raise ValueError("seeds is empty. Give at least one.")
-    steps = checks.integer("steps", steps, 1)
+    steps = None if steps is None else checks.integer("steps", steps, 1)
     options = {
         "task_kwargs": task_kwargs,
         "dtype": "float64",

@@ -9,10 +9,10 @@ import numpy as np
 from typing_extensions import Self
 
 from dmc2gym.common.arrays import Array
-from dmc2gym.host.libraries import Environment, control, mujoco
+from dmc2gym.host.libraries import Environment, control
 from dmc2gym.options.config import Config
 from dmc2gym.sim import loading
-from dmc2gym.sim.forms import fast_path, form_checks, probing, trial
+from dmc2gym.sim.forms import fast_path, form_checks, probing
 from dmc2gym.sim.forms.fast_path import Refusal
 from dmc2gym.sim.forms.form_checks import Outcome
 from dmc2gym.sim.forms.own_form import OwnForm
@@ -22,9 +22,7 @@ from dmc2gym.tasks.sizes import flatten_observation, named_leaves
 from dmc2gym.tasks.task import Task
 
 _EPISODES = 2  # the second shows what a reset takes over from the first
-_SMALLEST_SCATTER = 0.01  # radians or metres
-_LARGEST_SCATTER = 2.0
-_SPEED_PER_SCATTER = 8.0  # per second
+_SCATTERED_STATES = 100
 
 
 class Moment(NamedTuple):
@@ -62,8 +60,9 @@ class Subject:
         return form_checks.find_difference(found, expected, self.example, rounding)
 
 
-def check(subject: Subject, seed: int, steps: int) -> list[Moment]:
-    """Check one seed, and return its episodes."""
+def check(subject: Subject, seed: int, steps: int | None) -> list[Moment]:
+    """Check one seed, and return its episodes, which are whole unless `steps` cuts them short."""
+    steps = steps or form_checks.episode_steps(subject.example)
     env = loading.load(subject.task, subject.config, seed)
     moments = list(_play(subject, env, seed, steps))
 
@@ -80,7 +79,7 @@ def check(subject: Subject, seed: int, steps: int) -> list[Moment]:
     if first_fault is not None:
         subject.fail("batched form", seed, *first_fault)
     if form is not None:
-        _check_scattered_states(subject, form, twin, seed, steps)
+        _check_scattered_states(subject, form, twin, seed, min(steps, _SCATTERED_STATES))
     return moments
 
 
@@ -98,7 +97,7 @@ def _play(subject: Subject, env: Environment, seed: int, steps: int) -> Iterator
     shapes = {key: spec.shape for key, spec in named_leaves(env.observation_spec()).items()}
     for episode in range(_EPISODES):
         for step in range(steps + 1):
-            action = trial.random_action(env, random) if step else None
+            action = form_checks.random_action(env, random) if step else None
             place = f"step {step} of episode {episode}"
             try:
                 time_step = _advance(subject.task, env, action)
@@ -146,17 +145,8 @@ def _form_fault(form: Form, env: Environment, moment: Moment) -> str | None:
 def _check_scattered_states(
     subject: Subject, form: Form, env: Environment, seed: int, count: int
 ) -> None:
-    """Random actions seldom leave the ground, where most of a reward's terms are flat."""
-    random = np.random.RandomState(seed)
-    model, data = env.physics.model.ptr, env.physics.data.ptr
     _advance(subject.task, env, action=None)
-    start = data.qpos.copy()
-    for number, scatter in enumerate(np.geomspace(_SMALLEST_SCATTER, _LARGEST_SCATTER, count)):
-        data.qpos[:] = start
-        mujoco.mj_integratePos(model, data.qpos, random.normal(0, scatter, model.nv), 1.0)
-        data.qvel[:] = random.normal(0, scatter * _SPEED_PER_SCATTER, model.nv)
-        data.ctrl[:] = trial.random_action(env, random)
-        mujoco.mj_forward(model, data)
-        found = form_checks.form_outcome(form, env)
-        if difference := form_checks.find_difference(found, form_checks.own_outcome(env), env):
-            subject.fail("batched form", seed, f"scattered state {number}", difference)
+    for number in form_checks.scatter(env, np.random.RandomState(seed), count):
+        _, fault = form_checks.hold_to_task(form_checks.form_outcome(form, env), env)
+        if fault:
+            subject.fail("batched form", seed, f"scattered state {number}", fault)

@@ -15,6 +15,7 @@ from dmc2gym.sim.batch.state import POSITIONS_AND_VELOCITIES, BatchState
 from dmc2gym.sim.batch.stepping import CompiledStepping, NumpyStepping
 from dmc2gym.sim.batch.watch import BatchWatch
 from dmc2gym.sim.compiled import choice
+from dmc2gym.sim.forms.spot_check import BatchCheck
 from dmc2gym.sim.model import model_fields
 from dmc2gym.sim.simulator import Repeats, Stop
 from dmc2gym.tasks.form import Form
@@ -55,6 +56,7 @@ class BatchSimulator:
         self._form = form
         self._scratch = ScratchEnv(task, env, form)
         self._watch = BatchWatch(task, env, form) if form.reset_is_watched else None
+        self._check = BatchCheck(task, env, form) if form.is_users else None
         self._row_numbers = np.arange(self.num_envs, dtype=np.int32)
         self._senses_forces = model_fields.force_sensors(self.model).any()
         self._interrupted = False
@@ -76,6 +78,7 @@ class BatchSimulator:
 
     def reset(self, rows: Rows) -> None:
         self.state.check_process()
+        self._follow_form()
         batch = self.state.batch
         ids = self._row_numbers[rows]
         steps_put_off = 0
@@ -93,6 +96,10 @@ class BatchSimulator:
         self._check_interrupt()
         self.state.check_process()
         self.state.controls[rows] = controls
+        if self._check is not None:
+            self._follow_form()
+            if self._check.is_due(len(controls) / self.num_threads):
+                return self._advance_and_check(self._check, rows, repeats)
         return self._stepping.advance(rows, repeats)
 
     def observe(self, rows: Rows) -> Array:
@@ -155,6 +162,36 @@ class BatchSimulator:
         """Let go of the batch, whose threads end with the last array that looks into it."""
         vars(self).pop("state", None)
         vars(self).pop("_stepping", None)
+
+    def _follow_form(self) -> None:
+        """Compile a user's form again if something that it reads has changed."""
+        if self._check is None or not self._form.is_stale():
+            return
+        self._form.refresh()
+        self._check.hasten()
+        self.state._bind_fields()
+        if isinstance(self._stepping, CompiledStepping):
+            env = self._scratch.env
+            self._stepping.replace(choice.try_compiling(self._form, env, self.num_envs, False))
+
+    def _advance_and_check(
+        self, check: BatchCheck, rows: Rows, repeats: Repeats
+    ) -> tuple[Array, Stop | None]:
+        state = self.state
+        numbers = self._row_numbers[rows]
+        place = check.checks % len(numbers)
+        row = int(numbers[place])
+        state.models.copy_to(self.model, row)
+        state.attributes.copy_to_task(row)
+        mujoco.mj_setState(
+            self.model, self._scratch.data, state.batch.state[row], saved_state.STATE
+        )
+        check.replay(state.controls[row], int(np.broadcast_to(repeats, len(numbers))[place]))
+        rewards, stop = self._stepping.advance(rows, repeats)
+        has_ended = stop is not None and np.broadcast_to(stop.ended, len(numbers))[place]
+        observation = self.observe(numbers[place : place + 1])[0]
+        check.compare(state.batch.state[row], observation, rewards[place], bool(has_ended))
+        return rewards, stop
 
     def _begin_episode(self, row: int) -> int:
         """Run the task's reset for one env. Return the physics steps that it still needs."""

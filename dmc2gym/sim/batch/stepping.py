@@ -93,6 +93,15 @@ class CompiledStepping(NumpyStepping):
         super().__init__(state, form, substeps)
         self._compiled = compiled
         self._bound_fields: Fields | None = None
+        self._is_current = True
+
+    def replace(self, compiled: "CompiledTask | None") -> None:
+        """Go on with other programs, or without any through NumPy."""
+        self._is_current = compiled is not None
+        if compiled is not None:
+            compiled.observations[:] = self._compiled.observations
+            self._compiled = compiled
+            self._bound_fields = None
 
     def advance(self, rows: Rows, repeats: Repeats) -> tuple[Array, Stop | None]:
         compiled = self._compiled
@@ -106,9 +115,11 @@ class CompiledStepping(NumpyStepping):
         else:
             ids = self._row_numbers[rows]
             chosen = (ids.ctypes.data, len(ids))
-        num_ended = compiled.native.step_batch(
-            self._batch_address, *chosen, common_repeats, self._substeps, self._can_split
-        )
+        num_ended = outcomes.NEEDS_PYTHON
+        if self._is_current:
+            num_ended = compiled.native.step_batch(
+                self._batch_address, *chosen, common_repeats, self._substeps, self._can_split
+            )
         if not num_ended:
             return compiled.rewards[rows], None
         if num_ended == outcomes.NEEDS_PYTHON:

@@ -24,6 +24,7 @@ class Program:
         outputs: list[int],
         /,
     ) -> None: ...
+    def run(self, qpos: int, arrays: list[int], /) -> list[float]: ...
 
 class DataLayout:
     def __init__(
@@ -34,6 +35,7 @@ class DataLayout:
         num_warnings: int,
         sensors: int,
         num_sensors: int,
+        time: int,
         /,
     ) -> None: ...
 

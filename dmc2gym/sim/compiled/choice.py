@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from dmc2gym.common import errors
 from dmc2gym.host import native_mujoco
 from dmc2gym.host.libraries import Environment, mujoco
-from dmc2gym.sim.forms import fast_path
+from dmc2gym.sim.forms.terms import UntraceableError
 from dmc2gym.tasks.form import Form
 
 if TYPE_CHECKING:
@@ -26,11 +26,9 @@ def try_compiling(
     except ImportError:
         _warn_once("it was installed without a C++ compiler; install it again with one")
         return None
-    physics = env.physics
-    example = fast_path.live_fields(form, env)
     try:
-        return CompiledTask(form, example, physics.model.ptr, physics.data.ptr, num_envs, is_live)
-    except Exception as error:  # a user's form may fail on symbols in any way
+        return CompiledTask(form, env, num_envs, is_live)
+    except UntraceableError as error:
         _warn_once(f"{form.name} can't be compiled: {error}")
         return None
 

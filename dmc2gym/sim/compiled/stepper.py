@@ -1,5 +1,6 @@
 """Setting the `_stepper` extension up for a task."""
 
+import ctypes
 import enum
 import functools
 
@@ -7,11 +8,11 @@ import numpy as np
 
 from dmc2gym.common.arrays import Array
 from dmc2gym.host import native_mujoco
-from dmc2gym.host.libraries import MjData, MjModel, mujoco
+from dmc2gym.host.libraries import Environment, MjData, MjModel, mujoco
 from dmc2gym.sim.compiled import _stepper
-from dmc2gym.sim.forms import tracing
-from dmc2gym.sim.forms.assembly import Assembler, doubles_from_qpos
-from dmc2gym.sim.forms.tracing import UntraceableError
+from dmc2gym.sim.forms import compiling, fast_path
+from dmc2gym.sim.forms.assembly import doubles_from_qpos
+from dmc2gym.sim.forms.terms import UntraceableError
 from dmc2gym.sim.model import model_fields
 from dmc2gym.tasks.batched import Fields
 from dmc2gym.tasks.form import Form
@@ -55,46 +56,44 @@ class CompiledTask:
         observations: They stay as they were for an env that diverged.
     """
 
-    def __init__(
-        self,
-        form: Form,
-        example: Fields,
-        model: MjModel,
-        data: MjData,
-        num_envs: int,
-        is_live: bool,
-    ) -> None:
-        """`example` has the arrays of `model` and `data`. Users can read all of a live env's."""
+    def __init__(self, form: Form, env: Environment, num_envs: int, is_live: bool) -> None:
+        """Users can read all of a live env's arrays."""
+        model, data = env.physics.model.ptr, env.physics.data.ptr
         if model.nplugin or model.nhistory or model.opt.enableflags & _SLEEP:
             raise UntraceableError("its model has plugins, delays or sleeping bodies")
-        assembler = Assembler(data)
-        reward, observation = tracing.trace(form, example)
+        programs = compiling.compile_form(form, env, is_live)
         self.native = _stepper.Stepper(
             _mujoco(),
             _layout(data),
-            assembler.assemble(reward),
-            assembler.assemble(observation),
-            Refresh.EVERYTHING if is_live else _least_refresh(model, assembler.data_names),
+            programs.reward,
+            programs.observation,
+            Refresh.EVERYTHING if is_live else _least_refresh(model, programs.data_names),
             bool(model_fields.force_sensors(model).any()),
         )
-        for name in assembler.array_names:
+        example = fast_path.live_fields(form, env)
+        for name in programs.array_names:
             if is_live and not np.asarray(getattr(example, name)).flags.c_contiguous:
                 raise UntraceableError(f"task.{name} is not contiguous; give the task its .copy()")
-        self._array_names = assembler.array_names
+        self._array_names = programs.array_names
         self._is_live = is_live
         self.repeats = np.ones(num_envs, np.int64)
         self.steps = np.zeros(num_envs, np.int64)
         self.rewards = np.zeros(num_envs)
         self.last_rewards = np.zeros(num_envs)
         self.outcomes = np.zeros(num_envs, np.int8)
-        self.observations = np.zeros((num_envs, len(observation)))
+        self.observations = np.zeros((num_envs, programs.observation_size))
+        self.times = np.zeros(num_envs)
 
     def bind(self, fields: Fields, sensors: Array | None = None) -> None:
         """Read what isn't in `MjData` from `fields`, and copy each env's sensors to `sensors`."""
-        arrays = [np.asarray(getattr(fields, name)) for name in self._array_names]
+        arrays = [
+            self.times if name == "time" else np.asarray(getattr(fields, name))
+            for name in self._array_names
+        ]
         sources = [(each.ctypes.data, 0 if self._is_live else each.strides[-1]) for each in arrays]
         names = ("repeats", "steps", "rewards", "last_rewards", "outcomes", "observations")
         rows = {name: getattr(self, name).ctypes.data for name in names}
+        rows["times"] = self.times.ctypes.data
         rows["sensors"] = 0 if sensors is None or not sensors.size else sensors.ctypes.data
         self._kept_alive = (arrays, sensors)
         self.native.bind(sources, rows)
@@ -117,7 +116,17 @@ def _layout(data: MjData) -> _stepper.DataLayout:
         len(counts),
         doubles_from_qpos(data, "sensordata") if data.sensordata.size else 0,
         data.sensordata.size,
+        _time_offset(),
     )
+
+
+@functools.cache
+def _time_offset() -> int:
+    """Where in `mjData` the time lies, which is the same for every model."""
+    data = MjData(MjModel.from_xml_string("<mujoco/>"))
+    data.time = np.pi
+    before_qpos = ctypes.string_at(data._address, _qpos_pointer_offset())
+    return before_qpos.index(np.float64(np.pi).tobytes())
 
 
 @functools.cache

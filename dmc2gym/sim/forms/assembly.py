@@ -7,16 +7,19 @@ import numpy as np
 
 from dmc2gym.host.libraries import MjData
 from dmc2gym.sim.compiled import _stepper
-from dmc2gym.sim.forms.tracing import Term, UntraceableError
+from dmc2gym.sim.forms.terms import Term, UntraceableError
 from dmc2gym.tasks.batched import Value
 
 Instruction: TypeAlias = tuple[int, int, int, int]
 
 _SWAPPED = {"greater": "less", "greater_equal": "less_equal"}
-_ON_TRUTH_VALUES = {
-    "bitwise_and": "logical_and",
-    "bitwise_or": "logical_or",
-    "invert": "logical_not",
+_LOADS = {
+    "float64": "array",
+    "float32": "array_float32",
+    "int64": "array_int64",
+    "int32": "array_int32",
+    "uint8": "array_uint8",
+    "bool": "array_uint8",
 }
 
 
@@ -35,13 +38,12 @@ class Assembler:
     """Assembles the programs of one task, which share their list of arrays.
 
     Attributes:
-        data_names: The fields of `MjData` that they read.
-        array_names: The other fields, in the order in which the instructions number them.
+        array_names: The fields that they read outside the buffer of `MjData`, in the order in
+            which the instructions number them.
     """
 
     def __init__(self, data: MjData) -> None:
         self._data = data
-        self.data_names: set[str] = set()
         self.array_names: list[str] = []
 
     def assemble(self, outputs: list[Value]) -> _stepper.Program:
@@ -58,27 +60,27 @@ class Assembler:
             return self._emit("constant", len(self._constants) - 1)
         if id(term) not in self._of_term:
             if term.operation == "entry":
-                self._of_term[id(term)] = self._load(*term.operands)
+                self._of_term[id(term)] = self._load(*term.operands, term.dtype.name)
             else:
                 operands = [self._register_of(operand) for operand in term.operands]
                 self._of_term[id(term)] = self._compute(term, operands)
         return self._of_term[id(term)]
 
-    def _load(self, name: str, entry: int) -> int:
-        if not hasattr(self._data, name):
-            if name not in self.array_names:
-                self.array_names.append(name)
-            return self._emit("array", self.array_names.index(name), entry)
-        self.data_names.add(name)
-        return self._emit("data", doubles_from_qpos(self._data, name) + entry)
+    def _load(self, name: str, entry: int, type_name: str) -> int:
+        is_in_buffer = name != "time" and hasattr(self._data, name)
+        if is_in_buffer and type_name == "float64":
+            return self._emit("data", doubles_from_qpos(self._data, name) + entry)
+        if is_in_buffer or type_name not in _LOADS:
+            raise UntraceableError(f"it reads {name}, which holds {type_name}")
+        if name not in self.array_names:
+            self.array_names.append(name)
+        return self._emit(_LOADS[type_name], self.array_names.index(name), entry)
 
     def _compute(self, term: Term, operands: list[int]) -> int:
         operation = term.operation
         name = operation if isinstance(operation, str) else operation.__name__
         if name in _SWAPPED:
             return self._emit(_SWAPPED[name], *reversed(operands))
-        if name in _ON_TRUTH_VALUES and term.is_truth_value:
-            return self._emit(_ON_TRUTH_VALUES[name], *operands)
         if name in _stepper.OPERATIONS:
             return self._emit(name, *operands)
         assert isinstance(operation, np.ufunc)

@@ -1,13 +1,12 @@
 """Whether a task's batched form may stand in for an environment's own methods."""
 
-import numbers
 from typing import NamedTuple
 
 import numpy as np
 
 from dmc2gym.common import errors
-from dmc2gym.host.libraries import Environment
-from dmc2gym.sim.forms.own_form import OwnForm
+from dmc2gym.host.libraries import Environment, MjData, MjModel
+from dmc2gym.sim.forms.own_form import OwnForm, is_numeric
 from dmc2gym.tasks.batched import Fields, Value
 from dmc2gym.tasks.form import Form
 from dmc2gym.tasks.sizes import flatten_observation
@@ -34,6 +33,8 @@ def batched_form(task: Task, env: Environment) -> Form | Refusal:
         return Refusal(change)
     try:
         form = _set_up(task, env)
+        if misfit := find_misfit(form, env):
+            return Refusal(misfit)
         fields = live_fields(form, env)
         with np.errstate(all="ignore"):
             ours = np.concatenate(form.observe(fields))
@@ -58,23 +59,58 @@ def live_fields(form: Form, env: Environment) -> Fields:
                 return np.float64(value) if isinstance(value, float) else value
         value = getattr(env.task, name, None)
         shape = form.reset_attributes.get(name)
-        if shape is not None and (value is None or np.shape(value) != shape):
-            return np.ones(shape)  # until a reset
-        if isinstance(value, numbers.Real | np.bool_):
-            return np.float64(value)
-        if isinstance(value, np.ndarray):
-            return value
-        raise AttributeError(
-            f"fields has no {name!r}. It has the arrays of MjData and MjModel, `named`, and those "
-            "attributes of the task that are numbers or NumPy arrays."
+        if shape is not None and env._reset_next_step and not _fits(value, shape):
+            return np.ones(shape)[()]  # until a reset
+        # A property may compute anything, from attributes of which each env has its own.
+        is_property = name not in vars(env.task) and isinstance(
+            getattr(type(env.task), name, None), property
         )
+        if is_property or not is_numeric(value):
+            raise AttributeError(
+                f"fields has no {name!r}. It has the arrays of MjData and MjModel, `named`, and "
+                "those attributes of the task that are numbers or NumPy arrays, but no properties."
+            )
+        return value if isinstance(value, np.ndarray) else np.float64(value)
 
     return Fields(look_up)
 
 
+def as_in_a_batch(fields: Fields) -> Fields:
+    """The fields of one env, with the task's attributes as the doubles that a batch keeps."""
+
+    def look_up(name: str) -> Value:
+        value = getattr(fields, name)
+        is_attribute = not hasattr(MjData, name) and not hasattr(MjModel, name)
+        return np.asarray(value, np.float64)[()] if is_attribute else value
+
+    return Fields(look_up)
+
+
+def withdraw(env: Environment, reason: str) -> None:
+    """Have `batched_form` refuse this env from now on. A `PatchWatch` notices it."""
+    env._form_refusal = reason
+
+
+def _fits(value: object, shape: tuple[int, ...]) -> bool:
+    return is_numeric(value) and np.shape(value) == shape  # type: ignore[arg-type]
+
+
+def find_misfit(form: Form, env: Environment) -> str | None:
+    """Name an attribute that is no longer what the form was tried with."""
+    if env._reset_next_step:  # which may yet set it
+        return None
+    for name, shape in form.reset_attributes.items():
+        if hasattr(env.task, name) and not _fits(value := getattr(env.task, name), shape):
+            return (
+                f"task.{name} is {value!r}, and its batched form expects numbers of shape {shape}"
+            )
+    return None
+
+
 def _find_change(task: Task, env: Environment) -> str | None:
     if task.own_form is not None:
-        return task.trial.refusal or derived.find_change(env, task.class_name)
+        refusal = task.trial.refusal or vars(env).get("_form_refusal")
+        return refusal or derived.find_change(env, task.class_name)
     if task.batched_class is None:
         return "it is not a stock task, and was not registered with a batched form"
     return patches.find_change(env, task.batched_class.__name__)

@@ -1,23 +1,29 @@
 """Holding a form to the dm_control task that it stands in for, at one state."""
 
 import contextlib
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from dmc2gym.common.arrays import Array
-from dmc2gym.host.libraries import Environment
-from dmc2gym.sim.forms import fast_path
+from dmc2gym.host.libraries import Environment, mujoco
+from dmc2gym.sim.forms import fast_path, samples
 from dmc2gym.sim.forms.own_form import OwnForm
 from dmc2gym.sim.live.live_env import as_reward
+from dmc2gym.sim.saved_state import STATE
 from dmc2gym.tasks.batched import Fields
 from dmc2gym.tasks.form import Form
 from dmc2gym.tasks.sizes import flatten_observation, named_leaves
 
 ROUNDING = 1e-9  # two ways to write a formula may differ by this much, relative and absolute
+# Among millions of states some magnify rounding, as an arccos near 1 does. That is no fault.
+LOOSE_ROUNDING = 1e-6
 
-_NUM_ENVS = 37  # a batch size that few axes of a model have, so a mixed-up axis shows
+_SMALLEST_SCATTER = 0.01  # radians or metres
+_LARGEST_SCATTER = 2.0
+_SPEED_PER_SCATTER = 8.0  # per second
 
 
 class Outcome(NamedTuple):
@@ -42,6 +48,52 @@ def form_outcome(form: Form, env: Environment) -> Outcome:
         observation = np.concatenate(form.observe(fields))
         discount = 0.0 if form.terminated(fields) else None
         return Outcome(observation, float(form.reward(fields)), discount)
+
+
+def hold_to_task(
+    found: Outcome, env: Environment, rounding: float = ROUNDING
+) -> tuple[Outcome, str | None]:
+    """Return what the task's own methods give, and any way in which `found` differs."""
+    state_before = env.physics.get_state(STATE)
+    own = own_outcome(env)
+    if not np.array_equal(state_before, env.physics.get_state(STATE), equal_nan=True):
+        return own, "the task's own methods write to physics.data, which a form can't do"
+    return own, find_difference(found, own, env, rounding)
+
+
+def random_action(env: Environment, random: np.random.RandomState) -> Array:
+    """Within the actuators' ranges, or from -1 to 1 where there is none."""
+    spec = env.action_spec()
+    low = np.broadcast_to(getattr(spec, "minimum", -np.inf), spec.shape)
+    high = np.broadcast_to(getattr(spec, "maximum", np.inf), spec.shape)
+    if spec.dtype.kind != "f":
+        return np.asarray(random.randint(low, high + 1))
+    is_limited = high - low < mujoco.mjMAXVAL
+    return random.uniform(np.where(is_limited, low, -1), np.where(is_limited, high, 1))
+
+
+def scatter(env: Environment, random: np.random.RandomState, count: int) -> Iterator[int]:
+    """Put `env` in `count` states, ever further from its present one and later in the episode.
+
+    Random actions seldom leave the ground, where most of a reward's terms are flat.
+    """
+    model, data = env.physics.model.ptr, env.physics.data.ptr
+    start = data.qpos.copy()
+    duration = episode_steps(env) * env.control_timestep()
+    for number, spread in enumerate(np.geomspace(_SMALLEST_SCATTER, _LARGEST_SCATTER, count)):
+        data.qpos[:] = start
+        mujoco.mj_integratePos(model, data.qpos, random.normal(0, spread, model.nv), 1.0)
+        data.qvel[:] = random.normal(0, spread * _SPEED_PER_SCATTER, model.nv)
+        data.ctrl[:] = random_action(env, random)
+        data.time = duration * (number + random.uniform()) / count
+        mujoco.mj_forward(model, data)
+        yield number
+
+
+def episode_steps(env: Environment) -> int:
+    """The control steps of the task's own episode, or the suite's 1000 if it has no time limit."""
+    limit = getattr(env, "_own_step_limit", getattr(env, "_step_limit", math.inf))
+    return 1000 if math.isinf(limit) else math.ceil(limit)
 
 
 def entry_names(env: Environment) -> list[str]:
@@ -78,9 +130,10 @@ def check_shapes(form: OwnForm, env: Environment) -> None:
     """Refuse a form whose results have the wrong shapes, for one env or for a batch."""
     size = flatten_observation(env.task.get_observation(env.physics)).size
     single = fast_path.live_fields(form, env)
-    batch = Fields(lambda name: np.stack([getattr(single, name)] * _NUM_ENVS, axis=-1))
+    num_envs = samples.NUM_ENVS
+    batch = Fields(lambda name: np.stack([getattr(single, name)] * num_envs, axis=-1))
     _check_shapes(form, single, size, (), "one env")
-    _check_shapes(form, batch, size, (_NUM_ENVS,), f"a batch of {_NUM_ENVS} envs")
+    _check_shapes(form, batch, size, (num_envs,), f"a batch of {num_envs} envs")
 
 
 def _check_shapes(

@@ -1,9 +1,15 @@
 """A form that was written with the public API, made into all that the simulators need."""
 
+import numbers
 from collections.abc import Callable
 from typing import NamedTuple
 
-from dmc2gym.host.libraries import DmControlTask, Environment, MjModel
+import numpy as np
+
+from dmc2gym.host.libraries import DmControlTask, Environment, MjData, MjModel
+from dmc2gym.sim.forms.reach import Reach
+from dmc2gym.sim.forms.read_only import read_only
+from dmc2gym.sim.live import live_state
 from dmc2gym.sim.live.named_arrays import Indexers
 from dmc2gym.tasks.batched import BatchedTask, Fields, Value
 from dmc2gym.tasks.form import Form
@@ -15,22 +21,36 @@ _COUNTERPARTS = {
     "get_reward": "reward",
     "get_termination": "terminated",
 }
+# Compiling takes as long as hundreds of steps, so it pays only for a form that seldom changes.
+_FREE_REFRESHES = 10
+_STEPS_PER_REFRESH = 500
+
+
+def is_numeric(value: object) -> bool:
+    """Whether `fields` can offer this attribute of a task."""
+    if isinstance(value, np.ndarray):
+        return value.dtype.kind in "biuf"
+    return isinstance(value, numbers.Real | np.bool_)
 
 
 class OwnForm(Form):
-    """Runs the `own_form` of `task` on `env`, and gives it `fields.named` and the stock form."""
+    """Runs the `own_form` of `task` on `env`, with the stock form and read-only, named arrays.
+
+    Attributes:
+        reach: What the form's methods read besides `fields`. It is empty for a shipped form.
+        task_reach: Likewise for the methods of the task that they stand in for.
+    """
 
     def __init__(self, task: Task, env: Environment) -> None:
-        form_class = task.own_form_class
-        assert form_class is not None
-        model = env.physics.model.ptr
+        self.is_users = not task.is_known
         self.parameters: set[str] = set()
+        self._task = task
+        self._env = env
         self._indexers = env.physics.named
-        self._stock: _StockForm | None = None
-        if task.batched_class is not None:
-            self._stock = _StockForm(task.batched_class, env.task, model, self.parameters)
-        self._form = form_class(_RecordingTask(env.task, self.parameters), model)
-        self._form._inherited = self._stock
+        self._steps = 0
+        self._refreshes = 0
+        self._last_change: str | None = None
+        self._set_up()
 
         stock_class = task.batched_class or Form
         self.reset_writes = task.reset_writes
@@ -43,13 +63,38 @@ class OwnForm(Form):
         return type(self._form).__name__
 
     def observe(self, fields: Fields) -> list[Value]:
-        return self._form.observe(self._with_names(fields))
+        return self._form.observe(self._for_user(fields))
 
     def reward(self, fields: Fields) -> Value:
-        return self._form.reward(self._with_names(fields))
+        return self._form.reward(self._for_user(fields))
 
     def terminated(self, fields: Fields) -> Value | None:
-        return self._form.terminated(self._with_names(fields))
+        terminated = self._form.terminated(self._for_user(fields))
+        return None if terminated is None else np.not_equal(terminated, 0)
+
+    def is_stale(self) -> bool:
+        self._steps += 1
+        return self.find_change() is not None
+
+    def find_change(self) -> str | None:
+        """Name something in the reach of the form or the task that has changed."""
+        return self.reach.find_change() or self.task_reach.find_change()
+
+    def refresh(self) -> None:
+        self._refreshes += 1
+        self._last_change = self.find_change()
+        # What `__init__` has copied is out of date only if the task reads it anew at each step.
+        if self.task_reach.find_change():
+            self._set_up()
+        else:
+            self._find_reach()
+
+    def obstacle_to_compiling(self) -> str | None:
+        if self.reach.unwatchable:
+            return f"it reads {self.reach.unwatchable}, which could change unnoticed"
+        if self._refreshes > _FREE_REFRESHES + self._steps / _STEPS_PER_REFRESH:
+            return f"{self._last_change} changes more often than every {_STEPS_PER_REFRESH} steps"
+        return None
 
     def model_without_textures(self) -> MjModel | None:
         return None if self._stock is None else self._stock.model_without_textures()
@@ -62,14 +107,52 @@ class OwnForm(Form):
                 return f"{type(task).__name__} has its own {theirs}, but {self.name} has no {ours}"
         return None
 
-    def _with_names(self, fields: Fields) -> Fields:
-        def look_up(name: str) -> Value:
-            if name != "named":
-                return getattr(fields, name)
-            data = _NamedArrays(fields, self._indexers.data)
-            return _Named(data, _NamedArrays(fields, self._indexers.model))
+    def _set_up(self) -> None:
+        form_class, stock_class = self._task.own_form_class, self._task.batched_class
+        assert form_class is not None
+        task, model = self._env.task, self._env.physics.model.ptr
+        self._stock: _StockForm | None = None
+        if stock_class is not None:
+            self._stock = _StockForm(stock_class, task, model, self.parameters)
+        self._form = form_class(_RecordingTask(task, self.parameters), model)
+        self._form._inherited = self._stock
+        self._find_reach()
 
-        return Fields(look_up)
+    def _find_reach(self) -> None:
+        self.reach = Reach()
+        self.task_reach = Reach()
+        if not self.is_users:
+            return
+        task = self._env.task
+        self.reach.add_methods(self._form, _COUNTERPARTS.values(), vars(self._form))
+        # Each env has its own numbers and its own generator, which resets change.
+        per_env = {*live_state.task_attributes(self._env), "_random"}
+        shared = {name: value for name, value in vars(task).items() if name not in per_env}
+        self.task_reach.add_methods(task, _COUNTERPARTS, shared)
+        self.task_reach.add_methods(self._env.physics, (), {})
+
+    def _for_user(self, fields: Fields) -> Fields:
+        def look_up(name: str) -> Value:
+            if name == "named":
+                data = _NamedArrays(for_user, self._indexers.data)
+                return _Named(data, _NamedArrays(for_user, self._indexers.model))
+            if hasattr(MjData, name) or hasattr(MjModel, name):
+                return read_only(getattr(fields, name))
+            return read_only(self._attribute(name, fields))
+
+        for_user = Fields(look_up)
+        return for_user
+
+    def _attribute(self, name: str, fields: Fields) -> Value:
+        """An attribute of the task, as doubles, since a batch keeps them so."""
+        task = self._env.task
+        is_each_envs_own = name in self.reset_attributes or name in vars(task)
+        shared = getattr(type(task), name, None)
+        if not is_each_envs_own and is_numeric(shared):
+            self.parameters.add(name)
+            return np.multiply.outer(shared, np.ones(fields.qpos.shape[1:]))
+        value = getattr(fields, name)
+        return value if getattr(value, "dtype", None) == np.float64 else value.astype(np.float64)
 
 
 class _StockForm(BatchedTask):

@@ -1,19 +1,21 @@
 """Recording the arithmetic of a batched form, by running it on symbols instead of numbers."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NoReturn
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike
 
 from dmc2gym.common.arrays import Array
+from dmc2gym.sim.forms import terms
+from dmc2gym.sim.forms.read_only import FieldArray
+from dmc2gym.sim.forms.terms import Term, UntraceableError
 from dmc2gym.tasks.batched import Fields, Value
 from dmc2gym.tasks.form import Form
 
+__all__ = ["UntraceableError", "trace"]
 
-class UntraceableError(TypeError):
-    """The form does something that a straight line of arithmetic can't."""
+_PAIRWISE_FROM = 8  # from this many terms on, the order of NumPy's sum depends on their layout
 
 
 class _Recorded:
@@ -24,16 +26,16 @@ class _Recorded:
     ) -> Value:
         target = keywords.pop("out", (None,))[0]
         dtype = keywords.pop("dtype", None)
-        if ufunc.signature is not None or method == "at":
+        if ufunc.signature is not None or ufunc.nout != 1 or method in ("at", "reduceat"):
             raise UntraceableError(f"it calls np.{ufunc.__name__}")
-        if keywords.get("where", True) is not True:
+        if keywords.pop("where", True) is not True:
             raise UntraceableError(f"it gives `where` to np.{ufunc.__name__}; use np.where")
-        if dtype is not None and not ufunc.__name__.startswith("logical"):
-            inputs = tuple(_as_type(each, dtype) for each in inputs)
-        elif ufunc is np.add and method in ("reduce", "accumulate"):  # which count truth values
-            inputs = (_as_type(inputs[0], np.float64),)
-        on_symbols = np.frompyfunc(lambda *terms: _apply(ufunc, terms), ufunc.nin, 1)
-        result = _as_recorded(getattr(on_symbols, method)(*map(_as_plain, inputs), **keywords))
+        if method in ("reduce", "accumulate"):
+            result = _reduce(ufunc, method, inputs[0], dtype, keywords)
+        else:
+            if dtype is not None:
+                inputs = tuple(_as_type(each, dtype) for each in inputs)
+            result = _on_symbols(ufunc, method, *inputs, **keywords)
         if isinstance(target, np.ndarray):  # `x += y` changes an array, but rebinds a scalar
             target[...] = result
             return target
@@ -46,51 +48,43 @@ class _Recorded:
         arguments: Sequence[Value],
         keywords: Mapping[str, Value],
     ) -> Value:
-        if function is np.where:
-            choose = np.frompyfunc(_choose, 3, 1)
-            return _as_recorded(choose(*map(_as_plain, arguments)))
+        if function is np.where and len(arguments) == 3:
+            return _each(terms.choose, *arguments)
         if function is np.clip:
             return _clip(*arguments, **keywords)
-        if function in (np.concatenate, np.stack):
+        if function in (np.concatenate, np.stack) and keywords.keys() <= {"axis"}:
             parts, *rest = arguments
-            return _as_recorded(function([_as_plain(part) for part in parts], *rest, **keywords))
+            joined = function([_as_plain(part) for part in parts], *rest, **keywords)
+            return _as_type(joined, _dtype_of(joined))
         raise UntraceableError(f"it calls np.{function.__name__}")
 
     def astype(self, dtype: DTypeLike) -> Value:
         return _as_type(self, dtype)
 
 
-class Term(_Recorded, NDArrayOperatorsMixin):
-    """One number: an entry of a field, or the result of an operation on other terms and numbers.
-
-    Attributes:
-        example: A value of the type that NumPy would give it. The program holds all as doubles.
-    """
+class _Symbol(_Recorded, NDArrayOperatorsMixin):
+    """Stands for a scalar."""
 
     shape = ()
+    ndim = 0
 
-    def __init__(
-        self, operation: np.ufunc | str, operands: tuple[Any, ...], example: Value
-    ) -> None:
-        self.operation = operation
-        self.operands = operands
-        self.example = example
-
-    @property
-    def is_truth_value(self) -> bool:
-        return isinstance(self.example, np.bool_)
+    def __init__(self, term: Term) -> None:
+        self.term = term
 
     def __getitem__(self, index: None) -> Value:
         return _as_recorded(_as_plain(self)[index])
 
-    def __bool__(self) -> NoReturn:
+    def __bool__(self) -> bool:
         raise UntraceableError("it branches on a value from `fields`")
 
     __hash__ = object.__hash__
 
 
-class _Terms(_Recorded, np.ndarray[Any, Any]):  # type: ignore[misc]
-    """An array of terms."""
+class _Symbols(_Recorded, FieldArray):  # type: ignore[misc]
+    """An array of symbols and numbers."""
+
+    def __setitem__(self, index: Value, values: Value) -> None:
+        _as_plain(self)[index] = _as_plain(_as_type(values, _dtype_of(self)))[()]
 
 
 def trace(form: Form, example: Fields) -> tuple[list[Value], list[Value]]:
@@ -98,77 +92,90 @@ def trace(form: Form, example: Fields) -> tuple[list[Value], list[Value]]:
 
     Args:
         form: Is run once.
-        example: The arrays of a single env, for their shapes.
+        example: The arrays of a single env, for their shapes and types.
     """
 
     def symbols(name: str) -> Value:
         array = np.asarray(getattr(example, name))
-        if array.dtype != np.float64:
-            raise UntraceableError(f"it reads {name}, which holds {array.dtype}")
-        return _as_recorded(_entries(name, array.shape))
+        entries = np.arange(array.size).reshape(array.shape)
+        return _each(lambda entry: terms.entry(name, int(entry), array.dtype), entries)
 
     fields = Fields(symbols)
     terminated = form.terminated(fields)
     reward = [form.reward(fields), 0.0 if terminated is None else terminated]
     observation = np.concatenate([_as_plain(piece) for piece in form.observe(fields)])
-    return reward, list(observation)
+    return list(map(_term_of, reward)), list(map(_term_of, observation))
 
 
-def _apply(ufunc: np.ufunc, operands: tuple[Value, ...]) -> Term:
-    with np.errstate(all="ignore"):
-        example = ufunc(*map(_example_of, operands))
-    if example.dtype.kind == "f" and example.dtype != np.float64:
-        raise UntraceableError(f"its np.{ufunc.__name__} gives {example.dtype}, not float64")
-    term = Term(ufunc, operands, example)
-    # That is an `or`, unless an array has made numbers of them, which symbols can't tell.
-    if ufunc is np.add and term.is_truth_value:
-        raise UntraceableError("it adds truth values; use `|`, or .astype(float) to count them")
-    return term
+def _on_symbols(ufunc: np.ufunc, method: str, *inputs: Value, **keywords: Value) -> Value:
+    elementwise = _elementwise(lambda *operands: terms.apply(ufunc, operands), ufunc.nin)
+    return _as_recorded(getattr(elementwise, method)(*map(_as_plain, inputs), **keywords))
 
 
-def _choose(condition: Value, if_true: Value, if_false: Value) -> Term:
-    example = np.result_type(_example_of(if_true), _example_of(if_false)).type(1)
-    return Term("where", (condition, if_true, if_false), example)
+def _reduce(
+    ufunc: np.ufunc, method: str, values: Value, dtype: DTypeLike, keywords: dict[str, Value]
+) -> Value:
+    # NumPy converts first: it counts truth values in a sum, and takes numbers as true in `any`.
+    dtype = getattr(ufunc, method)(np.ones((1, 1), _dtype_of(values)), dtype=dtype).dtype
+    values = _as_type(values, dtype)
+    if ufunc is np.add and method == "reduce" and dtype.kind == "f":
+        axis = keywords.get("axis", 0)
+        count = _as_plain(values).size if axis is None else values.shape[axis]
+        if count >= _PAIRWISE_FROM:
+            raise UntraceableError(
+                f"it sums {count} numbers in an order that NumPy leaves open; use "
+                "dmc2gym.batched.total or mean"
+            )
+        keywords = {"initial": 0.0} | keywords  # which makes 0.0 of -0.0
+    return _on_symbols(ufunc, method, values, **keywords)
 
 
 def _clip(a: Value, a_min: Value = None, a_max: Value = None, **keywords: Value) -> Value:
     if keywords:
         raise UntraceableError(f"it gives `{next(iter(keywords))}` to np.clip")
+    if isinstance(a_min, float | int) and isinstance(a_max, float | int):
+        return np.minimum(a_max, np.maximum(a_min, a))  # in this order, a zero keeps its sign
     if a_min is not None:
         a = np.maximum(a, a_min)
     return a if a_max is None else np.minimum(a, a_max)
 
 
 def _as_type(values: Value, dtype: DTypeLike) -> Value:
-    if np.dtype(dtype) != np.float64:
-        raise UntraceableError(f"it converts to {np.dtype(dtype)}, not float64")
-
-    def as_double(term: Value) -> Value:
-        is_double = isinstance(_example_of(term), float)
-        return term if is_double else _apply(np.multiply, (term, np.float64(1)))
-
-    return _as_recorded(np.frompyfunc(as_double, 1, 1)(_as_plain(values)))
+    return _each(lambda term: terms.convert(term, np.dtype(dtype)), values)
 
 
-def _example_of(term: Value) -> Value:
-    return term.example if isinstance(term, Term) else term
+def _dtype_of(values: Value) -> np.dtype[np.generic]:
+    dtypes = {terms.dtype_of(_term_of(each)) for each in _as_plain(values).flat}
+    return np.result_type(*dtypes or [np.float64])
 
 
-def _entries(name: str, shape: tuple[int, ...]) -> Array:
-    entry = np.frompyfunc(lambda number: Term("entry", (name, number), np.float64(1)), 1, 1)
-    return entry(np.arange(np.prod(shape, dtype=int)).reshape(shape))
+def _each(function: Callable[..., Value], *inputs: Value) -> Value:
+    return _as_recorded(_elementwise(function, len(inputs))(*map(_as_plain, inputs)))
+
+
+def _elementwise(function: Callable[..., Value], num_inputs: int) -> np.ufunc:
+    """From a function of terms and numbers, one of arrays of symbols and numbers."""
+
+    def on_symbols(*operands: Value) -> Value:
+        result = function(*map(_term_of, operands))
+        return _Symbol(result) if isinstance(result, Term) else result
+
+    return np.frompyfunc(on_symbols, num_inputs, 1)  # type: ignore[return-value]
+
+
+def _term_of(value: Value) -> Value:
+    return value.term if isinstance(value, _Symbol) else value
 
 
 def _as_plain(value: Value) -> Array:
-    """An array of objects, on which NumPy works without asking us."""
-    if not isinstance(value, Term):
-        return np.asarray(value, object)
-    array = np.empty((), object)
-    array[()] = value
-    return array
+    """An array of objects, on which NumPy works without asking us. Numbers keep their types."""
+    if not isinstance(value, np.ndarray | list | tuple):
+        return np.fromiter([value], object).reshape(())
+    array = np.asarray(value)
+    return array if array.dtype == object else np.fromiter(array.flat, object).reshape(array.shape)
 
 
 def _as_recorded(value: Value) -> Value:
     if not isinstance(value, np.ndarray):
         return value
-    return value.view(_Terms) if value.ndim else value[()]
+    return value.view(_Symbols) if value.ndim else value[()]

@@ -1,24 +1,24 @@
 """Trying a user's form on a few resets and steps of an environment that is then thrown away."""
 
+import contextlib
 import dataclasses
 import functools
-from collections.abc import Callable
 
 import numpy as np
 
-from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import Environment, control, mujoco
 from dmc2gym.sim import loading
-from dmc2gym.sim.forms import fast_path, form_checks, write_watch
+from dmc2gym.sim.forms import batch_checks, fast_path, form_checks, reads, write_watch
+from dmc2gym.sim.forms.batch_checks import Moment
 from dmc2gym.sim.forms.own_form import OwnForm
 from dmc2gym.sim.forms.write_watch import WriteWatch
 from dmc2gym.sim.live import live_state
-from dmc2gym.tasks.batched import Fields, Value
 from dmc2gym.tasks.suite import derived
 from dmc2gym.tasks.task import Task, Trial
 
 _EPISODES = 3
 _STEPS = 3
+_SCATTERED_STATES = 12
 
 # These tell of the step that led to a state, so neither a reset nor a snapshot gives them.
 _FORCE_FIELDS = (
@@ -27,6 +27,8 @@ _FORCE_FIELDS = (
 )
 # A task has to ask MuJoCo for these. A short trial, in which nothing touches, may not show that.
 _ON_DEMAND_FIELDS = ("cacc", "cfrc_ext", "cfrc_int")
+# These tell of MuJoCo's work, and differ with the env that last used a batch's `MjData`.
+_BOOKKEEPING_FIELDS = ("solver_", "nA", "nJ", "nisland", "nidof", "bvh_active")
 
 
 def try_own_form(task: Task, env: Environment) -> Task:
@@ -40,20 +42,9 @@ def try_own_form(task: Task, env: Environment) -> Task:
         return dataclasses.replace(task, trial=Trial(refusal=change))
     env.task.visualize_reward = False  # which writes colours at each step
     form = _set_up(task, env)
-    refusal = _play(task, env, form)
+    refusal = _Play(task, env, form).find_refusal()
     trial = Trial(form.reset_writes, tuple(form.reset_attributes.items()), refusal)
     return dataclasses.replace(task, trial=trial)
-
-
-def random_action(env: Environment, random: np.random.RandomState) -> Array:
-    """Within the actuators' ranges, or from -1 to 1 where there is none."""
-    spec = env.action_spec()
-    low = np.broadcast_to(getattr(spec, "minimum", -np.inf), spec.shape)
-    high = np.broadcast_to(getattr(spec, "maximum", np.inf), spec.shape)
-    if spec.dtype.kind != "f":
-        return np.asarray(random.randint(low, high + 1))
-    is_limited = high - low < mujoco.mjMAXVAL
-    return random.uniform(np.where(is_limited, low, -1), np.where(is_limited, high, 1))
 
 
 def _set_up(task: Task, env: Environment) -> OwnForm:
@@ -70,85 +61,114 @@ def _set_up(task: Task, env: Environment) -> OwnForm:
     return form
 
 
-def _play(task: Task, env: Environment, form: OwnForm) -> str | None:
-    """Add to `form` what the resets write. Return why it can't be used, if it can't."""
-    watch = WriteWatch(env)
-    random = np.random.RandomState(0)
-    reset = functools.partial(loading.without_terrain_upload, task, env, env.reset)
-    for episode in range(_EPISODES):
-        writes = watch.run(reset, form.reset_writes)
-        form.reset_writes += tuple(writes.fields)
-        _add_attributes(form, env, writes.attributes)
-        if episode == 0 and not writes.others:
-            if unreadable := _find_unreadable(form, env):
-                return unreadable
-            form_checks.check_shapes(form, env)
-        if obstacle := write_watch.find_obstacle(writes, form):
-            return obstacle
-        for _ in range(_STEPS):
-            if refusal := _step(env, form, watch, random_action(env, random)):
-                return refusal
-    return None
+class _Play:
+    """Adds to `form` what the resets write. Each method says why it can't be used, if it can't."""
 
+    def __init__(self, task: Task, env: Environment, form: OwnForm) -> None:
+        self._task = task
+        self._env = env
+        self._form = form
+        self._watch = WriteWatch(env)
+        self._random = np.random.RandomState(0)
+        self._names_read: set[str] = set()
+        self._moments: list[Moment] = []
 
-def _step(env: Environment, form: OwnForm, watch: WriteWatch, action: Array) -> str | None:
-    outcomes = []
+    def find_refusal(self) -> str | None:
+        return (
+            self._play_episodes()
+            or self._find_effect()
+            or batch_checks.find_model_copy(self._task, self._form, self._env)
+            or self._find_shared_state()
+            or self._visit_scattered_states()
+            or batch_checks.find_fault(self._form, self._env, self._moments)
+        )
 
-    def step() -> None:
-        env.task.before_step(action, env.physics)
-        env.physics.step(env._n_sub_steps)
-        # The form goes first, or it would profit from what the task's methods have MuJoCo compute.
-        outcomes.append(form_checks.form_outcome(form, env))
-        outcomes.append(form_checks.own_outcome(env))
-
-    position_before = env.task.random.get_state()[2:]
-    try:
-        writes = watch.run(step)
-    except control.PhysicsError:  # nothing can be compared, and the next reset starts afresh
+    def _play_episodes(self) -> str | None:
+        env, form = self._env, self._form
+        reset = functools.partial(loading.without_terrain_upload, self._task, env, env.reset)
+        for episode in range(_EPISODES):
+            writes = self._watch.run(reset, form.reset_writes)
+            form.reset_writes += tuple(writes.fields)
+            self._add_attributes(writes.attributes)
+            if episode == 0 and not writes.others:
+                if unreadable := self._find_unreadable():
+                    return unreadable
+                form_checks.check_shapes(form, env)
+            if obstacle := write_watch.find_obstacle(writes, form):
+                return obstacle
+            if misfit := fast_path.find_misfit(form, env):
+                return misfit
+            # After a divergence nothing can be compared, and the next reset starts afresh.
+            with contextlib.suppress(control.PhysicsError):
+                for _ in range(_STEPS):
+                    env.task.before_step(form_checks.random_action(env, self._random), env.physics)
+                    env.physics.step(env._n_sub_steps)
+                    if refusal := self._compare():
+                        return refusal
         return None
-    written = [*(f"task.{name}" for name in writes.attributes), *writes.fields, *writes.others]
-    if written:
-        return f"its steps write {written[0]}, which a batched form can't do"
-    if env.task.random.get_state()[2:] != position_before:
-        return "its steps draw random numbers, which a batched form can't do"
-    found, expected = outcomes
-    if difference := form_checks.find_difference(found, expected, env):
-        return f"{form.name} disagrees with it: {difference} (dmc2gym.check_task says more)"
-    return None
 
+    def _visit_scattered_states(self) -> str | None:
+        for _ in form_checks.scatter(self._env, self._random, _SCATTERED_STATES):
+            with contextlib.suppress(Exception):  # a task need not cope with unreachable states
+                if refusal := self._compare():
+                    return refusal
+        return None
 
-def _add_attributes(form: OwnForm, env: Environment, names: list[str]) -> None:
-    shapes = {name: np.shape(getattr(env.task, name)) for name in names}
-    form.reset_attributes = {**shapes, **form.reset_attributes}
+    def _compare(self) -> str | None:
+        env, form = self._env, self._form
+        live = fast_path.as_in_a_batch(fast_path.live_fields(form, env))
+        values = {name: np.array(getattr(live, name)) for name in {"qpos", *self._names_read}}
+        # The form goes first, or it would profit from what the task's methods have MuJoCo compute.
+        found = form_checks.form_outcome(form, env)
+        results = []
+        position_before = env.task.random.get_state()[2:]
+        writes = self._watch.run(lambda: results.append(form_checks.hold_to_task(found, env)))
+        written = [*(f"task.{name}" for name in writes.attributes), *writes.fields, *writes.others]
+        if written:
+            return f"its steps write {written[0]}, which a batched form can't do"
+        if env.task.random.get_state()[2:] != position_before:
+            return "its steps draw random numbers, which a batched form can't do"
+        own, fault = results[0]
+        if fault:
+            return f"{form.name} disagrees with it: {fault} (dmc2gym.check_task says more)"
+        self._moments.append(Moment(values, own))
+        return None
 
+    def _find_effect(self) -> str | None:
+        """The code shows what a few steps may not, such as a goal that is drawn again later."""
+        form = self._form
+        if form.task_reach.effect:
+            return f"its step {form.task_reach.effect}, which a batched form can't do"
+        if form.reach.effect:
+            return f"{form.name} {form.reach.effect}, which a batched form must not do"
+        return None
 
-def _find_unreadable(form: OwnForm, env: Environment) -> str | None:
-    """Add to `form` the attributes that it reads. Say what it reads that a batch doesn't have."""
-    data = env.physics.data.ptr
-    observed = _names_read(form, env, form.observe)
-    read = observed | _names_read(form, env, form.reward) | _names_read(form, env, form.terminated)
-    _add_attributes(form, env, sorted(read & live_state.task_attributes(env).keys()))
-    for name in sorted(read):
-        if hasattr(data, name) and name not in mujoco.batch.DATA_FIELDS:
-            return f"{form.name} reads {name}, which a batch doesn't keep"
-        if name in _ON_DEMAND_FIELDS:
-            return f"{form.name} reads {name}, which only mj_rnePostConstraint fills; use a sensor"
-        if hasattr(data, name) and name in observed and name.startswith(_FORCE_FIELDS):
-            return f"{form.name} observes {name}, which a batch can observe only through a sensor"
-    return None
+    def _find_shared_state(self) -> str | None:
+        if change := self._form.find_change():
+            return f"its resets or steps change {change}, which the envs of a batch would share"
+        return None
 
+    def _add_attributes(self, names: list[str]) -> None:
+        shapes = {name: np.shape(getattr(self._env.task, name)) for name in names}
+        self._form.reset_attributes = {**shapes, **self._form.reset_attributes}
 
-def _names_read(form: OwnForm, env: Environment, method: Callable[[Fields], object]) -> set[str]:
-    names = set()
-    fields = fast_path.live_fields(form, env)
-
-    def look_up(name: str) -> Value:
-        names.add(name)
-        return getattr(fields, name)
-
-    try:
-        with np.errstate(all="ignore"):
-            method(Fields(look_up))
-    except Exception:  # `check_shapes` comes next, and explains it
-        return names
-    return names
+    def _find_unreadable(self) -> str | None:
+        """Add to the form the attributes that it reads. Name a field that a batch doesn't have."""
+        env, form = self._env, self._form
+        data = env.physics.data.ptr
+        fields = fast_path.live_fields(form, env)
+        observed = reads.record([form.observe], fields).names
+        self._names_read = observed | reads.record([form.reward, form.terminated], fields).names
+        self._add_attributes(sorted(self._names_read & live_state.task_attributes(env).keys()))
+        for name in sorted(name for name in self._names_read if hasattr(data, name)):
+            if name not in mujoco.batch.DATA_FIELDS or name.startswith(_BOOKKEEPING_FIELDS):
+                return f"{form.name} reads {name}, which a batch doesn't keep"
+            if name in _ON_DEMAND_FIELDS:
+                return (
+                    f"{form.name} reads {name}, which only mj_rnePostConstraint fills; use a sensor"
+                )
+            if name in observed and name.startswith(_FORCE_FIELDS):
+                return (
+                    f"{form.name} observes {name}, which a batch can observe only through a sensor"
+                )
+        return None

@@ -9,7 +9,9 @@ from dmc2gym.host import native_mujoco
 from dmc2gym.host.libraries import Environment, MjModel, mujoco, suite
 from dmc2gym.sim import simulator
 from dmc2gym.sim.compiled import choice, outcomes
-from dmc2gym.sim.forms import fast_path
+from dmc2gym.sim.forms import fast_path, form_checks
+from dmc2gym.sim.forms.form_checks import Outcome
+from dmc2gym.sim.forms.spot_check import Schedule
 from dmc2gym.sim.live.live_stepping import RK4, Stepper
 from dmc2gym.sim.simulator import DIVERGED, TERMINATED, Stop
 from dmc2gym.tasks.form import Form
@@ -22,6 +24,7 @@ class SingleFastPath:
         model, data = env.physics.model.ptr, env.physics.data.ptr
         self.wrapped_data = env.physics.data
         self.state_parts = env.physics._physics_state_items()
+        self._env = env
         self._form = form
         self._fields = fast_path.live_fields(form, env)
         self._substeps = env._n_sub_steps
@@ -29,17 +32,60 @@ class SingleFastPath:
         self._controls = data.ctrl
         self._options = model.opt
         self._colours = _RewardColours(model) if env.task.visualize_reward else None
-        self._compiled = choice.try_compiling(form, env, num_envs=1, is_live=True)
+        self._compile()
+        self._schedule: Schedule | None = None
+        if form.is_users:  # on the env, since a reset that sets an attribute replaces this object
+            self._schedule = vars(env).setdefault("_spot_checks", Schedule())
+            self._schedule.hasten()
+
+    def advance(self, controls: Array, repeats: int) -> tuple[Array | None, float, Stop | None]:
+        """Return the flat observation, which is None after a divergence, and the summed reward."""
+        self._controls[...] = controls
+        schedule = self._schedule
+        if schedule is not None:
+            if self._form.is_stale():
+                self._form.refresh()
+                self._compile()
+                schedule.hasten()
+            if schedule.is_due():
+                reward, stop = simulator.repeat(self._take_checked_step, repeats)
+                return self._checked_observation, reward, stop
+        return self._advance(repeats)
+
+    def observe(self) -> Array:
+        if self._form.is_users and self._form.is_stale():
+            self._form.refresh()
+            self._compile()
+        return np.concatenate(self._form.observe(self._fields))
+
+    def _compile(self) -> None:
+        env = self._env
+        self._compiled = choice.try_compiling(self._form, env, num_envs=1, is_live=True)
         if self._compiled is not None:
+            model, data = env.physics.model.ptr, env.physics.data.ptr
             self._compiled.bind(self._fields)
             self._observation = self._compiled.observations[0]
             self._guard = mujoco.batch.Batch(_empty_model(), 1, 1)
             addresses = native_mujoco.batch_address(self._guard), model._address, data._address
             self._step_natively = functools.partial(self._compiled.native.step_live, *addresses)
 
-    def advance(self, controls: Array, repeats: int) -> tuple[Array | None, float, Stop | None]:
-        """Return the flat observation, which is None after a divergence, and the summed reward."""
-        self._controls[...] = controls
+    def _take_checked_step(self) -> tuple[float, Stop | None]:
+        """A control step. If the task's own methods disagree with it, they take over."""
+        self._checked_observation, reward, stop = self._advance(1)
+        if self._checked_observation is None:
+            return reward, stop
+        found = Outcome(self._checked_observation, reward, None if stop is None else 0.0)
+        own, fault = form_checks.hold_to_task(found, self._env, form_checks.LOOSE_ROUNDING)
+        if fault is None:
+            return reward, stop
+        reason = f"{self._form.name} has come to disagree with it ({fault}), and may have before"
+        fast_path.withdraw(self._env, reason)
+        self._checked_observation = own.observation
+        return own.reward, None if own.discount is None else TERMINATED._replace(
+            discount=own.discount
+        )
+
+    def _advance(self, repeats: int) -> tuple[Array | None, float, Stop | None]:
         compiled = self._compiled
         if compiled is None:
             return self._advance_in_python(repeats)
@@ -56,9 +102,6 @@ class SingleFastPath:
         if outcome == outcomes.TERMINATED:
             return self._observation, reward, TERMINATED._replace(steps=compiled.steps.item())
         return None, reward, DIVERGED._replace(steps=compiled.steps.item())
-
-    def observe(self) -> Array:
-        return np.concatenate(self._form.observe(self._fields))
 
     def _advance_in_python(self, repeats: int) -> tuple[Array | None, float, Stop | None]:
         reward, stop = simulator.repeat(self._take_control_step, repeats)

@@ -67,7 +67,7 @@ void bind_arrays(Stepper& stepper, const std::vector<std::pair<Address, std::ptr
     stepper.arrays.push_back({reinterpret_cast<const char*>(first_row), row_bytes});
   }
 #define X(name) assign(stepper.rows.name, rows.at(#name));
-  X(repeats) X(steps) X(rewards) X(last_rewards) X(outcomes) X(observations) X(sensors)
+  X(repeats) X(steps) X(rewards) X(last_rewards) X(outcomes) X(observations) X(sensors) X(times)
 #undef X
 }
 
@@ -203,9 +203,12 @@ PYBIND11_MODULE(_stepper, module) {
 
   module.def("largest_magnitude", &largest_magnitude);
   py::class_<Mujoco>(module, "Mujoco", py::module_local()).def(py::init(&make_mujoco));
-  py::class_<Program>(module, "Program", py::module_local()).def(py::init(&make_program));
+  py::class_<Program>(module, "Program", py::module_local())
+      .def(py::init(&make_program))
+      .def("run", &Program::run_once);
   py::class_<DataLayout>(module, "DataLayout", py::module_local())
-      .def(py::init<std::ptrdiff_t, std::ptrdiff_t, std::ptrdiff_t, int, std::ptrdiff_t, int>());
+      .def(py::init<std::ptrdiff_t, std::ptrdiff_t, std::ptrdiff_t, int, std::ptrdiff_t, int,
+                    std::ptrdiff_t>());
   py::class_<Stepper>(module, "Stepper", py::module_local())
       .def(py::init([](const Mujoco& mujoco, const DataLayout& layout, const Program& reward,
                        const Program& observation, int refresh, bool senses_forces) {

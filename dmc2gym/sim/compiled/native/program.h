@@ -13,6 +13,8 @@ namespace dmc2gym {
 // clang-format off
 #define DMC2GYM_OPERATIONS(X)                   \
   X(constant) X(data) X(array) X(numpy_loop)    \
+  X(array_float32) X(array_int64)               \
+  X(array_int32) X(array_uint8)                 \
   X(add) X(subtract) X(multiply) X(divide)      \
   X(negative) X(absolute) X(sqrt)               \
   X(maximum) X(minimum)                         \
@@ -30,7 +32,8 @@ enum class Operation : int32_t {
 // Instruction i writes register i. Its operands are earlier registers, except that:
 //   constant:   `a` picks from the constants.
 //   data:       `a` counts doubles from mjData's qpos.
-//   array:      `a` picks an array, and `b` an entry of the env's row in it.
+//   array:      `a` picks an array, and `b` an entry of the env's row in it. It holds doubles,
+//               unless the operation's name gives another type.
 //   numpy_loop: `c` picks the function, which takes `a`, or `a` and `b`.
 struct Instruction {
   Operation operation;
@@ -42,8 +45,9 @@ struct EnvArray {
   const char* first_row;
   std::ptrdiff_t row_bytes;  // 0 if all envs share the row
 
+  template <typename Number = double>
   double at(int env, int entry) const {
-    return reinterpret_cast<const double*>(first_row + env * row_bytes)[entry];
+    return static_cast<double>(reinterpret_cast<const Number*>(first_row + env * row_bytes)[entry]);
   }
 };
 
@@ -83,6 +87,16 @@ struct Program {
     for (int32_t output : outputs) *results++ = registers[output];
   }
 
+  // For checks from Python, which gives the addresses of one env's numbers.
+  std::vector<double> run_once(uintptr_t qpos, const std::vector<uintptr_t>& addresses) const {
+    std::vector<EnvArray> arrays;
+    for (uintptr_t each : addresses) arrays.push_back({reinterpret_cast<const char*>(each), 0});
+    std::vector<double> registers(instructions.size());
+    std::vector<double> results(outputs.size());
+    run(reinterpret_cast<const double*>(qpos), arrays.data(), 0, registers.data(), results.data());
+    return results;
+  }
+
  private:
   double evaluate(const Instruction& each, const double* qpos, const EnvArray* arrays, int env,
                   const double* r) const {
@@ -94,6 +108,14 @@ struct Program {
         return qpos[a];
       case Operation::array:
         return arrays[a].at(env, b);
+      case Operation::array_float32:
+        return arrays[a].at<float>(env, b);
+      case Operation::array_int64:
+        return arrays[a].at<int64_t>(env, b);
+      case Operation::array_int32:
+        return arrays[a].at<int32_t>(env, b);
+      case Operation::array_uint8:
+        return arrays[a].at<uint8_t>(env, b);
       case Operation::numpy_loop:
         return loops[c](r[a], r[b]);
       case Operation::add:

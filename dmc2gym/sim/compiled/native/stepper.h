@@ -23,6 +23,7 @@ struct DataLayout {
   int num_warnings;
   std::ptrdiff_t sensors;  // doubles from qpos
   int num_sensors;
+  std::ptrdiff_t time;  // bytes from the struct's start
 };
 
 // Arrays with a row for each env. Python owns them.
@@ -34,6 +35,7 @@ struct Rows {
   Outcome* outcomes;
   double* observations;
   double* sensors;  // null if they may stay in the mjData
+  double* times;    // where the programs read mjData's time
 };
 
 struct Stepper {
@@ -82,6 +84,7 @@ struct Stepper {
       compute(model, data, is_split ? Refresh::everything : refresh);
       if (count_warnings(data) != warnings_before) return;
 
+      rows.times[env] = at<double>(data, layout.time);
       double results[2];
       reward.run(qpos, arrays.data(), env, registers.data(), results);
       rows.last_rewards[env] = results[0];
