@@ -56,7 +56,7 @@ class BatchSimulator:
         self._form = form
         self._scratch = ScratchEnv(task, env, form)
         self._watch = BatchWatch(task, env, form) if form.reset_is_watched else None
-        self._check = BatchCheck(task, env, form) if form.is_users else None
+        self._check = BatchCheck(task, env, form)
         self._row_numbers = np.arange(self.num_envs, dtype=np.int32)
         self._senses_forces = model_fields.force_sensors(self.model).any()
         self._interrupted = False
@@ -78,6 +78,7 @@ class BatchSimulator:
 
     def reset(self, rows: Rows) -> None:
         self.state.check_process()
+        self._check.notice_patches()
         self._follow_form()
         batch = self.state.batch
         ids = self._row_numbers[rows]
@@ -96,10 +97,10 @@ class BatchSimulator:
         self._check_interrupt()
         self.state.check_process()
         self.state.controls[rows] = controls
-        if self._check is not None:
+        if self._check.is_needed and len(controls):
             self._follow_form()
             if self._check.is_due(len(controls) / self.num_threads):
-                return self._advance_and_check(self._check, rows, repeats)
+                return self._advance_and_check(rows, repeats)
         return self._stepping.advance(rows, repeats)
 
     def observe(self, rows: Rows) -> Array:
@@ -165,7 +166,7 @@ class BatchSimulator:
 
     def _follow_form(self) -> None:
         """Compile a user's form again if something that it reads has changed."""
-        if self._check is None or not self._form.is_stale():
+        if not self._form.is_stale():
             return
         self._form.refresh()
         self._check.hasten()
@@ -174,10 +175,8 @@ class BatchSimulator:
             env = self._scratch.env
             self._stepping.replace(choice.try_compiling(self._form, env, self.num_envs, False))
 
-    def _advance_and_check(
-        self, check: BatchCheck, rows: Rows, repeats: Repeats
-    ) -> tuple[Array, Stop | None]:
-        state = self.state
+    def _advance_and_check(self, rows: Rows, repeats: Repeats) -> tuple[Array, Stop | None]:
+        check, state = self._check, self.state
         numbers = self._row_numbers[rows]
         place = check.checks % len(numbers)
         row = int(numbers[place])

@@ -60,17 +60,17 @@ class Assembler:
             return self._emit("constant", len(self._constants) - 1)
         if id(term) not in self._of_term:
             if term.operation == "entry":
-                self._of_term[id(term)] = self._load(*term.operands, term.dtype.name)
+                name, entry = term.operands
+                self._of_term[id(term)] = self._load(name, entry, term.dtype.name)
             else:
                 operands = [self._register_of(operand) for operand in term.operands]
                 self._of_term[id(term)] = self._compute(term, operands)
         return self._of_term[id(term)]
 
     def _load(self, name: str, entry: int, type_name: str) -> int:
-        is_in_buffer = name != "time" and hasattr(self._data, name)
-        if is_in_buffer and type_name == "float64":
+        if name != "time" and hasattr(self._data, name):
             return self._emit("data", doubles_from_qpos(self._data, name) + entry)
-        if is_in_buffer or type_name not in _LOADS:
+        if type_name not in _LOADS:
             raise UntraceableError(f"it reads {name}, which holds {type_name}")
         if name not in self.array_names:
             self.array_names.append(name)

@@ -44,13 +44,16 @@ def compile_form(form: Form, env: Environment, is_live: bool) -> CompiledForm:
     live = fast_path.live_fields(form, env)
     example = live if is_live else fast_path.as_in_a_batch(live)
     data = env.physics.data.ptr
+    names = reads.record([form.observe, form.reward, form.terminated], example).names
+    data_names = {name for name in names - {"time"} if hasattr(data, name)}
+    for name in sorted(data_names):
+        if np.asarray(getattr(data, name)).dtype != np.float64:
+            raise UntraceableError(f"it reads {name}, and of MjData a program reads only doubles")
     try:
         with np.errstate(all="ignore"):
             reward, observation = tracing.trace(form, example)
         assembler = Assembler(data)
         programs = assembler.assemble(reward), assembler.assemble(observation)
-        names = reads.record([form.observe, form.reward, form.terminated], example).names
-        data_names = {name for name in names if isinstance(getattr(data, name, None), np.ndarray)}
         compiled = CompiledForm(*programs, len(observation), data_names, assembler.array_names)
         if form.is_users:
             _race(compiled, form, example, data)

@@ -91,8 +91,8 @@ def withdraw(env: Environment, reason: str) -> None:
     env._form_refusal = reason
 
 
-def _fits(value: object, shape: tuple[int, ...]) -> bool:
-    return is_numeric(value) and np.shape(value) == shape  # type: ignore[arg-type]
+def _fits(value: Value, shape: tuple[int, ...]) -> bool:
+    return is_numeric(value) and np.shape(value) == shape
 
 
 def find_misfit(form: Form, env: Environment) -> str | None:

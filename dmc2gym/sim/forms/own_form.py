@@ -147,7 +147,7 @@ class OwnForm(Form):
         """An attribute of the task, as doubles, since a batch keeps them so."""
         task = self._env.task
         is_each_envs_own = name in self.reset_attributes or name in vars(task)
-        shared = getattr(type(task), name, None)
+        shared: Value = getattr(type(task), name, None)
         if not is_each_envs_own and is_numeric(shared):
             self.parameters.add(name)
             return np.multiply.outer(shared, np.ones(fields.qpos.shape[1:]))

@@ -10,6 +10,7 @@ import dis
 import enum
 import functools
 import numbers
+import operator
 import random
 import sys
 import types
@@ -24,6 +25,7 @@ _MAX_GUARDS = 500
 _MAX_ITEMS = 1000  # of a list or a dict
 _MAX_ARRAY_BYTES = 64 * 1024
 _ABSENT = object()
+_call = functools.partial.__call__
 
 # The functions of these packages depend on their arguments alone, so they are not looked into.
 _PURE_PACKAGES = frozenset(
@@ -36,8 +38,11 @@ _IMPURE_BUILTINS = frozenset(
 )
 _SIMULATION_PACKAGES = ("dm_control", "mujoco")
 _GENERATORS = (np.random.RandomState, np.random.Generator, random.Random)
+_NAMED_TUPLE_FIELD = type(vars(collections.namedtuple("Example", "field"))["field"])
 _CONSTANTS = (
     *(type(None), type(...), str, bytes, range, slice, enum.Enum, np.dtype, np.bool_, np.ufunc),
+    types.CodeType,
+    _NAMED_TUPLE_FIELD,
     *(types.WrapperDescriptorType, types.MethodDescriptorType, types.GetSetDescriptorType),
 )
 # Python calls these without their names standing in the code.
@@ -54,6 +59,12 @@ _IMPLICIT_METHODS = frozenset(
 _CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
 
 
+class _Guard(NamedTuple):
+    label: str
+    read: Callable[[], object]
+    seen: object
+
+
 class _Owner(NamedTuple):
     """An object, a class or a module, of which the code may read any attribute that it names."""
 
@@ -64,7 +75,7 @@ class _Owner(NamedTuple):
 
 
 class Reach:
-    """Starts empty. `add_methods` and `add` give it code to follow.
+    """Starts empty. `add_methods` gives it code to follow.
 
     Attributes:
         unwatchable: Something in reach whose changes can't be seen, such as a clock or a file.
@@ -79,9 +90,11 @@ class Reach:
         self._names = set(_IMPLICIT_METHODS)
         self._owners: list[_Owner] = []
         self._visited: dict[int, object] = {}  # which also keeps their ids from being used again
-        self._labels: list[str] = []
-        self._guards: list[Callable[[], object]] = []
-        self._seen: list[object] = []
+        self._bindings: list[_Guard] = []  # each is to give the same object
+        self._contents: list[_Guard] = []  # each is to give an equal one
+        # The bindings again, in lists that Python can run through without interpreting anything.
+        self._reads: list[functools.partial[object]] = []
+        self._bound: list[object] = []
 
     def add_methods(self, instance: object, names: Iterable[str], attributes: Namespace) -> None:
         """Follow some methods of `instance`. Of its own attributes, only `attributes` count."""
@@ -90,17 +103,16 @@ class Reach:
         self._add_owner(type(instance).__name__, [attributes], type(instance), instance)
         self._follow_names()
 
-    def add(self, value: object, label: str) -> None:
-        self._visit(value, label)
-        self._follow_names()
-
     def find_change(self) -> str | None:
-        """Name something that has been rebound or edited. It takes a microsecond or two."""
-        now = [guard() for guard in self._guards]
-        if now == self._seen:
-            return None
-        changes = zip(self._labels, now, self._seen, strict=True)
-        return next(label for label, mark, seen in changes if mark != seen)
+        """Name something that has been rebound or edited. It is quick enough for each step."""
+        if not all(map(operator.is_, map(_call, self._reads), self._bound)):
+            return next(
+                (each.label for each in self._bindings if each.read() is not each.seen), None
+            )
+        for label, read, seen in self._contents:
+            if read() != seen:
+                return label
+        return None
 
     def _follow_names(self) -> None:
         """An attribute may be a function with more names, which any owner may have in turn."""
@@ -118,21 +130,20 @@ class Reach:
             self._visit(members[-1].func, label)
         elif isinstance(members[-1], types.MemberDescriptorType):  # one of `__slots__`
             self._watch(functools.partial(getattr, owner.instance, name, _ABSENT), label)
-        elif not (
-            isinstance(owner.instance, tuple) and name in getattr(owner.instance, "_fields", ())
-        ):
+        else:
             for namespace in owner.namespaces:
                 self._watch(functools.partial(namespace.get, name, _ABSENT), label)
 
-    def _watch(self, read: Callable[[], object], label: str) -> None:
+    def _watch(self, read: functools.partial[object], label: str) -> None:
         """Notice when `read` gives another object, and follow the one that it gives now."""
-        self._guard(lambda: id(read()), label)
-        self._visit(read(), label)
+        value = read()
+        self._bindings.append(_Guard(label, read, value))
+        self._reads.append(read)
+        self._bound.append(value)
+        self._visit(value, label)
 
-    def _guard(self, mark: Callable[[], object], label: str) -> None:
-        self._labels.append(label)
-        self._guards.append(mark)
-        self._seen.append(mark())
+    def _watch_contents(self, read: Callable[[], object], label: str) -> None:
+        self._contents.append(_Guard(label, read, read()))
 
     def _visit(self, value: object, label: str) -> None:
         if isinstance(value, numbers.Number):
@@ -143,7 +154,7 @@ class Reach:
         is_enum = hasattr(type(value), "__members__")  # MuJoCo's are not Python's
         if value is _ABSENT or is_enum or isinstance(value, (numbers.Number, *_CONSTANTS)):
             return
-        if len(self._guards) > _MAX_GUARDS:
+        if len(self._bindings) + len(self._contents) > _MAX_GUARDS:
             self._cannot_watch(f"more than {_MAX_GUARDS} names, such as {label}")
         elif isinstance(value, _GENERATORS) or value is np.random or value is random:
             self._has_effect(f"draws random numbers from {label}")
@@ -168,7 +179,7 @@ class Reach:
             self._cannot_watch(f"{label}, an array of objects or of more than 64 KiB")
             return
         self.numbers.append(array.tobytes())
-        self._guard(array.tobytes, label)
+        self._watch_contents(array.tobytes, label)
 
     def _visit_module(self, module: types.ModuleType, label: str) -> None:
         package = _package(module.__name__)
@@ -207,7 +218,7 @@ class Reach:
         name = function.__name__
         code = _read_code(function.__code__)
         self._names |= code.names
-        self._guard(lambda: id(function.__code__), label)  # which a notebook's reload replaces
+        self._watch(functools.partial(getattr, function, "__code__"), label)  # for `%autoreload`
         self._add_owner(name, [vars(function)], object, function)
         if code.assigned and name not in _CONSTRUCTORS:
             self._has_effect(f"assigns to {min(code.assigned)} in {name}")
@@ -258,7 +269,7 @@ class Reach:
             self._cannot_watch(f"{label}, which has more than {_MAX_ITEMS} items")
             return
         if not isinstance(container, tuple | frozenset):
-            self._guard(lambda: list(map(id, items())), label)
+            self._watch_contents(lambda: list(map(id, items())), label)
         for item in items():
             self._visit(item, label)
 
@@ -329,6 +340,8 @@ def _package(module_name: str | None) -> str:
 
 
 def _is_users(module_name: str | None) -> bool:
+    if (module_name or "").startswith("dmc2gym.community."):  # which calls formulas it is given
+        return True
     package = _package(module_name)
     is_library = package in _PURE_PACKAGES or package in _SIMULATION_PACKAGES
     return not is_library and package not in sys.stdlib_module_names

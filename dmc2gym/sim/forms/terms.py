@@ -69,7 +69,7 @@ def apply(ufunc: np.ufunc, operands: tuple[Value, ...]) -> Value:
 
 
 def choose(condition: Value, if_true: Value, if_false: Value) -> Term:
-    dtype = np.where([True], _example_of(if_true), _example_of(if_false)).dtype
+    dtype = np.result_type(_example_of(if_true), _example_of(if_false))
     term = Term("where", (condition, if_true, if_false), dtype)
     if dtype.kind in "iu":
         return _bounded(term, [*_bounds_of(if_true), *_bounds_of(if_false)])

@@ -160,7 +160,7 @@ def _elementwise(function: Callable[..., Value], num_inputs: int) -> np.ufunc:
         result = function(*map(_term_of, operands))
         return _Symbol(result) if isinstance(result, Term) else result
 
-    return np.frompyfunc(on_symbols, num_inputs, 1)  # type: ignore[return-value]
+    return np.frompyfunc(on_symbols, num_inputs, 1)
 
 
 def _term_of(value: Value) -> Value:

@@ -41,22 +41,24 @@ class SingleFastPath:
     def advance(self, controls: Array, repeats: int) -> tuple[Array | None, float, Stop | None]:
         """Return the flat observation, which is None after a divergence, and the summed reward."""
         self._controls[...] = controls
-        schedule = self._schedule
-        if schedule is not None:
-            if self._form.is_stale():
-                self._form.refresh()
-                self._compile()
-                schedule.hasten()
-            if schedule.is_due():
+        if self._schedule is not None:
+            self._follow_form(self._schedule)
+            if self._schedule.is_due():
                 reward, stop = simulator.repeat(self._take_checked_step, repeats)
                 return self._checked_observation, reward, stop
         return self._advance(repeats)
 
     def observe(self) -> Array:
-        if self._form.is_users and self._form.is_stale():
+        if self._schedule is not None:
+            self._follow_form(self._schedule)
+        return np.concatenate(self._form.observe(self._fields))
+
+    def _follow_form(self, schedule: Schedule) -> None:
+        """Compile a user's form again if something that it reads has changed."""
+        if self._form.is_stale():
             self._form.refresh()
             self._compile()
-        return np.concatenate(self._form.observe(self._fields))
+            schedule.hasten()
 
     def _compile(self) -> None:
         env = self._env
