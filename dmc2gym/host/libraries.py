@@ -85,7 +85,7 @@ try:
     import mujoco
     import mujoco.batch
     from dm_control import suite
-    from dm_control.mujoco import Physics, index, wrapper
+    from dm_control.mujoco import Camera, Physics, index, wrapper
     from dm_control.mujoco.wrapper.mjbindings import sizes
     from dm_control.rl import control
     from dm_control.rl.control import Environment
@@ -97,6 +97,7 @@ except (AttributeError, ImportError) as error:
 versions.check_fields(mujoco, sizes.array_sizes)
 
 __all__ = [
+    "Camera",
     "DmControlTask",
     "Environment",
     "MjData",

@@ -4,5 +4,6 @@
 `builtin`, a ray tracer on the CPU, or `gl`, MuJoCo's own. Both start from MuJoCo's list of things
 to draw (`scene`), and keep what they have built for each model (`model_cache`). `scenery` gives
 each env pictures of its own. `physics_render` puts a renderer behind dm_control's `physics.render`,
-and `window` shows a single env on the desktop.
+`any_physics` does so for a whole process, and `deferred_contexts` keeps dm_control from starting
+OpenGL meanwhile. `window` shows a single env on the desktop.
 """

@@ -1,5 +1,8 @@
 """Leaving to OpenGL what the built-in renderer can't draw."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 from dmc2gym.common import errors
 from dmc2gym.common.arrays import Array
 from dmc2gym.rendering.gl import GLRenderer
@@ -7,20 +10,7 @@ from dmc2gym.rendering.scenery import Scenery
 from dmc2gym.rendering.view import CannotDraw, Renderer, View
 from dmc2gym.sim.simulator import Simulator
 
-
-class FallbackWarnings:
-    """Warns once for each feature that sends frames to OpenGL."""
-
-    def __init__(self) -> None:
-        self._features: set[str] = set()
-
-    def note(self, feature: str) -> None:
-        if feature not in self._features:
-            self._features.add(feature)
-            errors.warn(
-                f"The built-in renderer can't draw {feature}, so such frames come from OpenGL, "
-                'which is slow without a GPU. renderer="gl" draws them all so, with no warning.'
-            )
+Result = TypeVar("Result")
 
 
 class FallbackRenderer:
@@ -32,25 +22,32 @@ class FallbackRenderer:
     def __init__(self, builtin: Renderer) -> None:
         self._builtin = builtin
         self._gl = GLRenderer()
-        self._warnings = FallbackWarnings()
+        self._warned_of: set[str] = set()
+
+    def attempt(self, draw: Callable[[Renderer], Result]) -> Result:
+        """Call `draw` with the built-in renderer, and again with OpenGL if that can't."""
+        try:
+            return draw(self._builtin)
+        except CannotDraw as error:
+            feature = error.feature
+        if feature not in self._warned_of:
+            errors.warn(
+                f"The built-in renderer can't draw {feature}, so such frames come from OpenGL, "
+                'which is slow without a GPU. renderer="gl" draws them all so, with no warning.',
+                errors.SlowPathWarning,
+            )
+            self._warned_of.add(feature)  # only now, since a filter may make the warning an error
+        return draw(self._gl)
 
     def render(self, simulator: Simulator, rows: list[int], view: View) -> Array:
         """See `Renderer.render`."""
-        try:
-            return self._builtin.render(simulator, rows, view)
-        except CannotDraw as error:
-            self._warnings.note(error.feature)
-        return self._gl.render(simulator, rows, view)
+        return self.attempt(lambda renderer: renderer.render(simulator, rows, view))
 
     def render_into(
         self, simulator: Simulator, rows: Array, view: View, frames: Array, slots: Array
     ) -> None:
         """See `Renderer.render_into`."""
-        try:
-            self._builtin.render_into(simulator, rows, view, frames, slots)
-        except CannotDraw as error:
-            self._warnings.note(error.feature)
-            self._gl.render_into(simulator, rows, view, frames, slots)
+        self.attempt(lambda renderer: renderer.render_into(simulator, rows, view, frames, slots))
 
     def set_scenery(self, scenery: Scenery | None) -> None:
         """See `Renderer.set_scenery`."""

@@ -121,7 +121,8 @@ def _warn_if_software() -> None:
         errors.warn(
             f"MUJOCO_GL is set, so frames come from OpenGL, which here has no GPU and is slow "
             f'({probe.renderer}). For the built-in renderer, pass renderer="builtin" or set '
-            'DMC2GYM_RENDERER=builtin. To keep OpenGL without this warning, give "gl" instead.'
+            'DMC2GYM_RENDERER=builtin. To keep OpenGL without this warning, give "gl" instead.',
+            errors.SlowPathWarning,
         )
 
 

@@ -1,32 +1,42 @@
-"""dm_control's `physics.render`, drawn by the built-in renderer."""
+"""dm_control's `physics.render` and `Camera.render`, drawn by the built-in renderer."""
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, cast
 
 import numpy as np
 
 from dmc2gym.common import errors
 from dmc2gym.common.arrays import Array
-from dmc2gym.host.libraries import MjModel, Physics, mujoco, wrapper
-from dmc2gym.rendering import choice
-from dmc2gym.rendering.fallback import FallbackWarnings
+from dmc2gym.host.libraries import Camera, MjModel, Physics, mujoco, wrapper
+from dmc2gym.rendering import choice, deferred_contexts
+from dmc2gym.rendering.fallback import FallbackRenderer
 from dmc2gym.rendering.gl import GLRenderer, Overlay
 from dmc2gym.rendering.physics_handle import PhysicsHandle
 from dmc2gym.rendering.scene import ALL_CATEGORIES, aim
 from dmc2gym.rendering.scenery import Scenery
 from dmc2gym.rendering.view import CannotDraw, Renderer, View
 
+if TYPE_CHECKING:
+    from dmc2gym.rendering.builtin.renderer import BuiltinRenderer
+
 Flags: TypeAlias = Mapping[str | mujoco.mjtRndFlag, bool]
 SceneCallback: TypeAlias = Callable[[Physics, mujoco.MjvScene], None]
 
 _MAX_SIDE = 4096  # of the built-in renderer's frames
-_ORTHOGRAPHIC = mujoco.mjtProjection.mjPROJ_ORTHOGRAPHIC.value
+# dm_control's own methods, whatever is patched later.
+_render_physics = Physics.render
+_render_camera = Camera.render
+
+
+def without_proxy(physics: Physics) -> Physics:
+    """Composer hands out weak proxies of its physics."""
+    return physics.free.__self__
 
 
 def attach(
     physics: Physics, renderer: str = "auto", scenery: Scenery | None = None
-) -> "PhysicsRender | None":
+) -> "PhysicsRender":
     """Give `physics` a `render` that draws with the built-in renderer, whatever `MUJOCO_GL` says.
 
     dm_control copies and pickles a `Physics` without its attributes, so attach to a copy again.
@@ -34,27 +44,30 @@ def attach(
     Args:
         physics: A `mujoco.Physics` or an `mjcf.Physics`, or Composer's proxy for one.
         renderer: With "auto", OpenGL draws what the built-in renderer can't, after a warning. With
-            "builtin" that is an error. "gl" leaves dm_control's own method, unless there is
+            "builtin" that is an error. With "gl" it is dm_control that draws, unless there is
             scenery. If `DMC2GYM_RENDERER` is set, "auto" means what it says.
         scenery: What colour frames show, as for its env 0.
 
     Returns:
-        The new `physics.render`, or None if that is the class's own method.
+        The new `physics.render`, unless the class has a `render` of its own, which stays.
     """
-    physics = physics.free.__self__  # the object itself, and not a proxy
+    physics = without_proxy(physics)
     name = choice.resolve(renderer)
-    if scenery is None and name != "gl" and type(physics).render is not Physics.render:
-        errors.warn(
-            f"{type(physics).__name__} has a `render` of its own, so the built-in renderer is not "
-            'used for it. With renderer="gl" there is no such warning.'
-        )
-        name = "gl"
-    if scenery is None and name == "gl":
-        if isinstance(vars(physics).get("render"), PhysicsRender):
-            del physics.render
-        return None
     render = PhysicsRender(physics, name, scenery)
-    physics.render = render
+    if scenery is not None or type(physics).render is Physics.render:
+        render.install()
+    elif name != "gl":
+        errors.warn(
+            f"{type(physics).__name__} has a `render` of its own, so the built-in renderer draws "
+            'for it only under dmc2gym.suite.patch(). With renderer="gl" there is no such warning.',
+            errors.SlowPathWarning,
+        )
+    return render
+
+
+def _attached(physics: Physics, renderer: str, scenery: Scenery | None) -> "PhysicsRender":
+    render = PhysicsRender(physics, renderer, scenery)
+    render.install()
     return render
 
 
@@ -63,7 +76,7 @@ class PhysicsRender:
 
     Args:
         physics: What to draw. This doesn't keep it alive.
-        renderer: As for `attach`, but "auto" no longer looks at the variable.
+        renderer: As for `attach`, but resolved.
         scenery: As for `attach`.
     """
 
@@ -72,29 +85,33 @@ class PhysicsRender:
 
     def __init__(self, physics: Physics, renderer: str, scenery: Scenery | None = None) -> None:
         self._name = renderer
-        self._builtin = None if renderer == "gl" else choice.make_builtin(renderer, None)
-        self._gl = GLRenderer()
-        self._renderers: list[Renderer] = [self._gl]
-        if self._builtin is not None:
-            self._renderers.append(self._builtin)
-        self._warnings = FallbackWarnings()
+        self._renderer = choice.make_renderer(renderer, renderer == "gl", num_threads=None)
         self.set_scenery(scenery)
         self._follow(physics)
 
-    def __reduce__(self) -> tuple[type["PhysicsRender"], tuple[Physics, str, Scenery | None]]:
+    def __reduce__(self) -> tuple[Callable[..., "PhysicsRender"], tuple[object, ...]]:
         """A copy draws the copy of the physics, and starts with nothing cached."""
-        return PhysicsRender, (self._handle.physics(), self._name, self._scenery)
+        return _attached, (self._handle.physics(), self._name, self._scenery)
+
+    def install(self) -> None:
+        """Become the physics' `render`, and keep it from starting OpenGL for nothing."""
+        physics = self._handle.physics()
+        physics.render = self
+        physics._make_rendering_contexts = self.defer_contexts
+
+    def defer_contexts(self) -> None:
+        """What the physics does in place of opening its OpenGL contexts."""
+        get_physics = self._current_handle().physics
+        get_physics()._contexts = deferred_contexts.make(get_physics, self._renderer.check_textures)
 
     def set_scenery(self, scenery: Scenery | None) -> None:
         """Show that of its env 0 from now on. None brings back the model's own looks."""
         self._scenery = scenery
-        for renderer in self._renderers:
-            renderer.set_scenery(scenery)
+        self._renderer.set_scenery(scenery)
 
     def check_textures(self) -> None:
         """See `Renderer.check_textures`. The first frame after a reset does this by itself."""
-        for renderer in self._renderers:
-            renderer.check_textures()
+        self._renderer.check_textures()
 
     def __call__(
         self,
@@ -109,39 +126,85 @@ class PhysicsRender:
         scene_callback: SceneCallback | None = None,
     ) -> Array:
         """See dm_control's `Physics.render`."""
-        physics = self._current_physics()
-        model = physics.model.ptr
-        data = physics.data.ptr
+        physics = self._physics_to_draw()
+        if self._is_left_to_dm_control():
+            arguments = (overlays, depth, segmentation, scene_option, render_flag_overrides)
+            return _render_physics(physics, height, width, camera_id, *arguments, scene_callback)
+
         camera = _checked_camera(physics, height, width, camera_id)
         mode = _checked_mode(overlays, depth, segmentation, render_flag_overrides)
         view = View(operator.index(height), operator.index(width), camera, mode)
-        if view.height <= 0 or view.width <= 0:
-            return view.empty_frames(1)[0]  # which refuses a negative side as dm_control does
-
         mjv_scene = None
         if scene_option is not None or render_flag_overrides or scene_callback:
             mjv_scene = self._make_scene(
                 physics, camera, scene_option, render_flag_overrides, scene_callback
             )
+        # Looking through a scene for labels is slow, so it is done only where there may be some.
+        is_custom = bool(scene_callback or (scene_option is not None and scene_option.label))
+        return self._draw(physics, view, mjv_scene, overlays, is_custom)
 
-        if self._builtin is not None:
-            try:
-                _check_extras(view, overlays, scene_option, mjv_scene if scene_callback else None)
-                frame = self._builtin.render_one(model, data, view, mjv_scene)
-            except CannotDraw as error:
-                if self._name == "builtin":
-                    raise
-                self._warnings.note(error.feature)
-            else:
-                return _as_dm_controls_depths(frame, model, camera) if depth else frame
+    def through(
+        self,
+        camera: Camera,
+        overlays: Sequence[Overlay] = (),
+        depth: bool = False,
+        segmentation: bool = False,
+        scene_option: wrapper.MjvOption | None = None,
+        render_flag_overrides: Flags | None = None,
+    ) -> Array:
+        """dm_control's `Camera.render`, for a camera of this physics."""
+        physics = self._physics_to_draw()
+        if self._is_left_to_dm_control():
+            arguments = (overlays, depth, segmentation, scene_option, render_flag_overrides)
+            return _render_camera(camera, *arguments)
 
-        # dm_control's method knows no scenery, and would call the callback a second time.
-        if self._scenery is not None or scene_callback:
-            return self._gl.render_one(model, data, view, mjv_scene, overlays)
-        arguments = (overlays, depth, segmentation, scene_option, render_flag_overrides)
-        return Physics.render(physics, height, width, camera_id, *arguments)
+        mode = _checked_mode(overlays, depth, segmentation, render_flag_overrides)
+        lens = camera._render_camera
+        index = lens.fixedcamid if lens.type == mujoco.mjtCamera.mjCAMERA_FIXED else -1
+        view = View(operator.index(camera.height), operator.index(camera.width), index, mode)
+        camera.update(scene_option)
+        if camera._scene_callback:
+            camera._scene_callback(camera._physics, camera.scene)
+        with camera.scene.override_flags(render_flag_overrides):
+            return self._draw(physics, view, camera.scene, overlays, is_custom=True)
 
-    def _current_physics(self) -> Physics:
+    def _is_left_to_dm_control(self) -> bool:
+        return self._name == "gl" and self._scenery is None
+
+    def _draw(
+        self,
+        physics: Physics,
+        view: View,
+        mjv_scene: wrapper.MjvScene | None,
+        overlays: Sequence[Overlay],
+        is_custom: bool,
+    ) -> Array:
+        if view.height <= 0 or view.width <= 0:
+            return view.empty_frames(1)[0]  # which refuses a negative side as dm_control does
+        model = physics.model.ptr
+        data = physics.data.ptr
+
+        def draw_with(renderer: Renderer) -> Array:
+            if isinstance(renderer, GLRenderer):
+                return renderer.render_one(model, data, view, mjv_scene, overlays)
+            _check_extras(view, overlays, mjv_scene if is_custom else None)
+            frame = cast("BuiltinRenderer", renderer).render_one(model, data, view, mjv_scene)
+            is_depth = view.mode == "depth_array"
+            return _as_dm_controls_depths(frame, model, view.camera) if is_depth else frame
+
+        if isinstance(self._renderer, FallbackRenderer):
+            return self._renderer.attempt(draw_with)
+        return draw_with(self._renderer)
+
+    def _physics_to_draw(self) -> Physics:
+        physics = self._current_handle().physics()
+        time = physics.data.ptr.time
+        if time < self._time:
+            self.check_textures()
+        self._time = time
+        return physics
+
+    def _current_handle(self) -> PhysicsHandle:
         physics = self._handle.physics()
         try:
             data = physics.data
@@ -149,24 +212,13 @@ class PhysicsRender:
             raise AttributeError("This Physics has been freed, so it can't render.") from None
         if not self._handle.has(data):
             self._follow(physics)
-
-        time = data.ptr.time
-        if time < self._time:
-            self.check_textures()
-        self._time = time
-        return physics
+        return self._handle
 
     def _follow(self, physics: Physics) -> None:
         """Take up the model and data that it has now."""
-        renderers = self._renderers
-
-        def free_caches() -> None:
-            for renderer in renderers:
-                renderer.close()
-
         self._time = 0.0
         self._reused: tuple[wrapper.MjvScene, Array] | None = None  # with its first flags
-        self._handle = PhysicsHandle(physics, free_caches)
+        self._handle = PhysicsHandle(physics, on_data_freed=self._renderer.close)
 
     def _make_scene(
         self,
@@ -213,7 +265,7 @@ def _checked_camera(physics: Physics, height: int, width: int, camera_id: int | 
     camera = physics.model.name2id(camera_id, "camera") if isinstance(camera_id, str) else camera_id
     fits = width <= limits.offwidth and height <= limits.offheight
     if not (fits and -1 <= camera < model.ncam):
-        Physics.render(physics, height, width, camera_id)  # it raises before it needs OpenGL
+        Camera(physics, height, width, camera_id)  # it raises before it needs OpenGL
     return operator.index(camera)
 
 
@@ -235,18 +287,13 @@ def _checked_mode(
 
 
 def _check_extras(
-    view: View,
-    overlays: Sequence[Overlay],
-    option: wrapper.MjvOption | None,
-    edited_scene: wrapper.MjvScene | None,
+    view: View, overlays: Sequence[Overlay], edited_scene: wrapper.MjvScene | None
 ) -> None:
-    """Raise `CannotDraw` for what only this method can ask for, and only OpenGL can draw."""
+    """Raise `CannotDraw` for what only these methods can ask for, and only OpenGL can draw."""
     if overlays:
         raise CannotDraw("text overlays")
     if view.height > _MAX_SIDE or view.width > _MAX_SIDE:
         raise CannotDraw(f"a frame over {_MAX_SIDE} pixels a side")
-    if option is not None and option.label:
-        raise CannotDraw("labels")
     if edited_scene is None:
         return
     if any(geom.label for geom in edited_scene.geoms):
@@ -257,12 +304,17 @@ def _check_extras(
 
 def _as_dm_controls_depths(metres: Array, model: MjModel, camera: int) -> Array:
     """dm_control reads an orthographic camera's depth buffer as if it had perspective."""
-    if camera < 0:
-        is_orthographic = model.vis.global_.orthographic
-    else:
-        is_orthographic = model.cam_projection[camera] == _ORTHOGRAPHIC
-    if not is_orthographic:
+    if not _is_orthographic(model, camera):
         return metres
     near = model.vis.map.znear * model.stat.extent
     far = model.vis.map.zfar * model.stat.extent
     return (near * far / (far + near - metres.astype(float))).astype(np.float32)
+
+
+def _is_orthographic(model: MjModel, camera: int) -> bool:
+    """Early releases of MuJoCo have no such cameras, and later ones have renamed the field."""
+    if camera < 0:
+        return bool(getattr(model.vis.global_, "orthographic", False))
+    if hasattr(model, "cam_projection"):
+        return model.cam_projection[camera] == mujoco.mjtProjection.mjPROJ_ORTHOGRAPHIC.value
+    return hasattr(model, "cam_orthographic") and bool(model.cam_orthographic[camera])

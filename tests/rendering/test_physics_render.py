@@ -13,7 +13,9 @@ from dm_control import manipulation
 from dm_control.locomotion.examples import basic_cmu_2019, basic_rodent_2020
 from dm_control.mujoco import TextOverlay
 
+from dmc2gym import SlowPathWarning
 from dmc2gym.host.libraries import Physics, mujoco, wrapper
+from dmc2gym.rendering import physics_render
 from dmc2gym.rendering.physics_render import PhysicsRender, attach
 from tests.rendering.scenes import (
     FISHEYE,
@@ -120,7 +122,7 @@ def test_without_culling_the_inside_of_a_geom_shows(room):
     ],
 )
 def test_the_rest_goes_to_opengl_with_one_warning(physics, keywords, words):
-    with pytest.warns(UserWarning, match=f"can't draw .*{words}"):
+    with pytest.warns(SlowPathWarning, match=f"can't draw .*{words}"):
         physics.render(*SIZE, **keywords)
     assert_same(physics.render(*SIZE, **keywords), Physics.render(physics, *SIZE, **keywords))
 
@@ -157,8 +159,9 @@ def test_the_argument_and_then_the_variable_choose(monkeypatch):
     assert physics.render(*SIZE).any()
     with pytest.raises(ValueError, match="can't draw a fisheye camera"):
         physics.render(*SIZE, 0)
-    assert attach(physics) is None
-    assert physics.render.__func__ is Physics.render
+    attach(physics)
+    monkeypatch.setattr(physics_render, "_render_physics", lambda *arguments: "dm_control's")
+    assert physics.render() == "dm_control's"
 
 
 def test_a_subclasss_own_render_is_left_with_a_warning():
@@ -203,9 +206,10 @@ def test_it_keeps_nothing_alive_and_fails_cleanly_once_freed():
     gc.disable()
     try:
         physics = make_physics(BODY)
-        render = attach(physics)
+        render = attach(physics, "builtin")
         render(*SIZE)
-        converter = weakref.ref(render._builtin._converters.values()[0])
+        assert physics.contexts
+        converter = weakref.ref(render._renderer._converters.values()[0])
         physics.free()
         assert converter() is None
         with pytest.raises(AttributeError, match="has been freed"):

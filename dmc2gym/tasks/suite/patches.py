@@ -14,6 +14,7 @@ from dmc2gym.tasks.suite import review
 Definition = type | types.ModuleType
 
 _CONTEXTLIB_FILE = contextlib.contextmanager.__code__.co_filename
+_DRAWING = ("render", "_make_rendering_contexts")  # no step draws, so these may be replaced
 
 
 def is_entry_patched(domain_name: str, task_name: str) -> bool:
@@ -154,7 +155,7 @@ def _is_domain(module_name: str) -> bool:
 def _find_on_instances(instances: Iterable[object]) -> str | None:
     for instance in instances:
         for name in vars(instance):
-            if name != "render" and callable(getattr(type(instance), name, None)):  # no step draws
+            if name not in _DRAWING and callable(getattr(type(instance), name, None)):
                 return f"{name} was replaced on its {type(instance).__name__}"
     return None
 
@@ -162,7 +163,7 @@ def _find_on_instances(instances: Iterable[object]) -> str | None:
 def _find_in_definitions(definitions: Iterable[Definition]) -> str | None:
     for owner in definitions:
         for name, member in vars(owner).items():
-            if not _is_own(owner, name, member):
+            if name not in _DRAWING and not _is_own(owner, name, member):
                 return f"{owner.__name__}.{name} was replaced"
     return None
 
