@@ -8,9 +8,12 @@ from typing_extensions import Self
 
 from dmc2gym.common.arrays import Array
 from dmc2gym.common.files import Format, PathLike
+from dmc2gym.host import resources
 
-FORMAT = Format("snapshot", 2)
+FORMAT = Format("snapshot", 3)
 POOL_PLACE = "pool_place"  # the array with each env's place in a pool's queue
+
+_LENGTH_BYTES = 8
 
 
 class Snapshot:
@@ -69,9 +72,9 @@ class Snapshot:
             The snapshot, for `restore`.
 
         Raises:
-            ValueError: The file is cut off, damaged, or of a later release's format.
+            ValueError: The file is cut off, damaged, too large, or of a later release's format.
         """
-        header, arrays = FORMAT.load_arrays(path)
+        header, arrays = FORMAT.load_arrays(path, max_bytes=resources.usable_memory() / 2)
         if "task" not in header or "physics" not in arrays:
             raise FORMAT.damaged(path)
         row_counts = {len(array) if array.ndim else 0 for array in arrays.values()}
@@ -110,6 +113,12 @@ def take_row(arrays: dict[str, Array], row: int) -> dict[str, Array]:
 
 def join_rows(rows: Sequence[dict[str, Array]]) -> dict[str, Array]:
     """The inverse of `take_row`."""
+    for name in section(rows[0], "bytes"):
+        key = f"bytes/{name}"
+        width = max(each[key].size for each in rows)
+        rows = [
+            each | {key: np.pad(each[key], ((0, 0), (0, width - each[key].size)))} for each in rows
+        ]
     first, *others = ({(name, array.shape) for name, array in each.items()} for each in rows)
     for other in others:
         if other != first:
@@ -119,6 +128,18 @@ def join_rows(rows: Sequence[dict[str, Array]]) -> dict[str, Array]:
                 "one snapshot can't hold them all. Set each attribute of the task in every reset."
             )
     return {name: np.concatenate([each[name] for each in rows]) for name in rows[0]}
+
+
+def from_bytes(name: str, content: bytes) -> dict[str, Array]:
+    """One env's row. Its length comes first, since rows are padded to the longest."""
+    row = len(content).to_bytes(_LENGTH_BYTES, "little") + content
+    return {f"bytes/{name}": np.frombuffer(row, np.uint8)[None]}
+
+
+def to_bytes(arrays: dict[str, Array], name: str) -> list[bytes]:
+    """Each env's content, or an empty list if the snapshot has no such array."""
+    rows = [row.tobytes() for row in arrays.get(f"bytes/{name}", ())]
+    return [row[_LENGTH_BYTES:][: int.from_bytes(row[:_LENGTH_BYTES], "little")] for row in rows]
 
 
 def as_section(name: str, arrays: dict[str, Array]) -> dict[str, Array]:

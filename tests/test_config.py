@@ -88,4 +88,4 @@ def test_presets(preset, task, skip, shape, camera):
 def test_explicit_options_win_over_a_preset_even_at_their_defaults():
     env = dmc2gym.make("quadruped-walk", preset="tdmpc2", frame_skip=1, height=84, camera_id=0)
     assert (env._frame_skip, env.observation_space.shape, env._camera_id) == (1, (9, 84, 64), 0)
-    assert dmc2gym.make("cup-catch", preset="drq", from_pixels=False).reset().shape == (24,)
+    assert dmc2gym.make("cup-catch", preset="drq", from_pixels=False).reset().shape == (8,)

@@ -1,8 +1,10 @@
 """Snapshot files."""
 
+import collections
 import json
 import os
 import re
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -39,10 +41,26 @@ def test_each_format_opens_whole(version):
     np.testing.assert_allclose(env.reset(), expected["next_first"], atol=1e-6)
 
 
+def test_format_3_holds_a_tasks_queue_and_poses():
+    env = dmc2gym.make("reacher", "easy")
+    env.restore(Snapshot.load(FIXTURES / "snapshot-3.npz"))
+    assert env.task.queue == collections.deque([1, "two"]) and env.task.queue.maxlen == 3
+    assert env.physics.named.model.geom_pos["target", "x"] == 0.125  # edited since the last step
+    assert env.physics.named.data.geom_xpos["target", "x"] != 0.125
+
+
+def test_a_zip_bomb_is_refused_unopened():
+    with zipfile.ZipFile("bomb.npz", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("physics.npy", b"")
+        archive.infolist()[0].file_size = 2**30
+    with pytest.raises(ValueError, match="unpacks to 1024 MiB"):
+        Snapshot.load("bomb.npz")
+
+
 def test_a_walker_is_small_and_holds_no_pickle(saved):
     assert saved.stat().st_size <= 20_000
     with np.load(saved, allow_pickle=False) as archive:
-        assert json.loads(archive["header"].item())["version"] == 2
+        assert json.loads(archive["header"].item())["version"] == 3
         assert all(archive[name].dtype != object for name in archive)
 
 
@@ -66,9 +84,9 @@ def test_a_foreign_archive_and_a_later_format_are_refused():
     with pytest.raises(ValueError, match="not a snapshot"):
         Snapshot.load("foreign.npz")
     np.savez(
-        "later.npz", header=json.dumps({"format": "dmc2gym-snapshot", "version": 3, "task": ""})
+        "later.npz", header=json.dumps({"format": "dmc2gym-snapshot", "version": 4, "task": ""})
     )
-    with pytest.raises(ValueError, match=r"format 3\. Upgrade dmc2gym"):
+    with pytest.raises(ValueError, match=r"format 4\. Upgrade dmc2gym"):
         Snapshot.load("later.npz")
 
 

@@ -29,10 +29,6 @@ class _Finding(NamedTuple):
     detail: str
     fix: str | None = None
 
-    def as_json(self) -> dict[str, str | None]:
-        # Users' scripts read the fix under the key "mend".
-        return {"name": self.name, "status": self.status, "detail": self.detail, "mend": self.fix}
-
 
 @click.command("doctor")
 @flags.as_json
@@ -47,7 +43,7 @@ def command(context: click.Context, as_json: bool) -> None:
     installed = {"dmc2gym": VERSION, "python": platform.python_version()}
     installed |= {name: versions.installed(name) for name in _LIBRARIES}
     if as_json:
-        checks = [finding.as_json() for finding in findings]
+        checks = [finding._asdict() for finding in findings]
         output.show_json({"versions": installed, "checks": checks})
     else:
         output.show(", ".join(f"{name} {version}" for name, version in installed.items()))

@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import json
+import math
 import os
 import secrets
 import shutil
@@ -27,6 +28,9 @@ _ZIP_END_MARK = b"PK\x05\x06"
 _ZIP_END_MAX_BYTES = 22 + 0xFFFF
 _ZIP_COUNT = slice(10, 12)  # of that record
 _ZIP_MAX_COUNT = 0xFFFF
+# An archive may unpack to the larger of these. It takes nearly all zeros to reach the second.
+_HARMLESS_BYTES = 2**28
+_MAX_EXPANSION = 500  # times its own size
 
 
 def as_path(value: object, name: str) -> Path:
@@ -192,12 +196,26 @@ class Format(NamedTuple):
         with replacing(destination, self.kind) as file:
             np.savez_compressed(file, header=header_text, **arrays)  # type: ignore[arg-type]
 
-    def load_arrays(self, path: PathLike) -> tuple[Header, dict[str, Array]]:
-        """Read the header and arrays that `save_arrays` wrote. Nothing is run or unpickled."""
+    def load_arrays(
+        self, path: PathLike, max_bytes: float = math.inf
+    ) -> tuple[Header, dict[str, Array]]:
+        """Read the header and arrays that `save_arrays` wrote. Nothing is run or unpickled.
+
+        A file whose arrays take over `max_bytes` is refused before any is unpacked.
+        """
         source = as_path(path, f"{self.kind}'s file")
-        with source.open("rb") as file, self.reading(path):  # a missing file isn't damaged
-            arrays = _read_archive(file)
-            header = json.loads(arrays.pop("header").item())
+        limit = min(max_bytes, max(_HARMLESS_BYTES, _MAX_EXPANSION * source.stat().st_size))
+        with source.open("rb") as file:  # a missing file isn't damaged
+            with self.reading(path), zipfile.ZipFile(file) as archive:
+                size = sum(member.file_size for member in archive.infolist())
+            if size > limit:
+                raise ValueError(
+                    f"{path} is cut off, damaged or too large: it unpacks to {size / 2**20:.0f} "
+                    f"MiB, and the limit for this {self.kind} is {limit / 2**20:.0f} MiB."
+                )
+            with self.reading(path):
+                arrays = _read_archive(file)
+                header = json.loads(arrays.pop("header").item())
         self.check(header, path)
         with self.reading(path):
             names = set(header["arrays"] if header["version"] > 1 else arrays)

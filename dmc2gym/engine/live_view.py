@@ -1,6 +1,5 @@
 """Showing a single env in a window as it runs."""
 
-from dmc2gym.common import errors
 from dmc2gym.engine.engine import Engine
 from dmc2gym.rendering.window import Window
 
@@ -10,7 +9,9 @@ class LiveView:
 
     def __init__(self, engine: Engine) -> None:
         if engine.varier is not None and engine.varier.scenery() is not None:
-            errors.warn("A window can't show the variations' pictures. Record a video to see them.")
+            raise ValueError(
+                "A window can't show the variations' pictures. Record a video instead."
+            )
         self._engine = engine
         self._window = Window(engine.config.name, seconds_per_frame=1 / engine.frames_per_second)
 

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dmc2gym.common import checks
+from dmc2gym.common import checks, seeds
 from dmc2gym.common.arrays import ALL_ROWS, Array, Observation
 from dmc2gym.engine.engine import Engine
 from dmc2gym.engine.live_view import LiveView
@@ -32,7 +32,9 @@ class SingleEngine(Engine):
         self._sound_state = np.zeros(0)  # the latest from before any divergence
         simulator.on_step_count_written = self.clock.follow
         simulator.on_step_limit_written = self.clock.set_length
+        self._left_generator: tuple[object, bytes] | None = None
         self._live_view: LiveView | None = None
+        self._leave_generator()
         if config.render_mode == "human":
             self._live_view = LiveView(self)
             self.listeners.append(self._live_view)
@@ -42,9 +44,20 @@ class SingleEngine(Engine):
         listeners = [listener for listener in self.listeners if listener is not self._live_view]
         return vars(self) | {"_live_view": None, "listeners": listeners}
 
+    def seed(self, row: int, seed: int | None) -> None:
+        if self.simulator.task.reloads_for_seed and self.clock.started.item():
+            self.clock.abort(ALL_ROWS)  # the episode goes with the model that it runs on
+        if self.simulator.task.reloads_for_seed and self.varier is not None:
+            self.varier.take_back(ALL_ROWS)  # or its draw would be kept, as the user's edits are
+        super().seed(row, seed)
+        self._leave_generator()
+
     def reset_one(self, seed: object) -> Observation:
         """Start an episode, with a seed as the user gave it, and return its observation."""
-        self.reset(ALL_ROWS, [checks.seed(seed)])
+        seed = checks.seed(seed)
+        self._follow_generator()
+        self.reset(ALL_ROWS, [seed])
+        self._leave_generator()
         self._sound_state = self.simulator.observe_one()
         return self.observations.read_one()
 
@@ -111,6 +124,7 @@ class SingleEngine(Engine):
 
     def save(self) -> dict[str, Array]:
         self.simulator.notice_patches()
+        self._follow_generator()
         arrays = super().save()
         if self.clock.diverged.item():
             arrays["observation"] = np.array([self._sound_state], np.float64)
@@ -121,6 +135,7 @@ class SingleEngine(Engine):
 
         def take_up() -> None:
             load_engine()
+            self._leave_generator()
             self._sound_state = arrays["observation"][0]
 
         return take_up
@@ -152,3 +167,19 @@ class SingleEngine(Engine):
         if self._live_view is not None:
             self._live_view.close()
         super().close()
+
+    def _follow_generator(self) -> None:
+        """A generator that the user has replaced or reseeded seeds the variations too."""
+        generator = self.simulator.generator
+        if self.varier is None or generator is None or self._left_generator is None:
+            return
+        left, left_state = self._left_generator
+        seed = seeds.seed_of(generator)
+        if generator is not left or (seed is not None and seeds.state_of(generator) != left_state):
+            self.varier.seed(0, seeds.state_of(generator) if seed is None else seed)
+            self._leave_generator()
+
+    def _leave_generator(self) -> None:
+        generator = self.simulator.generator
+        if self.varier is not None and generator is not None:
+            self._left_generator = (generator, seeds.state_of(generator))

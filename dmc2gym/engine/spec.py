@@ -5,7 +5,6 @@ import math
 
 from gymnasium.envs.registration import EnvSpec
 
-from dmc2gym.common import errors
 from dmc2gym.options import length
 from dmc2gym.options.config import Config
 from dmc2gym.tasks import names, registry
@@ -62,8 +61,8 @@ def warn_of_old_limit(spec: EnvSpec, max_episode_steps: int | None) -> None:
     """
     old_limit = getattr(spec.entry_point, "max_episode_steps", None)
     if old_limit is not None and old_limit < (max_episode_steps or old_limit + 1):
-        errors.warn(
+        raise ValueError(
             f"The options now give episodes of {max_episode_steps or 'endless'} steps, but "
-            f"Gymnasium ends them at the old spec's {old_limit}, unless you have also given it "
-            "max_episode_steps. -1 lifts that limit."
+            f"Gymnasium would end them at the old spec's {old_limit}. Make the env from the id "
+            f"{spec.id!r}, with all its options."
         )

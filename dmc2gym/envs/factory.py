@@ -11,6 +11,7 @@ from dmc2gym.common import checks, gymnasium_vector
 from dmc2gym.common.gymnasium_vector import AutoresetMode
 from dmc2gym.options.config import Config, Options
 from dmc2gym.tasks import loaders
+from dmc2gym.tasks.sizes import Sizes
 
 if TYPE_CHECKING:
     from dmc2gym.envs.gymnasium_env import GymnasiumEnv
@@ -177,7 +178,8 @@ def from_dm_env(env: "Environment", **options: Unpack[Options]) -> "GymnasiumEnv
 
     Args:
         env: A task of your own, or one from `dm_control.manipulation` or `locomotion`.
-        **options: Those of `make`, but for `task_kwargs` and `environment_kwargs`.
+        **options: Those of `make`, but for `task_kwargs` and `environment_kwargs`. `dtype` is
+            "auto" by default, so that the images of a dict stay uint8.
 
     Returns:
         A `gymnasium.Env`, whose `reset(seed=s)` reseeds the generator of `env`.
@@ -201,8 +203,14 @@ def from_dm_env(env: "Environment", **options: Unpack[Options]) -> "GymnasiumEnv
         if name in options:
             raise TypeError(f"{name} has no meaning here: the environment is already built.")
     env = loaders.without_engine(env)
-    options = {"episode_length": None, **options}
+    options = {"episode_length": None, "dtype": "auto", **options}
     config = Config.for_task("custom", type(env.task).__name__, **options)
+    is_sized = options.get("height") or options.get("width")
+    if is_sized and not (config.pictures or config.render_mode) and Sizes.measure(env).images:
+        raise ValueError(
+            "height and width can't reach a camera of an environment that is already built. Size "
+            "it there, or give obs_type='pixels'."
+        )
     if config.visualize_reward:
         loaders.colour_by_reward(env)
     own_limit = getattr(env, "_step_limit", math.inf)

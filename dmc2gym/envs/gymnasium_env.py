@@ -98,11 +98,16 @@ class GymnasiumEnv(BaseEnv[UserObservation], gymnasium.Env[UserObservation, Arra
 
         Args:
             seed: Restarts the task's random stream. Without one, the stream goes on.
-            options: Part of Gymnasium's API. A single env has none.
+            options: Part of Gymnasium's API. A single env has none, and refuses any.
 
         Returns:
             The first observation, and an info with the same keys as a step's.
         """
+        if options:
+            raise ValueError(
+                f"reset takes no options, got {options!r}. Set the attributes of "
+                "env.unwrapped.task, or edit env.unwrapped.physics."
+            )
         with self._engine.lock:
             obs = self._engine.reset_one(seed)
             super().reset(seed=checks.seed(seed))

@@ -221,7 +221,10 @@ class Config:
         """The inverse of `options`, for what the file `source` held. It imports nothing."""
         others = dict(options)
         pair = registry.resolve_stored(others.pop("domain_name"), others.pop("task_name"), source)
-        return cls.for_task(*pair, **others)
+        config = cls.for_task(*pair, **others)
+        if config._own_image_sides():  # which had the size in task_kwargs, or else the task's own
+            return cls.for_task(*pair, **others | {"height": None, "width": None})
+        return config
 
     @classmethod
     def for_batch(
@@ -256,8 +259,10 @@ class Config:
         body = names.without_collection(domain_name)
         option.merge(given, body)
         preset = preset_options(given.pop("preset", None), body, task_name)
+        if given.get("obs_type") in ("state", "dict"):  # the papers stack only pictures
+            preset.pop("frame_stack", None)
         defaults: dict[str, Any] = registry.default_options(domain_name, task_name) | preset
-        config = cls(domain_name, task_name, **defaults | given)
+        config = cls(domain_name, task_name, **defaults | given)._with_images_sized(given)
         if config.visualize_reward and config.has_pixels:
             raise ValueError(
                 "visualize_reward=True would leak the reward into pixel observations. "
@@ -294,6 +299,25 @@ class Config:
     def float_type(self) -> str:
         """Of floating-point observations. With "auto", the others keep their own types."""
         return "float32" if self.dtype == "auto" else self.dtype
+
+    def _own_image_sides(self) -> dict[str, int]:
+        """Of the images that the task takes itself, if those are the only pictures observed."""
+        sizes = registry.sizes_with_images(self.domain_name, self.task_name)
+        if sizes is None or self.pictures:
+            return {}
+        height, width, _ = sizes.observations[sizes.images[0]][-3:]
+        return {"height": height, "width": width}
+
+    def _with_images_sized(self, given: Mapping[str, Any]) -> Self:
+        """Such a task is told `height` and `width` through its `task_kwargs`."""
+        config = self
+        for side, own in self._own_image_sides().items():
+            pixels = checks.side(side, given.get(side, self.task_kwargs.get(side, own)))
+            task_kwargs = {key: each for key, each in config.task_kwargs.items() if key != side}
+            task_kwargs |= {} if pixels == own else {side: pixels}
+            changes: dict[str, Any] = {side: pixels, "task_kwargs": task_kwargs}
+            config = dataclasses.replace(config, **changes)
+        return config
 
     def options(self) -> dict[str, Any]:
         """All that decides an episode but its seed, for storing as JSON."""
@@ -366,6 +390,6 @@ def _merge_task_kwargs(given: dict[str, Any]) -> None:
         given["time_limit"] = min(limit, given.get("time_limit", math.inf))
     if "environment_kwargs" in task_kwargs:
         inner = _keywords("environment_kwargs", task_kwargs.pop("environment_kwargs"))
-        given["environment_kwargs"] = given.get("environment_kwargs") or inner
+        given["environment_kwargs"] = inner | given.get("environment_kwargs", {})
     if "random" in task_kwargs and not isinstance(task_kwargs["random"], np.random.RandomState):
         given["seed"] = checks.seed(task_kwargs.pop("random"))

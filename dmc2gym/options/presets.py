@@ -45,10 +45,3 @@ def preset_options(preset: Preset | None, domain_name: str, task_name: str) -> d
         "channels_first": protocol.channels_first,
         "camera_id": _QUADRUPED_CAMERA if domain_name == "quadruped" else 0,
     }
-
-
-def former_frame_skip(preset: object, domain_name: str, task_name: str) -> int | None:
-    """The frame skip that earlier releases gave `preset` on this task, if it was another."""
-    if preset == "drq" and (domain_name, task_name) in _DRQ_AS_DREAMER:
-        return _PLANET_FRAME_SKIP[domain_name]
-    return None

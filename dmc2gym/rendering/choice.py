@@ -77,6 +77,6 @@ def make_builtin(name: str, num_threads: int | None) -> "BuiltinRenderer | None"
         )
         if name == "builtin":
             raise ImportError(f'{problem}, or use renderer="gl".') from error
-        errors.warn(f"{problem}. Using OpenGL instead.")
+        errors.warn(f"{problem}. Using OpenGL instead.", errors.SlowPathWarning)
         return None
     return BuiltinRenderer(num_threads)

@@ -33,12 +33,17 @@ def load(task: Task, config: Config, seed: int | None) -> Environment:
     return env
 
 
-def generator_of(env: Environment) -> np.random.RandomState:
-    """The generator that `env` draws its episodes from; a spare one if it has none."""
+def own_generator(env: Environment) -> np.random.RandomState | None:
+    """The generator that `env` draws its episodes from."""
     for random in (getattr(env, "random_state", None), getattr(env.task, "random", None)):
         if isinstance(random, np.random.RandomState):
             return random
-    return np.random.RandomState(0)
+    return None
+
+
+def generator_of(env: Environment) -> np.random.RandomState:
+    """`own_generator`, or a spare one if it has none."""
+    return own_generator(env) or np.random.RandomState(0)
 
 
 def reseed(task: Task, model: MjModel, random: np.random.RandomState, seed: int | None) -> None:

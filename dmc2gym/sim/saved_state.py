@@ -1,5 +1,6 @@
 """What the snapshots of all three simulators have in common."""
 
+import json
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +11,10 @@ from dmc2gym.host.libraries import MjModel, mujoco
 from dmc2gym.sim.model import model_fields
 
 STATE = mujoco.mjtState.mjSTATE_INTEGRATION.value  # all that the next physics step depends on
+
+# The names of the bytes that only live envs save and take up.
+WHOLE_DATA = "data"
+ATTRIBUTES = "attributes"
 
 _KEY_WORDS = 624  # of the Mersenne Twister
 
@@ -27,8 +32,10 @@ def load_generators(generators: Sequence[np.random.RandomState], arrays: dict[st
         generator.set_state(("MT19937", key.tolist(), int(position), int(has_normal), normal))
 
 
-def check_against(model: MjModel, arrays: dict[str, Array]) -> None:
+def check_against(model: MjModel, arrays: dict[str, Array], is_live: bool = False) -> None:
     """Refuse a snapshot whose physics, generators or model fields don't fit `model`."""
+    if not is_live:
+        _check_suits_a_batch(arrays)
     snapshot.require(arrays, "physics", (mujoco.mj_stateSize(model, STATE),))
     snapshot.require(arrays, "sensors", (model.nsensordata,))
     _check_generators(arrays)
@@ -47,6 +54,16 @@ def shared_parts_error(names: Sequence[str]) -> ValueError:
         f"This snapshot changes {', '.join(names)}, which the envs of a batch share. "
         "Restore it into a single env."
     )
+
+
+def _check_suits_a_batch(arrays: dict[str, Array]) -> None:
+    if any(snapshot.to_bytes(arrays, WHOLE_DATA)):
+        raise ValueError(
+            "This snapshot was taken after an edit that had yet to take full effect, so a batch "
+            "would go on otherwise. Call physics.forward() before taking it."
+        )
+    for saved in set(snapshot.to_bytes(arrays, ATTRIBUTES)) - {b"{}"}:
+        raise shared_parts_error(list(json.loads(saved)))
 
 
 def _check_generators(arrays: dict[str, Array]) -> None:

@@ -14,7 +14,9 @@ from dmc2gym.host import libraries  # noqa: F401 - first, so that dm_control com
 
 # isort: split
 from dm_control import composer, manipulation, mjcf
+from dm_control.composer.observation import observable
 
+from dmc2gym.common import checks
 from dmc2gym.rendering import choice, physics_render
 from dmc2gym.sim import loading
 from dmc2gym.sim.forms import probing
@@ -24,6 +26,7 @@ Builder = Callable[[Seed, str], composer.Environment]  # from a seed and a rende
 
 # Its `cmu_2020_tracking` is left out, since that downloads motion capture data.
 _LOCOMOTION_MODULES = ("basic_cmu_2019", "basic_rodent_2020")
+_SIDES = ("height", "width")  # the task_kwargs that size a task's own cameras
 
 
 class _Physics(mjcf.Physics):
@@ -93,7 +96,7 @@ def load_task(
     renderer: str,
 ) -> composer.Environment:
     """The `Task.load` of these collections."""
-    if unused := [*task_kwargs.keys() - {"random"}, *environment_kwargs]:
+    if unused := [*task_kwargs.keys() - {"random", *_SIDES}, *environment_kwargs]:
         raise TypeError(
             f"A {collection} task takes no task_kwargs or environment_kwargs: {unused}."
         )
@@ -106,6 +109,7 @@ def load_task(
     with probing.sparing_global_generator():
         np.random.set_state(random.get_state())  # some draw from it as they are built
         env = builders(collection)[task_name](random, renderer)
+    _size_cameras(env, {side: task_kwargs[side] for side in _SIDES if side in task_kwargs})
     env._step_limit = _steps_until_time_limit(env)
     env._time_limit = math.inf  # the engine ends episodes
     return env
@@ -123,6 +127,17 @@ def _build_locomotion(
     """Run a copy of dm_control's function that finds our `Environment`, and leave its module be."""
     names = example.__globals__ | {"composer": stand_in(renderer)}
     return types.FunctionType(example.__code__, names)(seed)
+
+
+def _size_cameras(env: composer.Environment, sides: dict[str, Seed]) -> None:
+    if not sides:
+        return
+    for each in env.task.observables.values():
+        if isinstance(each, observable.MJCFCamera):
+            for side, pixels in sides.items():
+                setattr(each, side, checks.side(side, pixels))
+    # This makes buffers of the new size. Any noise that it draws must not be the episodes'.
+    env._observation_updater.reset(env._physics_proxy, np.random.RandomState(0))
 
 
 def _steps_until_time_limit(env: composer.Environment) -> float:

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dmc2gym.common import checks
-from dmc2gym.common.arrays import Array
+from dmc2gym.common.arrays import ALL_ROWS, Array
 from dmc2gym.engine.base_env import BaseEnv
 from dmc2gym.engine.single import SingleEngine, SingleStep
-from dmc2gym.host.libraries import Environment
+from dmc2gym.host.libraries import Environment, control
 from dmc2gym.options.config import Config, RendererName
 from dmc2gym.rendering import physics_render
 from dmc2gym.suite.observations import Unflattener
@@ -104,36 +104,46 @@ class SuiteEnvironment(BaseEnv[dm_env.TimeStep], Environment):
     _task = _of_loaded_env("_task")
     _physics = _of_loaded_env("_physics")
     _n_sub_steps = _of_loaded_env("_n_sub_steps")
-    _step_count = _of_loaded_env("_step_count")
-    _flat_observation = property(lambda self: self._loaded._flat_observation)
 
     def __init__(self, config: Config) -> None:
         self._engine = SingleEngine(config)
-        self._engine.clock.set_length(self._engine.sizes.own_length)
+        self._engine.simulator.take_any_time_step()
         self._loaded = self._engine.simulator.env
         self._unflatten = Unflattener(self._loaded.observation_spec())
-        self._was_asked_to_reset = False
+        self._reset_next_step = True
+        self._step_limit = self._loaded._own_step_limit
         varier = self._engine.varier
         scenery = None if varier is None else varier.scenery()
         physics_render.attach(self._loaded.physics, config.renderer, scenery)
 
     @property
     def _step_limit(self) -> float:
-        self._engine.simulator.notice_patches()
-        return self._engine.clock.length or math.inf
+        return self._loaded._own_step_limit
 
     @_step_limit.setter
     def _step_limit(self, limit: float) -> None:
-        self._engine.clock.set_length(None if math.isinf(limit) else math.ceil(limit))
+        self._loaded._own_step_limit = limit
+        self._set_length(self._step_count)
 
     @property
-    def _reset_next_step(self) -> bool:
-        self._engine.simulator.notice_patches()  # a new step count opens the episode again
-        return self._was_asked_to_reset or not self._engine.clock.num_running
+    def _step_count(self) -> int:
+        return self._loaded._step_count
 
-    @_reset_next_step.setter
-    def _reset_next_step(self, is_wanted: bool) -> None:
-        self._was_asked_to_reset = is_wanted
+    @_step_count.setter
+    def _step_count(self, count: int) -> None:
+        if self._engine.clock.num_running:
+            self._go_on_from(count)
+        else:
+            self._engine.simulator.set_step_count(count)
+
+    @property
+    def _flat_observation(self) -> bool:
+        return self._loaded._flat_observation
+
+    @_flat_observation.setter
+    def _flat_observation(self, is_flat: bool) -> None:
+        self._loaded._flat_observation = is_flat
+        self._unflatten = Unflattener(self._loaded.observation_spec())
 
     def reset(self) -> dm_env.TimeStep:
         """Start an episode.
@@ -143,8 +153,10 @@ class SuiteEnvironment(BaseEnv[dm_env.TimeStep], Environment):
         """
         engine = self._engine
         with engine.lock:
+            self._reset_next_step = True
+            self._set_length(0)
             engine.reset_one(None)
-            self._was_asked_to_reset = False
+            self._reset_next_step = False
             return engine.simulator.own_time_step or self._latest()
 
     def step(self, action: ArrayLike) -> dm_env.TimeStep:
@@ -163,19 +175,27 @@ class SuiteEnvironment(BaseEnv[dm_env.TimeStep], Environment):
         try:
             guard.owner_is_stepping = True
             clock = engine.clock
-            if (self._was_asked_to_reset or not clock.num_running) and self._reset_next_step:
+            if self._reset_next_step:
                 return self.reset()
+            if not clock.num_running:  # the user has put off the reset
+                self._go_on_from(self._step_count)
+            self._reset_next_step = True  # which stays so if the step fails
             step = engine.step_one(getattr(action, "continuous_actions", action), is_raw=True)
+            self._reset_next_step = not clock.num_running
             own = engine.simulator.own_time_step
             if own is not None:
-                return self._time_step(step)._replace(
-                    reward=own.reward, observation=own.observation
-                )
+                return self._time_step(step, own.observation)._replace(reward=own.reward)
             if not clock.num_running:
-                return self._time_step(step)
+                return self._time_step(step, self._unflatten(step[0]))
             return dm_env.TimeStep(_MID, np.float64(step[1]), 1.0, self._unflatten(step[0]))
         finally:
             guard.owner_is_stepping = False
+
+    def close(self) -> None:
+        """Finish any video. As in dm_control, the env can still be used."""
+        with self._engine.lock:
+            while self._engine.listeners:
+                self._engine.listeners.pop().close()
 
     def action_spec(self) -> dm_env.specs.BoundedArray:
         """The shape and bounds of an action.
@@ -197,24 +217,42 @@ class SuiteEnvironment(BaseEnv[dm_env.TimeStep], Environment):
         """The loaded environment, for another engine to run."""
         if self._engine.config.variations:
             raise ValueError("The variations of this env would be lost. Give them to the new one.")
-        self._loaded._own_step_limit = self._step_limit
         self._loaded._step_limit = self._step_limit
         return self._loaded
 
+    def _set_length(self, count: int) -> None:
+        """dm_control compares the count with the limit only after a step, so one more is due."""
+        limit = self._step_limit
+        self._engine.clock.set_length(
+            None if math.isinf(limit) else max(math.ceil(limit), count + 1)
+        )
+
+    def _go_on_from(self, count: int) -> None:
+        self._set_length(count)
+        self._engine.simulator.set_step_count(count)
+        self._engine.clock.restart(ALL_ROWS, count)
+
     def _resume(self, arrays: dict[str, Array]) -> dm_env.TimeStep:
-        self._was_asked_to_reset = False
+        is_over = arrays["terminated"][0] or arrays["truncated"][0]
+        self._reset_next_step = bool(is_over or not arrays["started"][0])
+        if not self._reset_next_step:
+            self._go_on_from(self._step_count)
         return self._latest()
 
     def _latest(self) -> dm_env.TimeStep:
         step = self._engine.latest_one()
+        observation = self._unflatten(step[0])
+        if np.isnan(step[0]).all():  # it didn't fit the engine's state
+            observation = self._task.get_observation(self._physics)
+            if self._flat_observation:
+                observation = control.flatten_observation(observation)
         if self._engine.clock.elapsed().item() == 0:
-            return dm_env.restart(self._unflatten(step[0]))
-        return self._time_step(step)
+            return dm_env.restart(observation)
+        return self._time_step(step, observation)
 
-    def _time_step(self, step: SingleStep) -> dm_env.TimeStep:
-        state, reward, terminated, truncated, discount, _ = step
-        clock = self._engine.clock
-        if clock.elapsed().item() == clock.length:
+    def _time_step(self, step: SingleStep, observation: object) -> dm_env.TimeStep:
+        _, reward, terminated, truncated, discount, _ = step
+        if self._step_count >= self._step_limit:
             discount = 1.0  # at the time limit dm_control doesn't ask the task
         step_type = dm_env.StepType.LAST if terminated or truncated else _MID
-        return dm_env.TimeStep(step_type, np.float64(reward), discount, self._unflatten(state))
+        return dm_env.TimeStep(step_type, np.float64(reward), discount, observation)

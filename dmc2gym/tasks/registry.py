@@ -10,6 +10,7 @@ from dmc2gym.common import checks
 from dmc2gym.common.errors import unknown_name
 from dmc2gym.tasks import collections, names
 from dmc2gym.tasks.names import Pair
+from dmc2gym.tasks.sizes import Sizes
 from dmc2gym.tasks.suite import catalogue
 from dmc2gym.tasks.task import Task
 
@@ -82,6 +83,12 @@ def default_options(domain_name: str, task_name: str) -> dict[str, object]:
     """The options for which a task has defaults of its own."""
     task = _outside_suite(domain_name, task_name)
     return {} if task is None else dict(task.default_options)
+
+
+def sizes_with_images(domain_name: str, task_name: str) -> Sizes | None:
+    """Those of a manipulation or locomotion task that observes a camera; else None."""
+    task = _outside_suite(domain_name, task_name)
+    return task.sizes if task and task.draws_cameras and task.sizes and task.sizes.images else None
 
 
 def resolve(domain_name: object, task_name: object) -> Pair:

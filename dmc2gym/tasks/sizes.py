@@ -71,6 +71,12 @@ class Sizes:
     def observation_size(self) -> int:
         return sum(math.prod(shape) for shape in self.observations.values())
 
+    @property
+    def images(self) -> list[str]:
+        """The keys of the observations that the task takes with a camera."""
+        of_bytes = [key for key, dtype in self.leaf_types.items() if dtype == "uint8"]
+        return [key for key in of_bytes if len(self.observations[key]) >= 3]
+
     def require_continuous_actions(self) -> None:
         if self.num_choices is not None:
             raise TypeError(

@@ -93,6 +93,8 @@ class Background(Variation):
         self.checksum = None if checksum is None else checks.integer("checksum", checksum, 0)
         if generated.is_kind(self.source) and (split or isinstance(self.videos, list)):
             raise ValueError(f"{source!r} is generated, so it has no splits or named videos.")
+        if generated.is_kind(self.source) and videos is not None:
+            checks.integer("videos", videos, 1, generated.MAX_VIDEOS)
 
     def prepare(self, envs: VariedEnvs) -> None:
         """Decode the footage, unless this process has it already.

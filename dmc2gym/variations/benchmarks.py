@@ -24,7 +24,11 @@ _DIFFICULTIES = {
     "distracting_medium": (0.2, 8),
     "distracting_hard": (0.3, None),
 }
-_DISTRACTING_FLOORS = {"reacher": 0.0, "ball_in_cup": 0.3, "cartpole": 0.3, "finger": 0.3}
+_DISTRACTING_FLOORS = {
+    **dict.fromkeys(("ball_in_cup", "cartpole", "finger"), 0.3),
+    # Of the domains that are seen from above, it has only reacher.
+    **dict.fromkeys(("reacher", "fish", "point_mass", "swimmer"), 0.0),
+}
 
 NAMES = (
     *_COLOR_DEVIATIONS,

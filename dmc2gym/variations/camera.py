@@ -103,6 +103,11 @@ class Camera(Variation):
                 orbit.aim(envs)
 
 
+def widest_half_angle(half_angle: float, scale: float) -> float:
+    """About how far from its own axis a camera comes to see, under a `Camera` of `scale`."""
+    return float(np.arctan(np.tan(half_angle) * (1 + _ZOOM_OUT * scale))) + _ANGLE * scale
+
+
 class _Orbit:
     """The motion of one camera, about the origin of its position: the world's or its body's."""
 

@@ -63,6 +63,16 @@ def rows_of(model: "MjModel", field: str, element: str) -> Array:
     return np.array([names.index(element)])
 
 
+def describe(model: "MjModel", field: str, rows: list[int]) -> list[str]:
+    """For a message: the elements that these rows of a field belong to."""
+    prefix = field.partition("_")[0]
+    if prefix not in _ELEMENTS:
+        return [f"element {row}" for row in rows]
+    kind, _ = _ELEMENTS[prefix]
+    numbers = dict.fromkeys(model.dof_jntid[rows].tolist() if prefix == "dof" else rows)
+    return [f"{kind} {getattr(model, kind)(number).name or number!r}" for number in numbers]
+
+
 def number_of(model: "MjModel", kind: str, name: str) -> int | None:
     """Of the "material" or "texture" of that name, if the model has one."""
     try:

@@ -1,6 +1,7 @@
 """The options that DMControl-GB's and DBC's forks added to `dmc2gym.make`, as variations."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Literal, TypeAlias, TypedDict, get_args
 
 from numpy.typing import ArrayLike
@@ -56,7 +57,9 @@ def _distracting_cs(options: ForkOptions, domain_name: str) -> list[Variation]:
             f"{intensity!r}. For another, give Background, Camera and Colors as variations."
         )
     paths = options.get("background_dataset_paths")
-    first = paths[0] if isinstance(paths, list | tuple) and paths else paths
+    first = paths
+    if isinstance(paths, list | tuple) and paths:  # the fork lists a place for each machine
+        first = next((path for path in paths if Path(path).expanduser().exists()), paths[0])
     source = benchmarks.real_footage(
         "is_distracting_cs=True", first or None, "DAVIS 2017", "background_dataset_paths"
     )

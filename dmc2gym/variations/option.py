@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias, cast
 
+from dmc2gym.common import checks
 from dmc2gym.common.errors import unknown_name
 from dmc2gym.variations import benchmarks, forks
 from dmc2gym.variations.background import Background, footage_checksum
@@ -20,6 +21,7 @@ Variations: TypeAlias = _One | Sequence[_One] | None
 
 NAMES = ("variations", "backgrounds", *forks.ForkOptions.__annotations__)
 
+_MAX_VARIATIONS = 256
 _BUILT_IN = {
     kind.__name__: kind for kind in (Background, Camera, Colors, Dynamics, Lights, Palette)
 }
@@ -38,6 +40,7 @@ def merge(options: dict[str, Any], domain_name: str) -> None:
         *parse(given.get("variations"), domain_name, backgrounds),
         *forks.variations_of(cast(forks.ForkOptions, given), domain_name),
     )
+    checks.integer("the number of variations", len(options["variations"]), 0, _MAX_VARIATIONS)
 
 
 def parse(
@@ -155,8 +158,8 @@ def _subclasses(base: type[Variation]) -> Iterator[type[Variation]]:
 def _load_json(text: str) -> object:
     try:
         return json.loads(text)
-    except ValueError as error:
-        raise ValueError(f"variations={text!r} is not valid JSON: {error}.") from error
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"variations={text[:200]!r} is not valid JSON: {error}.") from error
 
 
 def _checked(given: object) -> Variation:

@@ -190,7 +190,7 @@ def test_doctor_on_a_sound_machine_flags_only_software_egl():
     assert report["versions"]["numpy"] == np.__version__
     for name in ("simulator", "built-in renderer", "video encoder", "OpenGL through osmesa"):
         assert checks[name]["status"] == "ok"
-        assert list(checks[name]) == ["name", "status", "detail", "mend"]
+        assert list(checks[name]) == ["name", "status", "detail", "fix"]
     egl = checks["OpenGL through egl"]
     assert (egl["status"] == "note") == ("llvmpipe" in egl["detail"])
 

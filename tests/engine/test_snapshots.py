@@ -104,6 +104,8 @@ def test_edits_are_part_of_a_snapshot_and_later_ones_are_undone(edit, in_a_batch
     plain_future = play(env)
     env.restore(plain)
     edit(env)
+    if in_a_batch:
+        env.physics.forward()
     edited = env.snapshot()
     edited_future = play(env)
     with pytest.raises(AssertionError):

@@ -37,10 +37,10 @@ def test_a_long_seed_in_the_lazy_env_keeps_its_high_part():
 
 
 @pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
-def test_a_spec_that_is_made_with_longer_episodes_warns_of_its_old_limit(make):
+def test_a_spec_that_is_made_with_longer_episodes_is_refused(make):
     spec = make(CARTPOLE, episode_length=20, frame_skip=2).spec
     assert type(spec.kwargs) is dict  # which YAML and torch.load insist on
-    with pytest.warns(UserWarning, match="episodes of 20 steps, .* the old spec's 10"):
+    with pytest.raises(ValueError, match=r"episodes of 20 steps, .* the old spec's 10"):
         make(spec, frame_skip=1)
     with warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)

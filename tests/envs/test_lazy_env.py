@@ -180,7 +180,9 @@ def test_the_trainers_keys_pass_quietly_and_a_misspelling_is_pointed_out():
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         DMC2GymEnv(CARTPOLE | trainer)
-    with pytest.warns(UserWarning, match="'frameskip' is ignored. Did you mean 'frame_skip'"):
+    with pytest.raises(
+        ValueError, match=r"'frameskip' would be ignored. Did you mean 'frame_skip'"
+    ):
         DMC2GymEnv(CARTPOLE | {"frameskip": 4})
 
 

@@ -183,7 +183,7 @@ def test_after_the_user_imported_dm_control_and_rendered(backend):
         env = dmc2gym.make("cartpole", "balance", from_pixels=True, channels_first=False)
         if os.fork() == 0:
             try:
-                print((env.reset() == frame).all(), flush=True)
+                env.reset()
             except RuntimeError as error:
                 print(error, flush=True)
             os._exit(0)
@@ -195,8 +195,10 @@ def test_after_the_user_imported_dm_control_and_rendered(backend):
         """,
         MUJOCO_GL=backend,
         DMC2GYM_RENDERER="gl",
+        LIBGL_ALWAYS_SOFTWARE="1",  # Mesa's software renderer, whose threads a child would lack
+        LP_NUM_THREADS="2",
     )
-    assert result.stdout == "True\n" or "doesn't survive fork" in result.stdout
+    assert "doesn't survive fork" in result.stdout
     assert result.stderr == ""
 
 

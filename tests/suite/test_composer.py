@@ -1,4 +1,5 @@
 import gymnasium
+import labmaze
 import numpy as np
 import pytest
 from dm_control import manipulation
@@ -6,6 +7,7 @@ from dm_control.locomotion.examples import basic_cmu_2019
 
 import dmc2gym
 from dmc2gym.engine.base_env import engine_of
+from dmc2gym.sim.live import composer_seeding
 from dmc2gym.suite import composer
 from dmc2gym.tasks import registry
 from tests.support import assert_close, assert_same, flat, psnr, run_python
@@ -97,3 +99,27 @@ def test_a_batch_and_evaluate_run_the_single_envs_episodes():
 def test_options_of_the_suite_are_refused(options):
     with pytest.raises((TypeError, ValueError), match="A manipulation task"):
         dmc2gym.make(FEATURES, **options)
+
+
+def test_height_and_width_size_a_tasks_own_camera():
+    env = dmc2gym.make("manipulation/reach_site_vision", api="gymnasium", height=24, width=32)
+    assert env.reset()[0]["front_close"].shape == (1, 24, 32, 3)
+    assert env.observation_space["front_close"].shape == (1, 24, 32, 3)
+
+
+@pytest.mark.slow
+def test_a_seed_keeps_a_patch_and_refuses_to_lose_an_edit_to_the_mjcf():
+    env = dmc2gym.make(FEATURES)
+    task = env.task
+    task.get_reward = lambda physics: 7.0
+    assert_same(env.reset(seed=2), dmc2gym.make(FEATURES, seed=2).reset())
+    assert env.task is task and env.step(np.zeros(9))[1] == 7
+    task.root_entity.mjcf_model.option.gravity = (0, 0, -1)
+    with pytest.raises(ValueError, match="that would lose the model"):
+        env.reset(seed=3)
+
+
+def test_a_reseeded_maze_has_all_its_settings():
+    settings = {"has_doors": True, "simplify": False, "retry_count": 7, "max_rooms": 3}
+    settings |= {"extra_connection_probability": 0.25}
+    assert settings.items() <= composer_seeding._settings_of(labmaze.RandomMaze(**settings)).items()

@@ -129,6 +129,71 @@ def test_what_agents_reach_into():
     ours.close()
 
 
+def add_a_key(env):
+    stock = env.task.get_observation
+    env.task.get_observation = lambda physics: OrderedDict(stock(physics), time=np.ones(1))
+
+
+def add_a_joint(env):
+    xml, assets = dm_suite.pendulum.get_model_and_assets()
+    ball = b'<body pos="1 1 1"><joint/><geom size=".1"/></body></worldbody>'
+    env.physics.reload_from_xml_string(xml.replace(b"</worldbody>", ball), assets)
+
+
+@pytest.mark.filterwarnings("ignore::dmc2gym.SlowPathWarning")
+@pytest.mark.parametrize("steps_before", [3, 6])  # within the episode, and just after its last step
+@pytest.mark.parametrize(
+    "reach",
+    [
+        lambda env: setattr(env, "_step_limit", 2),
+        lambda env: setattr(env, "_step_limit", 0),
+        lambda env: setattr(env, "_step_limit", 7.5),
+        lambda env: setattr(env, "_step_count", 99),
+        lambda env: setattr(env, "_step_count", 1),
+        lambda env: setattr(env, "_reset_next_step", False),
+        lambda env: setattr(env, "_flat_observation", True),
+        lambda env: env.close(),
+        add_a_key,
+        add_a_joint,
+    ],
+)
+def test_an_env_that_was_reached_into_goes_on_as_dm_controls(reach, steps_before):
+    ours, theirs = both("pendulum", "swingup", task_kwargs={"random": 1, "time_limit": 0.1})
+    run_together(ours, theirs, steps_before)
+    reach(ours), reach(theirs)
+    run_together(ours, theirs, 12)
+    assert (ours._step_count, ours._step_limit) == (theirs._step_count, theirs._step_limit)
+
+
+@pytest.mark.filterwarnings("ignore::dmc2gym.SlowPathWarning")
+def test_a_reward_may_be_a_vector_and_an_added_key_is_restored():
+    env = suite.load("pendulum", "swingup")
+    env.task.get_reward = lambda physics: np.array([1.0, 2.0])
+    add_a_key(env)
+    env.reset()
+    assert env.step([0.0]).reward.tolist() == [1, 2]
+    assert "time" in env.restore(env.snapshot()).observation
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        lambda task: setattr(task, "_random", np.random.RandomState(3)),
+        lambda task: task.random.seed(3),
+    ],
+)
+def test_seeding_the_tasks_generator_seeds_the_variations(seed):
+    def gravities(env):
+        return [env.reset() and env.physics.model.opt.gravity[2] for _ in range(2)]
+
+    variations = {"type": "Dynamics", "gravity": [0.5, 2]}
+    expected = gravities(suite.load("pendulum", "swingup", {"random": 3}, variations=variations))
+    env = suite.load("pendulum", "swingup", variations=variations)
+    for _ in range(2):
+        seed(env.task)
+        assert gravities(env) == expected and expected[0] != expected[1]
+
+
 def test_observations_are_the_callers_own():
     env = suite.load("walker", "walk")
     env.reset()

@@ -8,6 +8,7 @@ import pytest
 from dm_control import manipulation
 
 import dmc2gym
+from dmc2gym.engine.base_env import engine_of
 from dmc2gym.variations import Dynamics
 from tests.sim import own_tasks
 from tests.support import EXACT, assert_close, assert_same, flat, for_tasks, oracle, random_controls
@@ -153,11 +154,21 @@ def test_a_reset_of_some_envs_leaves_the_others_and_survives_a_snapshot():
         assert_same(obs, idle(restored)[0])
 
 
-def test_a_value_that_the_tasks_reset_overwrites_is_reported():
+def test_a_value_that_the_tasks_reset_overwrites_is_refused():
     env = dmc2gym.make("finger-spin", variations=Dynamics(dof_damping=2))
-    with pytest.warns(UserWarning, match=r"sets dof_damping of elements \[2\] itself"):
+    with pytest.raises(ValueError, match="sets dof_damping of joint 'hinge' itself"):
         env.reset()
+    env = dmc2gym.make("finger-spin", variations=Dynamics(dof_damping={"proximal": 2, "distal": 2}))
+    env.reset()
     assert env.variation_values()["dof_damping"].tolist() == [5, 5, 0.03]
+
+
+def test_a_write_that_the_varier_is_told_of_is_unvaried_even_if_it_is_the_draw():
+    env = dmc2gym.make("pendulum-swingup", variations=Dynamics(gravity=2.0))
+    env.reset()
+    engine_of(env).varier.keep_as_unvaried(["opt.gravity"])
+    env.reset()
+    assert env.variation_values()["gravity"][2] == -4 * 9.81
 
 
 @pytest.mark.parametrize(

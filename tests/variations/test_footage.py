@@ -61,15 +61,44 @@ def test_davis_is_found_from_any_of_its_folders_and_split(given):
     write_folders("data/DAVIS/Annotations/480p", ["bear"])
     assert_shows(read(given, split="train", videos=3), [0, 2, 3])
     assert_shows(read(given, videos=["boat", "bear"]), [3, 0])
-    with pytest.warns(UserWarning, match="lacks 29 of the val videos"):
-        assert_shows(read(given, split="val"), [1])
+    with pytest.raises(ValueError, match="lacks 29 of the val videos"):
+        read(given, split="val")
+
+
+@pytest.mark.parametrize("given", [".", "DAVIS", "DAVIS/*", "DAVIS/*/*/*", "DAVIS/JPEGImages"])
+def test_davis_at_full_resolution_shows_no_mask(given):
+    write_folders("DAVIS/JPEGImages/Full-Resolution", ["bear"])
+    write_frames("DAVIS/Annotations/Full-Resolution/bear", video=5)
+    assert_shows(read(given), [0])
+
+
+def test_a_video_with_uneven_frame_times_has_each_frame_once():
+    first, *others = (Image.new("RGB", (16, 16), (60 * number,) * 3) for number in range(4))
+    first.save("uneven.gif", save_all=True, append_images=others, duration=[20, 20, 1000, 40])
+    np.testing.assert_allclose(read("uneven.gif").frames[:, 0, 0, 0], [0, 60, 120, 180], atol=3)
+
+
+def test_a_link_back_to_a_folder_adds_no_video():
+    write_folders("clips", ["a"])
+    Path("clips/loop").symlink_to(".")
+    assert_shows(read("clips"), [0])
+
+
+def test_oversized_footage_is_refused_unread():
+    with pytest.raises(ValueError, match="videos must be"):
+        Background("color", videos=10**9)
+    with pytest.raises(ValueError, match="takes over 2048 MiB"):
+        dmc2gym.make("cartpole-swingup", variations=Background("noise", size=4096))
+    Image.new("1", (8200, 8200)).save("huge.png")
+    with pytest.raises(ValueError, match="over 67108864 pixels"):
+        read("huge.png")
 
 
 def test_other_footage_is_all_for_training_even_with_a_name_of_davis():
     assert [len(davis.VIDEOS[split]) for split in ("train", "val")] == [60, 30]
     write_folders("pets", ["cat", "dog", "fish"])
     assert_shows(read("pets", split="train"), [0, 1, 2])
-    with pytest.warns(UserWarning, match="4 videos were asked for.* only 3"):
+    with pytest.raises(ValueError, match=r"4 videos were asked for.* only 3"):
         read("pets", videos=4)
 
 
@@ -133,7 +162,7 @@ def test_bad_footage_is_refused_as_the_env_is_made(spoil, error, words):
 def test_photos_that_a_subfolder_displaces_are_named():
     write_frames("photos", length=5)
     write_frames("photos/edited", length=1)
-    with pytest.warns(UserWarning, match="The 5 images in .*photos are left out"):
+    with pytest.raises(ValueError, match="photos has 5 images beside"):
         dmc2gym.make("pendulum-swingup", from_pixels=True, variations=Background("photos"))
 
 

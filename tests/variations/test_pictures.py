@@ -131,8 +131,33 @@ def test_a_users_variation_replaces_a_texture():
     assert (idle(envs)[0][:, -1, 0].argmax(axis=1) == carpets).all()
 
 
-def test_of_two_skies_the_later_shows():
-    with pytest.warns(UserWarning, match="Palette and Background both replace the sky"):
-        envs = started("walker-walk", 1, variations=["color_easy", Background("color")], **FRAMES)
+@pytest.mark.parametrize(
+    ("task", "variations", "words"),
+    [
+        ("walker-walk", [Background("color"), "color_easy"], "Palette would hide what Background"),
+        ("walker-walk", [Background("color"), Background("color", place="screen")], "would hide"),
+        ("reacher-easy", Background("color"), "the floor fills the picture"),
+        ("point_mass-easy", [Background("color"), Camera(0.02)], "the floor fills"),
+    ],
+)
+def test_a_background_that_would_not_show_is_refused(task, variations, words):
+    with pytest.raises(ValueError, match=words):
+        dmc2gym.make(task, variations=variations, **FRAMES)
+
+
+def test_a_frame_skip_beyond_the_episode_moves_only_as_far_as_that():
+    def colors(**options):
+        env = dmc2gym.make("pendulum-swingup", variations=Colors(dynamic=True), **options)
+        env.reset()
+        env.step([0.0])
+        return env.variation_values()
+
+    assert_same(colors(frame_skip=10**9, episode_length=5), colors(frame_skip=5))
+    with pytest.raises(ValueError, match="frame_skip is at most 10000"):
+        colors(frame_skip=10**9, episode_length=None)
+
+
+def test_a_background_covers_a_recoloured_sky():
+    envs = started("walker-walk", 1, variations=["color_easy", Background("color")], **FRAMES)
     alone = started("walker-walk", 1, variations=Background("color"), **FRAMES)
     assert_same(idle(envs)[0][0, 0, 0], idle(alone)[0][0, 0, 0])

@@ -85,7 +85,7 @@ def test_a_dataset_whose_footage_has_moved():
 
 
 def test_a_dataset_says_when_its_footage_or_its_variations_have_changed():
-    options = {"variations": Background(write_folders("clips")), **FRAMES}
+    options = {"variations": Background(write_folders("clips"), floor=False), **FRAMES}
     dataset = gather("data", **options)
     with pytest.raises(FileExistsError, match=r"variations \[.*not None"):
         gather("data", episodes=3, **FRAMES)

@@ -27,21 +27,28 @@ class Gallery:
         self.table = Table(num_envs)
         self._banks: dict[int, Array] = {}
         self._owners: dict[int, str] = {}
+        self._recoloured: set[int] = (
+            set()
+        )  # which later pictures may cover, as they would the model's
+        self._sky: int | None = None
         self._textures: dict[str, int] = {}  # by the places' names
 
     def __getstate__(self) -> dict[str, Any]:
         """The pictures are large, and a copy prepares its variations again."""
-        return vars(self) | {"_banks": {}, "_owners": {}}
+        return vars(self) | {"_banks": {}, "_owners": {}, "_recoloured": set()}
+
+    @property
+    def has_backdrop(self) -> bool:
+        """Whether there are pictures on the sky or the screen."""
+        return not {self._sky, _SCREEN}.isdisjoint(self._banks.keys() - self._recoloured)
 
     def claim(self, owner: str, showings: dict[str, Showing], model: MjModel) -> None:
         """Make room for what the variation called `owner` has shown in its trial."""
         for place, (pictures, _, palette) in showings.items():
             texture = self._textures[place] = _texture_at(place, model)
-            if self._owners.get(texture, owner) != owner:
-                errors.warn(
-                    f"{self._owners[texture]} and {owner} both replace the {place}, and only the "
-                    "later one shows there."
-                )
+            if self._owners.get(texture, owner) != owner and texture not in self._recoloured:
+                raise _hidden(self._owners[texture], owner, place)
+            (self._recoloured.discard if palette is None else self._recoloured.add)(texture)
             self._owners[texture] = owner
             self._banks[texture] = _checked_pictures(pictures)
             if f"shown/{texture}" not in self.table.arrays:
@@ -49,6 +56,9 @@ class Gallery:
                 self.table.arrays[f"shown/{texture}"][:] = _MODELS_OWN
             if palette is not None:
                 self.table.reserve({f"palette/{owner}/{texture}": np.zeros((1, 3, 3), np.float32)})
+        sky = self._sky = fields.sky_texture(model)
+        if sky is not None and {sky, _SCREEN} <= self._banks.keys() - self._recoloured:
+            raise _hidden(self._owners[sky], self._owners[_SCREEN], "sky")
 
     def show(self, owner: str, showings: dict[str, Showing], rows: Rows) -> None:
         arrays = self.table.arrays
@@ -93,6 +103,13 @@ class Gallery:
                 f"{self._owners[texture]} has {count} pictures, and chose numbers from "
                 f"{chosen.min()} to {chosen.max()}."
             )
+
+
+def _hidden(earlier: str, later: str, place: str) -> ValueError:
+    return ValueError(
+        f"{later} would hide what {earlier} shows on the {place}. Leave one out. Colours, such as "
+        "those of color_hard, go before a Background in the list."
+    )
 
 
 def _texture_at(place: str, model: MjModel) -> int:

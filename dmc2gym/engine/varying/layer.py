@@ -62,6 +62,7 @@ class Layer:
     Attributes:
         unvaried: The fields that they write, as they found them.
         varied: The same fields, as they left them.
+        trial_values: The same fields of one env, as `prepare` drew them.
     """
 
     def __init__(
@@ -75,6 +76,7 @@ class Layer:
         self.members = members
         self.unvaried = Table(simulator.num_envs)
         self.varied = Table(simulator.num_envs)
+        self.trial_values: dict[str, Array] = {}
         self._is_visual = any(member.given.visual for member in members)
         self._simulator = simulator
         self._models = varied_models.models_of(simulator)
@@ -108,13 +110,19 @@ class Layer:
             member.state.reserve(envs.state)
         self.unvaried.reserve(values)
         self.varied.reserve(values)
+        self.trial_values = {name: rows[0] for name, rows in values.items()}
 
     def undo(self, rows: Rows) -> None:
         """Put back the values that are still as they were left."""
         self.write_moved()
-        self._write(
-            {name: self._without_variation(name, rows) for name in self.varied.arrays}, rows
-        )
+        unvaried = {name: self._without_variation(name, rows) for name in self.varied.arrays}
+        self._write(unvaried, rows)
+
+    def keep_as_unvaried(self, names: set[str], rows: Rows) -> None:
+        """Leave nothing of these fields for `undo` to take back."""
+        present = {name: self._read(name, rows) for name in names & self.varied.arrays.keys()}
+        self.unvaried.put(rows, present)
+        self.varied.put(rows, present)
 
     def draw(self, rows: Rows, keys: Array) -> None:
         """Vary `rows`, which have been undone."""
@@ -173,14 +181,15 @@ class Layer:
         """The fields that they write, as the models have them now."""
         return {name: self._read(name, rows) for name in self.varied.arrays}
 
-    def overwritten(self, rows: Rows) -> dict[str, list[int]]:
+    def overwritten(self, rows: Rows) -> dict[str, list[str]]:
         """By field, the elements whose varied values something else has replaced."""
         found = {}
         for name, present in self.values(rows).items():
             varied = self.varied.arrays[name][rows]
             is_lost = (present != varied) & (varied != self.unvaried.arrays[name][rows])
             if is_lost.any():
-                found[name] = np.unique(np.nonzero(is_lost[..., None])[1]).tolist()
+                elements = np.unique(np.nonzero(is_lost[..., None])[1]).tolist()
+                found[name] = fields.describe(self._models.example(rows), name, elements)
         return found
 
     def _without_variation(self, name: str, rows: Rows) -> Array:

@@ -2,14 +2,15 @@
 
 import collections
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 from dmc2gym import snapshot
-from dmc2gym.common import checks, errors
+from dmc2gym.common import checks, seeds
 from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
+from dmc2gym.engine.varying import backdrop
 from dmc2gym.engine.varying.gallery import Gallery
 from dmc2gym.engine.varying.layer import Layer, Member
 from dmc2gym.engine.varying.table import Table
@@ -22,6 +23,8 @@ from dmc2gym.variations import option, streams
 from dmc2gym.variations.variation import moves
 
 IDENTITY = "variations/identity"  # the array by which a snapshot says what its variations were
+
+_MAX_MOVES = 10_000  # in an agent step; each is a call of Python
 
 
 class Varier:
@@ -52,11 +55,15 @@ class Varier:
         self._counters.reserve(
             dict.fromkeys(("next_key", "key", "control_steps"), np.zeros(1, np.uint64))
         )
+        generator = config.task_kwargs.get("random")  # which the user may give in place of a seed
+        state = seeds.state_of(generator) if isinstance(generator, np.random.RandomState) else None
         for row, seed in enumerate(checks.row_seeds(config.seed, num_envs)):
-            self.seed(row, _bytes_of(config.task_kwargs.get("random")) or seed)
-        self._warned_fields: set[str] = set()
+            self._counters.arrays["next_key"][row] = streams.key_of(state or seed)
+        self._num_moves = self._count_moves(simulator.sizes)
         self._is_prepared = False
         self._prepare()
+        if config.has_pixels and self._gallery.has_backdrop:
+            backdrop.check_shows(config, simulator.scene(0)[0], self._visual.trial_values, cameras)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_is_prepared": False}
@@ -69,6 +76,17 @@ class Varier:
     def seed(self, row: int, seed: int | bytes | None) -> None:
         self._counters.arrays["next_key"][row] = streams.key_of(seed)
 
+    def take_back(self, rows: Rows) -> None:
+        """Make the models unvaried again."""
+        self._visual.undo(rows)
+        self._physical.undo(rows)
+
+    def keep_as_unvaried(self, field_names: Iterable[str], rows: Rows = ALL_ROWS) -> None:
+        """Be told that these fields were just written, so that later draws start from them."""
+        names = {name.removeprefix("opt.") for name in field_names}
+        for layer in (self._visual, self._physical):
+            layer.keep_as_unvaried(names, rows)
+
     def reset(self, rows: Rows, reset_task: Callable[[Rows], None]) -> None:
         """Start episodes by `reset_task`, under new draws."""
         self._prepare()
@@ -79,15 +97,14 @@ class Varier:
         counters["control_steps"][rows] = 0
         keys = streams.branch(keys, 0)
 
-        self._visual.undo(rows)
-        self._physical.undo(rows)
+        self.take_back(rows)
         if self._draws_physics_first:
             self._draw_physics(rows, keys)
             reset_task(rows)
         else:
             reset_task(rows)
             self._draw_physics(rows, keys)
-        self._warn_of_overwritten(rows)
+        self._check_none_overwritten(rows)
         self._visual.draw(rows, keys)
 
     def step(self, rows: Rows) -> None:
@@ -97,7 +114,7 @@ class Varier:
         self._prepare()
         counters = self._counters.arrays
         self._visual.begin_moving(rows)
-        for steps_left in reversed(range(self._config.frame_skip)):
+        for steps_left in reversed(range(self._num_moves)):
             counters["control_steps"][rows] += np.uint64(1)
             elapsed = counters["control_steps"][rows]
             # Branches 0 and 1 are the reset's and the next episode's.
@@ -181,20 +198,28 @@ class Varier:
         except (mujoco.FatalError, mujoco.batch.SimulationError) as error:
             raise RuntimeError(f"MuJoCo refuses what the variations drew: {error}") from error
 
-    def _warn_of_overwritten(self, rows: Rows) -> None:
+    def _check_none_overwritten(self, rows: Rows) -> None:
         for name, elements in self._physical.overwritten(rows).items():
-            if name not in self._warned_fields:
-                self._warned_fields.add(name)
-                errors.warn(
-                    f"The reset of {self._config.name} sets {name} of elements {elements} itself, "
-                    "or MuJoCo derives it, so those don't vary. Leave them out of the variation."
-                )
+            raise ValueError(
+                f"The reset of {self._config.name} sets {name} of {', '.join(elements)} itself, or "
+                "MuJoCo derives it, so it would not vary. Leave that out: Dynamics also takes a "
+                "dict of the other elements by name."
+            )
+
+    def _count_moves(self, sizes: Sizes) -> int:
+        """The control steps of an agent step, as far as an episode has room for them."""
+        frame_skip = self._config.frame_skip
+        count = min(frame_skip, self._config.control_steps(sizes.control_timestep) or frame_skip)
+        if self._moving and count > _MAX_MOVES:
+            raise ValueError(
+                f"With moving variations, frame_skip is at most {_MAX_MOVES}, got {frame_skip}."
+            )
+        return count
 
 
 def _check_sees_no_own_camera(config: Config, sizes: Sizes) -> None:
     """A task takes its own pictures within its reset and its step, before the looks are varied."""
-    images = [key for key, dtype in sizes.leaf_types.items() if dtype == "uint8"]
-    images = [key for key in images if len(sizes.observations[key]) >= 3]
+    images = sizes.images
     if images and config.has_state and any(each.visual for each in config.variations):
         raise ValueError(
             f"{config.name} takes the picture {images[0]!r} itself, which visual variations can't "
@@ -216,11 +241,3 @@ def _members(config: Config, num_envs: int) -> list[Member]:
 def _camera_numbers(config: Config, sizes: Sizes) -> tuple[int, ...]:
     """A model without cameras has only the free one."""
     return tuple(map(sizes.camera_index, config.cameras)) if sizes.cameras else (-1,)
-
-
-def _bytes_of(generator: object) -> bytes | None:
-    """The state of a generator that the user has given the task in place of a seed."""
-    if not isinstance(generator, np.random.RandomState):
-        return None
-    _, key, position, *_ = generator.get_state()
-    return np.append(key, position).tobytes()

@@ -2,7 +2,6 @@
 
 import dataclasses
 import difflib
-import warnings
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
@@ -70,13 +69,13 @@ class Settings:
 
     @classmethod
     def from_cfg(cls, cfg: Cfg) -> Self:
-        """Check `cfg`, and warn of keys that look misspelt. This loads no simulator."""
+        """Check `cfg`, and refuse keys that look misspelt."""
         if "domain_name" not in cfg:
             raise ValueError(
                 "cfg has no 'domain_name'. Give it and 'task_name', such as "
                 "{'domain_name': 'cartpole', 'task_name': 'balance'}."
             )
-        _warn_of_misspellings(cfg)
+        _check_spelling(cfg)
 
         options = {key: cfg[key] for key in OPTION_NAMES if key in cfg}
         config = Config.from_options(**options)
@@ -97,6 +96,9 @@ class Settings:
         if (warp or settings.scale) and not config.has_pixels:
             key = "warp_frame" if warp else "scale"
             raise ValueError(f"{key}=True needs pixels. Set from_pixels=True, or turn it off.")
+        # DI-engine's default cfg has the usual side, whether or not it warps.
+        if not warp and cfg.get("resize") not in (None, _DEFAULT_WARPED_SIDE, config.height):
+            raise ValueError("resize needs warp_frame=True. Or give height and width instead.")
         if warp and (len(config.pictures) > 1 or len(config.cameras) > 1):
             raise ValueError(
                 "warp_frame=True takes one camera's pixels and no other picture. Turn it off, and "
@@ -133,13 +135,10 @@ def _reward_discount(cfg: Cfg) -> float | None:
     return float(discount)
 
 
-def _warn_of_misspellings(cfg: Cfg) -> None:
-    """A cfg is shared with the trainer, so an unknown key is no error."""
+def _check_spelling(cfg: Cfg) -> None:
+    """A cfg is shared with the trainer, so an unknown key is an error only if it is nearly ours."""
     known_keys = (*OPTION_NAMES, *_OWN_KEYS, *_TRAINER_KEYS)
     for key in cfg:
-        if key in known_keys:
-            continue
         matches = difflib.get_close_matches(str(key), known_keys, n=1, cutoff=0.8)
-        if matches:
-            message = f"cfg key {key!r} is ignored. Did you mean {matches[0]!r}?"
-            warnings.warn(message, stacklevel=4)  # at the line that called `DMC2GymEnv`
+        if key not in known_keys and matches and matches[0] not in _TRAINER_KEYS:
+            raise ValueError(f"cfg key {key!r} would be ignored. Did you mean {matches[0]!r}?")

@@ -7,14 +7,16 @@ from typing import Any
 import dm_env
 import numpy as np
 
+from dmc2gym import snapshot
 from dmc2gym.common import interrupts
 from dmc2gym.common.arrays import Array
-from dmc2gym.host.libraries import Environment, MjModel, control
+from dmc2gym.host.libraries import Environment, MjData, MjModel, control
 from dmc2gym.options.config import Config
 from dmc2gym.sim import loading
-from dmc2gym.sim.live import composer_seeding, live_state
+from dmc2gym.sim.live import attributes, composer_seeding, derived, live_state
 from dmc2gym.sim.live.composer_seeding import HiddenRandomness
 from dmc2gym.sim.model.model_edits import ModelEdits
+from dmc2gym.sim.saved_state import ATTRIBUTES
 from dmc2gym.sim.simulator import DIVERGED, Stop
 from dmc2gym.tasks.sizes import flatten_observation
 from dmc2gym.tasks.task import Task
@@ -42,6 +44,10 @@ class LiveEnv:
         self._users_model = None  # stands in for loading again, where that can't be done
         self._origin: dict[str, Array] = {}
         self._watches_whole_model = False
+        self._attributes: attributes.AttributeState | None = None
+        self._scratch: list[MjData] = sibling._scratch if sibling else []  # made at its first use
+        self.flatten = flatten_observation
+        self.as_reward = as_reward
         self._hidden_randomness: HiddenRandomness | None = None
         self._discount = 1.0
         self.latest_step: dm_env.TimeStep | None = None
@@ -63,6 +69,7 @@ class LiveEnv:
         # dm_control's `Physics` pickles its model and data whole, but no attribute set on it.
         physics = vars(self.env.physics)
         return vars(self) | {
+            "_scratch": [],
             "physics_attributes": {key: physics[key] for key in physics if key[0] != "_"},
             "was_reloaded": self._edits is not None and self._edits.model is not self.model,
         }
@@ -81,14 +88,24 @@ class LiveEnv:
         return self.env.physics.model.ptr
 
     def watch_whole_model(self) -> None:
-        """Call this before any code but dm_control's own can write to textures or meshes."""
+        """Call this before any code but dm_control's own can reach the environment."""
         self._watches_whole_model = True
         if self._edits is not None:
             self._edits.watch_large()
+            saves_all = not self.task.loads_alike or self.task.load is None
+            self._attributes = self._attributes or attributes.AttributeState(self.env, saves_all)
+
+    def edited_assets(self) -> list[str]:
+        """The textures, meshes and other large fields that aren't as they were loaded."""
+        if self._edits is None or self._edits.model is not self.model:
+            return []
+        return sorted(set(self._edits.edited()) - set(self._edits.small_names))
 
     def reseed(self, seed: int | None) -> None:
         """Not for a task that `reloads_for_seed`."""
         loading.reseed(self.task, self.model, loading.generator_of(self.env), seed)
+        if self.task.load is None:
+            _reseed_others(self.env, seed)
         if composer_seeding.is_composer(self.env):
             self._hidden_randomness = HiddenRandomness(self.env, seed)
 
@@ -106,7 +123,7 @@ class LiveEnv:
             raise
         self._discount = 1.0
         self.latest_step = time_step
-        return flatten_observation(time_step.observation)
+        return self.flatten(time_step.observation)
 
     def step(self, action: Array | int) -> tuple[Array | None, float, Stop | None]:
         """Return the flat observation, which is None after a divergence, and the reward."""
@@ -120,7 +137,7 @@ class LiveEnv:
         if time_step.last() or not time_step.discount == self._discount == 1:
             stop = Stop(ended=time_step.last(), discount=time_step.discount, diverged=False)
             self._discount = time_step.discount
-        return flatten_observation(time_step.observation), as_reward(time_step.reward), stop
+        return self.flatten(time_step.observation), self.as_reward(time_step.reward), stop
 
     def fields_to_save(self) -> list[str]:
         """The model fields that another env of the task needs in order to become this one."""
@@ -130,16 +147,29 @@ class LiveEnv:
         return [*edits.edited(), *self.task.reset_writes, *self.task.load_draws, *unknown]
 
     def save(self, field_names: Iterable[str]) -> dict[str, Array]:
-        return live_state.save(self.env, self._get_edits(), field_names) | self._origin
+        saved = live_state.save(self.env, self._get_edits(), field_names) | self._origin
+        if self._attributes is None:  # only dm_control's own code has run
+            return saved
+        if not self._scratch or self._scratch[0].model is not self.model:
+            self._scratch[:] = [MjData(self.model)]
+        saved |= derived.save(self.env.physics, self._scratch[0])
+        return saved | snapshot.from_bytes(ATTRIBUTES, self._attributes.save(_numbers_in(saved)))
 
     def checked_model(self, arrays: dict[str, Array]) -> MjModel:
         """Refuse a snapshot that doesn't fit. Otherwise return the model for `load`."""
         model = live_state.checked_model(self._get_edits(), arrays)
         live_state.check_origin(self._origin, arrays)
+        if model is self.model:
+            derived.check(self.env.physics, arrays)
+        for saved in snapshot.to_bytes(arrays, ATTRIBUTES):
+            attributes.decode(saved)
         return model
 
     def load(self, arrays: dict[str, Array], model: MjModel) -> None:
         live_state.load(self.env, self._get_edits(), model, arrays)
+        if self._attributes is not None:
+            for saved in snapshot.to_bytes(arrays, ATTRIBUTES):
+                self._attributes.load(saved, _numbers_in(arrays))
         self.env._step_count = int(arrays["control_steps"][0])
 
     def _reset(self) -> dm_env.TimeStep:
@@ -167,6 +197,22 @@ class LiveEnv:
         if self._users_model is not None:
             return self._users_model
         return loading.load(self.task, self._config, self._seed).physics.model.ptr
+
+
+def _numbers_in(arrays: dict[str, Array]) -> set[str]:
+    """The task's attributes that a snapshot has as arrays of their own."""
+    return {f"task.{name}" for name in snapshot.section(arrays, "task")}
+
+
+def _reseed_others(env: Environment, seed: int | None) -> None:
+    """A task that the user built can't be loaded again, so each generator is seeded in place."""
+    generators = attributes.other_generators(env)
+    children = np.random.SeedSequence(seed).spawn(len(generators))
+    for generator, child in zip(generators, children, strict=True):
+        if isinstance(generator, np.random.RandomState):
+            generator.seed(child.generate_state(4))
+        else:
+            generator.bit_generator.state = type(generator.bit_generator)(child).state
 
 
 def as_reward(value: float | Array | None) -> float:

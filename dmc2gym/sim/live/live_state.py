@@ -9,6 +9,7 @@ from dmc2gym import snapshot
 from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import Environment, MjData, MjModel, mujoco, wrapper
 from dmc2gym.sim import loading, saved_state
+from dmc2gym.sim.live import attributes, derived
 from dmc2gym.sim.model import model_fields
 from dmc2gym.sim.model.model_edits import ModelEdits
 from dmc2gym.sim.saved_state import STATE
@@ -22,9 +23,6 @@ def save(env: Environment, edits: ModelEdits, field_names: Iterable[str]) -> dic
     """Of the model, only `field_names` are saved, unless it was replaced since it was loaded."""
     physics = env.physics
     model, data = physics.model.ptr, physics.data.ptr
-    # dm_control's next step would use positions and inertias from before any edit, which the
-    # copy can't know. This brings them up to date here as `load` does there.
-    forward_keeping_sensors(model, data, data.sensordata.copy())
     saved = {"physics": physics.get_state(STATE), "sensors": data.sensordata}
     if model is edits.model:
         saved |= {f"model/{name}": model_fields.read(model, name) for name in field_names}
@@ -47,7 +45,7 @@ def checked_model(edits: ModelEdits, arrays: dict[str, Array]) -> MjModel:
                 "This snapshot holds a reloaded model that this MuJoCo can't read. Use the MuJoCo "
                 f"version that saved it ({error})."
             ) from error
-    saved_state.check_against(model, arrays)
+    saved_state.check_against(model, arrays, is_live=True)
     return model
 
 
@@ -58,9 +56,9 @@ def origin(env: Environment, task: Task, edits: ModelEdits) -> dict[str, Array]:
     """
     found: dict[str, object] = dict(edits.large_checksums())
     if task.batched_class is not None and catalogue.is_stock_class(type(env.task)):
-        attributes = task_attributes(env)
-        for name in attributes.keys() - task.batched_class.reset_attributes.keys():
-            found[f"task.{name}"] = attributes[name]
+        values = task_attributes(env)
+        for name in values.keys() - task.batched_class.reset_attributes.keys():
+            found[f"task.{name}"] = values[name]
     return {f"origin/{name}": np.array([value]) for name, value in found.items()}
 
 
@@ -93,8 +91,10 @@ def load(env: Environment, edits: ModelEdits, model: MjModel, arrays: dict[str, 
     mujoco.mj_setState(model, data, np.array(arrays["physics"][0], np.float64), STATE)
     data.warning.number[:] = 0
     forward_keeping_sensors(model, data, arrays["sensors"][0])
+    derived.load(physics, arrays)
     for name, value in _only_row(arrays, "task").items():
-        setattr(env.task, name, value.copy() if value.ndim else value.item())
+        if not attributes.is_mujocos(getattr(env.task, name, None)):  # a view follows by itself
+            setattr(env.task, name, value.copy() if value.ndim else value.item())
     saved_state.load_generators([loading.generator_of(env)], arrays)
 
 

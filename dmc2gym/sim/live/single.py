@@ -1,5 +1,7 @@
 """One env, on a live dm_control environment that the user may reach into and change."""
 
+import contextlib
+import dataclasses
 import functools
 import math
 from collections.abc import Callable
@@ -17,9 +19,11 @@ from dmc2gym.sim.forms import fast_path, probing
 from dmc2gym.sim.forms.fast_path import Refusal
 from dmc2gym.sim.live import composer_seeding
 from dmc2gym.sim.live.live_env import LiveEnv
+from dmc2gym.sim.live.reloading import UsersEdits
 from dmc2gym.sim.live.single_fast_path import SingleFastPath
+from dmc2gym.sim.saved_state import ATTRIBUTES, WHOLE_DATA
 from dmc2gym.sim.simulator import Repeats, Stop, repeat
-from dmc2gym.tasks.sizes import Sizes
+from dmc2gym.tasks.sizes import Sizes, flatten_observation
 from dmc2gym.tasks.suite import catalogue
 from dmc2gym.tasks.suite.patches import PatchWatch
 from dmc2gym.tasks.task import Task
@@ -52,6 +56,8 @@ class SingleSimulator:
         self.sizes = Sizes.measure(env)
         self._observation = np.zeros(self.sizes.observation_size)  # dm_control's latest
         self._has_warned = False
+        self._is_handed_out = False
+        self._takes_any_time_step = False
         self.textures_may_change = not self.task.is_known
         self._start(env, config.seed)
         if self.task.load is None and config.seed is not None:
@@ -63,13 +69,22 @@ class SingleSimulator:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
+        if self._users_edits is not None:
+            self._users_edits.follow_copy()
         self._choose_path()
 
     @property
     def env(self) -> Environment:
         """For the user, who may then edit anything in it."""
         self._watch_whole_model()
+        self._is_handed_out = True
+        if self._users_edits is not None:
+            self._users_edits.watch()
         return self._live.env
+
+    @property
+    def generator(self) -> np.random.RandomState | None:
+        return loading.own_generator(self._live.env)
 
     @property
     def is_batched(self) -> bool:
@@ -86,21 +101,38 @@ class SingleSimulator:
     def rebuilds_models(self) -> bool:
         return composer_seeding.is_composer(self._live.env)
 
+    def take_any_time_step(self) -> None:
+        """For a caller that hands on `own_time_step`, whose parts then need not fit the sizes."""
+        self._takes_any_time_step = True
+        self._live.flatten = functools.partial(_flatten_or_nan, self.sizes.observation_size)
+        self._live.as_reward = _sum_of_reward
+
     def adopt(self, env: Environment) -> None:
         """Go on with another environment, which the user has put in the place of this one."""
-        self.task = probing.with_batched_form(self.task, env)
+        task = probing.with_batched_form(self.task, env)
+        self.task = dataclasses.replace(task, reloads_for_seed=False)  # which would discard it
         self.textures_may_change = True
         self._start(env, self._config.seed)
 
     def seed(self, row: int, seed: int | None) -> None:
-        if self.task.reloads_for_seed:
-            self._start(loading.load(self.task, self._config, seed), seed)
-        else:
+        if self._users_edits is None:
             self._live.reseed(seed)
+            return
+        self.notice_patches()
+        task_kwargs = {
+            key: each for key, each in self._config.task_kwargs.items() if key != "random"
+        }
+        self._config = dataclasses.replace(self._config, task_kwargs=task_kwargs)
+        fresh = loading.load(self.task, self._config, seed)
+        edit_again = self._users_edits.move_in(fresh, self._live.edited_assets())
+        self._start(self._live.env, seed)
+        edit_again(self._users_edits)
+        self._choose_path()
 
     def reset(self, rows: Rows) -> None:
         self.notice_patches()
-        self._observation = self._live.reset()
+        with self._by_task():
+            self._observation = self._live.reset()
         self.set_step_count(0)
         self.notice_patches()
 
@@ -163,7 +195,8 @@ class SingleSimulator:
     def save(self) -> dict[str, Array]:
         self.notice_patches()
         observation = np.array(self.observe_one(), np.float64)[None]
-        return self._live.save(self._live.fields_to_save()) | {"observation": observation}
+        saved = self._live.save(self._live.fields_to_save()) | {"observation": observation}
+        return saved if self._users_edits is None else saved | self._users_edits.save()
 
     def prepare_to_load(self, arrays: dict[str, Array]) -> Callable[[], None]:
         snapshot.require(arrays, "observation", (self.sizes.observation_size,))
@@ -174,9 +207,17 @@ class SingleSimulator:
         """The environment stays readable, since the user may hold its `physics`."""
 
     def _load(self, arrays: dict[str, Array], model: MjModel) -> None:
-        if "model/tex_data" in arrays:
+        has_attributes = snapshot.to_bytes(arrays, ATTRIBUTES) not in ([], [b"{}"])
+        if (
+            "model/tex_data" in arrays
+            or has_attributes
+            or any(snapshot.to_bytes(arrays, WHOLE_DATA))
+        ):
             self._watch_whole_model()
-        self._live.load(arrays, model)
+        with self._by_task():
+            self._live.load(arrays, model)
+        if self._users_edits is not None:
+            self._users_edits.load(arrays)
         self._observation = np.array(arrays["observation"][0], np.float64)
         self.set_step_count(int(arrays["control_steps"][0]))
         self.notice_patches()
@@ -185,7 +226,14 @@ class SingleSimulator:
         self._live = LiveEnv(self.task, self._config, seed, env)
         if self.textures_may_change:
             self._live.watch_whole_model()
+        self._users_edits = UsersEdits(env) if self.task.reloads_for_seed else None
+        if self._users_edits is not None and self._is_handed_out:
+            self._users_edits.watch()
         self._choose_path()
+
+    def _by_task(self, is_step: bool = False) -> contextlib.AbstractContextManager[None]:
+        edits = self._users_edits
+        return contextlib.nullcontext() if edits is None else edits.by_task(is_step)
 
     def _watch_whole_model(self) -> None:
         if not self.textures_may_change:
@@ -202,7 +250,10 @@ class SingleSimulator:
             self._watch_whole_model()
             self._warn_once(form)
         elif not suppresses_errors:
-            self._fast = SingleFastPath(env, form)
+            fast = SingleFastPath(env, form)
+            # A model that was reloaded with other sizes gives observations of other sizes.
+            if not self._takes_any_time_step or fast.observe().size == self._observation.size:
+                self._fast = fast
         parameters = () if isinstance(form, Refusal) else form.parameters
         self._watch = PatchWatch(env, self.task.has_form, parameters)
 
@@ -216,8 +267,20 @@ class SingleSimulator:
             refusal.warn(self.task)
 
     def _take_own_step(self, action: Array | int) -> tuple[float, Stop | None]:
-        observation, reward, stop = self._live.step(action)
+        with self._by_task(is_step=True):
+            observation, reward, stop = self._live.step(action)
         if observation is not None:
             self._observation = observation
             self.set_step_count(getattr(self._live.env, "_step_count", 0))
         return reward, stop
+
+
+def _flatten_or_nan(size: int, observation: object) -> Array:
+    with contextlib.suppress(TypeError, ValueError):
+        if (flat := flatten_observation(observation).astype(np.float64)).size == size:
+            return flat
+    return np.full(size, np.nan)
+
+
+def _sum_of_reward(value: float | Array | None) -> float:
+    return 0.0 if value is None else float(np.sum(value))

@@ -1,12 +1,12 @@
 """The splits of DAVIS 2017, the videos of the Distracting Control Suite."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Literal, TypeAlias
 
 Split: TypeAlias = Literal["train", "val"]
 
-# Where the frames lie, from each folder that a user may call the dataset's.
-FRAME_FOLDERS = ("DAVIS/JPEGImages/480p", "JPEGImages/480p", "480p")
+_RESOLUTIONS = ("480p", "Full-Resolution", "1080p")  # of several that are there, the first is read
 
 _TRAIN = """
     bear bmx-bumps boat boxing-fisheye breakdance-flare bus car-turn cat-girl classic-car color-run
@@ -24,6 +24,23 @@ _VAL = """
     shooting soapbox
 """
 VIDEOS = {"train": _TRAIN.split(), "val": _VAL.split()}
+
+
+def frames_folder(folder: Path) -> Path:
+    """Where the frames lie, from each folder that a user may call the dataset's."""
+    if (folder / "DAVIS" / "JPEGImages").is_dir():
+        folder /= "DAVIS"
+    if (folder / "JPEGImages").is_dir():
+        folder /= "JPEGImages"
+    return next(filter(Path.is_dir, (folder / name for name in _RESOLUTIONS)), folder)
+
+
+def is_among_masks(path: Path) -> bool:
+    """The masks are images too, in folders that have the videos' names."""
+    return any(
+        folder.name.startswith("Annotations") and folder.with_name("JPEGImages").is_dir()
+        for folder in (path, *path.parents)
+    )
 
 
 def is_davis(names: Sequence[str]) -> bool:

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import itertools
+import math
 import weakref
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
@@ -67,6 +68,9 @@ def decode(videos: Sequence[Video], request: Request, memory_limit: int) -> Foot
 
 
 def _decode(videos: Sequence[Video], request: Request, memory_limit: int) -> Footage:
+    least_frames = min(sum(video.least_length for video in videos), request.max_frames or math.inf)
+    if least_frames * request.height * request.width * 3 > memory_limit * _MIB:
+        raise _too_large(request, memory_limit)
     content = bytearray()  # which grows in place, where joining arrays would need twice the memory
     lengths: list[int] = []
     num_frames = 0

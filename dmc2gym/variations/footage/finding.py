@@ -35,7 +35,10 @@ def find(
         return videos
     if isinstance(wanted, int):
         if len(videos) < wanted:
-            errors.warn(f"{wanted} videos were asked for, but {source} has only {len(videos)}.")
+            raise ValueError(
+                f"{wanted} videos were asked for, but {source} has only {len(videos)}. Add some, "
+                "or give Background a smaller number as videos."
+            )
         return videos[:wanted]
 
     by_name = {video.name: video for video in videos}
@@ -60,11 +63,11 @@ def _videos_at(source: str) -> list[Found]:
             "glob that matches some. If a dataset has stored this path, put or link its footage "
             "there."
         )
-    videos = _videos_among(paths)
+    videos = _videos_among([path for path in paths if not davis.is_among_masks(path)], set())
     if not videos:
         raise ValueError(
             f"{source} holds no footage. It needs videos ({', '.join(_VIDEO_SUFFIXES)}), frames "
-            f"({', '.join(_IMAGE_SUFFIXES)}), or folders of those."
+            f"({', '.join(_IMAGE_SUFFIXES)}), or folders of those. DAVIS's masks don't count."
         )
     return list(dict.fromkeys(videos))  # a glob may match both a folder and what is in it
 
@@ -80,31 +83,28 @@ def _matches(pattern: Path) -> list[Path]:
     )
 
 
-def _videos_among(paths: list[Path]) -> list[Found]:
+def _videos_among(paths: list[Path], ancestors: set[Path]) -> list[Found]:
+    """A link back to one of `ancestors`, the folders that are being read, is not followed."""
     videos: list[Found] = []
     images = []
     for path in paths:
         if path.is_dir():
-            videos += _videos_among(_visible(_frames_folder(path).iterdir()))
+            folder = davis.frames_folder(path)
+            if folder.resolve() not in ancestors:
+                videos += _videos_among(_visible(folder.iterdir()), ancestors | {folder.resolve()})
         elif path.suffix.lower() in _VIDEO_SUFFIXES:
             videos.append(VideoFile(path.stem, (File.at(path),)))
         elif path.suffix.lower() in _IMAGE_SUFFIXES:
             images.append(path)
     if videos:  # images beside videos are their thumbnails or covers
         if len(images) > len(videos) + 1:
-            errors.warn(
-                f"The {len(images)} images in {images[0].parent} are left out, since it also has "
-                "videos or folders of frames. Move them into a folder of their own."
+            raise ValueError(
+                f"{images[0].parent} has {len(images)} images beside videos or folders of frames. "
+                "Move them into a folder of their own, or choose with a glob."
             )
         return videos
     by_folder = itertools.groupby(images, key=lambda image: image.parent)
     return [FrameFiles(folder.name, tuple(map(File.at, frames))) for folder, frames in by_folder]
-
-
-def _frames_folder(folder: Path) -> Path:
-    """In DAVIS, that leaves out the masks, which are images too."""
-    inner = (folder / name for name in davis.FRAME_FOLDERS)
-    return next(filter(Path.is_dir, inner), folder)
 
 
 def _visible(paths: Iterable[Path]) -> list[Path]:
@@ -132,8 +132,9 @@ def _in_split(
     expected = davis.VIDEOS[split][: wanted if isinstance(wanted, int) else None]
     missing = [name for name in expected if name not in names]
     if missing and isinstance(wanted, int | None):
-        errors.warn(
+        raise ValueError(
             f"{source} lacks {len(missing)} of the {split} videos of DAVIS 2017, such as "
-            f"{missing[0]!r}, so results won't compare with published ones. Use TrainVal 480p."
+            f"{missing[0]!r}, so results wouldn't compare with published ones. Use the whole "
+            "TrainVal download, or give Background these videos without a split."
         )
     return kept

@@ -10,6 +10,8 @@ from dmc2gym.variations import streams
 from dmc2gym.variations.footage.videos import Video
 from dmc2gym.variations.streams import Streams
 
+MAX_VIDEOS = 65_536
+
 _NOISE_FRAMES = 256
 _SHAPE_FRAMES = 64
 _SHAPES_IN_A_VIDEO = 12
@@ -29,6 +31,8 @@ class _Generated:
 class _Noise(_Generated):
     """Each channel of each pixel is uniform."""
 
+    least_length = _NOISE_FRAMES
+
     def frames(self, height: int, width: int) -> Generator[Array, None, None]:
         random = self._streams()
         for _ in range(_NOISE_FRAMES):
@@ -38,6 +42,8 @@ class _Noise(_Generated):
 class _Color(_Generated):
     """One frame of one uniform colour."""
 
+    least_length = 1
+
     def frames(self, height: int, width: int) -> Generator[Array, None, None]:
         color = 256 * self._streams().uniform((3,))[0]
         yield np.full((height, width, 3), color).astype(np.uint8)
@@ -45,6 +51,8 @@ class _Color(_Generated):
 
 class _Shapes(_Generated):
     """Discs and squares that swing over a plain ground, and end where they began."""
+
+    least_length = _SHAPE_FRAMES
 
     def frames(self, height: int, width: int) -> Generator[Array, None, None]:
         random = self._streams()
