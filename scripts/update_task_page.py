@@ -56,8 +56,8 @@ The tasks of `dm_control.manipulation`, for a Jaco arm. `list_tasks("manipulatio
 What follows holds for locomotion too.
 
 - They take dm_control's own steps, on one thread, and our renderer draws their cameras.
-- `episode_length` is the task's own, and `dtype` is `"auto"`. Where a task observes a camera,
-  `obs_type` is `"dict"`, so that its images stay uint8.
+- `dtype` is `"auto"`. Where a task observes a camera, `obs_type` is `"dict"`, so that its images
+  stay uint8, and `height` and `width` size them.
 - A new seed builds the task again, which takes up to a few seconds.
 - They have no snapshots, and so no checkpoints or copies.
 """,

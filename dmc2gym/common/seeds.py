@@ -19,7 +19,7 @@ def seed_of(generator: np.random.RandomState) -> int | None:
     _, key, position, *_ = generator.get_state()
     first, second = map(int, key[:2])
     second_if_seeded = (_TWISTER_MULTIPLIER * (first ^ first >> 30) + 1) % 2**_WORD_BITS
-    return first if position == len(key) and second == second_if_seeded else None
+    return first if int(position) == len(key) and second == second_if_seeded else None
 
 
 def state_of(generator: np.random.RandomState) -> bytes:

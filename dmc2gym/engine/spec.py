@@ -5,7 +5,6 @@ import math
 
 from gymnasium.envs.registration import EnvSpec
 
-from dmc2gym.options import length
 from dmc2gym.options.config import Config
 from dmc2gym.tasks import names, registry
 from dmc2gym.variations import option
@@ -29,7 +28,7 @@ def env_spec(config: Config, max_episode_steps: int | None) -> EnvSpec:
     defaults = dataclasses.asdict(Config("", ""))
     defaults |= registry.default_options(config.domain_name, config.task_name)
     options = {name: value for name, value in vars(config).items() if value != defaults[name]}
-    if length.known_sizes(config) is None or math.isfinite(config.time_limit):
+    if config.known_sizes() is None or math.isfinite(config.time_limit):
         options["episode_length"] = config.episode_length  # the default may be another
     if config.variations:
         options["variations"] = option.for_spec(config.variations)

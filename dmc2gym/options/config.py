@@ -20,6 +20,7 @@ from dmc2gym.options import length
 from dmc2gym.options.pictures import PICTURES
 from dmc2gym.options.presets import Preset, preset_options
 from dmc2gym.tasks import names, registry
+from dmc2gym.tasks.sizes import Sizes
 from dmc2gym.variations import benchmarks, forks, option
 from dmc2gym.variations.variation import Variation
 
@@ -270,7 +271,7 @@ class Config:
             )
         if "episode_length" in given:
             return config
-        own_length = length.own_length(config, has_time_limit="time_limit" in given)
+        own_length = length.own_length(config.sizes(), given.get("time_limit"))
         return dataclasses.replace(config, episode_length=own_length)
 
     @property
@@ -299,6 +300,19 @@ class Config:
     def float_type(self) -> str:
         """Of floating-point observations. With "auto", the others keep their own types."""
         return "float32" if self.dtype == "auto" else self.dtype
+
+    def known_sizes(self) -> Sizes | None:
+        """None if only loading the task tells."""
+        if self.task_kwargs or self.environment_kwargs:
+            return None
+        return registry.find(self.domain_name, self.task_name).sizes
+
+    def sizes(self) -> Sizes:
+        """The task's with these options. It is loaded if they aren't known."""
+        task = registry.find(self.domain_name, self.task_name)
+        return self.known_sizes() or length.measure(
+            task, self.task_kwargs, self.environment_kwargs, self.renderer
+        )
 
     def _own_image_sides(self) -> dict[str, int]:
         """Of the images that the task takes itself, if those are the only pictures observed."""

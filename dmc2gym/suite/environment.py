@@ -242,7 +242,7 @@ class SuiteEnvironment(BaseEnv[dm_env.TimeStep], Environment):
     def _latest(self) -> dm_env.TimeStep:
         step = self._engine.latest_one()
         observation = self._unflatten(step[0])
-        if np.isnan(step[0]).all():  # it didn't fit the engine's state
+        if np.isnan(np.asarray(step[0])).all():  # it didn't fit the engine's state
             observation = self._task.get_observation(self._physics)
             if self._flat_observation:
                 observation = control.flatten_observation(observation)

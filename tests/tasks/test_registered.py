@@ -133,11 +133,11 @@ class Undefined(Hold):
 class Remembering(Hold):
     def initialize_episode(self, physics):
         super().initialize_episode(physics)
-        self.pushes = []
+        pushes = []  # in a closure, where no snapshot sees them
+        self.remember = lambda push: pushes.append(push) or sum(pushes)
 
     def get_reward(self, physics):
-        self.pushes.append(physics.control()[0])
-        return sum(self.pushes)
+        return self.remember(physics.control()[0])
 
 
 class WrongWhenFast(BatchedHold):

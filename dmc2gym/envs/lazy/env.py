@@ -23,7 +23,6 @@ from dmc2gym.engine.spaces import Space
 from dmc2gym.envs.lazy.normalizers import RewardNormalizer
 from dmc2gym.envs.lazy.settings import Settings
 from dmc2gym.envs.lazy.shaping import Shaper
-from dmc2gym.options import length
 from dmc2gym.snapshot import Snapshot, contents, section
 from dmc2gym.tasks import registry
 from dmc2gym.tasks.task import Task
@@ -226,7 +225,7 @@ class DMC2GymEnv(BaseEnv[UserObservation]):
         settings = self._settings
         config = settings.config
         task = registry.find(config.domain_name, config.task_name)
-        sizes = length.sizes_of(config)
+        sizes = config.sizes()
         sizes.check_cameras(config.cameras, bool(config.pictures))
         stacked = dataclasses.replace(config, frame_stack=settings.frame_stack)
         check_memory(stacked, sizes, num_envs=1)

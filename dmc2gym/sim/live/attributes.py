@@ -52,7 +52,7 @@ class Content:
 
         file = io.BytesIO()
         pickler = pickle.Pickler(file)
-        pickler.persistent_id = number_if_uncopied  # type: ignore[method-assign, assignment]
+        pickler.persistent_id = number_if_uncopied  # type: ignore[method-assign]
         try:
             pickler.dump(value)
             self._pickled = file.getvalue()
@@ -76,7 +76,7 @@ class Content:
         if not self._pickled:
             return self._uncopied[0]
         unpickler = pickle.Unpickler(io.BytesIO(self._pickled))  # never bytes from a file
-        unpickler.persistent_load = self._uncopied.__getitem__  # type: ignore[method-assign, assignment]
+        unpickler.persistent_load = self._uncopied.__getitem__  # type: ignore[method-assign]
         return unpickler.load()
 
 

@@ -62,7 +62,7 @@ class UsersEdits:
 
     def load(self, arrays: dict[str, Array]) -> None:
         for name, masks in snapshot.section(arrays, "edited").items():
-            if masks[0].shape == np.shape(self._loaded.get(name)):
+            if masks[0].shape == (self._loaded[name].shape if name in self._loaded else ()):
                 self._mark(name, masks[0].astype(bool), is_users=True)
 
     def move_in(self, fresh: Environment, assets: list[str]) -> Callable[["UsersEdits"], None]:
