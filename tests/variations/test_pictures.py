@@ -137,7 +137,7 @@ def test_a_users_variation_replaces_a_texture():
         ("walker-walk", [Background("color"), "color_easy"], "Palette would hide what Background"),
         ("walker-walk", [Background("color"), Background("color", place="screen")], "would hide"),
         ("reacher-easy", Background("color"), "the floor fills the picture"),
-        ("swimmer-swimmer6", [Background("color"), Camera(0.02)], "the floor fills"),
+        ("humanoid-stand", [Background("color"), Camera(0.02)], "the floor fills"),
     ],
 )
 def test_a_background_that_would_not_show_is_refused(task, variations, words):
