@@ -55,6 +55,19 @@ def test_a_resumed_run_continues_bit_for_bit(options):
     Dataset("broken/data").verify([3, 8])
 
 
+def test_dynamics_that_were_set_just_before_a_checkpoint_reach_the_dataset():
+    agent = Learner()
+    with Recording(Loop(CONFIG, agent), "data") as loop:
+        run(loop, until=12)
+        loop.envs.set_dynamics(dof_damping=np.ones((3, 2)))
+        loop.save("checkpoint")
+    with Recording(Loop(CONFIG, agent), "data") as loop:
+        loop.load("checkpoint")
+        run(loop, until=30)
+    assert Dataset("data")[0].reset_values["step/2/model/dof_damping"].tolist() == [1, 1]
+    Dataset("data").verify()
+
+
 def test_a_checkpoint_of_another_run_is_refused_but_a_run_may_be_lengthened():
     loop = Loop(CONFIG, Learner())
     run(loop)

@@ -88,6 +88,17 @@ def test_a_stored_name_imports_nothing(monkeypatch):
     assert "planted" not in sys.modules
 
 
+def test_convert_imports_the_users_module_before_it_looks_for_the_sources_task(monkeypatch):
+    dmc2gym.register_task("pendulum", "point", point)
+    dataset = collect_few("pendulum-point", "own")
+    registry._registered.clear()
+    code = f"import dmc2gym, {__name__} as m; dmc2gym.register_task('pendulum', 'point', m.point)"
+    Path("my_tasks.py").write_text(code)
+    monkeypatch.syspath_prepend(Path.cwd())
+    assert len(Dataset(dataset.path).convert("new", "my_tasks:pendulum-point")) == 2
+    del sys.modules["my_tasks"]
+
+
 @pytest.mark.parametrize(
     ("source", "target"),
     [

@@ -11,7 +11,7 @@ from typing_extensions import Self
 from dmc2gym.experiment.datasets import entries
 from dmc2gym.experiment.datasets.entries import Entry
 from dmc2gym.experiment.datasets.episodes import Episode
-from dmc2gym.experiment.datasets.manifest import FORMAT, Manifest, with_numbers
+from dmc2gym.experiment.datasets.manifest import FORMAT, Manifest, observation_bytes, with_numbers
 from dmc2gym.experiment.datasets.stores import Reader
 
 _EPISODES_NAMED = 8  # in an error
@@ -75,6 +75,7 @@ class Contents:
 
     def read_unchecked(self, number: int) -> Episode:
         entry = self.entries[number]
+        entries.check_fits(entry.path, entry.length * observation_bytes(self.manifest))
         with FORMAT.reading(entry.path):
             return self._reader.read(entry)
 

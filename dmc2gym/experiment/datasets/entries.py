@@ -7,8 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from dmc2gym.common import arrays
+from dmc2gym.engine import memory
 from dmc2gym.experiment.datasets import physics
 from dmc2gym.experiment.datasets.episodes import Episode
+
+_SURELY_FITS = 64 * 2**20  # bytes. Asking the system takes longer than reading a small episode
 
 
 class Entry(NamedTuple):
@@ -46,6 +49,12 @@ def extras_checksum(episode: Episode) -> int:
         if part is not None:
             crc = zlib.crc32(np.ascontiguousarray(part).data, crc)
     return crc
+
+
+def check_fits(path: Path, size: int) -> None:
+    """Refuse to unpack an episode of `size` bytes that the memory can't hold."""
+    if size > _SURELY_FITS:
+        memory.require(size, f"An episode in {path}", "Read it on a larger machine.")
 
 
 def foreign(path: Path) -> ValueError:

@@ -186,6 +186,7 @@ def read(folder: Path) -> Manifest:
         raise FORMAT.damaged(path)
     with FORMAT.reading(path):
         _check_ranges(manifest["numbers"])
+        observation_bytes(cast(Manifest, manifest))
         options = dict(manifest["options"])
         task = f"{options['domain_name']}-{options['task_name']}"
     # Users hand the options to `make`, which imports the module in "my.module:walker-jump".

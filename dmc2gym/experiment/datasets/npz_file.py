@@ -4,6 +4,7 @@ Its arrays have a row for each observation. A row holds the action and the rewar
 observation, so those of the first row mean nothing.
 """
 
+import io
 import math
 import zipfile
 from pathlib import Path
@@ -12,14 +13,13 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from dmc2gym.common.arrays import Array
-from dmc2gym.engine import memory
+from dmc2gym.experiment.datasets import entries
 from dmc2gym.experiment.datasets.manifest import FORMAT
 
 MAX_STEPS = 1_000_000
 MAX_BYTES = 2 * 2**30  # unpacked
 
-_SURELY_FITS = 64 * 2**20  # bytes. Asking the system takes longer than reading a small file
-
+_MAX_HEADER_BYTES = 16_384  # NumPy allows less, but reads a header whole before it refuses
 _OBSERVATION_KEYS = ("observation", "image")
 _NEEDED_KEYS = ("action", "reward")
 _OPTIONAL_KEYS = ("physics", "discount", "is_first", "is_last", "is_terminal")
@@ -48,7 +48,9 @@ class EpisodeFile:
             for name in archive.namelist():
                 if name.endswith(".npy"):
                     with archive.open(name) as member:
-                        found[name.removesuffix(".npy")] = _read_header(member)
+                        found[name.removesuffix(".npy")] = _read_header(
+                            io.BytesIO(member.read(_MAX_HEADER_BYTES))
+                        )
 
         self.observation_key = next(
             (key for key in _OBSERVATION_KEYS if key in found), "observation"
@@ -93,8 +95,7 @@ class EpisodeFile:
                 f"{self.path} has {self.steps} steps in {size / 2**30:.1f} GiB. An episode may "
                 f"have from 1 to {MAX_STEPS} steps, in {MAX_BYTES // 2**30} GiB. Move it out."
             )
-        if size > _SURELY_FITS:
-            memory.require(size, f"Unpacking {self.path}", "Move it out.")
+        entries.check_fits(self.path, size)
 
 
 def _read_header(member: IO[bytes]) -> Header:
