@@ -15,7 +15,7 @@ from dmc2gym.experiment import runs
 from dmc2gym.experiment.identity import task as task_identity
 from dmc2gym.experiment.loop import stages
 from dmc2gym.experiment.loop.core import LoopCore
-from dmc2gym.host import versions
+from dmc2gym.host import resources, versions
 from dmc2gym.variations import option
 
 _FORMAT = Format("checkpoint", 2)
@@ -86,7 +86,7 @@ class Checkpointer:
         """Put the run where the checkpoint has it, and return the agent's bytes."""
         core = self._core
         core.check_open()
-        header, arrays = _FORMAT.load_arrays(path)
+        header, arrays = _FORMAT.load_arrays(path, max_bytes=resources.usable_memory() / 2)
         if core.has_stepped:
             raise ValueError("This loop has already stepped. Load the checkpoint into a new one.")
         has_all_keys = header.keys() >= {"run", *_STATE_IN_HEADER}
