@@ -106,7 +106,7 @@ def test_a_patch_in_mid_episode_warns_once():
         assert env.step([0.0])[1] == 0.125
         env.task.get_reward = lambda physics: 0.25
         assert env.step([0.0])[1] == 0.25
-    assert sum(each.category is UserWarning for each in caught) == 1
+    assert sum(each.category is dmc2gym.SlowPathWarning for each in caught) == 1
 
 
 @pytest.mark.filterwarnings("ignore:.*runs through its own Python methods")

@@ -32,7 +32,7 @@ COMPARE = """
             expected = np.hstack([*time_step.observation.values(), time_step.reward])
             for obs, reward, *_ in (env.step(action), envs.step(action[None])):
                 np.testing.assert_allclose(np.append(obs, reward), expected, atol=1e-9)
-        messages = [str(each.message) for each in caught if each.category is UserWarning]
+        messages = [str(each.message) for each in caught if each.category is dmc2gym.SlowPathWarning]
         found[name] = [envs.is_batched, messages]
     print(json.dumps(found))
 """

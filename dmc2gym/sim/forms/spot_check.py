@@ -16,9 +16,9 @@ from dmc2gym.tasks.form import Form
 from dmc2gym.tasks.suite import patches
 from dmc2gym.tasks.task import Task
 
-# Work is counted in steps of one env. A check costs some 100 of the cheapest, and a call 5.
+# Work is counted in steps of one env. A check costs up to some 200 of the cheapest, and a call 5.
 _WORK_OF_A_CALL = 5
-_WORK_BETWEEN_CHECKS = 12007  # a prime, so that checks fall on ever other steps of an episode
+_WORK_BETWEEN_CHECKS = 24001  # a prime, so that checks fall on ever other steps of an episode
 
 
 class Schedule:
