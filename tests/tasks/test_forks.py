@@ -32,7 +32,8 @@ COMPARE = """
             expected = np.hstack([*time_step.observation.values(), time_step.reward])
             for obs, reward, *_ in (env.step(action), envs.step(action[None])):
                 np.testing.assert_allclose(np.append(obs, reward), expected, atol=1e-9)
-        messages = [str(each.message) for each in caught if each.category is dmc2gym.SlowPathWarning]
+        slow_path = dmc2gym.SlowPathWarning
+        messages = [str(each.message) for each in caught if each.category is slow_path]
         found[name] = [envs.is_batched, messages]
     print(json.dumps(found))
 """

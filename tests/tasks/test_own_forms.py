@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import copy
 import dataclasses
 import functools
 import sys
@@ -43,9 +44,11 @@ class Goal(cartpole.Balance):
         physics.model.geom_size[0, 0] = self.random.uniform(3, 4)
 
 
-def register(of_task, of_form=None, set_up=None):
+def register(of_task, of_form=None, set_up=None, reset=None):
     """`of_task(task, physics)` and `of_form(form, fields)` give the reward."""
-    task_class = type("Task", (Goal,), {"get_reward": of_task})
+    task_class = type(
+        "Task", (Goal,), {"get_reward": of_task} | ({"initialize_episode": reset} if reset else {})
+    )
     methods = {"reward": of_form} | ({"__init__": set_up} if set_up else {})
 
     def load(random=None):
@@ -245,6 +248,39 @@ def test_numbers_that_are_taken_from_the_model_itself(hold, field):
     )
     with slow_because(field):
         Players(load).step(2)
+
+
+def test_an_attribute_that_is_a_view_of_the_state():
+    def keep_view(task, physics):
+        task.weights = physics.data.qvel[:]
+
+    load = register(
+        lambda task, _: task.weights[0], lambda _, fields: fields.weights[0], None, keep_view
+    )
+    with slow_because("task.weights looks into MuJoCo's arrays"):
+        Players(load).step(2)
+
+
+def test_attributes_that_are_whole_numbers_and_truth_values_are_compiled():
+    def draw(task, physics):
+        task.counts = task.random.randint(9, size=2)
+        task.mask = task.counts > 3
+
+    def reward(source, _):
+        return source.mask[0] + source.counts[1] // 2
+
+    Players(register(reward, lambda _, fields: reward(fields, None), None, draw)).step(2)
+
+
+def test_a_checked_env_can_be_saved_and_copied():
+    register(lambda task, _: task.goal, lambda _, fields: fields.goal)
+    env = dmc2gym.make(NAME)
+    env.reset()
+    reward = env.step([0.0])[1]
+    snapshot, twin = env.snapshot(), copy.deepcopy(env)
+    env.reset()
+    env.restore(snapshot)
+    assert env.step([0.0])[1] == twin.step([0.0])[1] == reward
 
 
 def test_a_form_that_keeps_state():

@@ -108,6 +108,24 @@ def test_only_a_name_from_the_user_imports_a_module():
         Config.from_stored({"domain_name": "absent:walker", "task_name": "walk"}, "data")
 
 
+def test_a_seed_reaches_a_generator_of_the_tasks_own():
+    class OwnGenerator(Hold):
+        def __init__(self, random):
+            super().__init__(random)
+            self.rng = np.random.default_rng(random)
+
+        def initialize_episode(self, physics):
+            super().initialize_episode(physics)
+            self.goal = self.rng.uniform()
+
+    reference = register(OwnGenerator, batched=None)(5)
+    reference.reset()
+    with pytest.warns(dmc2gym.SlowPathWarning):
+        env = dmc2gym.make("pendulum-hold", seed=0)
+    env.reset(seed=5)
+    assert env.task.goal == reference.task.goal
+
+
 class Unseeded(Hold):
     def initialize_episode(self, physics):
         super().initialize_episode(physics)

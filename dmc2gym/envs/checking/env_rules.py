@@ -100,7 +100,7 @@ def _check_seed(
         if number == halfway:
             other.env.restore(player.env.snapshot())
         elif difference := subject.find_difference(_play(other, moment), found, rounding=0):
-            advice = "A snapshot holds only those attributes that are numbers or NumPy arrays"
+            advice = "A snapshot holds the task's attributes, but nothing in closures or globals"
             fault = f"in {other.name} that was restored, {difference}. {advice}"
             subject.fail("snapshots", seed, moment.place, fault)
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import pickle
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,7 +11,7 @@ from dmc2gym.host.libraries import Environment
 from dmc2gym.options.config import Config
 from dmc2gym.sim import loading
 from dmc2gym.sim.forms import trial
-from dmc2gym.sim.live import live_state
+from dmc2gym.sim.live import attributes, live_state
 from dmc2gym.sim.model import model_fields
 from dmc2gym.tasks import registry
 from dmc2gym.tasks.suite import catalogue
@@ -76,8 +77,9 @@ def _next_number(env: Environment) -> float:
 
 
 def _contents(env: Environment) -> dict[str, bytes]:
-    """The numbers in an env's model and task."""
+    """The numbers in an env's model and task, and the states of the task's other generators."""
     model = env.physics.model.ptr
     arrays = {name: model_fields.read(model, name) for name in model_fields.names(model)}
     arrays |= live_state.task_attributes(env)
-    return {name: array.tobytes() for name, array in arrays.items()}
+    contents = {name: array.tobytes() for name, array in arrays.items()}
+    return contents | {"generators": pickle.dumps(attributes.other_generators(env))}

@@ -259,7 +259,7 @@ class Reach:
         elif _is_users_class(class_) or is_namespace:
             self._add_owner(label, [vars(instance)], class_, instance)
         elif not is_container:
-            self._cannot_watch(f"{label}, a {class_.__name__}")
+            self._cannot_watch(f"{label}, a {instance.__class__.__name__}")
 
     def _visit_items(self, container: Collection[object], label: str) -> None:
         def items() -> list[object]:

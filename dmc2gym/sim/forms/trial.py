@@ -12,7 +12,7 @@ from dmc2gym.sim.forms import batch_checks, fast_path, form_checks, reads, write
 from dmc2gym.sim.forms.batch_checks import Moment
 from dmc2gym.sim.forms.own_form import OwnForm
 from dmc2gym.sim.forms.write_watch import WriteWatch
-from dmc2gym.sim.live import live_state
+from dmc2gym.sim.live import attributes, live_state
 from dmc2gym.tasks.suite import derived
 from dmc2gym.tasks.task import Task, Trial
 
@@ -96,7 +96,7 @@ class _Play:
                 form_checks.check_shapes(form, env)
             if obstacle := write_watch.find_obstacle(writes, form):
                 return obstacle
-            if misfit := fast_path.find_misfit(form, env):
+            if misfit := fast_path.find_misfit(form, env) or self._find_view():
                 return misfit
             # After a divergence nothing can be compared, and the next reset starts afresh.
             with contextlib.suppress(control.PhysicsError):
@@ -146,6 +146,12 @@ class _Play:
     def _find_shared_state(self) -> str | None:
         if change := self._form.find_change():
             return f"its resets or steps change {change}, which the envs of a batch would share"
+        return None
+
+    def _find_view(self) -> str | None:
+        for name in self._form.reset_attributes:
+            if attributes.is_mujocos(getattr(self._env.task, name, None)):
+                return f"task.{name} looks into MuJoCo's arrays, and a batch would keep a copy"
         return None
 
     def _add_attributes(self, names: list[str]) -> None:

@@ -1,20 +1,14 @@
 """Finding out what a task's own code writes, by looking before and after it runs."""
 
-import pickle
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-import numpy as np
-
 from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import Environment, mujoco
-from dmc2gym.sim.live import live_state
+from dmc2gym.sim.live import attributes, live_state
 from dmc2gym.sim.model import model_fields, model_memory
 from dmc2gym.sim.model.model_edits import ModelEdits
 from dmc2gym.tasks.form import Form
-
-_NOT_STATE = ("_random", "_visualize_reward")
-_NAME_CACHES = ("_hinge_names", "_sensor_types_to_names")  # quadruped's, filled at their first use
 
 
 class Writes(NamedTuple):
@@ -38,8 +32,7 @@ class WriteWatch:
         """Run `work`, and return what it wrote besides `known_fields`."""
         known_before = self._read_fields(known_fields)
         memory_before = self._read_memory()
-        task_before = _contents(vars(self._env.task))
-        physics_before = self._physics_contents()
+        contents_before = attributes.contents(self._env)
         try:
             work()
         except ValueError as error:
@@ -49,18 +42,17 @@ class WriteWatch:
         if self._env.physics.model.ptr is not self._model:
             return Writes({}, [], ["a whole new model"])
 
-        changed = _changed_names(task_before, _contents(vars(self._env.task)))
-        numeric = live_state.task_attributes(self._env)
+        numeric = {f"task.{name}": name for name in live_state.task_attributes(self._env)}
+        changed = _changed_names(contents_before, attributes.contents(self._env))
         others = [
-            f"task.{name}, which is no number or NumPy array of numbers"
+            f"{name}, which is no number or NumPy array of numbers"
+            if name.startswith("task.")
+            else name
             for name in changed
             if name not in numeric
         ]
-        others += [
-            f"physics.{name}" for name in _changed_names(physics_before, self._physics_contents())
-        ]
-        attributes = [name for name in changed if name in numeric]
-        return Writes(self._new_fields(memory_before, known_before), attributes, others)
+        written = [numeric[name] for name in changed if name in numeric]
+        return Writes(self._new_fields(memory_before, known_before), written, others)
 
     def _new_fields(self, before: list[bytes], known_before: dict[str, Array]) -> dict[str, Array]:
         """With the known fields put back for a moment, any difference in memory is news."""
@@ -86,12 +78,6 @@ class WriteWatch:
         for span, content in zip(self._spans, contents, strict=True):
             span[:] = content
 
-    def _physics_contents(self) -> dict[str, object]:
-        """dm_control's own attributes hold MuJoCo's objects, whose numbers are watched apart."""
-        attributes = vars(self._env.physics)
-        own = attributes.keys() - {"_data", "_named", "_contexts", "_contexts_lock", *_NAME_CACHES}
-        return _contents({name: attributes[name] for name in own})
-
 
 def find_obstacle(writes: Writes, form: Form) -> str | None:
     """Say why a batch can't give each env its own copy of what a reset wrote; None if it can."""
@@ -110,21 +96,3 @@ def find_obstacle(writes: Writes, form: Form) -> str | None:
 def _changed_names(before: Mapping[str, object], after: Mapping[str, object]) -> list[str]:
     names = sorted(before.keys() | after.keys())
     return [name for name in names if before.get(name) != after.get(name)]
-
-
-def _contents(attributes: Mapping[str, object]) -> dict[str, object]:
-    return {name: _content(value) for name, value in attributes.items() if name not in _NOT_STATE}
-
-
-def _content(value: object) -> object:
-    """Something that compares unequal once `value` has been replaced or changed in place."""
-    if isinstance(value, np.ndarray):
-        return value.shape, value.tobytes()
-    if isinstance(value, int | float | str | None):
-        return repr(value)  # so that NaN equals itself
-    if callable(value) or type(value).__module__.startswith(("dm_control.", "mujoco.")):
-        return id(value)
-    try:
-        return pickle.dumps(value)
-    except Exception:  # pickling fails in many ways, and then only a replacement can be seen
-        return id(value)

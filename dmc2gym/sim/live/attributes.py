@@ -23,6 +23,8 @@ _NOT_STATE = {
         "_step_limit",
         "_own_step_limit",
         "_reset_next_step",
+        "_spot_checks",
+        "_form_refusal",
     },
     "task": {"_random", "_visualize_reward"},
     "physics": {
