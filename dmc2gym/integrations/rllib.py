@@ -78,7 +78,7 @@ class MultiAgentEnv(multi_agent_env.MultiAgentEnv):
     def step(
         self, action_dict: Mapping[str, ArrayLike]
     ) -> tuple[Observations, Rewards, Flags, Flags, Infos]:
-        """Take every agent's action at once. All get the task's reward, and all end together.
+        """Take every agent's action at once. All end together.
 
         The dicts of terminations and truncations also have RLlib's key "__all__".
 

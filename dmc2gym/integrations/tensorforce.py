@@ -198,6 +198,12 @@ class MultiAgentEnvironment(tensorforce.Environment):
         self._env = make_multiagent(
             domain_name, task_name, agents, local_depth=local_depth, **options
         )
+        if not self._env.is_cooperative:
+            self._env.close()
+            raise ValueError(
+                "Tensorforce's step has one reward, and these agents are opponents. Use "
+                "dmc2gym.make_multiagent itself, or RLlib."
+            )
 
     def states(self) -> dict[str, Specification]:
         """Describe the observations.

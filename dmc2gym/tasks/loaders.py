@@ -1,8 +1,11 @@
 """Calling a function that is written as dm_control writes its tasks."""
 
 import inspect
+import math
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
 
 from dmc2gym.common.errors import unknown_name
 
@@ -39,6 +42,20 @@ def without_engine(env: "Environment") -> "Environment":
     """dm_control's own environment, also where `env` is from `dmc2gym.suite.load`."""
     hand_over = getattr(type(env), "_hand_over", None)
     return env if hand_over is None else hand_over(env)
+
+
+def take_time_limit(env: "Environment") -> float:
+    """Lift a Composer environment's time limit, for the engine to keep. Return its control steps.
+
+    Composer reads MuJoCo's clock, whose rounding may add a step.
+    """
+    seconds, env._time_limit = env._time_limit, math.inf
+    if math.isinf(seconds):
+        return math.inf
+    timestep = env.physics.timestep()
+    times = np.cumsum(np.full(math.ceil(seconds / timestep) + 1, timestep))
+    physics_steps = int(np.searchsorted(times, seconds)) + 1
+    return math.ceil(physics_steps / env._n_sub_steps)
 
 
 def check_options(

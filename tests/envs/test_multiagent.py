@@ -198,3 +198,8 @@ def test_a_view_hides_the_place_on_a_rail_only_if_the_rail_is_endless(limit, ent
           <actuator><motor joint="lean"/></actuator>
         </mujoco>""")
     assert anatomy.local_entries(model, [0], depth=1).tolist() == entries
+
+
+def test_reset_options_are_refused():
+    with pytest.raises(ValueError, match="has no options"):
+        dmc2gym.make_multiagent("reacher", "easy").reset(options={"target": [0, 0]})

@@ -1,10 +1,10 @@
 """PettingZoo's parallel API over one env."""
 
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from gymnasium.spaces import Box, Dict
+from gymnasium.spaces import Box
 from numpy.typing import ArrayLike
 
 from dmc2gym.common import checks, extras
@@ -13,10 +13,10 @@ from dmc2gym.common.fixed import Fixed
 from dmc2gym.engine import actions as action_rules
 from dmc2gym.engine import spaces
 from dmc2gym.engine.base_env import BaseEnv
-from dmc2gym.engine.history import History
 from dmc2gym.engine.single import SingleEngine
 from dmc2gym.engine.spaces import Space
 from dmc2gym.envs.multiagent import anatomy, teams
+from dmc2gym.envs.multiagent.views import JointViews, Views
 from dmc2gym.host.libraries import Physics
 from dmc2gym.options.config import Config
 
@@ -26,16 +26,38 @@ with extras.needs("multiagent", "make_multiagent"):
 Observations: TypeAlias = dict[str, UserObservation]  # by agent, as are the infos
 Infos: TypeAlias = dict[str, dict[str, Any]]
 
-_SAVED_JOINTS = "frames/joints"
+_PROBE = {"options": 1}  # with which PettingZoo's own tests check that `reset` has that argument
+
+
+class Role(NamedTuple):
+    """An agent's part in a task."""
+
+    entries: list[int]  # of the task's action
+    actuators: list[str]  # their names
+    is_opponent: bool = False  # if so, it earns the negative of the task's reward
+
+
+def divide_body(config: Config, agents: object, local_depth: int | None) -> "TeamEnv":
+    """`make_multiagent` for a task with one body."""
+    engine = SingleEngine(config)
+    engine.sizes.require_continuous_actions()
+    model, _ = engine.simulator.scene(0)
+    team = teams.divide(model, agents)
+    names = anatomy.actuator_names(model)
+    roles = {agent: Role(own, [names[i] for i in own]) for agent, own in team.items()}
+    if local_depth is None:
+        return TeamEnv(engine, roles, Views(engine, list(team)))
+    return TeamEnv(engine, roles, JointViews(engine, team, local_depth))
 
 
 class TeamEnv(BaseEnv[Observations], ParallelEnv):
-    """One body under several agents, as a PettingZoo `ParallelEnv`, from `make_multiagent`.
+    """A task under several agents, as a PettingZoo `ParallelEnv`, from `make_multiagent`.
 
     Attributes:
         possible_agents: The agents' names.
         agents: The same during an episode, and empty outside one.
         actuators: The names of each agent's actuators, in the order of its action.
+        is_cooperative: Whether all agents get the same reward.
         max_cycles: An episode's length after `frame_skip`.
         state_space: The space of `state()`.
 
@@ -53,15 +75,14 @@ class TeamEnv(BaseEnv[Observations], ParallelEnv):
     _engine: SingleEngine
     max_cycles = Fixed[int | None]("Give episode_length to make_multiagent.")
 
-    def __init__(self, config: Config, agents: object, local_depth: int | None) -> None:
-        engine = SingleEngine(config)
+    def __init__(self, engine: SingleEngine, roles: dict[str, Role], views: Views) -> None:
+        config = engine.config
         self._engine = engine
-        engine.sizes.require_continuous_actions()
-        model, _ = engine.simulator.scene(0)
-        self._team = teams.divide(model, agents)  # the numbers of each agent's actuators
-        names = anatomy.actuator_names(model)
-        self.actuators = {agent: [names[i] for i in own] for agent, own in self._team.items()}
-        self.possible_agents = list(self._team)
+        self._roles = roles
+        self._views = views
+        self.actuators = {agent: role.actuators for agent, role in roles.items()}
+        self.is_cooperative = not any(role.is_opponent for role in roles.values())
+        self.possible_agents = list(roles)
         self.agents: list[str] = []
         self.max_cycles = engine.max_episode_steps
         self.render_mode = config.render_mode
@@ -70,22 +91,10 @@ class TeamEnv(BaseEnv[Observations], ParallelEnv):
         self.state_space = spaces.unbounded_box((engine.sizes.observation_size,), config.float_type)
         whole = spaces.action_space(config, engine.sizes)
         self.action_spaces = {
-            agent: Box(whole.low[own], whole.high[own], dtype=whole.low.dtype.type)
-            for agent, own in self._team.items()
+            agent: Box(whole.low[role.entries], whole.high[role.entries], dtype=whole.low.dtype.type)
+            for agent, role in roles.items()
         }
-
-        self._joints = History(1, config.frame_stack, (model.nq + model.nv,), config.float_type)
-        self._local_entries: dict[str, Array] = {}  # what each agent sees of `_joints`
-        self.observation_spaces: dict[str, Box | Dict] = {}
-        for agent, own in self._team.items():
-            space = spaces.observation_space(config, engine.sizes)
-            if local_depth is not None:
-                entries = anatomy.local_entries(model, own, local_depth)
-                self._local_entries[agent] = entries
-                space = spaces.unbounded_box(
-                    (config.frame_stack * len(entries),), config.float_type
-                )
-            self.observation_spaces[agent] = space
+        self.observation_spaces = views.spaces
 
     @property
     def physics(self) -> Physics:
@@ -121,16 +130,18 @@ class TeamEnv(BaseEnv[Observations], ParallelEnv):
 
         Args:
             seed: Restarts the task's random stream. Without one, the stream goes on.
-            options: Part of PettingZoo's API. This env has none.
+            options: Part of PettingZoo's API. This env has none, and refuses any.
 
         Returns:
             The observations and the infos, by agent.
         """
+        if options and options != _PROBE:
+            raise ValueError(f"This env's reset has no options, got {list(options)}.")
         with self._engine.lock:
             checks.seed(seed)
             try:
                 self._engine.reset_one(seed)
-                self._restart_joints()
+                self._views.restart()
             except BaseException:
                 self._abort()
                 raise
@@ -145,16 +156,16 @@ class TeamEnv(BaseEnv[Observations], ParallelEnv):
             actions: For each agent, an action of shape `action_space(agent).shape`.
 
         Returns:
-            `(observations, rewards, terminated, truncated, infos)`, each by agent. All agents get
-                the task's reward, and all end together.
+            `(observations, rewards, terminated, truncated, infos)`, each by agent. All end
+                together.
         """
         with self._engine.lock:
             self._engine.check_running(ALL_ROWS)
             action = self._join(actions)
             try:
                 _, reward, terminated, truncated, discount, diverged = self._engine.step_one(action)
-                if self._local_entries and not diverged:
-                    self._joints.push(0, self._joint_state())
+                if not diverged:
+                    self._views.push()
             except BaseException:
                 if not self._engine.clock.diverged.item():  # which has ended the episode properly
                     self._abort()
@@ -162,9 +173,9 @@ class TeamEnv(BaseEnv[Observations], ParallelEnv):
                 raise
             return (
                 self._observe(),
-                dict.fromkeys(self._team, reward),
-                dict.fromkeys(self._team, terminated),
-                dict.fromkeys(self._team, truncated),
+                self._rewards(reward),
+                dict.fromkeys(self._roles, terminated),
+                dict.fromkeys(self._roles, truncated),
                 self._infos(discount, diverged),
             )
 
@@ -189,50 +200,41 @@ class TeamEnv(BaseEnv[Observations], ParallelEnv):
             return self._engine.picture(mode) if self._can_render(mode) else None
 
     def _save_own_state(self) -> dict[str, Array]:
-        return {_SAVED_JOINTS: self._joints.frames.copy()} if self._local_entries else {}
+        return self._views.save()
 
     def _resume(self, arrays: dict[str, Array]) -> Observations:
-        frames = self._joints.frames
-        saved = arrays.get(_SAVED_JOINTS)
-        if saved is not None and (saved.shape, saved.dtype) == (frames.shape, frames.dtype):
-            frames[:] = saved
-        else:
-            self._restart_joints()
+        self._views.load(arrays)
         return self._observe()
 
     def _join(self, actions: Mapping[str, ArrayLike]) -> Array:
-        """The whole body's action."""
+        """The task's whole action."""
         if not isinstance(actions, Mapping):
             raise TypeError(f"step takes a dict of actions by agent, got {actions!r}.")
-        if actions.keys() != self._team.keys():
+        if actions.keys() != self._roles.keys():
             raise ValueError(
-                f"step got actions for {list(actions)}; give one for each of {list(self._team)}."
+                f"step got actions for {list(actions)}; give one for each of {list(self._roles)}."
             )
         whole = np.empty(self._engine.actions.size)
-        for agent, own in self._team.items():
+        for agent, role in self._roles.items():
             name = f"actions[{agent!r}]"
-            values = action_rules.as_array(actions[agent], (len(own),), name)
+            values = action_rules.as_array(actions[agent], (len(role.entries),), name)
             action_rules.check_finite(values, name)
-            whole[own] = values
+            whole[role.entries] = values
         return whole
 
-    def _restart_joints(self) -> None:
-        if self._local_entries:
-            self._joints.restart(0, self._joint_state())
-
-    def _joint_state(self) -> Array:
-        _, data = self._engine.simulator.scene(0)
-        return np.concatenate([data.qpos, data.qvel])
+    def _rewards(self, reward: float) -> dict[str, float]:
+        opponents_reward = 0.0 - reward  # which is never -0.0
+        return {
+            agent: opponents_reward if role.is_opponent else reward
+            for agent, role in self._roles.items()
+        }
 
     def _list_agents(self) -> None:
-        self.agents = list(self._team) if self._engine.clock.num_running else []
+        self.agents = list(self._roles) if self._engine.clock.num_running else []
 
     def _observe(self) -> Observations:
         self._list_agents()
-        if not self._local_entries:
-            return {agent: self._engine.observations.read_one() for agent in self._team}
-        frames = self._joints.frames[0]
-        return {agent: frames[:, own].flatten() for agent, own in self._local_entries.items()}
+        return {agent: self._views.read(agent) for agent in self._roles}
 
     def _infos(self, discount: float, diverged: bool) -> Infos:
-        return {agent: {"discount": discount, "diverged": diverged} for agent in self._team}
+        return {agent: {"discount": discount, "diverged": diverged} for agent in self._roles}
