@@ -203,3 +203,11 @@ def test_a_view_hides_the_place_on_a_rail_only_if_the_rail_is_endless(limit, ent
 def test_reset_options_are_refused():
     with pytest.raises(ValueError, match="has no options"):
         dmc2gym.make_multiagent("reacher", "easy").reset(options={"target": [0, 0]})
+
+
+def test_max_cycles_sets_the_length_of_episodes():
+    env = dmc2gym.make_multiagent("reacher", "easy", frame_skip=2, episode_length=2)
+    env.max_cycles = 3
+    env.reset()
+    ends = [env.step({"shoulder": [0], "wrist": [0]})[3]["wrist"] for _ in range(3)]
+    assert ends == [False, False, True] and env.max_cycles == 3

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from dmc2gym.common import checks, extras
 from dmc2gym.common.arrays import ALL_ROWS, Array, UserObservation
-from dmc2gym.common.fixed import Fixed
 from dmc2gym.engine import actions as action_rules
 from dmc2gym.engine import spaces
 from dmc2gym.engine.base_env import BaseEnv
@@ -58,7 +57,6 @@ class TeamEnv(BaseEnv[Observations], ParallelEnv):
         agents: The same during an episode, and empty outside one.
         actuators: The names of each agent's actuators, in the order of its action.
         is_cooperative: Whether all agents get the same reward.
-        max_cycles: An episode's length after `frame_skip`.
         state_space: The space of `state()`.
 
     Example:
@@ -73,7 +71,6 @@ class TeamEnv(BaseEnv[Observations], ParallelEnv):
     """
 
     _engine: SingleEngine
-    max_cycles = Fixed[int | None]("Give episode_length to make_multiagent.")
 
     def __init__(self, engine: SingleEngine, roles: dict[str, Role], views: Views) -> None:
         config = engine.config
@@ -84,17 +81,30 @@ class TeamEnv(BaseEnv[Observations], ParallelEnv):
         self.is_cooperative = not any(role.is_opponent for role in roles.values())
         self.possible_agents = list(roles)
         self.agents: list[str] = []
-        self.max_cycles = engine.max_episode_steps
         self.render_mode = config.render_mode
         self.metadata = engine.metadata() | {"name": config.name, "is_parallelizable": True}
 
         self.state_space = spaces.unbounded_box((engine.sizes.observation_size,), config.float_type)
         whole = spaces.action_space(config, engine.sizes)
         self.action_spaces = {
-            agent: Box(whole.low[role.entries], whole.high[role.entries], dtype=whole.low.dtype.type)
+            agent: Box(
+                whole.low[role.entries], whole.high[role.entries], dtype=whole.low.dtype.type
+            )
             for agent, role in roles.items()
         }
         self.observation_spaces = views.spaces
+
+    @property
+    def max_cycles(self) -> int | None:
+        """An episode's length after `frame_skip`. Assigning it changes the running episode too."""
+        return self._engine.max_episode_steps
+
+    @max_cycles.setter
+    def max_cycles(self, steps: int) -> None:
+        control_steps = checks.integer("max_cycles", steps, 1) * self._engine.config.frame_skip
+        with self._engine.lock:
+            self._engine.clock.set_length(control_steps)
+            self._list_agents()
 
     @property
     def physics(self) -> Physics:

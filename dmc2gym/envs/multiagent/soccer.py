@@ -46,7 +46,7 @@ def make(team_size: int, options: Mapping[str, Any]) -> TeamEnv:
     if "episode_length" in options or math.isfinite(config.time_limit):
         arguments["time_limit"] = config.time_limit  # else dm_control's own holds
     match = soccer.load(team_size, **arguments)
-    match.__class__ = _Match
+    match.__class__ = SoccerMatch
     match.set_renderer("gl" if choice.wants_gl(config.renderer) else config.renderer)
     length = min(loaders.take_time_limit(match), config.episode_length or math.inf)
 
@@ -84,7 +84,7 @@ def _load_arguments(task_kwargs: Mapping[str, Any]) -> dict[str, Any]:
     return arguments | {"random_state": random}
 
 
-class _Match(composer.Environment):
+class SoccerMatch(composer.Environment):
     """Composer's, with one action, one dict of observations and the home team's reward."""
 
     def players(self) -> dict[str, soccer.Player]:
