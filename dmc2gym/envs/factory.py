@@ -10,7 +10,7 @@ from typing_extensions import Unpack
 from dmc2gym.common import checks, gymnasium_vector
 from dmc2gym.common.gymnasium_vector import AutoresetMode
 from dmc2gym.options.config import Config, Options
-from dmc2gym.tasks import loaders
+from dmc2gym.tasks import loaders, names
 from dmc2gym.tasks.sizes import Sizes
 
 if TYPE_CHECKING:
@@ -132,21 +132,24 @@ def make_multiagent(
     agents: str | Mapping[str, Sequence[str]] = "joints",
     *,
     local_depth: int | None = None,
+    team_size: int | None = None,
     **options: Unpack[Options],
 ) -> "TeamEnv":
-    """Divide a task's body among cooperating agents. It needs the `multiagent` extra.
+    """Divide a body among cooperating agents, or play soccer. It needs the `multiagent` extra.
 
     Args:
-        domain_name: The body, such as "walker", or the whole name, such as "walker-walk".
+        domain_name: The body, such as "walker", or the whole name, such as "walker-walk" or
+            "locomotion/soccer".
         task_name: What the body has to do, such as "walk".
         agents: "joints" for an agent on each actuator, "limbs" for one on each unbranched stretch
             of the body, or a mapping from each agent's name to the names of its actuators.
         local_depth: None gives each agent the whole observation. A number gives it the positions
             and velocities of its own joints, and of those on bodies up to that many links away.
+        team_size: Soccer's players on each side, from 1 to 11; 2 by default.
         **options: Those of `make`.
 
     Returns:
-        A PettingZoo `ParallelEnv`, in which all agents get the task's reward.
+        A PettingZoo `ParallelEnv`, in which each agent gets the task's reward, or its team's.
 
     Example:
         ```python
@@ -158,7 +161,18 @@ def make_multiagent(
         observations, rewards, terminated, truncated, infos = env.step(actions)
         ```
     """
+    if names.is_spelt(("locomotion/", "soccer"), f"{domain_name}{task_name or ''}"):
+        if agents != "joints" or local_depth is not None:
+            raise ValueError(
+                "Soccer has an agent for each player. Leave out agents and local_depth."
+            )
+        from dmc2gym.envs.multiagent import soccer
+
+        return soccer.make(2 if team_size is None else team_size, options)
+
     config = Config.from_options(domain_name, task_name, **options)
+    if team_size is not None:
+        raise ValueError(f"team_size is for locomotion/soccer. Divide {config.name} with agents.")
     if local_depth is not None:
         local_depth = checks.integer("local_depth", local_depth, 0)
         if config.obs_type != "state":
@@ -166,9 +180,9 @@ def make_multiagent(
                 f"local_depth gives views of the joints, not of obs_type={config.obs_type!r}. "
                 "Give only one of them."
             )
-    from dmc2gym.envs.multiagent.env import TeamEnv
+    from dmc2gym.envs.multiagent.env import divide_body
 
-    return TeamEnv(config, agents, local_depth)
+    return divide_body(config, agents, local_depth)
 
 
 def from_dm_env(env: "Environment", **options: Unpack[Options]) -> "GymnasiumEnv":

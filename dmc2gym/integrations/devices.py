@@ -17,7 +17,7 @@ def to_host(value: Value) -> Value | Array:
     if not isinstance(value, torch.Tensor):
         return value
     if value.dtype is torch.bfloat16:  # which NumPy doesn't know
-        value = value.float()
+        return value.float().numpy(force=True)
     return value.numpy(force=True)
 
 
@@ -75,7 +75,7 @@ class DeviceSender(Sender):
         if self._stacked_kinds:
             engine.listeners.append(self)
 
-    def send(self, values: Array) -> torch.Tensor:  # type: ignore[override]
+    def send(self, values: Array) -> torch.Tensor:
         """Queue a copy on the current stream, and return without waiting for it."""
         if self.device.type == "mps" and values.dtype == np.float64:  # Apple's GPUs lack it
             values = values.astype(np.float32)

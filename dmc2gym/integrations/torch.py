@@ -98,7 +98,7 @@ class TensorEnv(gymnasium_vector.VectorWrapper):
         obs, info = self.batch.reset(seed=seed, options=options)
         return self.sender.observations(obs), self._send_info(info)
 
-    def step(  # type: ignore[override]
+    def step(
         self, actions: torch.Tensor | ArrayLike
     ) -> tuple[devices.TensorObservation, torch.Tensor, torch.Tensor, torch.Tensor, dict[str, Any]]:
         """Step every env, and reset those whose episodes end.

@@ -2,7 +2,6 @@
 
 import functools
 import weakref
-from collections.abc import Callable
 from typing import Any
 
 from dmc2gym.common.arrays import Array
@@ -11,7 +10,7 @@ from dmc2gym.rendering import choice
 from dmc2gym.rendering.physics_render import PhysicsRender, without_proxy
 
 
-def replacements() -> dict[tuple[type, str], Callable[..., object]]:
+def replacements() -> dict[tuple[object, str], object]:
     """By their class and name. A physics that was given a renderer by `attach` keeps that one."""
     renderer = choice.resolve("auto")
     # Nothing is kept on a physics, so that it is dm_control's again once the methods are put back.

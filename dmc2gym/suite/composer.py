@@ -1,25 +1,23 @@
 """dm_control's manipulation and locomotion tasks, with their cameras drawn by our renderer."""
 
-import contextlib
 import functools
 import importlib
 import math
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
-from typing_extensions import Self
 
 from dmc2gym.host import libraries  # noqa: F401 - first, so that dm_control comes without OpenGL
 
 # isort: split
-from dm_control import composer, manipulation, mjcf
+from dm_control import composer, manipulation
 from dm_control.composer.observation import observable
 
 from dmc2gym.common import checks
 from dmc2gym.rendering import choice, physics_render
-from dmc2gym.sim import loading
 from dmc2gym.sim.forms import probing
+from dmc2gym.tasks import loaders
 
 Seed = int | np.random.RandomState | None
 Builder = Callable[[Seed, str], composer.Environment]  # from a seed and a renderer
@@ -27,28 +25,6 @@ Builder = Callable[[Seed, str], composer.Environment]  # from a seed and a rende
 # Its `cmu_2020_tracking` is left out, since that downloads motion capture data.
 _LOCOMOTION_MODULES = ("basic_cmu_2019", "basic_rodent_2020")
 _SIDES = ("height", "width")  # the task_kwargs that size a task's own cameras
-
-
-class _Physics(mjcf.Physics):
-    """Keeps a reset from opening an OpenGL context only to upload a terrain."""
-
-    _is_resetting = False
-
-    @property
-    def contexts(self) -> object:
-        if self._is_resetting and self._contexts is None:
-            return loading.idle_gl_contexts()
-        return super().contexts
-
-    @contextlib.contextmanager
-    def reset_context(self) -> Iterator[Self]:
-        with super().reset_context():
-            was_resetting = self._is_resetting  # a task may open another inside this one
-            self._is_resetting = True
-            try:
-                yield self
-            finally:
-                self._is_resetting = was_resetting
 
 
 class Environment(composer.Environment):
@@ -60,7 +36,6 @@ class Environment(composer.Environment):
 
     def _recompile_physics(self) -> None:
         super()._recompile_physics()
-        self._physics.__class__ = _Physics
         physics_render.attach(self._physics, self._renderer)
 
 
@@ -110,8 +85,7 @@ def load_task(
         np.random.set_state(random.get_state())  # some draw from it as they are built
         env = builders(collection)[task_name](random, renderer)
     _size_cameras(env, {side: task_kwargs[side] for side in _SIDES if side in task_kwargs})
-    env._step_limit = _steps_until_time_limit(env)
-    env._time_limit = math.inf  # the engine ends episodes
+    env._step_limit = loaders.take_time_limit(env)
     return env
 
 
@@ -138,13 +112,3 @@ def _size_cameras(env: composer.Environment, sides: dict[str, Seed]) -> None:
                 setattr(each, side, checks.side(side, pixels))
     # This makes buffers of the new size. Any noise that it draws must not be the episodes'.
     env._observation_updater.reset(env._physics_proxy, np.random.RandomState(0))
-
-
-def _steps_until_time_limit(env: composer.Environment) -> float:
-    """Composer reads MuJoCo's clock, whose rounding may add a step."""
-    if math.isinf(env._time_limit):
-        return math.inf
-    timestep = env.physics.timestep()
-    times = np.cumsum(np.full(math.ceil(env._time_limit / timestep) + 1, timestep))
-    physics_steps = int(np.searchsorted(times, env._time_limit)) + 1
-    return math.ceil(physics_steps / env._n_sub_steps)

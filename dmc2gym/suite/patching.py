@@ -1,7 +1,6 @@
 """Putting our loaders and our renderer in the place of dm_control's."""
 
 from collections.abc import Mapping
-from types import ModuleType
 
 from typing_extensions import Self
 
@@ -13,7 +12,7 @@ from dmc2gym.suite.environment import load
 class Patch:
     """What `patch` returns. Leaving its `with` block calls `undo`."""
 
-    def __init__(self, replacements: Mapping[tuple[ModuleType | type, str], object]) -> None:
+    def __init__(self, replacements: Mapping[tuple[object, str], object]) -> None:
         self._originals = {place: getattr(*place) for place in replacements}
         for (owner, name), replacement in replacements.items():
             setattr(owner, name, replacement)

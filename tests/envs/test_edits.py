@@ -154,7 +154,6 @@ def test_get_obs_can_be_replaced_on_an_instance():
         (DMCWrapper, "_frame_skip"),
         (DMCWrapper, "_height"),
         (dmc2gym.make_vec, "num_threads"),
-        (dmc2gym.make_multiagent, "max_cycles"),
     ],
 )
 def test_an_attribute_that_only_reports_refuses_a_change(make, name):

@@ -7,6 +7,7 @@ from dm_control.locomotion.examples import basic_cmu_2019
 
 import dmc2gym
 from dmc2gym.engine.base_env import engine_of
+from dmc2gym.rendering.deferred_contexts import DeferredContexts
 from dmc2gym.sim.live import composer_seeding
 from dmc2gym.suite import composer
 from dmc2gym.tasks import registry
@@ -63,7 +64,7 @@ def test_cameras_are_drawn_by_our_renderer(name, load, camera):
     assert psnr(obs.pop(camera), time_step.observation[camera]) > 30
     for key, value in obs.items():
         np.testing.assert_allclose(value, time_step.observation[key], rtol=1e-6)
-    assert env.physics._contexts is None
+    assert isinstance(env.physics.contexts, DeferredContexts)
     assert engine_of(env).sizes == registry.find(*registry.resolve(name, None)).sizes
 
 
