@@ -71,12 +71,8 @@ class Standardiser:
         return np.column_stack([(obs - self._mean) / self._std, np.ones(len(obs))])
 
 
-def spread_of_policies(task: str, folder: Path, seed: int) -> list[Tilted]:
-    """From good to bad: the policy gradient, turned ever further towards random directions.
-
-    Random directions alone earn much the same, which would leave nothing to rank. The gradient
-    comes from episodes that no estimator sees.
-    """
+def policy_gradient(task: str, folder: Path, seed: int) -> tuple[np.ndarray, Standardiser]:
+    """Of a linear policy, at random actions. It comes from episodes that no estimator sees."""
     options = {"frame_skip": FRAME_SKIP, "episode_length": 50 * FRAME_SKIP}
     dataset = collect("random", task, path=folder, episodes=128, seed=seed + 1000, **options)
     windows = dataset.sample(20_000, seed=seed, length=10)
@@ -84,8 +80,15 @@ def spread_of_policies(task: str, folder: Path, seed: int) -> list[Tilted]:
     inputs = standardise(windows.obs[:, 0])
     returns = windows.reward.sum(axis=1)
     advantages = returns - inputs @ np.linalg.lstsq(inputs, returns)[0]
-    gradient = inputs.T @ (advantages[:, None] * windows.action[:, 0])
+    return inputs.T @ (advantages[:, None] * windows.action[:, 0]), standardise
 
+
+def spread_of_policies(task: str, folder: Path, seed: int) -> list[Tilted]:
+    """From good to bad: the policy gradient, turned ever further towards random directions.
+
+    Random directions alone earn much the same, which would leave nothing to rank.
+    """
+    gradient, standardise = policy_gradient(task, folder, seed)
     random = np.random.default_rng(seed)
     policies = []
     for angle in np.linspace(0, np.pi, NUM_POLICIES):
@@ -117,14 +120,14 @@ def play(
 def score(
     logged: Logged, policies: list[Tilted], truth: np.ndarray, seed: int
 ) -> Iterator[tuple[str, list[str]]]:
-    """`Problem` is what `estimate` runs. Here the methods share its fits, and need no interval."""
+    """`Problem` is what `estimate` runs. Here the methods share its fits."""
     values: dict[Method, list[float]] = {method: [] for method in get_args(Method)}
     sizes = []
     for policy in policies:
         problem = Problem(logged, policy, None, discount=1.0, horizon=logged.max_steps, seed=seed)
-        sizes.append(problem.effective_sample_size("is"))
+        sizes.append(problem.solve("wdr").effective_sample_size)
         for method, of_method in values.items():
-            of_method.append(problem.value(method))
+            of_method.append(problem.solve(method).value)
 
     for method, estimates in values.items():
         error = np.abs(estimates - truth).mean()

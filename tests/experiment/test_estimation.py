@@ -1,13 +1,14 @@
 """The estimators against closed forms."""
 
+import dataclasses
 import itertools
 
 import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from dmc2gym.experiment import Episode, estimate
-from dmc2gym.experiment.estimation import estimators
+from dmc2gym.experiment import Episode, collect, estimate
+from dmc2gym.experiment.estimation import estimators, fitted_q
 from tests.experiment.support import PIXELS, collect_some, reach, write_episodes
 
 METHODS = ["is", "wis", "direct", "dr", "wdr", "magic"]
@@ -155,47 +156,159 @@ def logged(tmp_path_factory):
     return write_episodes(path, episodes, "pendulum-swingup", episode_length=3)
 
 
-@pytest.mark.parametrize("method", METHODS[2:])
+@pytest.mark.parametrize("method", METHODS[3:])
 def test_a_fitted_q_function_finds_the_value_of_continuous_actions(logged, method):
     result = estimate(Tilted(), logged, method=method, discount=DISCOUNT)
     low, high = result.interval
-    assert low < result.value < high < low + 0.4
-    assert abs(result.value - TILTEDS_VALUE) < min(high - low, 0.15)
+    assert low < TILTEDS_VALUE < high < low + 0.4 and low <= result.value <= high
 
 
-def test_the_interval_is_scipys(logged):
+def test_the_default_uses_all_that_there_is(logged, monkeypatch):
+    assert estimate(Tilted(), logged) == estimate(Tilted(), logged, method="wdr")
+
+    without_probabilities = estimate(lambda obs: np.full((len(obs), 1), 0.2), logged, discount=1)
+    assert without_probabilities.value == pytest.approx(0.4, abs=0.05)
+    assert (without_probabilities.method, without_probabilities.interval) == ("direct", None)
+    assert "only as right as the Q-function" in without_probabilities.why_no_interval
+
+    frames = collect_some("random", episodes=2, obs_type="pixels", **PIXELS)
+    assert estimate("random", frames).method == "wis"
+
+    monkeypatch.setattr(fitted_q, "_SHARE_IN_BOUNDS", 2)  # which no fit reaches
+    assert estimate(Tilted(), logged).method == "wis"
+    with pytest.raises(ValueError, match="has run away"):
+        estimate(Tilted(), logged, method="direct")
+
+
+def test_the_interval_is_students(logged):
     steps = logged.transitions()
     ratios = 1 + SLOPE * steps.action.reshape(-1, 3)
     returns = (ratios.cumprod(axis=1) * steps.reward.reshape(-1, 3)).sum(axis=1)
-    expected = stats.bootstrap([returns], np.mean, method="percentile", rng=0)
-    result = estimate(Tilted(), logged, method="is", discount=1)
-    assert result.value == pytest.approx(returns.mean())
-    tolerance = 0.4 * expected.standard_error  # three of a percentile's, from 500 resamples
-    assert result.interval == pytest.approx(tuple(expected.confidence_interval), abs=tolerance)
+    degrees = 2 * len(returns) / stats.kurtosis(returns, fisher=False)
+    expected = stats.t.interval(0.95, degrees, returns.mean(), stats.sem(returns))
+    assert estimate(Tilted(), logged, method="is", discount=1).interval == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("method", ["wis", "magic"])
-@pytest.mark.parametrize("scale", [1e200, 0])  # the first would overflow as a product
-def test_weights_that_collapse_or_vanish_are_reported(gambles, method, scale):
-    policy = Gambler()
-    policy.probability = lambda obs, actions: scale * (actions[:, 0] > 0)
-    q_function = wrong_q if method == "magic" else None
-    with pytest.warns(UserWarning, match=r"effective sample size is [03]\.0 of 24") as caught:
-        result = estimate(policy, gambles, method=method, q_function=q_function)
-    assert len(caught) == 1 and np.isfinite([result.value, *result.interval]).all()
+def test_intervals_hold_the_truth_despite_heavy_weights():
+    """The logger draws from N(0, 1) and the policy from N(0.35, 1). The reward is the action."""
+    holds = []
+    for actions in np.random.default_rng(0).normal(size=(300, 200, 10)):
+        log_weights = (0.35 * actions - 0.35**2 / 2).cumsum(axis=1)
+        low, high = estimators.weighted(
+            estimators.Terms(log_weights, actions, np.zeros(200))
+        ).interval()
+        holds.append(low < 3.5 < high)
+    assert 0.9 <= np.mean(holds) <= 0.99
+
+
+def test_there_is_no_interval_without_enough_to_go_on(gambles, logged):
+    always_goes_on = Gambler()
+    always_goes_on.probability = lambda obs, actions: 1.0 * (actions[:, 0] > 0)
+    result = estimate(always_goes_on, gambles, method="wis")
+    assert result.interval is None and "size is 3.0 of 24" in result.why_no_interval
+
+    unrewarded = estimate("random", logged, horizon=1)
+    assert unrewarded.interval is None and "one return" in unrewarded.why_no_interval
+
+
+def test_a_critic_of_endless_episodes_is_not_taken_for_one_of_the_horizon(gambles):
+    for method in ("direct", "magic"):
+        with pytest.raises(ValueError, match="values an endless episode"):
+            estimate(Gambler(), gambles, method=method, q_function=wrong_q)
+    result = estimate(Gambler(), gambles, method="direct", q_function=wrong_q, discount=0.1)
+    assert result.value == pytest.approx(2 + 3 * 0.25)
+
+
+# Clipped actions: a third of the logger's lie beyond a bound.
+
+
+class Gaussian:
+    def __init__(self, mean):
+        self.normal = stats.norm(mean)
+
+    def start_episodes(self, seeds):
+        self.random = np.random.default_rng(seeds)
+
+    def __call__(self, obs):
+        actions = self.normal.rvs((len(obs), 1), self.random).astype(np.float32)
+        return actions, self.probability(obs, actions)
+
+    def probability(self, obs, actions):
+        return self.normal.pdf(actions[:, 0])
+
+
+class Clipping(Gaussian):
+    """It clips its own actions, and gives the probability of that."""
+
+    def __call__(self, obs):
+        actions, probabilities = super().__call__(obs)
+        return actions.clip(-1, 1), probabilities
+
+    def probability(self, obs, actions):
+        beyond = [actions[:, 0] <= -1, actions[:, 0] >= 1]
+        masses = [self.normal.cdf(-1), self.normal.sf(1)]
+        return np.select(beyond, masses, super().probability(obs, actions))
+
+
+def clipped_episodes(logger, path):
+    """The reward is the clipped action."""
+    options = {"episodes": 100, "episode_length": 2, "batch_size": 100}
+    dataset = collect(logger, "pendulum-swingup", path=path, **options)
+    return [dataclasses.replace(each, rewards=each.actions[:, 0].astype(float)) for each in dataset]
+
+
+@pytest.mark.parametrize("kind", [Gaussian, Clipping])
+def test_clipped_actions_give_the_right_value(kind):
+    episodes = clipped_episodes(kind(0), "played")
+    dataset = write_episodes("data", episodes, "pendulum-swingup", episode_length=2)
+    own = estimate(kind(0), dataset, method="is", discount=1)
+    assert own.value == pytest.approx(np.mean([each.rewards.sum() for each in episodes]))
+
+    for policy, mean_action in [
+        (kind(0.5), stats.norm(0.5).expect(lambda action: np.clip(action, -1, 1))),
+        ("random", 0),
+    ]:
+        low, high = estimate(policy, dataset, method="wis", discount=1).interval
+        assert low < 2 * mean_action < high < low + 0.8
+
+
+def test_densities_of_actions_that_were_clipped_away_are_refused():
+    episodes = clipped_episodes(Gaussian(0), "played")
+    episodes = [dataclasses.replace(each, unclipped_actions=None) for each in episodes]
+    dataset = write_episodes("data", episodes, "pendulum-swingup", episode_length=2)
+    with pytest.raises(ValueError, match="probability of being clipped there"):
+        estimate(Gaussian(0), dataset)
+
+
+def test_actions_that_the_logger_never_takes_are_left_to_the_model(logged):
+    with pytest.raises(ValueError, match=r"About 3\d% of the policy's actions"):
+        estimate(Gaussian(0.2), logged, method="wis")
+    result = estimate(Gaussian(0.2), logged, discount=1)
+    mean_action = stats.norm(0.2).expect(lambda action: np.clip(action, -1, 1))
+    assert result.value == pytest.approx(2 * mean_action, abs=0.1)
+    assert (result.method, result.interval) == ("magic", None)
+    assert "hardly ever takes" in result.why_no_interval
 
 
 def test_what_a_method_lacks_is_named(gambles):
     frames = collect_some(reach_from_anything, episodes=2, obs_type="pixels", **PIXELS)
     in_logarithms = Gambler()
     in_logarithms.probability = lambda obs, actions: np.full(len(obs), -0.3)
+    unnormalised = Gambler()
+    unnormalised.probability = lambda obs, actions: np.full(len(obs), 1e200)
     for policy, dataset, options, message in [
+        (unnormalised, gambles, {}, "Give normalised densities"),
         ("random", frames, {"method": "dr"}, "logging policy's probability"),
         ("random", frames, {}, "has only images"),
         (lambda obs: obs[:, :1], gambles, {"method": "is"}, "Give the policy a method"),
         (in_logarithms, gambles, {"method": "is"}, "not their logarithms"),
         ("random", gambles, {"method": "is", "q_function": wrong_q}, "uses no q_function"),
-        ("random", gambles, {"q_function": lambda obs, actions: obs}, r"has shape \(24, 3\)"),
+        (
+            "random",
+            gambles,
+            {"q_function": lambda obs, act, steps_left: obs},
+            r"has shape \(24, 3\)",
+        ),
         ("random", gambles, {"horizon": 4}, "horizon must be"),
         ("random", gambles, {"discount": 99}, "from 0 to 1"),
     ]:
@@ -210,12 +323,4 @@ def reach_from_anything(obs):
 def test_the_direct_method_needs_no_probabilities():
     dataset = collect_some(reach, episodes=10)
     result = estimate(reach, dataset, q_function=lambda obs, act, steps_left: [steps_left] * 10)
-    assert (result.value, result.effective_sample_size) == (5, 10)
-
-
-def test_actions_that_may_have_been_clipped_are_reported():
-    def bold(obs):
-        return np.full((len(obs), 2), 3.0), np.full(len(obs), 0.25)
-
-    with pytest.warns(UserWarning, match="50 of 50 logged actions lie on a bound"):
-        estimate("random", collect_some(bold, episodes=10), method="is")
+    assert (result.value, result.effective_sample_size, result.interval) == (5, 10, None)

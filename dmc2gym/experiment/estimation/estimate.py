@@ -1,42 +1,23 @@
-"""`estimate`, and its result."""
+"""`estimate`."""
 
-import dataclasses
 import numbers
 from typing import get_args
 
-from dmc2gym.common import checks, errors
+from dmc2gym.common import checks
 from dmc2gym.common.files import PathLike
 from dmc2gym.experiment import policies
 from dmc2gym.experiment.datasets.dataset import Dataset
 from dmc2gym.experiment.estimation.given_q import QFunction
 from dmc2gym.experiment.estimation.logged import Logged
-from dmc2gym.experiment.estimation.problem import Method, Problem
+from dmc2gym.experiment.estimation.problem import Estimate, Method, Problem
 from dmc2gym.experiment.policies import Policy
-
-_FEWEST_TRUSTED = 10  # effective episodes
-
-
-@dataclasses.dataclass(frozen=True)
-class Estimate:
-    """What `estimate` returns.
-
-    Attributes:
-        value: The expected discounted return over the horizon.
-        interval: The ends of a 95% bootstrap interval over the episodes. It leaves out any bias.
-        effective_sample_size: How many episodes of the policy's own the weighted ones are worth.
-            The direct method has no weights, and gives the number of episodes.
-    """
-
-    value: float
-    interval: tuple[float, float]
-    effective_sample_size: float
 
 
 def estimate(
     policy: Policy,
     dataset: Dataset | PathLike,
     *,
-    method: Method = "direct",
+    method: Method | None = None,
     discount: float = 0.99,
     horizon: int | None = None,
     q_function: QFunction | None = None,
@@ -50,16 +31,21 @@ def estimate(
         dataset: The logged episodes, or their folder. They are held in memory.
         method: "is" or "wis" for plain or weighted per-decision importance sampling, "direct" for
             the Q-function alone, "dr" or "wdr" for plain or weighted doubly robust, or "magic".
+            By default "wdr", or "magic" if that would have no interval. Without both policies'
+            probabilities it is "direct", and where no Q-function can be fitted "wis".
         discount: For each agent step, from 0 to 1.
         horizon: The agent steps that count. By default a whole episode.
         q_function: Maps `(observations, actions)` to the policy's values, of shape `(batch,)`. If
             it has a parameter `steps_left`, it gets that too. By default one is fitted, which
             needs the `estimate` extra.
-        seed: For the policy's actions, the fit and the bootstrap.
+        seed: For the policy's actions and the fit.
 
     Returns:
-        The `value`, its `interval` and the `effective_sample_size`. If that is below 10, or 1% of
-            the episodes, a warning says so.
+        The `value`, its 95% `interval`, the `effective_sample_size` and the `method`. If the data
+            can't tell how far off the value is, `interval` is None, and `why_no_interval` says why.
+
+    Raises:
+        ValueError: The probabilities can't be right, or the method can't be right with this data.
 
     Example:
         ```python
@@ -70,7 +56,8 @@ def estimate(
         assert result.interval[0] <= result.value <= result.interval[1] < 5
         ```
     """
-    checks.choice("method", method, get_args(Method))
+    if method is not None:
+        checks.choice("method", method, get_args(Method))
     if not isinstance(discount, numbers.Real) or not 0 <= float(discount) <= 1:
         raise ValueError(f"discount must be a number from 0 to 1, got {discount!r}.")
     if q_function is not None and method in ("is", "wis"):
@@ -85,20 +72,4 @@ def estimate(
     longest = logged.max_steps
     horizon = longest if horizon is None else checks.integer("horizon", horizon, 1, longest)
 
-    problem = Problem(logged, resolved, q_function, float(discount), horizon, seed)
-    value = problem.value(method)
-    effective_size = problem.effective_sample_size(method)
-    _warn_if_too_few(effective_size, logged.num_episodes)
-    return Estimate(value, problem.interval(method, value), effective_size)
-
-
-def _warn_if_too_few(effective_size: float, num_episodes: int) -> None:
-    if effective_size >= max(_FEWEST_TRUSTED, num_episodes / 100):
-        return
-    advice = "Use more episodes"
-    if effective_size < num_episodes:
-        advice += ", a shorter horizon, or a logging policy that is closer to this one"
-    errors.warn(
-        f"The effective sample size is {effective_size:.1f} of {num_episodes} episodes, so "
-        f"neither the estimate nor its interval can be trusted. {advice}."
-    )
+    return Problem(logged, resolved, q_function, float(discount), horizon, seed).solve(method)

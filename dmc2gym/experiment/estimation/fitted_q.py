@@ -6,9 +6,9 @@ linear in its targets, so one fit of the reward and the next features serves eve
 
 import numpy as np
 
-from dmc2gym.common import arrays, errors, extras
+from dmc2gym.common import arrays, extras
 from dmc2gym.common.arrays import Array
-from dmc2gym.experiment.estimation.logged import Logged
+from dmc2gym.experiment.estimation.logged import Logged, NoModelError
 
 with extras.needs("estimate", "Fitted Q evaluation"):
     from sklearn.kernel_approximation import Nystroem
@@ -37,7 +37,6 @@ class FittedQ:
         self._own_actions = own_actions
         self._horizon = horizon
         self._states = _states(logged)
-        self._has_warned = False
 
         random = np.random.default_rng(seed)
         episodes, steps = random.permutation(np.argwhere(logged.is_real))[:_MAX_TRANSITIONS].T
@@ -55,10 +54,10 @@ class FittedQ:
         best_return = np.abs(rewards).max() * np.sum(discount ** np.arange(horizon))
         self._largest_value = 2 * best_return  # with room for a policy that beats the logger
 
-    def first_values(self, all_counts: Array) -> Array:
-        """For each row of `all_counts`, which weighs the episodes, a fit's V at their starts."""
+    def first_values(self) -> Array:
+        """V at the episodes' starts."""
         first = self._kernel.features(self._states[:, 0], self._own_actions[:, :, 0])
-        return np.array([first @ self._fit(counts)[0] for counts in all_counts])
+        return first @ self._fit(np.ones(len(first), bool))[0]
 
     def values(self, steps: int) -> tuple[Array, Array]:
         """Q of the logged actions, and V.
@@ -70,7 +69,7 @@ class FittedQ:
         q_values = np.zeros((len(folds), steps))
         values = np.zeros_like(q_values)
         for fold in np.unique(folds):
-            weights = self._fit(counts=folds != fold)
+            weights = self._fit(folds != fold)
             places = np.argwhere((folds == fold)[:, None] & self._logged.is_real[:, :steps])
             for chunk in np.array_split(places, len(places) // _ROWS_AT_ONCE + 1):
                 episodes, times = chunk.T
@@ -81,14 +80,13 @@ class FittedQ:
                 values[episodes, times] = (own * weights[times]).sum(axis=1)
         return q_values, values
 
-    def _fit(self, counts: Array) -> Array:
-        """The weights of Q at each step of the horizon. `counts` weighs the episodes."""
-        is_used = counts[self._episodes] > 0
+    def _fit(self, is_episode_used: Array) -> Array:
+        """The weights of Q at each step of the horizon."""
+        is_used = is_episode_used[self._episodes]
         features = self._features[is_used, :-1]  # `Ridge` has its own intercept
         targets = self._targets[is_used]
-        sample_weight = counts[self._episodes[is_used]].astype(float)
         for penalty in _PENALTIES:
-            ridge = Ridge(penalty).fit(features, targets, sample_weight)
+            ridge = Ridge(penalty).fit(features, targets)
             coefficients = np.vstack([ridge.coef_.T, ridge.intercept_])
             reward = coefficients[:, 0]
             transition = coefficients[:, 1:]
@@ -100,10 +98,10 @@ class FittedQ:
             # A few states at the edge of the data may have any value, and matter little.
             if np.mean(np.abs(futures) <= self._largest_value) >= _SHARE_IN_BOUNDS:
                 return weights
-        if not self._has_warned:
-            self._has_warned = True
-            errors.warn("Fitted Q evaluation has run away, so don't trust it. Give a q_function.")
-        return weights
+        raise NoModelError(
+            "The fitted Q-function has run away: its values exceed any possible return. Give a "
+            "q_function, a shorter horizon or a lower discount."
+        )
 
 
 class _Kernel:
@@ -138,7 +136,7 @@ def _states(logged: Logged) -> Array:
     all_leaves = arrays.leaves(logged.observations).values()
     leaves = [leaf for leaf in all_leaves if leaf.ndim < _IMAGE_DIMENSIONS]
     if not leaves:
-        raise ValueError(
+        raise NoModelError(
             "The default Q-function is fitted to states, and this dataset has only images. Give a "
             "q_function, or convert the dataset with obs_type='pixels+state'."
         )

@@ -24,13 +24,17 @@ class GivenQ:
         self._own_actions = own_actions
         self._q_function = q_function
         self._horizon = horizon
-        # A PyTorch module takes any arguments, and hands them to its `forward`.
-        parameters = inspect.signature(getattr(q_function, "forward", q_function)).parameters
-        self._takes_steps_left = "steps_left" in parameters
+        self._takes_steps_left = self.takes_steps_left(q_function)
 
-    def first_values(self, all_counts: Array) -> Array:
-        """V at the episodes' starts, which is the same for each row of `all_counts`."""
-        return np.tile(self._own_values(steps=1)[:, 0], (len(all_counts), 1))
+    @staticmethod
+    def takes_steps_left(q_function: QFunction) -> bool:
+        # A PyTorch module takes any arguments, and hands them to its `forward`.
+        signature = inspect.signature(getattr(q_function, "forward", q_function))
+        return "steps_left" in signature.parameters
+
+    def first_values(self) -> Array:
+        """V at the episodes' starts."""
+        return self._own_values(steps=1)[:, 0]
 
     def values(self, steps: int) -> tuple[Array, Array]:
         """Q of the logged actions, and V."""

@@ -2,16 +2,18 @@
 
 import dataclasses
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 from gymnasium.spaces import Box
 
-from dmc2gym.common import arrays, errors
+from dmc2gym.common import arrays
 from dmc2gym.common.arrays import Array, Observation, padded
 from dmc2gym.engine import memory
 from dmc2gym.engine.actions import as_array, check_finite
 from dmc2gym.experiment import policies
 from dmc2gym.experiment.datasets.dataset import Dataset
+from dmc2gym.experiment.datasets.episodes import Episode
 from dmc2gym.experiment.datasets.layout import Layout
 from dmc2gym.experiment.policies import ResolvedPolicy
 from dmc2gym.experiment.seeds import EpisodeSeeds
@@ -19,12 +21,20 @@ from dmc2gym.options.config import Config
 
 _DRAWS = 4  # of the policy's action at each observation, over which Q is averaged
 
+_Probability: TypeAlias = Callable[[Observation, Array], object]
+
+
+class NoModelError(ValueError):
+    """No Q-function can be fitted to these episodes."""
+
 
 class Logged:
     """All episodes of a dataset. The shorter ones are padded, with rewards of 0.
 
     Attributes:
         max_steps: The agent steps of an episode that runs its whole length.
+        actions: As the envs took them, which is clipped.
+        drawn_actions: As the logger gave them. Its probabilities are of these.
         is_real: Whether the episode has that step.
         goes_on: Whether anything could follow that step. A time-out doesn't count as an end.
     """
@@ -49,6 +59,7 @@ class Logged:
             {key: _prolonged([each[key] for each in leaves]) for key in leaves[0]}
         )
         self.actions = _prolonged([episode.actions for episode in episodes])
+        self.drawn_actions = _prolonged([_as_drawn(episode) for episode in episodes])
         self.rewards = padded([episode.rewards for episode in episodes])
         self.is_real = padded([np.ones(len(episode), bool) for episode in episodes])
         self.goes_on = self.is_real.copy()
@@ -77,21 +88,30 @@ class Logged:
                 drawn[draw, :, step] = np.clip(actions, space.low, space.high)
         return drawn[:1] if (drawn == drawn[0]).all() else drawn
 
+    def can_weigh(self, policy: ResolvedPolicy, steps: int) -> bool:
+        """Whether both policies have the probabilities that `log_ratios` needs."""
+        return self._has_probabilities(steps) and self._probability_of(policy) is not None
+
     def log_ratios(self, policy: ResolvedPolicy, seed: int, steps: int) -> Array:
         """Of the policy's densities over the logger's. They are 0 after an episode's end."""
-        is_real = self.is_real[:, :steps]
-        loggers = np.where(is_real, self.probabilities[:, :steps], 1.0)
-        if not (loggers > 0).all():
+        if not self._has_probabilities(steps):
             raise ValueError(
                 "This method needs the logging policy's probability of every action, and the "
                 "dataset has none, or 0, for some. Collect with a policy that returns (actions, "
                 "probabilities), or use method='direct'."
             )
         probability = self._probability_of(policy)
+        if probability is None:
+            raise TypeError(
+                "This method needs the policy's density of the logged actions. Give the policy a "
+                "method probability(observations, actions), or use method='direct'."
+            )
         policies.start(policy, self._seeds(seed, 0), self.action_space)
+        is_real = self.is_real[:, :steps]
+        loggers = np.where(is_real, self.probabilities[:, :steps], 1.0)
         own = np.ones(loggers.shape)
         for step in range(steps):
-            given = probability(self.observations_at(step), self.actions[:, step].copy())
+            given = probability(self.observations_at(step), self.drawn_actions[:, step].copy())
             densities = as_array(given, (len(own),), "policy's probability")
             own[:, step] = np.where(is_real[:, step], densities, 1.0)
         if not (np.isfinite(own) & (own >= 0)).all():
@@ -99,36 +119,30 @@ class Logged:
                 "The policy's probability is negative or not finite. Give densities, not their "
                 "logarithms."
             )
-        self._warn_of_clipping(self.actions[:, :steps][is_real])
         with np.errstate(divide="ignore"):
             return np.log(own) - np.log(loggers)
 
-    def _probability_of(self, policy: ResolvedPolicy) -> Callable[[Observation, Array], object]:
-        if isinstance(policy, str):
-            volume = np.prod(self.action_space.high - self.action_space.low, dtype=np.float64)
-            return lambda observations, actions: np.full(len(actions), 1 / volume)
-        owner = getattr(policy, "__self__", policy)
-        if not hasattr(owner, "probability"):
-            raise TypeError(
-                "This method needs the policy's density of the logged actions. Give the policy a "
-                "method probability(observations, actions), or use method='direct'."
-            )
-        return owner.probability
+    def _has_probabilities(self, steps: int) -> bool:
+        return bool((self.probabilities[:, :steps][self.is_real[:, :steps]] > 0).all())
 
-    def _warn_of_clipping(self, actions: Array) -> None:
+    def _probability_of(self, policy: ResolvedPolicy) -> _Probability | None:
+        if isinstance(policy, str):
+            return self._uniform_density
+        return getattr(getattr(policy, "__self__", policy), "probability", None)
+
+    def _uniform_density(self, observations: Observation, actions: Array) -> Array:
         space = self.action_space
-        count = ((actions == space.low) | (actions == space.high)).any(axis=1).sum()
-        if count:
-            errors.warn(
-                f"{count} of {len(actions)} logged actions lie on a bound, and may have been "
-                "clipped. Their weights are right only if both policies give the probability of "
-                "being clipped there, and not a density."
-            )
+        is_inside = ((space.low < actions) & (actions < space.high)).all(axis=1)
+        return is_inside / np.prod(space.high - space.low, dtype=np.float64)
 
     def _seeds(self, seed: int, draw: int) -> list[int]:
         seeds = EpisodeSeeds(seed, for_evaluation=True)
         first = draw * self.num_episodes
         return [seeds[first + row] for row in range(self.num_episodes)]
+
+
+def _as_drawn(episode: Episode) -> Array:
+    return episode.actions if episode.unclipped_actions is None else episode.unclipped_actions
 
 
 def _prolonged(sequences: list[Array]) -> Array:
