@@ -1,8 +1,10 @@
 """`dmc2gym doctor`."""
 
+import contextlib
 import platform
 import re
 import tempfile
+import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,7 +14,9 @@ import click
 import numpy as np
 
 from dmc2gym.cli import flags, output
+from dmc2gym.common.errors import SlowPathWarning
 from dmc2gym.common.version import VERSION
+from dmc2gym.envs.factory import make_vec_for
 from dmc2gym.envs.make import make
 from dmc2gym.host import gl_backend, versions
 from dmc2gym.rendering import builtin
@@ -36,8 +40,8 @@ class _Finding(NamedTuple):
 def command(context: click.Context, as_json: bool) -> None:
     """Check this installation, and say how to fix what is wrong.
 
-    The status is 1 if the simulator, the built-in renderer or the video encoder fails. OpenGL is
-    optional.
+    The status is 1 if the simulator, the compiled step, the built-in renderer or the video encoder
+    fails. OpenGL is optional.
     """
     findings = _run_checks()
     installed = {"dmc2gym": VERSION, "python": platform.python_version()}
@@ -59,8 +63,16 @@ def _run_checks() -> list[_Finding]:
     # Each OpenGL backend is tried in a subprocess, so those can run beside the other checks.
     with ThreadPoolExecutor() as threads:
         opengl_findings = threads.map(_check_opengl, gl_backend.backends_of_this_system())
+        # This goes first, since a process is told of a slow path only once.
+        compiled_step = _check("compiled step", _try_compiled_step, builtin.FIX)
+        simulator = _check("simulator", _try_simulator, versions.FIX)
+        if simulator.status == "failed":
+            compiled_step = _Finding(compiled_step.name, "note", "it needs the simulator")
+        elif not _has_compiled_step_for_this_mujoco():
+            compiled_step = compiled_step._replace(status="note", fix=versions.FIX)
         return [
-            _check("simulator", _try_simulator, versions.FIX),
+            simulator,
+            compiled_step,
             _check("built-in renderer", _try_renderer, builtin.FIX),
             _check("video encoder", _try_encoder, _ENCODER_FIX),
             *opengl_findings,
@@ -82,6 +94,22 @@ def _try_simulator() -> str:
         env.reset()
         env.step([0.0])
     return "MuJoCo and dm_control fit each other, and a task runs"
+
+
+def _try_compiled_step() -> str:
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", SlowPathWarning)
+        envs = make_vec_for("next_step", "cartpole", "balance", 2, {"renderer": "gl"})
+        with contextlib.closing(envs):
+            envs.reset()
+            envs.step(np.zeros((2, 1)))
+    return "a batch steps in C++"
+
+
+def _has_compiled_step_for_this_mujoco() -> bool:
+    from dmc2gym.host import native_mujoco  # on use, since it loads MuJoCo
+
+    return native_mujoco.is_checked()
 
 
 def _try_renderer() -> str:

@@ -74,7 +74,7 @@ def add(command: Command) -> Command:
 def refuse_unused(task: str, options: Mapping[str, object], used: Sequence[str] = ()) -> None:
     """Refuse the options of pictures, if none are observed. `used` serve the command itself."""
     unused = [name for name in _OF_PICTURES if name in options and name not in used]
-    if unused and not config.Config.from_options(task, **options).pictures:
+    if unused and not config.Config.from_options(task, None, **options).pictures:
         raise click.UsageError(
             f"{unused[0]} is of the pictures that are observed, and there are none. Add "
             "--obs-type pixels, or leave it out."

@@ -188,7 +188,8 @@ def test_doctor_on_a_sound_machine_flags_only_software_egl():
     report = json.loads(in_a_new_process("doctor", "--json").stdout)
     checks = {each["name"]: each for each in report["checks"]}
     assert report["versions"]["numpy"] == np.__version__
-    for name in ("simulator", "built-in renderer", "video encoder", "OpenGL through osmesa"):
+    required = ["simulator", "compiled step", "built-in renderer", "video encoder"]
+    for name in [*required, "OpenGL through osmesa"]:
         assert checks[name]["status"] == "ok"
         assert list(checks[name]) == ["name", "status", "detail", "fix"]
     egl = checks["OpenGL through egl"]
@@ -204,6 +205,19 @@ def test_doctor_says_how_to_fix_each_failure():
     assert text.count("failed  ") == 3
     for fix in ('"mujoco==4.2.0"', "apt-get install g++", "imageio-ffmpeg", "install libegl1"):
         assert sum(fix in line and "To fix it" in line for line in text.splitlines()) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("before", "status", "finding"),
+    [
+        ("import sys; sys.modules['dmc2gym.sim.compiled._stepper'] = None", 1, "failed"),
+        ("from dmc2gym.host import native_mujoco as m; m.CHECKED_VERSIONS = ()", 0, "note  "),
+    ],
+)
+def test_doctor_fails_without_a_compiled_step_that_should_be_there(before, status, finding):
+    text = in_a_new_process("doctor", before=before, status=status).stdout
+    assert f"{finding}  compiled step: dmc2gym steps from Python" in text
 
 
 @pytest.mark.slow

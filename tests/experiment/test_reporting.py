@@ -322,6 +322,16 @@ def test_evaluate_alls_results_are_runs():
             report(methods, "out")
 
 
+def test_a_loop_refuses_what_it_could_not_do():
+    with pytest.raises(ValueError, match="total_steps must be an integer from 1 to"):
+        dataclasses.replace(CONFIG, total_steps=10**400)
+    with Loop(CONFIG, Learner()) as loop:
+        with pytest.raises(ValueError, match="episodes must be an integer from 1 to"):
+            Evaluating(loop, "random", every=9, episodes=10**12)
+        with pytest.raises(TypeError, match="can't have a seed"):
+            Evaluating(loop, "random", every=9, option_sets={"other": {"seed": 1}})
+
+
 def test_two_evaluating_wrappers_are_not_logged_as_one():
     loop = Evaluating(Evaluating(Loop(CONFIG, Learner()), "random", every=9), push, every=9)
     with loop, pytest.raises(TypeError, match="under the same names"):

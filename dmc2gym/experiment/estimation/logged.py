@@ -133,7 +133,7 @@ class Logged:
     def _uniform_density(self, observations: Observation, actions: Array) -> Array:
         space = self.action_space
         is_inside = ((space.low < actions) & (actions < space.high)).all(axis=1)
-        return is_inside / np.prod(space.high - space.low, dtype=np.float64)
+        return np.where(is_inside, 1 / np.prod(space.high - space.low, dtype=np.float64), 0.0)
 
     def _seeds(self, seed: int, draw: int) -> list[int]:
         seeds = EpisodeSeeds(seed, for_evaluation=True)

@@ -101,7 +101,7 @@ class Problem:
         count = self.logged.num_episodes
         if weights.uncovered:
             return f"{self._uncovered_in_words} Only the Q-function knows what they earn."
-        if weights.effective_size < _FEWEST_EFFECTIVE - 1e-9:
+        if weights.effective_size < _FEWEST_EFFECTIVE - 1e-9:  # for rounding
             advice = "Use more episodes"
             if count >= _FEWEST_EFFECTIVE:
                 advice += ", a shorter horizon, or a logging policy that is closer to this one"

@@ -4,6 +4,7 @@
 however many runs it has. A statistic with several values has them along its first axis.
 """
 
+import functools
 import itertools
 from collections.abc import Callable
 from typing import TypeAlias
@@ -27,7 +28,8 @@ def summaries(scores: Scores) -> Array:
 
 def profile(scores: Scores) -> Array:
     """The share of runs above each of `THRESHOLDS`."""
-    return sum(np.less.outer(THRESHOLDS, runs).mean(axis=-1) for runs in scores) / len(scores)
+    shares = (np.less.outer(THRESHOLDS, runs).mean(axis=-1) for runs in scores)
+    return functools.reduce(np.add, shares) / len(scores)  # one at a time, to spare memory
 
 
 def improvement(own: Scores, others: Scores) -> Array:

@@ -1,9 +1,8 @@
 """Finding the user's runs, and refusing those that can't be seeds of one method."""
 
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 from dmc2gym.common import files
 from dmc2gym.common.files import PathLike
@@ -41,10 +40,11 @@ def read_runs(
 
 def _sort(sources: Sources) -> tuple[list[Path], list[Results | Path]]:
     """The runs' folders, and the results of evaluations or their files."""
-    is_one = isinstance(sources, str | os.PathLike | Mapping) or not isinstance(sources, Iterable)
+    is_several = isinstance(sources, Iterable) and not isinstance(sources, str | Mapping)
+    listed = cast(Iterable[PathLike | Results], sources if is_several else [sources])
     folders: list[Path] = []
     results: list[Results | Path] = []
-    for source in [sources] if is_one else sources:
+    for source in listed:
         if isinstance(source, Mapping):
             results.append(source)
             continue
