@@ -127,5 +127,5 @@ def test_exorls_files_of_exorls_tasks_get_the_named_tasks_rewards():
     assert_close(misnamed.convert("new").transitions().reward, expected.transitions().reward)
     assert not np.allclose(expected.transitions().reward, own.transitions().reward)
 
-    result = estimate("random", misnamed, q_function=lambda obs, actions: obs[:, 0])
+    result = estimate("random", misnamed, q_function=lambda obs, act, steps_left: obs[:, 0])
     assert result.value == pytest.approx(np.mean([each.observations[0, 0] for each in own]))
