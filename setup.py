@@ -3,11 +3,23 @@
 import os
 from pathlib import Path
 
-from pybind11.setup_helpers import ParallelCompile, Pybind11Extension
+from pybind11.setup_helpers import ParallelCompile, Pybind11Extension, has_flag
 from setuptools import setup
+from setuptools.command.build_ext import build_ext
 
 # The checks in scripts/ build the package many times, and lower this to be done sooner.
 OPTIMIZATION = os.environ.get("DMC2GYM_OPTIMIZATION", "-O3")
+
+# Without these, GCC copies a struct of vectors in pieces of 16 bytes, and the next load of a whole
+# vector stalls. They only raise a limit, so they suit any x86 processor.
+WIDE_MOVES = ["-mmove-max=512", "-mstore-max=512"]
+
+
+class BuildExtensions(build_ext):
+    def build_extension(self, extension):
+        if all(has_flag(self.compiler, flag) for flag in WIDE_MOVES):
+            extension.extra_compile_args += WIDE_MOVES
+        super().build_extension(extension)
 
 
 def extension(name):
@@ -32,8 +44,9 @@ def extension(name):
 
 ParallelCompile(max=4).install()
 setup(
+    cmdclass={"build_ext": BuildExtensions},
     ext_modules=[
         extension("dmc2gym.rendering.builtin._kernel"),
         extension("dmc2gym.sim.compiled._stepper"),
-    ]
+    ],
 )

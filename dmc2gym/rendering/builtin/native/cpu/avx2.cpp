@@ -7,7 +7,8 @@
 
 #include <cstring>
 
-#include "preparing/prepared_scene.h"
+#include "cpu/prepared_scene.h"
+#include "preparing/outline.h"
 
 #if defined(__clang__)
 #pragma clang attribute push(__attribute__((target("avx2"))), apply_to = function)

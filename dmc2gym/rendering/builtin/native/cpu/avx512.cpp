@@ -7,7 +7,8 @@
 
 #include <cstring>
 
-#include "preparing/prepared_scene.h"
+#include "cpu/prepared_scene.h"
+#include "preparing/outline.h"
 
 #if defined(__clang__)
 #pragma clang attribute push(__attribute__((target("avx512f,avx512dq,avx512bw,avx512vl"))), \

@@ -4,8 +4,8 @@
 #include <atomic>
 #include <stdexcept>
 
-#include "preparing/prepared_scene.h"
 #include "batch/thread_pool.h"
+#include "cpu/prepared_scene.h"
 
 namespace dmc2gym {
 namespace {

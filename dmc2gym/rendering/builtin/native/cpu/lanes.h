@@ -1,18 +1,12 @@
-// Arithmetic on a packet of pixels, one in each lane of a vector register.
-//
-// The simd_*.h files are compiled once for each instruction set, inside that set's namespace, which
-// is why they have no include guards; see cpu/avx2.cpp. They use only operations that IEEE 754
-// defines exactly, and no lane's result depends on its neighbours, so every instruction set gives
-// the same bytes. Reordering their arithmetic changes the rounding, and so the frames.
+// Arithmetic on a packet of pixels, one in each lane of a vector register. gpu/lanes.h has the same
+// names for a GPU's thread, and shading/vectors.h says how the two are used.
 
 // GCC's and Clang's vector types. Operators work lane by lane, `mask ? a : b` included, and a cast
 // between two of them keeps the bits.
 using Floats = float __attribute__((vector_size(4 * kLanes)));
 using Ints = int32_t __attribute__((vector_size(4 * kLanes)));
 using Uints = uint32_t __attribute__((vector_size(4 * kLanes)));
-using Mask = Ints;  // what a comparison gives: kTrue or 0 in each lane
-
-constexpr int32_t kTrue = -1;  // every bit set
+using Mask = Ints;  // what a comparison gives: all ones or all zeros in each lane
 
 // The lanes run through a packet row by row, from its lower left pixel.
 constexpr int kPacketHeight = kLanes == 16 ? 4 : 2;
@@ -21,8 +15,12 @@ constexpr int kPacketWidth = kLanes / kPacketHeight;
 // A real call would pass the vectors through memory, so functions and lambdas are forced inline.
 #define SIMD_LAMBDA __attribute__((always_inline))
 #define SIMD_INLINE inline __attribute__((always_inline))
+// What has many callers is compiled once.
+#define SIMD_OFTEN static __attribute__((noinline))
 // What few scenes need stays out of line, where it doesn't crowd the registers of the rest.
 #define SIMD_SELDOM inline __attribute__((noinline))
+#define SIMD_UNROLL _Pragma("GCC unroll 4")
+#define SIMD_NO_UNROLL  // GCC leaves such loops alone, and NVRTC would double the kernel's size
 
 #if defined(__clang__)
 #define DMC2GYM_SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
@@ -64,26 +62,43 @@ SIMD_INLINE Ints lane_numbers() {
 SIMD_INLINE Floats to_float(Ints value) { return __builtin_convertvector(value, Floats); }
 SIMD_INLINE Ints to_int(Floats value) { return __builtin_convertvector(value, Ints); }
 
-// These give `b` where `a` is NaN, and so `clamp` gives `low`.
+SIMD_INLINE Ints bits_as_int(Floats value) { return Ints(value); }
+
+SIMD_INLINE Floats select(Mask mask, Floats a, Floats b) {
+#if defined(DMC2GYM_AVX2)
+  return _mm256_blendv_ps(b, a, Floats(mask));  // which spares comparing the mask with zero
+#else
+  return mask ? a : b;
+#endif
+}
+
+SIMD_INLINE Ints select(Mask mask, Ints a, Ints b) {
+  return Ints(select(mask, Floats(a), Floats(b)));
+}
+
+// These give `b` where either is NaN. GCC doesn't always see that an instruction does just that.
+#if defined(DMC2GYM_AVX2)
+SIMD_INLINE Floats min(Floats a, Floats b) { return _mm256_min_ps(a, b); }
+SIMD_INLINE Floats max(Floats a, Floats b) { return _mm256_max_ps(a, b); }
+#else
 SIMD_INLINE Floats min(Floats a, Floats b) { return a < b ? a : b; }
 SIMD_INLINE Floats max(Floats a, Floats b) { return a > b ? a : b; }
-SIMD_INLINE Floats min(Floats a, float b) { return min(a, broadcast(b)); }
-SIMD_INLINE Floats max(Floats a, float b) { return max(a, broadcast(b)); }
-SIMD_INLINE Floats clamp(Floats a, float low, float high) { return min(max(a, low), high); }
+#endif
 
 constexpr int32_t kSignBit = INT32_MIN;
 
 SIMD_INLINE Floats abs(Floats a) { return Floats(Ints(a) & ~kSignBit); }
 
-// `magnitude` must not be negative.
-SIMD_INLINE Floats with_sign_of(Floats magnitude, Floats a) {
-  return Floats(Ints(magnitude) | (Ints(a) & kSignBit));
-}
-
-SIMD_INLINE Floats floor(Floats a) {
-  constexpr float kFitsAnInt = 1e9f;
-  const Floats truncated = to_float(to_int(clamp(a, -kFitsAnInt, kFitsAnInt)));
+// For a value that fits an int.
+SIMD_INLINE Floats round_down(Floats a) {
+#if defined(DMC2GYM_AVX512)
+  return _mm512_maskz_roundscale_ps(0xFFFF, a, _MM_FROUND_FLOOR);
+#elif defined(DMC2GYM_AVX2)
+  return _mm256_floor_ps(a);
+#else
+  const Floats truncated = to_float(to_int(a));
   return truncated > a ? truncated - 1 : truncated;
+#endif
 }
 
 SIMD_INLINE Floats sqrt(Floats a) {
@@ -115,115 +130,11 @@ SIMD_INLINE unsigned bits_of(Mask mask) {
 }
 
 SIMD_INLINE bool any(Mask mask) { return bits_of(mask); }
+SIMD_INLINE Mask all_lanes() { return ~Mask{}; }
 
-// Exact at powers of two and linear between them, like the logarithm that picks a mipmap in Mesa.
-// It reads a float's bits as a fixed-point number, whose whole part is the exponent.
-SIMD_INLINE Floats rough_log2(Floats a) {
-  constexpr int kMantissaBits = 23;
-  constexpr float kExponentBias = 127;
-  return to_float(Ints(a)) * (1.0f / (1 << kMantissaBits)) - kExponentBias;
-}
-
-// For a base from 0 to 1 and an exponent from 0 to 128, which is taken to the nearest 1/16.
-// std::pow would be slower, and rounds differently from one system to another.
-SIMD_INLINE Floats power(Floats base, float exponent) {
-  constexpr float kNegligible = 1e-6f;  // squaring on would reach denormal numbers, which are slow
-  const int sixteenths = static_cast<int>(exponent * 16 + 0.5f);
-  Floats result = broadcast(1.0f);
-
-  // The whole part, by repeated squaring: its bits from the lowest up.
-  Floats square = base;
-  for (int bits = sixteenths >> 4; bits; bits >>= 1) {
-    if (bits & 1) result *= square;
-    square = square > kNegligible ? square * square : Floats{};
-  }
-  // The fraction, by repeated square roots: its four bits from the highest down.
-  Floats root = base;
-  for (int bits = sixteenths & 0b1111; bits; bits = (bits << 1) & 0b1111) {
-    root = sqrt(root);
-    if (bits & 0b1000) result *= root;
-  }
-  return result;
-}
-
-// A Vec3 in each lane. A colour has its red, green and blue in x, y and z.
-struct Vec3s {
-  Floats x, y, z;
-};
-
-SIMD_INLINE Vec3s broadcast(Vec3 v) { return {broadcast(v.x), broadcast(v.y), broadcast(v.z)}; }
-SIMD_INLINE Vec3s operator+(const Vec3s& a, const Vec3s& b) {
-  return {a.x + b.x, a.y + b.y, a.z + b.z};
-}
-SIMD_INLINE Vec3s operator-(const Vec3s& a, const Vec3s& b) {
-  return {a.x - b.x, a.y - b.y, a.z - b.z};
-}
-SIMD_INLINE Vec3s operator*(const Vec3s& a, const Vec3s& b) {
-  return {a.x * b.x, a.y * b.y, a.z * b.z};
-}
-SIMD_INLINE Vec3s operator*(const Vec3s& a, Floats s) { return {a.x * s, a.y * s, a.z * s}; }
-SIMD_INLINE Vec3s operator*(Vec3 a, Floats s) { return {a.x * s, a.y * s, a.z * s}; }
-SIMD_INLINE Vec3s operator+(const Vec3s& a, Vec3 b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
-SIMD_INLINE Vec3s operator-(const Vec3s& a, Vec3 b) { return {a.x - b.x, a.y - b.y, a.z - b.z}; }
-SIMD_INLINE Floats dot(const Vec3s& a, const Vec3s& b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
-SIMD_INLINE Floats dot(const Vec3s& a, Vec3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
-SIMD_INLINE Vec3s cross(const Vec3s& a, const Vec3s& b) {
-  return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
-}
-SIMD_INLINE Vec3s normalize(const Vec3s& a) { return a * (1 / sqrt(dot(a, a))); }
-SIMD_INLINE Vec3s min(const Vec3s& a, float b) { return {min(a.x, b), min(a.y, b), min(a.z, b)}; }
-SIMD_INLINE Vec3s max(const Vec3s& a, float b) { return {max(a.x, b), max(a.y, b), max(a.z, b)}; }
-SIMD_INLINE Vec3s select(Mask mask, const Vec3s& a, const Vec3s& b) {
-  return {mask ? a.x : b.x, mask ? a.y : b.y, mask ? a.z : b.z};
-}
-SIMD_INLINE Vec3s times(const Mat3& m, const Vec3s& v) {
-  return {dot(v, m.x), dot(v, m.y), dot(v, m.z)};
-}
-SIMD_INLINE Vec3s transposed_times(const Mat3& m, const Vec3s& v) {
-  return m.x * v.x + m.y * v.y + m.z * v.z;
-}
-SIMD_INLINE Vec3 get_lane(const Vec3s& v, int lane) { return {v.x[lane], v.y[lane], v.z[lane]}; }
-
-SIMD_INLINE Mask is_inside(const Rectangle& area, Floats x, Floats y) {
-  return (x >= area.left) & (x <= area.right) & (y >= area.bottom) & (y <= area.top);
-}
-
-// The pixels that are traced together.
-struct Packet {
-  int left, bottom;  // of its first pixel
-  Floats x, y;       // of each pixel's lower left corner
-};
-
-struct Ray {
-  SIMD_INLINE Vec3s point_at(Floats depth) const { return direction * depth + origin; }
-
-  Vec3s origin;
-  Vec3s direction;
-};
-
-SIMD_INLINE Vec3s pixel_vector(const Rays& rays, Floats x, Floats y) {
-  return rays.across * x + rays.upward * y + rays.corner;
-}
-
-// The ray through (x, y) in the image.
-SIMD_INLINE Ray ray_at(const Rays& rays, Floats x, Floats y) {
-  const Vec3s in_image = pixel_vector(rays, x, y);
-  if (rays.parallel) return {in_image + rays.origin, broadcast(rays.forward)};
-  return {broadcast(rays.origin), in_image};
-}
-
-// The ray through each pixel's centre.
-SIMD_INLINE Ray centre_ray(const Rays& rays, const Packet& packet) {
-  return ray_at(rays, packet.x + 0.5f, packet.y + 0.5f);
-}
-
-// Only the columns are compared: the tracer has kept only what reaches the packet's rows.
-SIMD_INLINE bool overlaps(const PixelBox& box, const Packet& packet) {
-  return box.left < packet.left + kPacketWidth && box.right > packet.left;
-}
-
-// Keeping to these makes a hit the same whatever the size of a packet.
-SIMD_INLINE Mask pixels_of(const PixelBox& box, const Packet& packet) {
-  return (packet.x >= float(box.left)) & (packet.x < float(box.right)) &
-         (packet.y >= float(box.bottom)) & (packet.y < float(box.top));
+// In the next three, some bit or lane must be set.
+SIMD_INLINE int lowest_bit(uint32_t bits) { return __builtin_ctz(bits); }
+SIMD_INLINE int highest_bit(uint32_t bits) { return 31 - __builtin_clz(bits); }
+SIMD_INLINE int32_t first_chosen(Mask chosen, Ints values) {
+  return values[lowest_bit(bits_of(chosen))];
 }

@@ -5,11 +5,24 @@ struct Quads {
   Floats at[4];
 };
 
+// Takes each group of four lanes as a 4x4 matrix.
+SIMD_INLINE Quads transposed(Floats a, Floats b, Floats c, Floats d) {
+  // An index from kLanes up picks from a shuffle's second vector.
+  constexpr int kNext = kLanes;
+  const Floats low_ab = DMC2GYM_SHUFFLE(a, b, DMC2GYM_IN_FOURS(0, kNext, 1, kNext + 1));
+  const Floats low_cd = DMC2GYM_SHUFFLE(c, d, DMC2GYM_IN_FOURS(0, kNext, 1, kNext + 1));
+  const Floats high_ab = DMC2GYM_SHUFFLE(a, b, DMC2GYM_IN_FOURS(2, kNext + 2, 3, kNext + 3));
+  const Floats high_cd = DMC2GYM_SHUFFLE(c, d, DMC2GYM_IN_FOURS(2, kNext + 2, 3, kNext + 3));
+  return {{DMC2GYM_SHUFFLE(low_ab, low_cd, DMC2GYM_IN_FOURS(0, 1, kNext, kNext + 1)),
+           DMC2GYM_SHUFFLE(low_ab, low_cd, DMC2GYM_IN_FOURS(2, 3, kNext + 2, kNext + 3)),
+           DMC2GYM_SHUFFLE(high_ab, high_cd, DMC2GYM_IN_FOURS(0, 1, kNext, kNext + 1)),
+           DMC2GYM_SHUFFLE(high_ab, high_cd, DMC2GYM_IN_FOURS(2, 3, kNext + 2, kNext + 3))}};
+}
+
 // `address_of(lane)` need not be aligned. Short loads and shuffles do the work, because the gather
 // instructions are slower on many processors.
 template <typename Address>
 SIMD_INLINE Quads load_quads(Address&& address_of) {
-  // Each group of four lanes is a 4x4 matrix, which is loaded by rows and then transposed.
   const auto load_row = [&](int row) SIMD_LAMBDA -> Floats {
     const auto quad = [&](int group) SIMD_LAMBDA {
       return load_lanes<Quad>(address_of(4 * group + row));
@@ -23,86 +36,100 @@ SIMD_INLINE Quads load_quads(Address&& address_of) {
     return quad(0);
 #endif
   };
-  const Floats rows[4] = {load_row(0), load_row(1), load_row(2), load_row(3)};
-
-  // An index from kLanes up picks from a shuffle's second vector.
-  constexpr int kNext = kLanes;
-  const Floats low_01 = DMC2GYM_SHUFFLE(rows[0], rows[1], DMC2GYM_IN_FOURS(0, kNext, 1, kNext + 1));
-  const Floats low_23 = DMC2GYM_SHUFFLE(rows[2], rows[3], DMC2GYM_IN_FOURS(0, kNext, 1, kNext + 1));
-  const Floats high_01 =
-      DMC2GYM_SHUFFLE(rows[0], rows[1], DMC2GYM_IN_FOURS(2, kNext + 2, 3, kNext + 3));
-  const Floats high_23 =
-      DMC2GYM_SHUFFLE(rows[2], rows[3], DMC2GYM_IN_FOURS(2, kNext + 2, 3, kNext + 3));
-  return {{DMC2GYM_SHUFFLE(low_01, low_23, DMC2GYM_IN_FOURS(0, 1, kNext, kNext + 1)),
-           DMC2GYM_SHUFFLE(low_01, low_23, DMC2GYM_IN_FOURS(2, 3, kNext + 2, kNext + 3)),
-           DMC2GYM_SHUFFLE(high_01, high_23, DMC2GYM_IN_FOURS(0, 1, kNext, kNext + 1)),
-           DMC2GYM_SHUFFLE(high_01, high_23, DMC2GYM_IN_FOURS(2, 3, kNext + 2, kNext + 3))}};
+  return transposed(load_row(0), load_row(1), load_row(2), load_row(3));
 }
 
-// Packs chosen lanes of up to kMaxSamples vectors together, and later hands them back in turn.
-class LaneQueue {
- public:
-  SIMD_INLINE int size() const { return size_; }
+// Stores a Quad at each lane's address, from the first lane to the last.
+template <typename Address>
+SIMD_INLINE void store_vectors(Address&& address_of, const Vec3s& values) {
+  const Quads rows = transposed(values.x, values.y, values.z, Floats{});
+#pragma GCC unroll 16
+  for (int lane = 0; lane < kLanes; ++lane) {
+    const Floats& row = rows.at[lane % 4];
+    const int first = lane - lane % 4;
+    *address_of(lane) = Quad{row[first], row[first + 1], row[first + 2], row[first + 3]};
+  }
+}
 
-  SIMD_INLINE void push(Mask chosen, const Vec3s& values) {
-    unsigned lanes = bits_of(chosen);
-#if defined(DMC2GYM_AVX512)
-    store_lanes(x_ + size_, _mm512_maskz_compress_ps(lanes, values.x));
-    store_lanes(y_ + size_, _mm512_maskz_compress_ps(lanes, values.y));
-    store_lanes(z_ + size_, _mm512_maskz_compress_ps(lanes, values.z));
-    size_ += __builtin_popcount(lanes);
-#else
-    for (; lanes; lanes &= lanes - 1) {
-      const int lane = __builtin_ctz(lanes);
-      x_[size_] = values.x[lane];
-      y_[size_] = values.y[lane];
-      z_[size_] = values.z[lane];
-      ++size_;
-    }
+template <typename Address>
+SIMD_INLINE Vec3s load_vectors(Address&& address_of) {
+  const Quads columns = load_quads(address_of);
+  return {columns.at[0], columns.at[1], columns.at[2]};
+}
+
+SIMD_INLINE Vec3 get_lane(const Vec3s& v, int lane) { return {v.x[lane], v.y[lane], v.z[lane]}; }
+
+SIMD_INLINE Ints gather(const int32_t* values, Ints indices) {
+  int32_t gathered[kLanes];
+  for (int lane = 0; lane < kLanes; ++lane) gathered[lane] = values[uint32_t(indices[lane])];
+  return load_lanes<Ints>(gathered);
+}
+
+#if defined(DMC2GYM_AVX2)
+// Each lane takes the lane of `values` that the lowest three bits of its index name.
+template <typename Lanes>
+SIMD_INLINE Lanes permute(Lanes values, Ints indices) {
+  return Lanes(_mm256_permutevar8x32_ps(__m256(values), __m256i(indices)));
+}
 #endif
-  }
 
-  // Lanes past the queue's end repeat the first.
-  SIMD_INLINE Vec3s vector_at(int first) const {
-    const Vec3 repeated = {x_[first], y_[first], z_[first]};
-    return select(lane_numbers() < size_ - first, load(first), broadcast(repeated));
-  }
-
-  SIMD_INLINE void replace_at(int first, const Vec3s& values) {
-    store_lanes(x_ + first, values.x);
-    store_lanes(y_ + first, values.y);
-    store_lanes(z_ + first, values.z);
-  }
-
-  // Sets the chosen lanes of `values`.
-  SIMD_INLINE void pop(Mask chosen, Vec3s& values) {
-    unsigned lanes = bits_of(chosen);
+// As `gather`, but from a table that fits in registers.
+SIMD_INLINE Ints look_up(const int32_t (&table)[16], Ints indices) {
 #if defined(DMC2GYM_AVX512)
-    const Vec3s next = load(popped_);
-    values.x = _mm512_mask_expand_ps(values.x, lanes, next.x);
-    values.y = _mm512_mask_expand_ps(values.y, lanes, next.y);
-    values.z = _mm512_mask_expand_ps(values.z, lanes, next.z);
-    popped_ += __builtin_popcount(lanes);
+  return Ints(_mm512_maskz_permutexvar_epi32(0xFFFF, __m512i(indices), load_lanes<__m512i>(table)));
+#elif defined(DMC2GYM_AVX2)
+  const Ints early = permute(load_lanes<Ints>(table), indices);
+  const Ints late = permute(load_lanes<Ints>(table + kLanes), indices);
+  return indices < kLanes ? early : late;
 #else
-    for (; lanes; lanes &= lanes - 1) {
-      const int lane = __builtin_ctz(lanes);
-      values.x[lane] = x_[popped_];
-      values.y[lane] = y_[popped_];
-      values.z[lane] = z_[popped_];
-      ++popped_;
-    }
+  return gather(table, indices);
 #endif
-  }
+}
 
- private:
-  SIMD_INLINE Vec3s load(int first) const {
-    return {load_lanes<Floats>(x_ + first), load_lanes<Floats>(y_ + first),
-            load_lanes<Floats>(z_ + first)};
-  }
+using Bytes = uint8_t __attribute__((vector_size(kLanes)));
 
-  alignas(Floats) float x_[kMaxSamples * kLanes];
-  alignas(Floats) float y_[kMaxSamples * kLanes];
-  alignas(Floats) float z_[kMaxSamples * kLanes];
-  int size_ = 0;
-  int popped_ = 0;
+SIMD_INLINE Ints load_bytes(const uint8_t* bytes) {
+#if defined(DMC2GYM_AVX2)  // for which GCC would take them one by one
+  return Ints(_mm256_cvtepu8_epi32(_mm_loadu_si64(bytes)));
+#else
+  return __builtin_convertvector(load_lanes<Bytes>(bytes), Ints);
+#endif
+}
+
+// Each lane must be from 0 to 255.
+SIMD_INLINE void store_bytes(uint8_t* bytes, Ints values) {
+#if defined(DMC2GYM_AVX2)
+  const __m128i words = _mm_packus_epi32(_mm256_castsi256_si128(__m256i(values)),
+                                         _mm256_extracti128_si256(__m256i(values), 1));
+  _mm_storeu_si64(bytes, _mm_packus_epi16(words, words));
+#else
+  store_lanes(bytes, __builtin_convertvector(values, Bytes));
+#endif
+}
+
+// The bits that any lane has.
+SIMD_INLINE uint32_t bits_in_any(Ints bits) {
+  using Four = int32_t __attribute__((vector_size(16)));
+  Four four = {};
+  for (int lane = 0; lane < kLanes; lane += 4) {
+    four |= Four{bits[lane], bits[lane + 1], bits[lane + 2], bits[lane + 3]};
+  }
+  four |= Four{four[2], four[3], four[0], four[1]};
+  return four[0] | four[1];
+}
+
+// A texel and its right neighbour, in each lane.
+struct TexelPairs {
+  Uints left, right;
 };
+
+SIMD_INLINE TexelPairs load_texel_pairs(const uint32_t* texels, Ints indices) {
+  uint64_t pairs[kLanes];
+  for (int lane = 0; lane < kLanes; ++lane) {
+    std::memcpy(&pairs[lane], &texels[uint32_t(indices[lane])], sizeof(uint64_t));
+  }
+  const Uints first_half = load_lanes<Uints>(pairs);
+  const Uints second_half = load_lanes<Uints>(pairs + kLanes / 2);
+  return {DMC2GYM_SHUFFLE(first_half, second_half, DMC2GYM_EVEN_LANES),
+          DMC2GYM_SHUFFLE(first_half, second_half, DMC2GYM_ODD_LANES)};
+}

@@ -8,7 +8,8 @@
 #include <arm_neon.h>
 #endif
 
-#include "preparing/prepared_scene.h"
+#include "cpu/prepared_scene.h"
+#include "preparing/outline.h"
 
 #define DMC2GYM_EVEN_LANES 0, 2, 4, 6
 #define DMC2GYM_ODD_LANES 1, 3, 5, 7

@@ -1,148 +1,90 @@
 // `trace_rows` for one instruction set: from a prepared scene to the bytes of a frame.
 
-// Each of these builds on those before it.
+using Scratch = PreparedScene;
+
+// Each of these builds on those before it. gpu/draw_pixel.h has the same list for the GPU.
 #include "cpu/lanes.h"
+#include "shading/vectors.h"
 #include "cpu/memory.h"
-#include "shading/shapes.h"
+#include "cpu/lane_queue.h"
 #include "triangles/simd_placing.h"
 #include "triangles/simd_triangles.h"
 #include "triangles/simd_raster.h"
 #include "triangles/simd_triangle_shadows.h"
+#include "shading/samples.h"
+#include "shading/shapes.h"
 #include "shading/sampling.h"
 #include "shading/wrapping.h"
 #include "shading/surfaces.h"
-#include "triangles/simd_mesh_surfaces.h"
 #include "shading/lighting.h"
-#include "shading/shading.h"
+#include "cpu/lit_triangles.h"
+#include "triangles/simd_mesh_surfaces.h"
+#include "triangles/simd_mesh_tracer.h"
+#include "shading/primitives.h"
 #include "shading/sky.h"
 #include "shading/tracer.h"
+#include "shading/pixels.h"
+#include "cpu/frames.h"
+#include "cpu/packet_shader.h"
 
-// Calls `store(lane, pixel)` for each pixel of the packet that is inside the frame. `pixel` is its
-// index in the frame, whose rows are stored from the top.
-template <typename Store>
-SIMD_INLINE void for_each_pixel(const CameraView& view, const Packet& packet, Store&& store) {
-  const int columns = std::min(kPacketWidth, view.width - packet.left);
-  for (int row = 0; row < kPacketHeight && packet.bottom + row < view.height; ++row) {
-    const size_t rows_above = view.height - 1 - packet.bottom - row;
-    for (int column = 0; column < columns; ++column) {
-      const int lane = row * kPacketWidth + column;
-      store(lane, rows_above * view.width + packet.left + column);
-    }
+inline void prepare_triangles(const FlatScene& scene, Meshes& meshes, int bottom, int top) {
+  if (meshes.clusters.empty()) place(meshes);
+  rasterize(scene, meshes, bottom, top);
+  for (const Light& light : scene.lights) {
+    TriangleShadows& grid = meshes.shadows[scene.lights.index_of(light)];
+    if (light.casts_shadows && !grid.is_filled) find_triangle_casters(meshes.clusters, light, grid);
   }
 }
 
-// Stores one channel of a frame that has its channels first.
-SIMD_INLINE void store_plane(const CameraView& view, const Packet& packet, Ints channel,
-                             uint8_t* plane) {
-  using Bytes = uint8_t __attribute__((vector_size(kLanes)));
-  uint8_t bytes[kLanes];
-  store_lanes(bytes, __builtin_convertvector(channel, Bytes));
-  const int width = view.width;
-  const int rows_above = view.height - 1 - packet.bottom;
-  if (packet.left + kPacketWidth > width || rows_above < kPacketHeight - 1) {
-    for_each_pixel(view, packet, [&](int lane, size_t pixel) { plane[pixel] = bytes[lane]; });
-    return;
-  }
-  for (int row = 0; row < kPacketHeight; ++row) {
-    uint8_t* first = plane + size_t(rows_above - row) * width + packet.left;
-    std::memcpy(first, bytes + row * kPacketWidth, kPacketWidth);
-  }
-}
-
-// Stores the mean of each pixel's samples.
-SIMD_INLINE void store_colours(const PreparedScene& scene, const Packet& packet,
-                               const Samples& samples, uint8_t* frame) {
-  constexpr Vec3 kRounding = {0.5f, 0.5f, 0.5f};
-  Vec3s sum = {};
-  for (int s = 0; s < scene.pattern.count; ++s) sum = sum + samples.colour[s];
-  const Vec3s scaled = sum * broadcast(255.0f / scene.pattern.count) + kRounding;
-  const Ints red = to_int(clamp(scaled.x, 0, 255));
-  const Ints green = to_int(clamp(scaled.y, 0, 255));
-  const Ints blue = to_int(clamp(scaled.z, 0, 255));
-  if (scene.format.content == Content::kPlanarColour) {
-    const size_t plane = scene.format.pixels();
-    store_plane(scene.direct, packet, red, frame);
-    store_plane(scene.direct, packet, green, frame + plane);
-    store_plane(scene.direct, packet, blue, frame + 2 * plane);
-    return;
-  }
-  int32_t colours[kLanes];
-  store_lanes(colours, red | (green << 8) | (blue << 16));
-  for_each_pixel(scene.direct, packet, [&](int lane, size_t pixel) {
-    for (int channel = 0; channel < 3; ++channel) {
-      frame[3 * pixel + channel] = static_cast<uint8_t>(colours[lane] >> (8 * channel));
-    }
-  });
-}
-
-// Depths and labels have one sample in each pixel.
-
-SIMD_INLINE void store_depths(const PreparedScene& scene, const Packet& packet,
-                              const Samples& samples, float* frame) {
-  for_each_pixel(scene.direct, packet,
-                 [&](int lane, size_t pixel) { frame[pixel] = samples.depth[0][lane]; });
-}
-
-SIMD_INLINE void store_labels(const PreparedScene& scene, const Packet& packet,
-                              const Samples& samples, int32_t* frame) {
-  for_each_pixel(scene.direct, packet, [&](int lane, size_t pixel) {
-    const int index = samples.object_index[0][lane];
-    int32_t* label = frame + 2 * pixel;
-    label[0] = index == kNoObject ? -1 : scene.objects[index].geom->objid;
-    label[1] = index == kNoObject ? -1 : scene.objects[index].geom->objtype;
-  });
-}
-
-// Whether the frame already holds the packet whose first pixel is (x, y).
-SIMD_INLINE bool is_unchanged(const PreparedScene& scene, int x, int y) {
-  if (scene.unchanged_tiles.empty()) return false;
-  const auto tile_at = [&](int row) {
-    return scene.unchanged_tiles[row / kTileHeight * scene.tile_columns + x / kTileWidth];
-  };
-  return tile_at(y) && tile_at(std::min(y + kPacketHeight, scene.format.height) - 1);
-}
-
-inline void prepare_triangles(PreparedScene& scene, int bottom, int top) {
-  if (scene.triangles.clusters.empty()) place(scene.triangles);
-  rasterize(scene, bottom, top);
-  if (!scene.format.in_colour()) return;
-  for (Light& light : scene.lights) {
-    const bool is_due = light.casts_shadows && !light.triangles.is_filled;
-    if (is_due) find_triangle_casters(scene.triangles.clusters, light);
-  }
-}
-
-void trace_rows(PreparedScene& scene, int bottom, int top, void* frame) {
-  if (!scene.triangles.meshes.empty()) prepare_triangles(scene, bottom, top);
-
-  const CameraView& view = scene.direct;
-  Tracer reflection(scene, scene.reflected, nullptr);
-  Tracer tracer(scene, view, scene.mirror ? &reflection : nullptr);
-
-  Floats min_depth[kMaxSamples];
-  for (Floats& depth : min_depth) depth = broadcast(view.projection.near);
+// Calls `draw(packet, is_over_sky)` for each packet that the frame doesn't hold already.
+template <typename Draw>
+SIMD_INLINE void for_each_packet(PreparedScene& prepared, int bottom, int top, Draw draw) {
+  const Format format = prepared.record.scene().format;
   // Where each lane's pixel lies in its packet.
   const Floats lane_x = to_float(lane_numbers() % kPacketWidth);
   const Floats lane_y = to_float(lane_numbers() / kPacketWidth);
 
-  Samples samples = {};
   for (int y = bottom; y < top; y += kPacketHeight) {
-    tracer.begin_row(y);
-    for (int x = 0; x < view.width; x += kPacketWidth) {
-      if (is_unchanged(scene, x, y)) continue;
-      const Packet packet = {x, y, lane_x + float(x), lane_y + float(y)};
-      if (scene.format.in_colour()) {
-        tracer.find_colours(packet, min_depth, samples);
-        store_colours(scene, packet, samples, static_cast<uint8_t*>(frame));
-      } else if (scene.format.content == Content::kDepth) {
-        tracer.find_hits(packet, min_depth, samples);
-        if (scene.haze.plane) add_haze(scene, packet, samples);
-        store_depths(scene, packet, samples, static_cast<float*>(frame));
-      } else {
-        tracer.find_hits(packet, min_depth, samples);
-        tracer.identify_meshes(packet, samples);
-        store_labels(scene, packet, samples, static_cast<int32_t*>(frame));
-      }
+    // A packet touches two rows of tiles at most.
+    const auto tiles_at = [&](int row) {
+      return &prepared.tiles[row / kTileHeight * tile_columns(format)];
+    };
+    const uint8_t* lower = tiles_at(y);
+    const uint8_t* upper = tiles_at(std::min(y + kPacketHeight, format.height) - 1);
+
+    for (int x = 0; x < format.width; x += kPacketWidth) {
+      const int flags = lower[x / kTileWidth] | upper[x / kTileWidth];
+      if (!(flags & kChanged)) continue;
+      draw(Packet{x, y, lane_x + float(x), lane_y + float(y)}, !(flags & kNotJustSky));
     }
+  }
+}
+
+template <int kSamples>
+SIMD_OFTEN void shade_rows(const Sight& sight, int bottom, int top, void* frame) {
+  PacketShader<kSamples> shader(sight, static_cast<uint8_t*>(frame));
+  for_each_packet(sight.scratch, bottom, top,
+                  [&](const Packet& packet, bool is_over_sky)
+                      SIMD_LAMBDA { shader.draw(packet, is_over_sky); });
+  shader.finish();
+}
+
+void trace_rows(PreparedScene& prepared, int bottom, int top, void* frame) {
+  const FlatScene& scene = prepared.record.scene();
+  const Sight sight = {scene, scene.direct, prepared};
+  if (!prepared.meshes.empty()) prepare_triangles(scene, prepared.meshes, bottom, top);
+
+  if (scene.format.content == Content::kDepth) {
+    for_each_packet(prepared, bottom, top, [&](const Packet& packet, bool) SIMD_LAMBDA {
+      store_depths(scene.format, packet, pixel_depths(sight, packet), static_cast<float*>(frame));
+    });
+  } else if (scene.format.content == Content::kSegmentation) {
+    for_each_packet(prepared, bottom, top, [&](const Packet& packet, bool) SIMD_LAMBDA {
+      store_labels(sight, packet, pixel_hits(sight, packet), static_cast<int32_t*>(frame));
+    });
+  } else if (scene.pattern.count == 1) {
+    shade_rows<1>(sight, bottom, top, frame);
+  } else {
+    shade_rows<kMaxSamples>(sight, bottom, top, frame);
   }
 }

@@ -1,12 +1,11 @@
 // The size of a frame, and what its pixels hold.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
+#include "flat/standard.h"
 
 namespace dmc2gym {
 
-enum class Content {
+enum class Content : int32_t {
   kColour,        // RGB bytes, channels last
   kPlanarColour,  // RGB bytes, channels first
   kDepth,         // metres along the camera's axis
@@ -14,8 +13,8 @@ enum class Content {
 };
 
 struct Format {
-  int width;
-  int height;
+  int32_t width;
+  int32_t height;
   Content content;
 
   bool in_colour() const {

@@ -29,6 +29,21 @@ struct Rectangle {
   }
 };
 
+// The points (x, y) of an image for which |x * normal_x + y * normal_y - middle| <= half_width.
+// It starts as the whole image.
+struct Strip {
+  float normal_x = 0;
+  float normal_y = 0;
+  float middle = 0;
+  float half_width = kInfinity;
+};
+
+// What lies in both. A limb that runs aslant fills little of its bounds, but most of its strip.
+struct Outline {
+  Rectangle bounds;
+  Strip strip;
+};
+
 // The view of a camera or a light.
 struct Projection {
   Vec3 origin;
@@ -40,22 +55,6 @@ struct Projection {
   // Gives clip coordinates (X, Y, depth). The point lies at (X, Y) / depth in the image, or at
   // (X, Y) if the projection is parallel.
   Vec3 to_clip(Vec3 point) const { return rows * (point - origin); }
-
-  // Widens `bounds` to cover the part of a segment that lies beyond the near plane. Its ends are in
-  // clip coordinates.
-  void cover_segment(Rectangle& bounds, Vec3 a, Vec3 b) const {
-    if (a.z < b.z) std::swap(a, b);  // so `a` is the farther end
-    if (!(a.z >= near)) return;
-    if (b.z < near) {
-      const float visible_share = (a.z - near) / (a.z - b.z);
-      b = a + (b - a) * visible_share;
-      b.z = near;
-    }
-    for (const Vec3& end : {a, b}) {
-      const float scale = parallel ? 1 : 1 / end.z;
-      bounds.add(end.x * scale, end.y * scale);
-    }
-  }
 };
 
 // The rays through an image, whose pixel (x, y) is the vector corner + x * across + y * upward.

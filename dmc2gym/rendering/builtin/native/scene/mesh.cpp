@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "flat/vec3.h"
+#include "triangles/quad.h"
 
 namespace dmc2gym {
 namespace {

@@ -10,27 +10,17 @@
 #include <optional>
 #include <vector>
 
+#include "flat/object.h"
 #include "scene/mesh.h"
 #include "scene/texture.h"
-#include "flat/vec3.h"
 
 namespace dmc2gym {
-
-// MuJoCo's mjtGeom, except for kTriangles, which stands for meshes, skins and height fields.
-enum Shape {
-  kTriangles = -1,
-  kPlane = 0,
-  kSphere = 2,
-  kCapsule = 3,
-  kEllipsoid = 4,
-  kCylinder = 5,
-  kBox = 6,
-};
 
 // The mjtLightTypes that shine. MuJoCo's OpenGL ignores the others, point and image lights.
 enum LightType { kSpot = 0, kDirectional = 1 };
 
-constexpr int kStaticCategory = 1;  // MuJoCo's mjCAT_STATIC
+constexpr int kStaticCategory = 1;      // MuJoCo's mjCAT_STATIC
+constexpr float kOpaqueAlpha = 0.995f;  // from here up, MuJoCo doesn't blend a geom
 
 // The mjtProjections that are drawn.
 enum ProjectionType { kPerspective = 0, kOrthographic = 1 };
@@ -62,6 +52,8 @@ struct GeomRecord {
 
 // Part of an mjvLight. Here too `castshadow` must stay last.
 struct LightRecord {
+  bool shines() const { return type == kSpot || type == kDirectional; }
+
   int32_t type;
   float pos[3];
   float dir[3];
@@ -108,6 +100,14 @@ struct Scene {
   const Texture* texture_at(int index) const { return index < 0 ? nullptr : textures[index].get(); }
   const Mat3* palette_at(int index) const {
     return size_t(index) < palettes.size() && palettes[index] ? &*palettes[index] : nullptr;
+  }
+
+  // The triangles of the geom `index`, or null if it is a primitive.
+  const Mesh* mesh_of(int index) const {
+    for (const Mesh& mesh : meshes) {
+      if (mesh.geom == index) return &mesh;
+    }
+    return nullptr;
   }
 
   std::vector<GeomRecord> geoms;

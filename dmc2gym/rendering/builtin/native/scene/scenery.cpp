@@ -26,15 +26,18 @@ int Pictures::shown_by(int row) const {
 
 std::shared_ptr<Texture> Pictures::texture_for(int row, Texture::Kind kind) {
   const int index = shown_by(row);
-  std::unique_lock<std::mutex> hold(lock_);
+  const uint64_t id = index < 0 ? 0 : first_id_ + uint64_t(index) * Texture::kKindCount + kind;
   Row& own = rows_[row];
+  const std::lock_guard<std::mutex> hold_row(own.lock);
+  if (id == own.last_id && (own.kept || index < 0)) return own.kept;
+
+  std::unique_lock<std::mutex> hold(lock_);
   if (index < 0) {
     keep(own, nullptr);
     own.last_id = 0;
     return nullptr;
   }
 
-  const uint64_t id = first_id_ + uint64_t(index) * Texture::kKindCount + kind;
   std::shared_ptr<Texture> texture = in_use_[index].lock();
   if (!texture || texture->id != id) {
     hold.unlock();
@@ -88,7 +91,8 @@ void Scenery::apply(int row, Scene& scene) const {
   for (const auto& [index, pictures] : textures) {
     const bool is_in_use = size_t(index) < scene.textures.size() && scene.textures[index];
     if (!is_in_use) continue;
-    const Texture::Kind kind = scene.textures[index]->cube ? Texture::kCube : Texture::kFlat;
+    const Texture::Kind kind =
+        scene.textures[index]->mipmaps.cube ? Texture::kCube : Texture::kFlat;
     if (auto picture = pictures->texture_for(row, kind)) {
       scene.textures[index] = picture;
       scene.palettes[index] = pictures->palette_for(row);

@@ -1,5 +1,5 @@
 // Pictures that differ from env to env, in place of a model's textures or behind everything.
-// ../../scenery.py says what they mean.
+// rendering/scenery.py says what they mean.
 #pragma once
 
 #include <map>
@@ -41,18 +41,19 @@ class Pictures {
   static constexpr size_t kMaxKeptBytes = 16 << 20;  // before mipmaps
 
   struct Row {
+    std::mutex lock;  // only the threads that share one large frame meet at it
     uint64_t last_id = 0;
     std::shared_ptr<Texture> kept;
   };
 
-  // Call it under the lock.
+  // Call it under both locks.
   void keep(Row& row, std::shared_ptr<Texture> texture);
   std::shared_ptr<Texture> build(int index, Texture::Kind kind, uint64_t id) const;
 
   const PictureArrays arrays_;
   const uint64_t first_id_;
-  std::mutex lock_;
   std::vector<Row> rows_;
+  std::mutex lock_;  // of the rest; a frame takes it only if its picture was not kept
   std::map<uint64_t, int> keepers_;             // how many rows keep the texture of each id
   std::vector<std::weak_ptr<Texture>> in_use_;  // by index
   std::shared_ptr<Texture> latest_;             // the next env may well show it too

@@ -123,26 +123,26 @@ uint64_t Texture::new_ids(uint64_t count) {
 
 Texture::Texture(const uint8_t* bytes, int width, int height, int faces, int channels, Kind kind,
                  uint64_t id)
-    : id(id),
-      width(width),
-      height(height),
-      faces(faces),
-      cube(kind == kCube),
-      has_alpha(channels == 4) {
+    : id(id) {
+  mipmaps.width = width;
+  mipmaps.height = height;
+  mipmaps.faces = faces;
+  mipmaps.cube = kind == kCube;
+  mipmaps.has_alpha = channels == 4;
+  int32_t& last_level = mipmaps.last_level;
   while (kind != kScreen && side_at(std::max(width, height), last_level) > 1) ++last_level;
 
   const auto face_size = [&](int level) {
     return (side_at(width, level) + 2) * (side_at(height, level) + 2);
   };
-  int32_t total = 0;
   for (int level = 0; level <= last_level; ++level) {
-    level_starts[level] = total;
-    total += faces * face_size(level);
+    mipmaps.level_starts[level] = int32_t(texel_count);
+    texel_count += faces * face_size(level);
   }
-  texels.reset(new uint32_t[total]);  // not zeroed, since all are written below
+  texels.reset(new uint32_t[texel_count]);  // not zeroed, since all are written below
 
   const auto image = [&](int level, int face) {
-    uint32_t* first = &texels[level_starts[level] + face * face_size(level)];
+    uint32_t* first = &texels[mipmaps.level_starts[level] + face * face_size(level)];
     return Image{first, side_at(width, level), side_at(height, level)};
   };
   const bool repeat = kind == kFlat;

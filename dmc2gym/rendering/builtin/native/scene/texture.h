@@ -4,22 +4,12 @@
 #include <cstdint>
 #include <memory>
 
+#include "flat/texture.h"
+
 namespace dmc2gym {
 
-// Texels are blended in fixed point, with weights in 256ths.
-constexpr int kWeightBits = 8;
-constexpr int kWeightOne = 1 << kWeightBits;
-constexpr int kWeightHalf = kWeightOne / 2;
-constexpr int kWeightMask = kWeightOne - 1;
-
-// Every other byte of a texel leaves room for a product, so one multiplication weighs two channels.
-constexpr uint32_t kTwoChannels = 0x00FF00FF;
-constexpr uint32_t kTwoHalves = 0x00800080;  // added to round both to the nearest
-
-// Each face of each level has a border of one texel, so filtering needs no test at the edges.
 struct Texture {
   static constexpr int kMaxSide = 8192;
-  static constexpr int kMaxLevels = 16;  // more than kMaxSide has, to fill the widest vector
 
   enum Kind {
     kFlat,    // it repeats
@@ -36,14 +26,9 @@ struct Texture {
           uint64_t id);
 
   uint64_t id;  // textures that share one look the same
-  int width;    // of level 0, without its border
-  int height;
-  int faces;
-  int last_level = 0;
-  bool cube;
-  bool has_alpha;
-  int32_t level_starts[kMaxLevels] = {};  // indices into `texels`
-  std::unique_ptr<uint32_t[]> texels;     // by level, face, row and column; red in the lowest byte
+  Mipmaps mipmaps = {};
+  size_t texel_count = 0;
+  std::unique_ptr<uint32_t[]> texels;
 };
 
 }  // namespace dmc2gym

@@ -1,13 +1,12 @@
 #include "scene/validate.h"
 
+#include <functional>
 #include <string>
 
-#include "preparing/light.h"
+#include "flat/light.h"
 
 namespace dmc2gym {
 namespace {
-
-constexpr size_t kMaxLights = 8;  // as in OpenGL
 
 // Null for a negative index, which stands for no texture.
 const Texture* texture_at(const Scene& scene, int index) {
@@ -19,7 +18,8 @@ const Texture* texture_at(const Scene& scene, int index) {
 }
 
 void validate_lights(const Scene& scene) {
-  const size_t count = std::count_if(scene.lights.begin(), scene.lights.end(), shines);
+  const auto count =
+      std::count_if(scene.lights.begin(), scene.lights.end(), std::mem_fn(&LightRecord::shines));
   if (count > kMaxLights) throw Unsupported("more than 8 lights");
 }
 
@@ -32,9 +32,9 @@ void validate_camera(const CameraRecord& camera) {
 void validate_geom(const Scene& scene, int index) {
   const GeomRecord& geom = scene.geoms[index];
   const Texture* texture = texture_at(scene, geom.texid);
-  const Mesh* mesh = mesh_of(scene, index);
+  const Mesh* mesh = scene.mesh_of(index);
   if (mesh) {
-    if (texture && texture->cube && mesh->texcoords) {
+    if (texture && texture->mipmaps.cube && mesh->texcoords) {
       throw Unsupported("a cube texture on a mesh with texture coordinates");
     }
   } else if (geom.type != kPlane && (geom.type < kSphere || geom.type > kBox)) {
@@ -56,7 +56,8 @@ void validate_mirror(const Scene& scene) {
 
 void validate(const Scene& scene) {
   const Texture* skybox = texture_at(scene, scene.settings.skybox);
-  if (skybox && !skybox->cube) throw std::invalid_argument("the skybox must be a cube texture");
+  if (skybox && !skybox->mipmaps.cube)
+    throw std::invalid_argument("the skybox must be a cube texture");
   validate_camera(scene.eyes[0]);
   validate_lights(scene);
   for (size_t index = 0; index < scene.geoms.size(); ++index) validate_geom(scene, int(index));

@@ -1,4 +1,4 @@
-// Trilinear filtering of textures, in the fixed point that texture.h describes.
+// Trilinear filtering of textures, in the fixed point that flat/texture.h describes.
 
 // Two channels lie in the first and third bytes of each, so that they are blended together.
 struct Texels {
@@ -25,18 +25,20 @@ SIMD_INLINE Texels lerp(const Texels& a, const Texels& b, Ints weight) {
   return {two_channels(a.red_blue, b.red_blue), two_channels(a.green_alpha, b.green_alpha)};
 }
 
+SIMD_INLINE Floats byte_to_share(Ints byte) { return to_float(byte) * (1 / 255.0f); }
+
 SIMD_INLINE Rgba to_rgba(const Texels& texels) {
   const auto channel = [&](Uints byte) SIMD_LAMBDA {
-    return to_float(Ints(byte)) * (1 / 255.0f);
+    return byte_to_share(Ints(byte));
   };
   const Vec3s colour = {channel(texels.red_blue & 0xFF), channel(texels.green_alpha & 0xFF),
                         channel(texels.red_blue >> 16)};
   return {colour, channel(texels.green_alpha >> 16)};
 }
 
-// `palette` is a Scene's, or null.
-SIMD_INLINE Vec3s recolour(const Vec3s& colour, const Mat3* palette) {
-  return palette ? min(max(transposed_times(*palette, colour), 0), 1) : colour;
+SIMD_INLINE Vec3s recolour(const Vec3s& colour, const FlatTexture& texture) {
+  if (!texture.has_palette) return colour;
+  return min(max(transposed_times(texture.palette, colour), 0), 1);
 }
 
 SIMD_INLINE Ints side_at(int side, Ints level) {
@@ -44,51 +46,30 @@ SIMD_INLINE Ints side_at(int side, Ints level) {
   return halved > 1 ? halved : broadcast(1);
 }
 
-SIMD_INLINE Ints start_of(const Texture& texture, Ints level) {
-#if defined(DMC2GYM_AVX512)
-  const Ints starts = load_lanes<Ints>(texture.level_starts);
-  return Ints(_mm512_maskz_permutexvar_epi32(0xFFFF, __m512i(level), __m512i(starts)));
-#else
-  int32_t starts[kLanes];
-  for (int lane = 0; lane < kLanes; ++lane) starts[lane] = texture.level_starts[level[lane]];
-  return load_lanes<Ints>(starts);
-#endif
-}
-
 // `u` and `v` are from 0 to 1.
-SIMD_INLINE Texels bilinear(const Texture& texture, Floats u, Floats v, Ints face, Ints level) {
-  const Ints width = side_at(texture.width, level);
-  const Ints height = side_at(texture.height, level);
+SIMD_INLINE Texels bilinear(const FlatTexture& texture, Floats u, Floats v, Ints face, Ints level) {
+  const Ints width = side_at(texture.mipmaps.width, level);
+  const Ints height = side_at(texture.mipmaps.height, level);
   // In 256ths of a texel, from the middle of the border.
   const Ints x = to_int(u * to_float(width << kWeightBits)) + kWeightHalf;
   const Ints y = to_int(v * to_float(height << kWeightBits)) + kWeightHalf;
   const Ints stride = width + 2;
   const Ints row = face * (height + 2) + (y >> kWeightBits);
-  const Ints lower = start_of(texture, level) + row * stride + (x >> kWeightBits);
-  const Ints upper = lower + stride;
+  const Ints lower =
+      look_up(texture.mipmaps.level_starts, level) + row * stride + (x >> kWeightBits);
 
-  // One load fetches a texel and its right neighbour.
-  uint64_t lower_pairs[kLanes];
-  uint64_t upper_pairs[kLanes];
-  for (int lane = 0; lane < kLanes; ++lane) {
-    std::memcpy(&lower_pairs[lane], &texture.texels[uint32_t(lower[lane])], sizeof(uint64_t));
-    std::memcpy(&upper_pairs[lane], &texture.texels[uint32_t(upper[lane])], sizeof(uint64_t));
-  }
-  const auto along_row = [&](const uint64_t* pairs) SIMD_LAMBDA {
-    const Uints first_half = load_lanes<Uints>(pairs);
-    const Uints second_half = load_lanes<Uints>(pairs + kLanes / 2);
-    const Uints left = DMC2GYM_SHUFFLE(first_half, second_half, DMC2GYM_EVEN_LANES);
-    const Uints right = DMC2GYM_SHUFFLE(first_half, second_half, DMC2GYM_ODD_LANES);
-    return lerp(unpack(left), unpack(right), x & kWeightMask);
+  const auto along_row = [&](Ints index) SIMD_LAMBDA {
+    const TexelPairs pairs = load_texel_pairs(texture.texels(), index);
+    return lerp(unpack(pairs.left), unpack(pairs.right), x & kWeightMask);
   };
-  return lerp(along_row(lower_pairs), along_row(upper_pairs), y & kWeightMask);
+  return lerp(along_row(lower), along_row(lower + stride), y & kWeightMask);
 }
 
 // `footprint` is the square of a pixel's size, in texels of the largest level.
-SIMD_INLINE Rgba trilinear(const Texture& texture, Floats u, Floats v, Ints face,
+SIMD_INLINE Rgba trilinear(const FlatTexture& texture, Floats u, Floats v, Ints face,
                            Floats footprint) {
   // The level of detail, in 256ths. Halving the logarithm undoes the square.
-  const float max_detail = float(kWeightOne) * texture.last_level;
+  const float max_detail = float(kWeightOne) * texture.mipmaps.last_level;
   const Ints detail = to_int(clamp(rough_log2(footprint) * float(kWeightHalf), 0, max_detail));
   const Ints level = detail >> kWeightBits;
   const Ints weight_of_next = detail & kWeightMask;
@@ -107,10 +88,11 @@ SIMD_INLINE Rgba trilinear(const Texture& texture, Floats u, Floats v, Ints face
 // The next two give the colour at the texture coordinates `at`. `dx` and `dy` are how those change
 // from a pixel to the next along x and y, which picks the mipmap.
 
-inline Rgba sample_2d(const Texture& texture, const Vec3s& at, const Vec3s& dx, const Vec3s& dy) {
+SIMD_OFTEN Rgba sample_2d(const FlatTexture& texture, const Vec3s& at, const Vec3s& dx,
+                          const Vec3s& dy) {
   const auto squared_texels = [&](const Vec3s& step) SIMD_LAMBDA {
-    const Floats du = step.x * float(texture.width);
-    const Floats dv = step.y * float(texture.height);
+    const Floats du = step.x * float(texture.mipmaps.width);
+    const Floats dv = step.y * float(texture.mipmaps.height);
     return du * du + dv * dv;
   };
   const Floats footprint = max(squared_texels(dx), squared_texels(dy));
@@ -120,7 +102,8 @@ inline Rgba sample_2d(const Texture& texture, const Vec3s& at, const Vec3s& dx, 
   return trilinear(texture, u, v, /*face=*/Ints{}, footprint);
 }
 
-inline Rgba sample_cube(const Texture& texture, const Vec3s& at, const Vec3s& dx, const Vec3s& dy) {
+SIMD_OFTEN Rgba sample_cube(const FlatTexture& texture, const Vec3s& at, const Vec3s& dx,
+                            const Vec3s& dy) {
   // The largest coordinate tells the face.
   const Floats x = abs(at.x);
   const Floats y = abs(at.y);
@@ -129,15 +112,15 @@ inline Rgba sample_cube(const Texture& texture, const Vec3s& at, const Vec3s& dx
   const Mask on_y = ~on_z & (y >= x);
   const Mask on_x = ~(on_z | on_y);
   const auto major_axis = [&](const Vec3s& v) SIMD_LAMBDA {
-    return on_z ? v.z : (on_y ? v.y : v.x);
+    return select(on_z, v.z, select(on_y, v.y, v.x));
   };
   const Mask negative = major_axis(at) < 0;
   const Floats sign = negative ? broadcast(-1.0f) : broadcast(1.0f);
 
   // OpenGL's axes for each face.
   const auto to_face = [&](const Vec3s& v) SIMD_LAMBDA {
-    const Floats across = on_x ? -sign * v.z : (on_y ? v.x : sign * v.x);
-    const Floats down = on_y ? sign * v.z : -v.y;
+    const Floats across = select(on_x, -sign * v.z, select(on_y, v.x, sign * v.x));
+    const Floats down = select(on_y, sign * v.z, -v.y);
     const Floats out = sign * major_axis(v);
     return Vec3s{across, down, out};
   };
@@ -152,11 +135,13 @@ inline Rgba sample_cube(const Texture& texture, const Vec3s& at, const Vec3s& dx
     const Floats dv = step.y - v * step.z;
     return du * du + dv * dv;
   };
-  const Floats texels_per_step = inverse * (texture.width / 2.0f);
+  const Floats texels_per_step = inverse * (texture.mipmaps.width / 2.0f);
   const Floats footprint =
       max(squared_step(dx), squared_step(dy)) * texels_per_step * texels_per_step;
 
   // The faces are stored in the order +x, -x, +y, -y, +z, -z.
-  const Ints face = texture.faces == 1 ? Ints{} : (on_z & 4) + (on_y & 2) + (negative & 1);
+  const Ints axis = select(on_z, broadcast(2), select(on_y, broadcast(1), Ints{}));
+  const Ints face =
+      texture.mipmaps.faces == 1 ? Ints{} : 2 * axis + select(negative, broadcast(1), Ints{});
   return trilinear(texture, u * 0.5f + 0.5f, v * 0.5f + 0.5f, face, footprint);
 }

@@ -54,9 +54,9 @@ SIMD_INLINE Floats intersect_capsule(const Vec3s& origin, const Vec3s& direction
   if (!any(past_the_end)) return t_side;
 
   // A ray that enters the tube beyond one end can hit only that end's cap.
-  const Floats cap_height = with_sign_of(broadcast(half_length), height);
+  const Floats cap_height = height < 0 ? broadcast(-half_length) : broadcast(half_length);
   const Vec3s origin_from_cap = {origin.x, origin.y, origin.z - cap_height};
-  return past_the_end ? intersect_sphere(origin_from_cap, direction) : t_side;
+  return select(past_the_end, intersect_sphere(origin_from_cap, direction), t_side);
 }
 
 SIMD_INLINE Floats intersect_plane(const Vec3s& origin, const Vec3s& direction) {
@@ -64,26 +64,42 @@ SIMD_INLINE Floats intersect_plane(const Vec3s& origin, const Vec3s& direction) 
   const Floats x = origin.x + direction.x * t;
   const Floats y = origin.y + direction.y * t;
   const Mask inside = (abs(x) <= 1) & (abs(y) <= 1);
-  return inside ? t : broadcast(kInfinity);
+  return select(inside, t, broadcast(kInfinity));
+}
+
+SIMD_INLINE Floats intersect_cylinder(const Vec3s& origin, const Vec3s& direction) {
+  return (inside_tube(origin, direction) & inside_slab(origin.z, direction.z)).first_hit();
+}
+
+SIMD_INLINE Floats intersect_box(const Vec3s& origin, const Vec3s& direction) {
+  const Interval x = inside_slab(origin.x, direction.x);
+  const Interval y = inside_slab(origin.y, direction.y);
+  const Interval z = inside_slab(origin.z, direction.z);
+  return (x & y & z).first_hit();
+}
+
+// Calls `use` with the function from rays to their hits on the object.
+template <typename Use>
+SIMD_INLINE auto with_intersection(const Object& object, Use use) {
+  using Lanes = const Vec3s&;
+  switch (object.shape) {
+    case kPlane:
+      return use([&](Lanes from, Lanes way) SIMD_LAMBDA { return intersect_plane(from, way); });
+    case kCapsule:
+      return use([&](Lanes from, Lanes way)
+                     SIMD_LAMBDA { return intersect_capsule(from, way, object.half_length); });
+    case kCylinder:
+      return use([&](Lanes from, Lanes way) SIMD_LAMBDA { return intersect_cylinder(from, way); });
+    case kBox:
+      return use([&](Lanes from, Lanes way) SIMD_LAMBDA { return intersect_box(from, way); });
+    default:  // in unit coordinates an ellipsoid is a sphere too
+      return use([&](Lanes from, Lanes way) SIMD_LAMBDA { return intersect_sphere(from, way); });
+  }
 }
 
 SIMD_INLINE Floats intersect(const Object& object, const Vec3s& origin, const Vec3s& direction) {
-  switch (object.shape) {
-    case kPlane:
-      return intersect_plane(origin, direction);
-    case kCapsule:
-      return intersect_capsule(origin, direction, object.half_length);
-    case kCylinder:
-      return (inside_tube(origin, direction) & inside_slab(origin.z, direction.z)).first_hit();
-    case kBox: {
-      const Interval x = inside_slab(origin.x, direction.x);
-      const Interval y = inside_slab(origin.y, direction.y);
-      const Interval z = inside_slab(origin.z, direction.z);
-      return (x & y & z).first_hit();
-    }
-    default:  // in unit coordinates an ellipsoid is a sphere too
-      return intersect_sphere(origin, direction);
-  }
+  return with_intersection(
+      object, [&](auto intersection) SIMD_LAMBDA { return intersection(origin, direction); });
 }
 
 // The normal, of any length, at a point on or just under a solid's surface.

@@ -40,7 +40,7 @@ inline Rgba mapped_texture(const Object& object, const Rays& rays, const Vec3s& 
                            const Vec3s& normal) {
   const auto [dx, dy] = differentials_at(object, rays, point, normal);
   Vec3s at = times(object.to_texture, point - object.centre);
-  if (!object.texture->cube) {
+  if (!object.texture->mipmaps.cube) {
     return sample_2d(*object.texture, at + object.texture_at_centre, dx, dy);
   }
 
@@ -50,8 +50,7 @@ inline Rgba mapped_texture(const Object& object, const Rays& rays, const Vec3s& 
     const Floats in_middle = clamp(height, -object.half_length, object.half_length);
     const Floats unit_height =
         in_middle / std::max(object.half_length, kShortest) + height - in_middle;
-    const float stretch = object.geom->texuniform ? object.geom->size[2] : 1;
-    at.z = unit_height * stretch;
+    at.z = unit_height * object.texture_scale.z;
   }
   return sample_cube(*object.texture, at, dx, dy);
 }
@@ -64,8 +63,8 @@ SIMD_INLINE void look_up_texture(Surface<kCorners>& surface, const Object& objec
 }
 
 // For any primitive but a plane. `hit` is where a sample's ray meets it, in unit coordinates.
-inline void solid_surface(Surface<1>& surface, const HitCandidate& candidate, const Rays& rays,
-                          const Packet& packet, const Vec3s& hit) {
+SIMD_INLINE void solid_surface(Surface<1>& surface, const HitCandidate& candidate, const Rays& rays,
+                               const Packet& packet, const Vec3s& hit) {
   constexpr float kFacetSlant = 0.1f;  // the cosine at which an outline's last facet is seen
   const Object& object = *candidate.object;
   const Vec3s out = outward(object, hit);
@@ -88,7 +87,7 @@ inline void solid_surface(Surface<1>& surface, const HitCandidate& candidate, co
       candidate.inside ? max(dot(out, ray), least_slant) : min(dot(out, ray), -least_slant);
   Vec3s step = sideways - ray * (dot(out, sideways) / slant);
   surface.point = surface.corners[0] + transposed_times(object.from_unit, step);
-  if (object.texture && !object.texture->cube) {
+  if (object.texture && !object.texture->mipmaps.cube) {
     const auto [dx, dy] = differentials_at(object, rays, surface.point, normal);
     surface.texture = sample_wrapped(object, hit, step, dx, dy);
   } else {
@@ -150,6 +149,7 @@ inline void box_surface(Surface<3>& surface, const Surface<1>& solid, const Obje
 
 // A cell of a plane's lighting grid, along one axis.
 struct GridCell {
+  Floats number;  // counted from the plane's centre
   Floats low, high;
   Floats fraction;  // of the way from `low` to `high`; beyond 0 to 1 past the plane's edge
 };
@@ -157,17 +157,39 @@ struct GridCell {
 SIMD_INLINE GridCell grid_cell_at(Floats position, float half_size, float spacing) {
   const float just_inside = 0.9999f * half_size;
   const Floats on_plane = clamp(position, -just_inside, just_inside);
-  const Floats grid_line = floor(on_plane * (1 / spacing)) * spacing;
+  const Floats number = floor(on_plane * (1 / spacing));
+  const Floats grid_line = number * spacing;
   const Floats low = max(grid_line, -half_size);
   const Floats high = min(grid_line + spacing, half_size);
   const Floats fraction = clamp((position - low) / (high - low), -1, 2);  // at most a cell past
-  return {low, high, fraction};
+  return {number, low, high, fraction};
+}
+
+struct GridTriangle {
+  GridCell u, v;
+  Mask in_upper;  // which half of the cell it is
+};
+
+// `x` and `y` are in metres along the plane's axes.
+SIMD_INLINE Vec3s point_on(const Object& plane, Floats x, Floats y) {
+  return plane.axes.x * x + plane.axes.y * y + plane.centre;
+}
+
+// Sets the corners and normals that `plane_surface` leaves out.
+SIMD_INLINE void place_corners(Surface<3>& surface, const Object& plane,
+                               const GridTriangle& triangle) {
+  const auto& [u, v, in_upper] = triangle;
+  surface.corners[0] =
+      point_on(plane, select(in_upper, u.high, u.low), select(in_upper, v.high, v.low));
+  surface.corners[1] = point_on(plane, u.high, v.low);
+  surface.corners[2] = point_on(plane, u.low, v.high);
+  for (Vec3s& normal : surface.normals) normal = broadcast(plane.axes.z);
 }
 
 // `hit` is where one of the pixel's samples meets the plane, in unit coordinates. It stands in for
 // the pixel's centre where that is above the horizon, and for shadows where it is past the edge.
-inline void plane_surface(Surface<3>& surface, const HitCandidate& candidate, const Rays& rays,
-                          const Packet& packet, const Vec3s& hit) {
+SIMD_INLINE GridTriangle plane_surface(Surface<3>& surface, const HitCandidate& candidate,
+                                       const Rays& rays, const Packet& packet, const Vec3s& hit) {
   constexpr float kHorizon = 1e9f;  // metres
   const Object& plane = *candidate.object;
   const Ray ray = centre_ray(candidate.rays, packet);
@@ -178,21 +200,16 @@ inline void plane_surface(Surface<3>& surface, const HitCandidate& candidate, co
   // In metres along the plane's axes.
   const Floats x = centre.x * plane.size.x;
   const Floats y = centre.y * plane.size.y;
-  const auto to_world = [&](Floats along_x, Floats along_y) SIMD_LAMBDA {
-    return plane.axes.x * along_x + plane.axes.y * along_y + plane.centre;
-  };
-  surface.point = to_world(x, y);
+  surface.point = point_on(plane, x, y);
+  look_up_texture(surface, plane, rays, broadcast(plane.axes.z));
+
+  const Mask past_edge = (abs(centre.x) > 1) | (abs(centre.y) > 1);
+  if (any(past_edge)) {
+    const Vec3s world_hit = point_on(plane, hit.x * plane.size.x, hit.y * plane.size.y);
+    surface.point = select(past_edge, world_hit, surface.point);
+  }
 
   const GridCell u = grid_cell_at(x, plane.size.x, plane.cell_x);
   const GridCell v = grid_cell_at(y, plane.size.y, plane.cell_y);
-  const Mask in_upper = weigh_corners(surface, u.fraction, v.fraction);
-  surface.corners[0] = to_world(in_upper ? u.high : u.low, in_upper ? v.high : v.low);
-  surface.corners[1] = to_world(u.high, v.low);
-  surface.corners[2] = to_world(u.low, v.high);
-  for (Vec3s& normal : surface.normals) normal = broadcast(plane.axes.z);
-  look_up_texture(surface, plane, rays, surface.normals[0]);
-
-  const Mask past_edge = (abs(centre.x) > 1) | (abs(centre.y) > 1);
-  const Vec3s world_hit = to_world(hit.x * plane.size.x, hit.y * plane.size.y);
-  surface.point = select(past_edge, world_hit, surface.point);
+  return {u, v, weigh_corners(surface, u.fraction, v.fraction)};
 }

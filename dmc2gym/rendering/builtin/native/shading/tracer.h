@@ -1,295 +1,223 @@
 // Finding and colouring what a packet of pixels sees.
 
-class Tracer {
- public:
-  // `reflection` traces the mirror's image for this tracer, or is null.
-  Tracer(const PreparedScene& scene, const CameraView& view, Tracer* reflection)
-      : scene_(scene), view_(view), pattern_(scene.pattern), reflection_(reflection) {}
-
-  // Culls the primitives and transparent faces to those that reach the row of packets at `bottom`.
-  void begin_row(int bottom) {
-    const int top = bottom + kPacketHeight;
-    const auto keep_those_in_row = [&](const auto& all, auto& kept) {
-      kept.clear();
-      for (const auto& each : all) {
-        if (each.bottom < top && each.top > bottom) kept.push_back(&each);
-      }
-    };
-    keep_those_in_row(view_.opaque, opaque_);
-    keep_those_in_row(view_.transparent, transparent_);
-    keep_those_in_row(view_.transparent_faces, faces_);
-    if (reflection_) reflection_->begin_row(bottom);
+// A bit for each candidate of a group that may reach the packet.
+SIMD_INLINE uint32_t near_packet(const Candidates& candidates, int group, const Packet& packet) {
+  uint32_t near = 0;
+  for (int row = 0; row < kPacketHeight; row += kTileHeight) {
+    near |= candidates.near(group, packet.left, packet.bottom + row);
   }
+  return near;
+}
 
-  // Fills in the depth and object of the nearest opaque surface beyond `min_depth`. A sample whose
-  // `min_depth` is infinite sees nothing.
-  void find_hits(const Packet& packet, const Floats* min_depth, Samples& samples) {
-    const Floats max_depth =
-        has_sky() ? sky_depth(scene_, packet) : broadcast(view_.projection.far);
-    for (int s = 0; s < pattern_.count; ++s) {
-      samples.depth[s] = max_depth;
-      samples.object_index[s] = broadcast(kNoObject);
-    }
+SIMD_INLINE bool reaches(const Candidates& candidates, int index, const Packet& packet) {
+  const uint32_t near = near_packet(candidates, index / Candidates::kGroupSize, packet);
+  return near >> index % Candidates::kGroupSize & 1;
+}
 
-    // Triangles have been rasterized already.
-    if (has_triangles(packet)) {
-      const Quads depths = read_buffer(view_.triangles.depth, packet);
-      for (int s = 0; s < pattern_.count; ++s) {
-        const Floats depth = depths.at[s];
-        const Mask closer = (depth < max_depth) & (min_depth[s] < kInfinity);
-        samples.depth[s] = closer ? depth : max_depth;
-        samples.object_index[s] = closer ? broadcast(kSomeMesh) : samples.object_index[s];
-      }
-    }
-
-    hits_.clear();
-    for (const HitCandidate* candidate : opaque_) {
-      if (!overlaps(*candidate, packet)) continue;
-      const bool is_usual = !candidate->rays.parallel && !candidate->inside;
-      const Mask was_hit = is_usual ? keep_nearer<true>(*candidate, packet, min_depth, samples)
-                                    : keep_nearer_unusual(*candidate, packet, min_depth, samples);
-      if (any(was_hit)) hits_.push_back(candidate);
-    }
+// The index of the last candidate that may reach the packet, or -1.
+SIMD_INLINE int last_near(const Candidates& candidates, const Packet& packet) {
+  SIMD_NO_UNROLL
+  for (int group = candidates.groups - 1; group >= 0; --group) {
+    const uint32_t near = near_packet(candidates, group, packet);
+    if (near) return group * Candidates::kGroupSize + highest_bit(near);
   }
+  return -1;
+}
 
-  // As `find_hits`, and fills in the colours too.
-  void find_colours(const Packet& packet, const Floats* min_depth, Samples& samples) {
-    find_hits(packet, min_depth, samples);
+// Where the rays through (x, y) enter a primitive, or leave it. It is infinite for a miss.
+SIMD_SELDOM Floats depth_of(const HitCandidate& candidate, Floats x, Floats y) {
+  const Ray ray = ray_at(candidate.rays, x, y);
+  const Floats way = broadcast(candidate.inside ? -1.0f : 1.0f);
+  return way * intersect(*candidate.object, ray.origin, ray.direction * way);
+}
 
-    Mask covered[kMaxSamples];
-    Vec3s background = {};
-    if ((has_sky() || has_screen()) && find_coverage(samples, kNoObject, covered)) {
-      background = has_sky() ? sky_colour(scene_, packet) : screen_colour(scene_, packet);
-    }
-    for (int s = 0; s < pattern_.count; ++s) samples.colour[s] = background;
+// Gives the view's opaque candidate `index` the samples in which it is the nearest so far.
+template <int kSamples>
+SIMD_INLINE void keep_nearer(const Sight& sight, int index, const Packet& packet,
+                             Samples<kSamples>& samples) {
+  const HitCandidate& candidate = sight.view.opaque.all[index];
+  // Keeping to these makes a hit the same whatever the size of a packet.
+  const Mask in_outline = is_inside(candidate.pixels, packet.x, packet.y);
+  if (!any(in_outline)) return;
 
-    for (const HitCandidate* hit : hits_) {
-      if (!find_coverage(samples, hit->object->index, covered)) continue;
-      shade_primitive(Wanted::kColour, scene_, view_, *hit, packet, covered, samples.depth,
-                      samples.colour);
-      if (hit->object == scene_.mirror && reflection_) add_reflection(packet, covered, samples);
+  const SamplePattern& pattern = sight.scene.pattern;
+  const auto for_each_sample = [&](auto depth_at) SIMD_LAMBDA {
+    SIMD_UNROLL
+    for (int s = 0; s < kSamples; ++s) {
+      const Floats depth = depth_at(packet.x + pattern.x[s], packet.y + pattern.y[s]);
+      const Mask closer = in_outline & is_in_front(samples, s, depth);
+      samples.depth[s] = select(closer, depth, samples.depth[s]);
+      samples.seen[s] = select(closer, broadcast(index), samples.seen[s]);
     }
-    if (has_triangles(packet) && find_coverage(samples, kSomeMesh, covered)) {
-      shade_meshes(packet, covered, samples);
-    }
-    if (has_sky() && scene_.haze.plane) add_haze(scene_, packet, samples);
-
-    // OpenGL blends each transparent geom twice: from near to far, then from far to near.
-    const int count = static_cast<int>(transparent_.size());
-    for (int turn = 0; turn < 2 * count; ++turn) {
-      const int index = turn < count ? turn : 2 * count - 1 - turn;
-      const HitCandidate& candidate = *transparent_[index];
-      if (candidate.object->mesh) {
-        blend_mesh(*candidate.object, packet, min_depth, samples);
-        continue;
-      }
-      // The farthest has two turns running, for which it is shaded only once.
-      const int layers = index == count - 1 ? 2 : 1;
-      turn += layers - 1;
-      if (overlaps(candidate, packet))
-        blend_primitive(candidate, layers, packet, min_depth, samples);
-    }
+  };
+  const Rays& rays = candidate.rays;
+  if (rays.parallel || candidate.inside) {
+    for_each_sample([&](Floats x, Floats y) SIMD_LAMBDA { return depth_of(candidate, x, y); });
+    return;
   }
-
-  // Replaces kSomeMesh by the mesh's index, in the first sample.
-  void identify_meshes(const Packet& packet, Samples& samples) const {
-    if (!has_triangles(packet)) return;
-    const Mask on_mesh = samples.object_index[0] == kSomeMesh;
-    const Ints numbers = Ints(read_buffer(view_.triangles.triangle, packet).at[0]);
-    for (unsigned lanes = bits_of(on_mesh); lanes; lanes &= lanes - 1) {
-      const int lane = __builtin_ctz(lanes);
-      samples.object_index[0][lane] = scene_.triangles.owner_of(numbers[lane]).index;
-    }
-  }
-
- private:
-  // Whether some sample of the packet may have one.
-  SIMD_INLINE bool has_triangles(const Packet& packet) const {
-    if (scene_.triangles.meshes.empty()) return false;
-    const Rectangle& drawn = view_.triangles.drawn;
-    return drawn.left < packet.left + kPacketWidth && drawn.right > packet.left &&
-           drawn.bottom < packet.bottom + kPacketHeight && drawn.top > packet.bottom;
-  }
-
-  // The packet's entries for each sample, from one of the TriangleBuffer's arrays.
-  template <typename Value>
-  SIMD_INLINE Quads read_buffer(const AlignedVector<Value>& values, const Packet& packet) const {
-    const TriangleBuffer& buffer = view_.triangles;
-    return load_quads([&](int lane) SIMD_LAMBDA {
-      return &values[buffer.at(packet.left + lane % kPacketWidth,
-                               packet.bottom + lane / kPacketWidth)];
+  // The usual rays, which start from one point, get a loop of their own for each shape.
+  with_intersection(*candidate.object, [&](auto intersection) SIMD_LAMBDA {
+    for_each_sample([&](Floats x, Floats y) SIMD_LAMBDA {
+      return intersection(broadcast(rays.origin), pixel_vector(rays, x, y));
     });
+  });
+}
+
+// MuJoCo's mirror doesn't reflect the sky.
+SIMD_INLINE bool has_sky(const Sight& sight) { return sight.scene.sky && !sight.view.mirror; }
+
+// Sets each sample's `depth` and `seen`, from the nearest opaque surface beyond its `min_depth`.
+template <int kSamples>
+SIMD_OFTEN void find_hits(const Sight& sight, const Packet& packet, Samples<kSamples>& samples) {
+  const Floats max_depth =
+      has_sky(sight) ? sky_depth(sight.scene, packet) : broadcast(sight.view.projection.far);
+  for (int s = 0; s < kSamples; ++s) {
+    samples.depth[s] = max_depth;
+    samples.seen[s] = broadcast(kNothing);
   }
+  if (has_triangles(sight, packet)) find_mesh_hits(sight, packet, samples);
 
-  // Where the rays of one sample enter a primitive, or leave it. It is infinite for a miss.
-  // `kUsual` promises that they enter it, and from one point.
-  template <bool kUsual>
-  SIMD_INLINE Floats depth_of(const HitCandidate& candidate, const Packet& packet, int s) const {
-    const Rays& rays = candidate.rays;
-    const Floats x = packet.x + pattern_.x[s];
-    const Floats y = packet.y + pattern_.y[s];
-    if (kUsual)
-      return intersect(*candidate.object, broadcast(rays.origin), pixel_vector(rays, x, y));
-    const Ray ray = ray_at(rays, x, y);
-    const Floats way = broadcast(candidate.inside ? -1.0f : 1.0f);
-    return way * intersect(*candidate.object, ray.origin, ray.direction * way);
-  }
-
-  // Gives a primitive the samples in which it is the nearest so far, and returns their pixels.
-  template <bool kUsual>
-  SIMD_INLINE Mask keep_nearer(const HitCandidate& candidate, const Packet& packet,
-                               const Floats* min_depth, Samples& samples) const {
-    const Mask in_bounds = pixels_of(candidate, packet);
-    Mask was_hit = {};
-    for (int s = 0; s < pattern_.count; ++s) {
-      const Floats depth = depth_of<kUsual>(candidate, packet, s);
-      const Mask closer = in_bounds & (depth >= min_depth[s]) & (depth <= samples.depth[s]);
-      samples.depth[s] = closer ? depth : samples.depth[s];
-      samples.object_index[s] =
-          closer ? broadcast(candidate.object->index) : samples.object_index[s];
-      was_hit |= closer;
-    }
-    return was_hit;
-  }
-
-  SIMD_SELDOM Mask keep_nearer_unusual(const HitCandidate& candidate, const Packet& packet,
-                                       const Floats* min_depth, Samples& samples) const {
-    return keep_nearer<false>(candidate, packet, min_depth, samples);
-  }
-
-  // Sets `covered` to the samples that see an object, and returns whether there are any.
-  SIMD_INLINE bool find_coverage(const Samples& samples, int object_index, Mask* covered) const {
-    Mask somewhere = {};
-    for (int s = 0; s < pattern_.count; ++s) {
-      covered[s] = samples.object_index[s] == object_index;
-      somewhere |= covered[s];
-    }
-    return any(somewhere);
-  }
-
-  // MuJoCo's mirror doesn't reflect the sky.
-  SIMD_INLINE bool has_sky() const { return scene_.sky && !view_.mirror; }
-  SIMD_INLINE bool has_screen() const { return scene_.screen && !view_.mirror; }
-
-  // Shades each face once for each pixel, and clears `unshaded` as it goes.
-  void shade_meshes(const Packet& packet, Mask* unshaded, Samples& samples) const {
-    const Quads numbers = read_buffer(view_.triangles.triangle, packet);
-    while (true) {
-      // Each pixel takes up one of the triangles that it has left, or -1.
-      Ints number = broadcast(-1);
-      for (int s = 0; s < pattern_.count; ++s) number = unshaded[s] ? Ints(numbers.at[s]) : number;
-      const unsigned lanes = bits_of(number >= 0);
-      if (!lanes) return;
-
-      // Those of one mesh are shaded together. The other lanes repeat one of them.
-      const int32_t first_number = number[__builtin_ctz(lanes)];
-      const Object& mesh = scene_.triangles.owner_of(first_number);
-      const Mask active = Uints(number - mesh.first_triangle) < uint32_t(mesh.mesh->face_count);
-      const Ints faces = (active ? number : broadcast(first_number)) - mesh.first_triangle;
-      const Vec3s colour = shade_faces(scene_, view_, mesh, packet, faces, active).colour;
-      for (int s = 0; s < pattern_.count; ++s) {
-        const Mask same_face = active & unshaded[s] & (Ints(numbers.at[s]) == number);
-        samples.colour[s] = select(same_face, colour, samples.colour[s]);
-        unshaded[s] &= ~same_face;
-      }
+  const Candidates& opaque = sight.view.opaque;
+  for (int group = 0; group < opaque.groups; ++group) {
+    for (uint32_t near = near_packet(opaque, group, packet); near; near &= near - 1) {
+      keep_nearer(sight, group * Candidates::kGroupSize + lowest_bit(near), packet, samples);
     }
   }
+}
 
-  void add_reflection(const Packet& packet, const Mask* on_mirror, Samples& samples) {
-    if (!reflection_->may_see_anything(packet)) return;
-    // The reflected rays start behind the mirror, and see only what lies beyond it.
-    Floats min_depth[kMaxSamples];
-    for (int s = 0; s < pattern_.count; ++s) {
-      min_depth[s] = on_mirror[s] ? samples.depth[s] : broadcast(kInfinity);
-    }
-    Samples image;
-    reflection_->find_colours(packet, min_depth, image);
-    for (int s = 0; s < pattern_.count; ++s) {
-      samples.colour[s] = min(samples.colour[s] + image.colour[s], 1);
+// Blends some layers of a primitive over the samples whose opaque hit lies behind it.
+template <int kSamples>
+SIMD_SELDOM void blend_primitive(const Sight& sight, const HitCandidate& candidate, int layers,
+                                 const Packet& packet, Samples<kSamples>& samples) {
+  const SamplePattern& pattern = sight.scene.pattern;
+  const Mask in_outline = is_inside(candidate.pixels, packet.x, packet.y);
+  if (!any(in_outline)) return;
+  Floats depths[kSamples];
+  Mask covered[kSamples];
+  Mask somewhere = {};
+  for (int s = 0; s < kSamples; ++s) {
+    depths[s] = depth_of(candidate, packet.x + pattern.x[s], packet.y + pattern.y[s]);
+    covered[s] = in_outline & is_in_front(samples, s, depths[s]);
+    somewhere |= covered[s];
+  }
+  if (!any(somewhere)) return;
+
+  const Object& object = *candidate.object;
+  Vec3s colours[kSamples] = {};
+  shade_primitive(Wanted::kColour, sight, candidate, packet, covered, depths, colours);
+  Vec3s alphas[kSamples];
+  for (Vec3s& alpha : alphas) alpha = broadcast(Vec3{1, 1, 1});
+  if (object.texture && object.texture->mipmaps.has_alpha) {
+    shade_primitive(Wanted::kAlpha, sight, candidate, packet, covered, depths, alphas);
+  }
+  for (int s = 0; s < kSamples; ++s) {
+    SIMD_NO_UNROLL
+    for (int layer = 0; layer < layers; ++layer) {
+      blend_over(samples.colour[s], colours[s], alphas[s].x * object.alpha, covered[s]);
     }
   }
+}
 
-  bool may_see_anything(const Packet& packet) const {
-    for (const auto* candidates : {&opaque_, &transparent_}) {
-      for (const HitCandidate* candidate : *candidates) {
-        if (!candidate->object->mesh && overlaps(*candidate, packet)) return true;
-      }
-    }
-    return has_triangles(packet);
-  }
-
-  // Blends some layers of a primitive over the samples whose opaque hit lies behind it.
-  void blend_primitive(const HitCandidate& candidate, int layers, const Packet& packet,
-                       const Floats* min_depth, Samples& samples) const {
-    Floats depths[kMaxSamples];
-    Mask covered[kMaxSamples];
-    const Mask in_bounds = pixels_of(candidate, packet);
-    Mask somewhere = {};
-    for (int s = 0; s < pattern_.count; ++s) {
-      depths[s] = depth_of<false>(candidate, packet, s);
-      covered[s] = in_bounds & (depths[s] >= min_depth[s]) & (depths[s] <= samples.depth[s]);
-      somewhere |= covered[s];
-    }
-    if (!any(somewhere)) return;
-
-    const Object& object = *candidate.object;
-    Vec3s colours[kMaxSamples] = {};
-    shade_primitive(Wanted::kColour, scene_, view_, candidate, packet, covered, depths, colours);
-    Vec3s alphas[kMaxSamples];
-    for (Vec3s& alpha : alphas) alpha = broadcast(Vec3{1, 1, 1});
-    if (object.texture && object.texture->has_alpha) {
-      shade_primitive(Wanted::kAlpha, scene_, view_, candidate, packet, covered, depths, alphas);
-    }
-    for (int s = 0; s < pattern_.count; ++s) {
-      for (int layer = 0; layer < layers; ++layer) {
-        blend_over(samples.colour[s], colours[s], alphas[s].x * object.alpha, covered[s]);
-      }
+// OpenGL blends each transparent geom twice: from near to far, then from far to near.
+template <int kSamples>
+SIMD_INLINE void blend_transparent(const Sight& sight, const Packet& packet,
+                                   Samples<kSamples>& samples) {
+  const Candidates& transparent = sight.view.transparent;
+  const int farthest = last_near(transparent, packet);
+  for (int turn = 0; turn <= 2 * farthest; ++turn) {
+    const int index = turn <= farthest ? turn : 2 * farthest - turn;
+    if (!reaches(transparent, index, packet)) continue;
+    const HitCandidate& candidate = transparent.all[index];
+    const int layers = index == farthest ? 2 : 1;  // its two turns come together
+    if (candidate.object->shape == kTriangles) {
+      blend_mesh(sight, *candidate.object, layers, packet, samples);
+    } else {
+      blend_primitive(sight, candidate, layers, packet, samples);
     }
   }
+}
 
-  // The same for each face of a mesh in turn, since one ray may cross several.
-  SIMD_SELDOM void blend_mesh(const Object& mesh, const Packet& packet, const Floats* min_depth,
-                              Samples& samples) const {
-    const auto is_before = [](const TransparentFace* face, int32_t number) {
-      return face->number < number;
-    };
-    const int32_t end = mesh.first_triangle + mesh.mesh->face_count;
-    auto next = std::lower_bound(faces_.begin(), faces_.end(), mesh.first_triangle, is_before);
-    for (; next != faces_.end() && (*next)->number < end; ++next) {
-      const TransparentFace& face = **next;
-      if (!overlaps(face, packet)) continue;
+template <int kSamples>
+SIMD_OFTEN void add_reflection(const Sight& sight, const Packet& packet,
+                               const Mask (&on_mirror)[kSamples], Samples<kSamples>& samples);
 
-      const Triangle triangle = {broadcast(face.corners[0]), broadcast(face.corners[1]),
-                                 broadcast(face.corners[2])};
-      const Mask in_bounds = pixels_of(face, packet);
-      Mask covered[kMaxSamples];
-      Mask somewhere = {};
-      for (int s = 0; s < pattern_.count; ++s) {
-        const Vec3s edges = edge_functions(triangle, packet.x + pattern_.x[s],
-                                           packet.y + pattern_.y[s], view_.projection.parallel);
-        const Floats depth = depth_at(triangle, edges);
-        const Mask in_view = (depth >= min_depth[s]) & (depth <= samples.depth[s]);
-        covered[s] = in_bounds & (least(edges) >= 0) & in_view;
-        somewhere |= covered[s];
-      }
-      if (!any(somewhere)) continue;
-
-      const Ints faces = broadcast(face.number - mesh.first_triangle);
-      const Rgba shaded = shade_faces(scene_, view_, mesh, packet, faces, somewhere);
-      for (int s = 0; s < pattern_.count; ++s) {
-        blend_over(samples.colour[s], shaded.colour, shaded.alpha * mesh.alpha, covered[s]);
-      }
+// Calls `visit(candidate, covered)` once for each opaque candidate that some sample sees.
+template <int kSamples, typename Visit>
+SIMD_INLINE void for_each_seen(const Sight& sight, const Samples<kSamples>& samples, Visit visit) {
+  Ints unvisited[kSamples];
+  for (int s = 0; s < kSamples; ++s) unvisited[s] = samples.seen[s];
+  while (true) {
+    Ints greatest = unvisited[0];
+    for (int s = 1; s < kSamples; ++s) greatest = unvisited[s] > greatest ? unvisited[s] : greatest;
+    if (!any(greatest >= 0)) return;
+    const int index = first_chosen(greatest >= 0, greatest);
+    Mask covered[kSamples];
+    find_coverage(samples, index, covered);
+    for (int s = 0; s < kSamples; ++s) {
+      unvisited[s] = select(covered[s], broadcast(kNothing), unvisited[s]);
     }
+    visit(sight.view.opaque.all[index], covered);
+  }
+}
+
+// Two steps of `find_colours`, for which the CPU has shortcuts in cpu/packet_shader.h.
+struct PlainColours {
+  // What lies behind everything, in a scene that has a sky or a screen.
+  SIMD_INLINE Vec3s backdrop(const Sight& sight, const Packet& packet) const {
+    return sight.scene.sky ? sky_colour(sight.scene, packet) : screen_colour(sight.scene, packet);
   }
 
-  const PreparedScene& scene_;
-  const CameraView& view_;
-  const SamplePattern& pattern_;
-  Tracer* reflection_;
-  // What reaches the present row of packets.
-  std::vector<const HitCandidate*> opaque_;
-  std::vector<const HitCandidate*> transparent_;
-  std::vector<const TransparentFace*> faces_;
-  // Those of `opaque_` that the present packet hit. One may since have been hidden by a nearer.
-  std::vector<const HitCandidate*> hits_;
+  template <int kSamples>
+  SIMD_INLINE void of_solid(const Sight& sight, const HitCandidate& hit, const Packet& packet,
+                            const Mask (&covered)[kSamples], Samples<kSamples>& samples) const {
+    shade_solid(Wanted::kColour, sight, hit, packet, covered, samples.depth, samples.colour);
+  }
 };
+
+// Sets each sample's `colour`, once `find_hits` has run. A mirror's image has no mirror in it.
+template <bool kInMirror, int kSamples, typename Colours>
+SIMD_INLINE void find_colours(const Sight& sight, const Packet& packet, const Colours& colours,
+                              Samples<kSamples>& samples) {
+  const FlatScene& scene = sight.scene;
+  Mask uncovered[kSamples];
+  const bool has_backdrop = !kInMirror && (scene.sky || scene.screen);
+  const bool sees_backdrop = has_backdrop && find_coverage(samples, kNothing, uncovered);
+  const Vec3s backdrop = sees_backdrop ? colours.backdrop(sight, packet) : broadcast(Vec3{});
+  for (Vec3s& colour : samples.colour) colour = backdrop;
+
+  for_each_seen(sight, samples, [&](const HitCandidate& hit, const auto& covered) SIMD_LAMBDA {
+    if (hit.object->shape != kPlane) return colours.of_solid(sight, hit, packet, covered, samples);
+    shade_plane(Wanted::kColour, sight, hit, packet, covered, samples.depth, samples.colour);
+    if constexpr (!kInMirror) {
+      if (scene.reflected.mirror.is(*hit.object)) add_reflection(sight, packet, covered, samples);
+    }
+  });
+  if (has_triangles(sight, packet)) shade_meshes(sight, packet, samples);
+  if (has_sky(sight) && scene.haze.plane) add_haze(scene, packet, samples);
+  blend_transparent(sight, packet, samples);
+}
+
+template <int kSamples>
+SIMD_OFTEN void add_reflection(const Sight& sight, const Packet& packet,
+                               const Mask (&on_mirror)[kSamples], Samples<kSamples>& samples) {
+  const Sight mirrored = {sight.scene, sight.scene.reflected, sight.scratch};
+  const bool may_blend = last_near(mirrored.view.transparent, packet) >= 0;
+  const bool may_hit = last_near(mirrored.view.opaque, packet) >= 0;
+  if (!may_blend && !may_hit && !has_triangles(mirrored, packet)) return;
+
+  // The reflected rays start behind the mirror, and see only what lies beyond it.
+  Samples<kSamples> image;
+  for (int s = 0; s < kSamples; ++s) {
+    image.min_depth[s] = select(on_mirror[s], samples.depth[s], broadcast(kInfinity));
+  }
+  find_hits(mirrored, packet, image);
+  Mask sees_something = {};
+  for (int s = 0; s < kSamples; ++s) sees_something |= image.seen[s] != kNothing;
+  if (!may_blend && !any(sees_something)) return;
+
+  find_colours</*kInMirror=*/true>(mirrored, packet, PlainColours(), image);
+  for (int s = 0; s < kSamples; ++s) {
+    const Vec3s sum = min(samples.colour[s] + image.colour[s], 1);
+    samples.colour[s] = select(on_mirror[s], sum, samples.colour[s]);
+  }
+}

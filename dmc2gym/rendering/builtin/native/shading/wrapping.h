@@ -21,11 +21,10 @@ SIMD_INLINE Coordinate select(Mask mask, const Coordinate& a, const Coordinate& 
 SIMD_INLINE Floats turns_to(Floats x, Floats y) {
   const Floats tangent = clamp(min(abs(x), abs(y)) / max(abs(x), abs(y)), 0, 1);
   // A polynomial that is within 2e-6 of the arctangent, from 0 to 1.
+  const float factors[] = {-0.0117212f, 0.05265332f,  -0.11643287f,
+                           0.19354346f, -0.33262347f, 0.99997726f};
   Floats sum = {};
-  for (const float factor :
-       {-0.0117212f, 0.05265332f, -0.11643287f, 0.19354346f, -0.33262347f, 0.99997726f}) {
-    sum = sum * tangent * tangent + factor;
-  }
+  for (const float factor : factors) sum = sum * tangent * tangent + factor;
   Floats turns = sum * tangent * kTurnsPerRadian;
   turns = abs(y) > abs(x) ? 0.25f - turns : turns;
   turns = x < 0 ? 0.5f - turns : turns;
@@ -81,11 +80,7 @@ SIMD_INLINE TexturePlace wrap(const Object& object, const Vec3s& point) {
 // The colour at `step` from the point `hit` of a solid. `dx` and `dy` lead to the next pixels.
 SIMD_SELDOM Rgba sample_wrapped(const Object& object, const Vec3s& hit, const Vec3s& step,
                                 const Vec3s& dx, const Vec3s& dy) {
-  const GeomRecord& geom = *object.geom;
-  const auto repeats = [&](int axis) {
-    return geom.texrepeat[axis] * (geom.texuniform ? geom.size[axis] : 1);
-  };
-  const Vec3s scale = broadcast(Vec3{repeats(0), repeats(1), 0});
+  const Vec3s scale = broadcast(object.texture_scale);
   const TexturePlace place = wrap(object, hit);
   const auto change_over = [&](const Vec3s& way) SIMD_LAMBDA {
     return Vec3s{dot(place.u.gradient, way), dot(place.v.gradient, way), Floats{}} * scale;

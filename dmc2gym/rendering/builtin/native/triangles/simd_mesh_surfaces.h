@@ -13,12 +13,13 @@ SIMD_INLINE Vec3s load_attribute(const float* values, const int32_t* indices, co
           load_lanes<Floats>(columns[2])};
 }
 
-SIMD_INLINE void find_corner_normals(const Object& object, const int32_t* faces,
+SIMD_INLINE void find_corner_normals(const PlacedMesh& placed, const int32_t* faces,
                                      const Vec3s& face_normal, Vec3s* normals) {
   constexpr float kCreaseCosine = 0.8f;
-  const Mesh& mesh = *object.mesh;
-  if (object.normals) {
-    const Triangle sums = load_faces(object, faces, object.normals);
+  const Object& object = *placed.object;
+  const Mesh& mesh = *placed.mesh;
+  if (placed.normals) {
+    const Triangle sums = load_faces(mesh, faces, placed.normals);
     normals[0] = normalize(sums.a);
     normals[1] = normalize(sums.b);
     normals[2] = normalize(sums.c);
@@ -39,12 +40,13 @@ SIMD_INLINE Vec3s blend(const Triangle& values, const Vec3s& weights) {
 }
 
 // Each lane shows its own face, extended to the pixel's centre.
-inline void triangle_surface(Surface<3>& surface, const Object& object, const CameraView& view,
+inline void triangle_surface(Surface<3>& surface, const PlacedMesh& placed, const CameraView& view,
                              const Packet& packet, Ints lanes_faces) {
-  const Mesh& mesh = *object.mesh;
+  const Object& object = *placed.object;
+  const Mesh& mesh = *placed.mesh;
   int32_t faces[kLanes];
   store_lanes(faces, lanes_faces);
-  const Triangle corners = load_faces(object, faces, object.vertices);
+  const Triangle corners = load_faces(mesh, faces, placed.vertices);
   const Triangle triangle = to_clip(view.projection, corners);
   const Floats x = packet.x + 0.5f;
   const Floats y = packet.y + 0.5f;
@@ -59,7 +61,7 @@ inline void triangle_surface(Surface<3>& surface, const Object& object, const Ca
   surface.weights[2] = weights.z;
 
   const Vec3s face_normal = normalize(cross(corners.b - corners.a, corners.c - corners.a));
-  find_corner_normals(object, faces, face_normal, surface.normals);
+  find_corner_normals(placed, faces, face_normal, surface.normals);
   if (!object.texture || !mesh.texcoords) {
     look_up_texture(surface, object, view.rays, face_normal);
     return;

@@ -43,14 +43,12 @@ inline Motion motion_of_bone(const Skin& skin, int bone) {
   return motion;
 }
 
-inline void place_rigid(const Object& object, Quad* vertices) {
-  const Mesh& mesh = *object.mesh;
+inline void place_rigid(const Object& object, const Mesh& mesh, Quad* vertices) {
   const Motion motion = motion_of(object);
   for (int i = 0; i < mesh.vertex_count; ++i) vertices[i] = motion(load(mesh.vertices + 3 * i));
 }
 
-inline void raise_heights(const Object& object, Quad* vertices) {
-  const HeightField& field = object.mesh->field;
+inline void raise_heights(const Object& object, const HeightField& field, Quad* vertices) {
   const Quad up = to_quad(object.axes.z * field.max_height);
   for (int row = 0; row < field.rows; ++row) {
     const float* heights = field.heights + field.start + row * field.columns;
@@ -86,10 +84,10 @@ inline void place_skin(const Mesh& mesh, Quad* vertices, Quad* normals) {
   }
 }
 
-inline void add_clusters(const Object& object, std::vector<Cluster>& clusters) {
-  const Quad* vertices = object.vertices;
-  const int32_t* indices = object.mesh->cluster_vertices;
-  for (const Faces::Cluster& faces : *object.mesh->clusters) {
+inline void add_clusters(const PlacedMesh& placed, std::vector<Cluster>& clusters) {
+  const Quad* vertices = placed.vertices;
+  const int32_t* indices = placed.mesh->cluster_vertices;
+  for (const Faces::Cluster& faces : *placed.mesh->clusters) {
     Quad low = Quad{} + kInfinity;
     Quad high = -low;
     for (uint32_t i = faces.first_vertex; i < faces.end_vertex; i += Faces::kVertexGroup) {
@@ -100,19 +98,19 @@ inline void add_clusters(const Object& object, std::vector<Cluster>& clusters) {
       }
     }
     const Quad margin = greater(high, -low) * kRoundingMargin;
-    clusters.push_back({(low + high) * 0.5f, (high - low) * 0.5f + margin, &object, &faces});
+    clusters.push_back({(low + high) * 0.5f, (high - low) * 0.5f + margin, &placed, &faces});
   }
 }
 
-inline void place(Triangles& triangles) {
-  for (const Object* object : triangles.meshes) {
-    const Mesh& mesh = *object->mesh;
+inline void place(Meshes& meshes) {
+  for (const PlacedMesh& placed : meshes.placed) {
+    const Mesh& mesh = *placed.mesh;
     if (mesh.is_skin()) {
-      place_skin(mesh, object->vertices, object->normals);
+      place_skin(mesh, placed.vertices, placed.normals);
     } else {
-      place_rigid(*object, object->vertices);
-      if (mesh.field.heights) raise_heights(*object, object->vertices);
+      place_rigid(*placed.object, mesh, placed.vertices);
+      if (mesh.field.heights) raise_heights(*placed.object, mesh.field, placed.vertices);
     }
-    add_clusters(*object, triangles.clusters);
+    add_clusters(placed, meshes.clusters);
   }
 }

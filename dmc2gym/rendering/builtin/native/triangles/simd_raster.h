@@ -6,29 +6,29 @@
 
 class Rasterizer {
  public:
-  Rasterizer(CameraView& view, const SamplePattern& pattern, int bottom, int top)
+  Rasterizer(const FlatScene& scene, const CameraView& view, MeshView& target, int bottom, int top)
       : view_(view),
-        pattern_(pattern),
-        band_{0, float(view.width), float(bottom), float(top)},
-        pixels_per_vector_(kLanes / pattern.count) {
+        target_(target),
+        pattern_(scene.pattern),
+        band_{0, float(scene.format.width), float(bottom), float(top)},
+        pixels_per_vector_(kLanes / pattern_.count) {
     for (int lane = 0; lane < kLanes; ++lane) {
-      lane_column_[lane] = float(lane / pattern.count);
-      lane_dx_[lane] = pattern.x[lane % pattern.count];
-      lane_dy_[lane] = pattern.y[lane % pattern.count];
+      lane_column_[lane] = float(lane / pattern_.count);
+      lane_dx_[lane] = pattern_.x[lane % pattern_.count];
+      lane_dy_[lane] = pattern_.y[lane % pattern_.count];
     }
   }
 
   // Call it first.
   void clear() {
-    view_.triangles.clear(int(band_.bottom), int(band_.top), view_.width, pattern_.count);
-    view_.transparent_faces.clear();
-    const Object* mirror = view_.mirror;
+    target_.clear(int(band_.bottom), int(band_.top), int(band_.right), pattern_.count);
+    const Ref<Object>& mirror = view_.mirror;
     if (mirror) mirror_rays_ = view_.rays.transformed(mirror->axes, mirror->centre);
   }
 
   // Call it last. OpenGL blends faces in the mesh's order, and a cluster may repeat one.
   void sort_transparent_faces() {
-    std::vector<TransparentFace>& faces = view_.transparent_faces;
+    std::vector<TransparentFace>& faces = target_.transparent_faces;
     using Face = const TransparentFace&;
     std::sort(faces.begin(), faces.end(), [](Face a, Face b) { return a.number < b.number; });
     const auto same = [](Face a, Face b) {
@@ -46,7 +46,7 @@ class Rasterizer {
     const Rectangles pixels = pixels_with_samples_in(images.bounds, may_cover);
     const unsigned wanted = bits_of(images.visible & (pixels.left < pixels.right));
     for (unsigned lanes = wanted; lanes; lanes &= lanes - 1) {
-      view_.triangles.drawn.add(pixels.at(__builtin_ctz(lanes)));
+      target_.buffer.drawn.add(pixels.at(__builtin_ctz(lanes)));
     }
     return wanted;
   }
@@ -77,10 +77,9 @@ class Rasterizer {
       const Vec3 b = get_lane(triangle.b, lane);
       const Vec3 c = get_lane(triangle.c, lane);
       const Rectangle area = pixels.at(lane);
-      const int32_t number = cluster.object->first_triangle + cluster.faces->faces[first + lane];
-      if (view_.blends(*cluster.object)) {
-        const PixelBox box = {int(area.left), int(area.right), int(area.bottom), int(area.top)};
-        view_.transparent_faces.push_back({box, number, {a, b, c}});
+      const int32_t number = cluster.owner->first_triangle + cluster.faces->faces[first + lane];
+      if (view_.blends(*cluster.owner->object)) {
+        target_.transparent_faces.push_back({area, number, {a, b, c}});
       } else if (parallel) {
         fill<true>({broadcast(a), broadcast(b), broadcast(c)}, area, number);
       } else {
@@ -106,9 +105,9 @@ class Rasterizer {
       const Vec3 b = get_lane(triangle.b, lane);
       const Vec3 c = get_lane(triangle.c, lane);
       Rectangle clipped;
-      projection.cover_segment(clipped, a, b);
-      projection.cover_segment(clipped, b, c);
-      projection.cover_segment(clipped, c, a);
+      cover_segment(projection, clipped, a, b);
+      cover_segment(projection, clipped, b, c);
+      cover_segment(projection, clipped, c, a);
       bounds.left[lane] = clipped.left;
       bounds.right[lane] = clipped.right;
       bounds.bottom[lane] = clipped.bottom;
@@ -152,8 +151,8 @@ class Rasterizer {
   template <bool kParallel>
   SIMD_INLINE void fill(const Triangle& triangle, const Rectangle& pixels, int32_t number) {
     // These are copies, which the stores below can't alias.
-    const TriangleBuffer& buffer = view_.triangles;
-    const bool has_mirror = view_.mirror;
+    const TriangleBuffer& buffer = target_.buffer;
+    const bool has_mirror = bool(view_.mirror);
     const float near = view_.projection.near;
     const int step = pixels_per_vector_;
     const size_t row_size = size_t(buffer.stride) * buffer.samples;
@@ -165,8 +164,8 @@ class Rasterizer {
       // Negative outside `pixels`, which keeps the vector's width from mattering.
       const Floats inset = min(columns - pixels.left, pixels.right - 1 - columns);
       const size_t start = buffer.at(column, int(pixels.bottom));
-      float* depths = view_.triangles.depth.data() + start;
-      int32_t* numbers = view_.triangles.triangle.data() + start;
+      float* depths = target_.buffer.depth.data() + start;
+      int32_t* numbers = target_.buffer.triangle.data() + start;
 
       for (float row = pixels.bottom; row < pixels.top; ++row) {
         const Floats y = lane_dy_ + row;
@@ -195,7 +194,8 @@ class Rasterizer {
     return rays.origin.z + (kParallel ? in_image + depth * rays.forward.z : depth * in_image);
   }
 
-  CameraView& view_;
+  const CameraView& view_;
+  MeshView& target_;
   const SamplePattern pattern_;
   const Rectangle band_;
   const int pixels_per_vector_;
@@ -207,16 +207,17 @@ class Rasterizer {
 };
 
 // For the camera and its reflection at once, so that each cluster's corners are loaded only once.
-inline void rasterize(PreparedScene& scene, int bottom, int top) {
-  Rasterizer direct(scene.direct, scene.pattern, bottom, top);
-  Rasterizer reflected(scene.reflected, scene.pattern, bottom, top);
+inline void rasterize(const FlatScene& scene, Meshes& meshes, int bottom, int top) {
+  Rasterizer direct(scene, scene.direct, meshes.direct, bottom, top);
+  Rasterizer reflected(scene, scene.reflected, meshes.reflected, bottom, top);
+  const bool has_mirror = bool(scene.reflected.mirror);
   direct.clear();
-  if (scene.mirror) reflected.clear();
+  if (has_mirror) reflected.clear();
 
-  const std::vector<Cluster>& clusters = scene.triangles.clusters;
+  const std::vector<Cluster>& clusters = meshes.clusters;
   for (size_t first = 0; first < clusters.size(); first += kLanes) {
     const unsigned seen = direct.sift(clusters, first);
-    const unsigned mirrored = scene.mirror ? reflected.sift(clusters, first) : 0;
+    const unsigned mirrored = has_mirror ? reflected.sift(clusters, first) : 0;
     for (unsigned lanes = seen | mirrored; lanes; lanes &= lanes - 1) {
       const int lane = __builtin_ctz(lanes);
       const Cluster& cluster = clusters[first + lane];
@@ -228,5 +229,5 @@ inline void rasterize(PreparedScene& scene, int bottom, int top) {
     }
   }
   direct.sort_transparent_faces();
-  if (scene.mirror) reflected.sort_transparent_faces();
+  if (has_mirror) reflected.sort_transparent_faces();
 }

@@ -1,7 +1,8 @@
 // Whether triangles shadow a point. The point is tested against a whole cluster at a time.
 
 // Fills the light's grid with the clusters that it sees.
-inline void find_triangle_casters(const std::vector<Cluster>& clusters, Light& light) {
+inline void find_triangle_casters(const std::vector<Cluster>& clusters, const Light& light,
+                                  TriangleShadows& grid) {
   const Rectangle& map = light.shadow_map;
   for (size_t first = 0; first < clusters.size(); first += kLanes) {
     const ClusterImages images = project_clusters(clusters, first, light.projection);
@@ -13,16 +14,17 @@ inline void find_triangle_casters(const std::vector<Cluster>& clusters, Light& l
     for (unsigned lanes = bits_of(wanted); lanes; lanes &= lanes - 1) {
       const int lane = __builtin_ctz(lanes);
       const Cluster& cluster = clusters[first + lane];
-      if (!cluster.object->geom->castshadow) continue;
-      light.triangles.casters.push_back({bounds.at(lane), images.nearest[lane], -1, &cluster});
+      if (!cluster.owner->object->casts_shadows) continue;
+      grid.casters.push_back({bounds.at(lane), images.nearest[lane], -1, &cluster});
     }
   }
-  light.triangles.fill_grid();
+  grid.fill_grid();
 }
 
 inline const TriangleShadows::Corners& projected_corners(const Light& light,
+                                                         const TriangleShadows& grid,
                                                          TriangleShadows::Caster& caster) {
-  std::vector<TriangleShadows::Corners>& projected = light.triangles.projected;
+  std::vector<TriangleShadows::Corners>& projected = grid.projected;
   if (caster.corners >= 0) return projected[caster.corners];
 
   caster.corners = static_cast<int32_t>(projected.size());
@@ -67,8 +69,8 @@ SIMD_INLINE bool occludes(const TriangleShadows::Corners& corners, const Project
 }
 
 // Whether a triangle lies before `depth` at (x, y), which must be inside the light's grid.
-SIMD_INLINE bool is_behind_triangles(const Light& light, float x, float y, float depth) {
-  const TriangleShadows& grid = light.triangles;
+SIMD_INLINE bool is_behind_triangles(const Light& light, const TriangleShadows& grid, float x,
+                                     float y, float depth) {
   const int cell = grid.row_of(y) * grid.side + grid.column_of(x);
   const size_t end = grid.cell_starts[cell + 1];
   for (size_t first = grid.cell_starts[cell]; first < end; first += kLanes) {
@@ -82,7 +84,7 @@ SIMD_INLINE bool is_behind_triangles(const Light& light, float x, float y, float
     for (unsigned lanes = bits_of(wanted); lanes; lanes &= lanes - 1) {
       TriangleShadows::Caster& caster = grid.casters[entries[__builtin_ctz(lanes)]];
       if (!(caster.nearest < depth)) continue;
-      const TriangleShadows::Corners& corners = projected_corners(light, caster);
+      const TriangleShadows::Corners& corners = projected_corners(light, grid, caster);
       if (occludes(corners, light.projection, broadcast(x), broadcast(y), depth)) return true;
     }
   }
@@ -90,18 +92,28 @@ SIMD_INLINE bool is_behind_triangles(const Light& light, float x, float y, float
 }
 
 // Which of the `active` lanes have a triangle before `depth` at (x, y), in the shadow map's texels.
-inline Mask behind_triangles(const Light& light, Floats x, Floats y, Floats depth, Mask active) {
+SIMD_SELDOM Mask behind_casters(const Light& light, const TriangleShadows& grid, Floats x, Floats y,
+                                Floats depth, Mask active) {
   constexpr float kDepthBias = 1e-4f;  // of the depth
   // A shadow map knows only the centre of each texel.
   x = floor(x) + 0.5f;
   y = floor(y) + 0.5f;
   depth *= 1 - kDepthBias;
-  active &= is_inside(light.triangles.area, x, y);
+  active &= is_inside(grid.area, x, y);
 
   int32_t shadowed[kLanes] = {};
   for (unsigned lanes = bits_of(active); lanes; lanes &= lanes - 1) {
     const int lane = __builtin_ctz(lanes);
-    if (is_behind_triangles(light, x[lane], y[lane], depth[lane])) shadowed[lane] = kTrue;
+    if (is_behind_triangles(light, grid, x[lane], y[lane], depth[lane])) shadowed[lane] = -1;
   }
   return load_lanes<Mask>(shadowed);
+}
+
+// The same, for any light. It is what shading/lighting.h asks.
+SIMD_INLINE Mask behind_triangles(const Sight& sight, const Light& light, Floats x, Floats y,
+                                  Floats depth, Mask active) {
+  const Meshes& meshes = sight.scratch.meshes;
+  if (meshes.empty()) return Mask{};
+  const TriangleShadows& grid = meshes.shadows[sight.scene.lights.index_of(light)];
+  return grid.empty() ? Mask{} : behind_casters(light, grid, x, y, depth, active);
 }

@@ -4,15 +4,9 @@ struct Triangle {
   Vec3s a, b, c;
 };
 
-template <typename Address>
-SIMD_INLINE Vec3s load_vectors(Address&& address_of) {
-  const Quads columns = load_quads(address_of);
-  return {columns.at[0], columns.at[1], columns.at[2]};
-}
-
 // What `vectors` has for the corners of each lane's face.
-SIMD_INLINE Triangle load_faces(const Object& object, const int32_t* faces, const Quad* vectors) {
-  const int32_t* corners = object.mesh->faces;
+SIMD_INLINE Triangle load_faces(const Mesh& mesh, const int32_t* faces, const Quad* vectors) {
+  const int32_t* corners = mesh.faces;
   const auto load_corner = [&](int corner) SIMD_LAMBDA {
     return load_vectors([&](int lane)
                             SIMD_LAMBDA { return vectors + corners[3 * faces[lane] + corner]; });
@@ -22,7 +16,7 @@ SIMD_INLINE Triangle load_faces(const Object& object, const int32_t* faces, cons
 
 // The world's corners of a cluster's faces, from the face `first` on.
 SIMD_INLINE Triangle load_faces(const Cluster& cluster, int first) {
-  const char* vertices = reinterpret_cast<const char*>(cluster.object->vertices);
+  const char* vertices = reinterpret_cast<const char*>(cluster.owner->vertices);
   const auto load_corner = [&](int corner) SIMD_LAMBDA {
     const uint32_t* offsets = cluster.faces->corner_offsets[corner] + first;
     return load_vectors([&](int lane) SIMD_LAMBDA { return vertices + offsets[lane]; });

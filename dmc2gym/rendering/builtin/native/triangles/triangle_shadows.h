@@ -4,7 +4,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "triangles/triangles.h"
+#include "flat/projection.h"
+#include "triangles/placed_mesh.h"
 
 namespace dmc2gym {
 
