@@ -1,7 +1,7 @@
 """The state of some envs at one moment, and its file."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from typing_extensions import Self
@@ -147,7 +147,7 @@ def as_section(name: str, arrays: dict[str, Array]) -> dict[str, Array]:
     return {f"{name}/{key}": np.array(array) for key, array in arrays.items()}
 
 
-def section(arrays: dict[str, Array], name: str) -> dict[str, Array]:
+def section(arrays: Mapping[str, Array], name: str) -> dict[str, Array]:
     """The arrays called "name/...", by the rest of their names."""
     prefix = f"{name}/"
     return {key[len(prefix) :]: array for key, array in arrays.items() if key.startswith(prefix)}

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import textwrap
+import types
 from pathlib import Path
 from unittest import mock
 
@@ -64,13 +65,14 @@ def assert_same(actual, expected):
 
 
 def batch_of(envs):
-    """The `mujoco.batch.Batch` under a vector env or a pool."""
-    return envs._engine.simulator.state.batch
+    """Live views of the states of a vector env or a pool, by their names in `MjData`."""
+    state = envs._engine.simulator.state
+    return types.SimpleNamespace(state=state.physics, **state.parts)
 
 
 def batch_state(envs, row):
-    batch = batch_of(envs)
-    return np.concatenate([batch.qpos[row], batch.qvel[row], batch.act[row]])
+    """`physics.get_state()` of one env of a vector env or a pool."""
+    return envs._engine.simulator.read("state", slice(None))[row]
 
 
 def run_python(code, *, prefix=(), status=0, **variables):

@@ -108,3 +108,16 @@ def seconds(name: str, value: object) -> float:
     if not float(value) > 0:  # unlike `<= 0`, this also refuses NaN
         raise ValueError(f"{name} must be above 0 seconds, got {value!r}.")
     return float(value)
+
+
+def rows_of_numbers(name: str, values: object, shape: tuple[int, ...]) -> Array:
+    """A new array of finite doubles, with a row for each env."""
+    try:
+        array = np.array(values, np.float64)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"{name} must be an array of numbers: {error}") from error
+    if array.shape != shape:
+        raise ValueError(f"{name} has shape {array.shape}; give shape {shape}, one row an env.")
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} holds NaN or infinity; give finite values.")
+    return array

@@ -23,12 +23,12 @@ class ActionMap:
         self.high = np.array(sizes.action_high)
         self.size = self.low.size
         self._num_choices = sizes.num_choices
-        self._needs_scaling = False
+        self.needs_scaling = False
         if config.normalize_actions:
             limited = (self.low > -UNLIMITED) & (self.high < UNLIMITED)
-            self._centre = np.where(limited, (self.low + self.high) / 2, 0.0)
-            self._half_range = np.where(limited, (self.high - self.low) / 2, 1.0)
-            self._needs_scaling = bool(self._centre.any() or (self._half_range != 1).any())
+            self.centre = np.where(limited, (self.low + self.high) / 2, 0.0)
+            self.half_range = np.where(limited, (self.high - self.low) / 2, 1.0)
+            self.needs_scaling = bool(self.centre.any() or (self.half_range != 1).any())
             self.low = np.full(self.size, -1.0)
             self.high = np.full(self.size, 1.0)
         # An action with no entry larger than this needs no clipping.
@@ -43,8 +43,8 @@ class ActionMap:
         if not largest_magnitude(values) <= self._surely_inside:
             check_finite(values, "action")
             values = np.minimum(np.maximum(values, self.low), self.high)
-        if self._needs_scaling:
-            return self._centre + self._half_range * values
+        if self.needs_scaling:
+            return self.centre + self.half_range * values
         return values
 
 

@@ -1,20 +1,29 @@
 """The engine of a vector env or a pool, with Gymnasium's autoreset modes and layout of infos."""
 
-from typing import Any, TypeAlias
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from dmc2gym.common import checks
-from dmc2gym.common.arrays import ALL_ROWS, Array, Rows, UserObservation
+from dmc2gym import snapshot
+from dmc2gym.common import arrays, checks
+from dmc2gym.common.arrays import ALL_ROWS, Array, Observation, Rows, UserObservation
 from dmc2gym.common.gymnasium_vector import AutoresetMode
+from dmc2gym.engine import step_status
 from dmc2gym.engine.engine import Engine, Step
 from dmc2gym.engine.memory import check_memory
+from dmc2gym.engine.step_status import NUM_OUTCOMES, Autoreset
 from dmc2gym.host import resources
 from dmc2gym.host.libraries import mujoco
 from dmc2gym.options.config import Config
 from dmc2gym.sim import choice
-from dmc2gym.sim.simulator import VectorSimulator
+from dmc2gym.sim.batch.simulator import BatchSimulator
+from dmc2gym.sim.simulator import Arrival, VectorSimulator
 from dmc2gym.tasks.sizes import Sizes
+
+if TYPE_CHECKING:
+    from dmc2gym.engine.native_step import NativeStep
 
 # Gymnasium's observations, rewards, terminated, truncated and infos.
 Results: TypeAlias = tuple[UserObservation, Array, Array, Array, dict[str, Any]]
@@ -23,7 +32,14 @@ _MAX_THREADS = 1024
 
 
 class BatchEngine(Engine):
-    """Runs `num_envs` envs, on the batch simulator if the task allows and else the serial one."""
+    """Runs `num_envs` envs, on the batch simulator if the task allows and else the serial one.
+
+    A step goes to the native engine whole where that can be. All else in this class, and in those
+    of its parts, is the same step in NumPy.
+
+    Attributes:
+        num_writes: How often users have written to the envs, so that a recorder can follow.
+    """
 
     simulator: VectorSimulator
 
@@ -42,15 +58,22 @@ class BatchEngine(Engine):
         simulator = choice.make_vector_simulator(config, num_envs, num_threads, check_fits)
         super().__init__(config, simulator, num_threads)
         self.autoreset_mode = autoreset_mode
-        self.num_writes = 0  # by the user, so that a recording knows when to look for edits
+        self.num_writes = 0
+        self._autoreset = Autoreset[autoreset_mode.name]
+        self._native_step: NativeStep | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         self.check_open()
         if not self.simulator.is_batched:
             return vars(self)
-        # MuJoCo's batch can't be pickled, so a copy is made anew and restored.
+        # The native engine can't be pickled, so a copy is made anew and restored.
         arguments = (self.config, self.num_envs, self.simulator.num_threads, self.autoreset_mode)
-        return {"arguments": arguments, "arrays": self.save(), "listeners": self.listeners}
+        return {
+            "arguments": arguments,
+            "arrays": self.save(),
+            "listeners": self.listeners,
+            "num_writes": self.num_writes,
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "arguments" not in state:
@@ -59,30 +82,67 @@ class BatchEngine(Engine):
         BatchEngine.__init__(self, *state["arguments"])
         self.prepare_to_load(state["arrays"])()
         self.listeners = state["listeners"]
+        self.num_writes = state["num_writes"]
 
-    def step_and_autoreset(self, controls: Array) -> Results:
+    def native_step(self, count: int) -> "NativeStep | None":
+        """What takes the next step of `count` envs in one call, unless Python has a part in it."""
+        simulator = self.simulator
+        if self.closed or type(simulator) is not BatchSimulator:
+            return None
+        if self.varier is not None and self.varier.moves:  # between the physics and the frames
+            return None
+        physics = simulator.compiled_step(count)
+        if physics is None:
+            return None
+        if self._native_step is None or self._native_step.physics is not physics:
+            from dmc2gym.engine.native_step import NativeStep  # it needs the extension
+
+            self._native_step = NativeStep(self, simulator, physics)
+        return self._native_step
+
+    def runs_without_python(self) -> bool:
+        """Whether steps may follow one another in the native engine, as a pool's do."""
+        simulator = self.simulator
+        return isinstance(simulator, BatchSimulator) and simulator.is_plain and not self.listeners
+
+    def needs_looking_into(self) -> bool:
+        """Whether that may have changed. It only reads, so another thread may be stepping."""
+        simulator = self.simulator
+        has_news = (
+            isinstance(simulator, BatchSimulator) and simulator.stepping.definitions.changed()
+        )
+        return has_news or bool(self.listeners)
+
+    def step_and_autoreset(self, actions: ArrayLike) -> Results:
         """Step all envs, and treat those whose episodes end as the autoreset mode says."""
-        clock = self.clock
-        if clock.num_running < self.num_envs and self.autoreset_mode is AutoresetMode.NEXT_STEP:
+        native = None if self.listeners else self.native_step(self.num_envs)
+        if native is not None and (results := self._step_natively(native, actions, False)):
+            return results
+        controls = self.actions.to_controls(actions, (self.num_envs,))
+        if native is not None and (results := self._step_natively(native, controls, True)):
+            return results
+
+        if self.autoreset_mode is AutoresetMode.NEXT_STEP:
             self.reset_or_advance(controls, ALL_ROWS)
         else:
             self.advance(controls, ALL_ROWS)
-        if clock.num_running == self.num_envs:
-            # The usual case, in few calls: after the physics, each finds the caches cold.
-            obs = self.observations.read(ALL_ROWS)
-            infos = _infos(clock.discount.copy(), clock.diverged.copy(), clock.started)
-            return obs, self._rewards.copy(), clock.terminated.copy(), clock.truncated.copy(), infos
-        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and not self.clock.running.all():
             return self._reset_ended(self.latest(ALL_ROWS))
         return self.results(ALL_ROWS)
 
+    def advance(self, controls: Array, rows: Rows) -> None:
+        status = step_status.DECLINED
+        if native := self.native_step(len(controls)):
+            envs = None if rows is ALL_ROWS else self._row_numbers[rows]
+            status = native.step(controls, True, envs, Autoreset.DISABLED, [])
+        if status & step_status.DECLINED:
+            super().advance(controls, rows)
+        elif self.listeners or status & step_status.DIVERGED:
+            self._announce_step(rows, bool(status & step_status.DIVERGED))
+
     def reset_or_advance(self, controls: Array, rows: Rows) -> None:
         """Next-step autoreset: a row whose episode has ended ignores its action and starts anew."""
-        clock = self.clock
-        if clock.num_running == self.num_envs:
-            self.advance(controls, rows)
-            return
-        ended = clock.terminated[rows] | clock.truncated[rows]
+        ended = self.clock.terminated[rows] | self.clock.truncated[rows]
         if not ended.any():
             self.advance(controls, rows)
             return
@@ -91,18 +151,30 @@ class BatchEngine(Engine):
             self.advance(controls[~ended], numbers[~ended])
         self.reset(numbers[ended])
 
-    def set_model_fields(self, fields: dict[str, Array], set_const: bool) -> None:
-        """Give each env its row of each array. If that fails, nothing changes."""
-        self.num_writes += 1
-        undo = self.simulator.prepare_to_undo_fields(self.clock.save())
+    def report_divergence(self, rows: Rows) -> None:
+        """For a caller that has had the native engine step `rows`."""
+        self._announce_step(rows, any_diverged=True)
+
+    def write(self, values: Mapping[str, Array], set_const: bool = False) -> None:
+        """Give each env its row of each array, for good. If that fails, nothing changes."""
+        undo = self.simulator.prepare_to_undo()
         try:
-            self.simulator.set_model_fields(fields, set_const)
-        except (mujoco.FatalError, mujoco.batch.SimulationError) as error:
+            self.simulator.write(values, ALL_ROWS, Arrival.AS_BY_A_STEP, set_const)
+            if set_const:
+                self._check_none_was_derived(values)
+        except mujoco.FatalError as error:
             undo()
             raise RuntimeError(f"MuJoCo refuses these values, so none was set: {error}") from error
         except BaseException:
             undo()
             raise
+        self.num_writes += 1
+        if self.varier is not None:
+            self.varier.keep_as_unvaried(list(snapshot.section(values, "model")), ALL_ROWS)
+
+    def close(self) -> None:
+        super().close()
+        self._native_step = None
 
     def results(self, rows: Rows) -> Results:
         """`latest`, in Gymnasium's layout."""
@@ -114,23 +186,65 @@ class BatchEngine(Engine):
         """The infos of all envs, left at zero outside `mask`."""
         return _infos(self.clock.discount * mask, self.clock.diverged & mask, mask)
 
+    def _check_none_was_derived(self, values: Mapping[str, Array]) -> None:
+        for name, given in snapshot.section(values, "model").items():
+            kept = self.simulator.read(f"model/{name}", ALL_ROWS)
+            if not name.endswith("quat") and not np.allclose(kept, given):  # which it normalises
+                raise ValueError(
+                    f"MuJoCo derives {name} from other fields, so none was set. Set those, or give "
+                    "set_const=False."
+                )
+
+    def _step_natively(
+        self, native: "NativeStep", actions: ArrayLike, are_controls: bool
+    ) -> Results | None:
+        """None if the native engine declines, and then nothing has changed."""
+        autoreset = self._autoreset
+        # An error has to come before the reset, as it does in the step in NumPy.
+        if not native.resets or self.config.on_divergence == "raise":
+            autoreset = Autoreset.DISABLED
+        buffers = native.new_buffers(autoreset)
+        will_reset = self._autoreset is not Autoreset.DISABLED
+        status = native.step(actions, are_controls, None, autoreset, buffers, will_reset)
+        if status & step_status.DECLINED:
+            return None
+
+        rewards, terminated, truncated, discount, diverged = buffers[:NUM_OUTCOMES]
+        obs = self.observations.assemble(buffers[NUM_OUTCOMES : native.num_buffers])
+        if status & step_status.DIVERGED:
+            self._report_divergence(np.flatnonzero(diverged).tolist())
+        if not status & step_status.ENDED or self._autoreset is not Autoreset.SAME_STEP:
+            infos = _infos(discount, diverged, self.clock.started)
+            return obs, rewards, terminated, truncated, infos
+
+        step = Step(obs, rewards, terminated, truncated, discount, diverged)
+        if autoreset is Autoreset.DISABLED:
+            return self._reset_ended(step)
+        final_buffers = buffers[native.num_buffers :]
+        return self._with_final(
+            step, lambda row: self.observations.assemble([each[row] for each in final_buffers])
+        )
+
     def _reset_ended(self, step: Step) -> Results:
-        """Same-step autoreset: the last observations and infos move under "final_" keys."""
+        """Same-step autoreset."""
+        self.reset(np.flatnonzero(step.terminated | step.truncated))
+        first = step._replace(obs=self.observations.read(ALL_ROWS))
+        return self._with_final(first, lambda row: arrays.take(step.obs, row))
+
+    def _with_final(self, step: Step, final_obs_of: Callable[[int], Observation]) -> Results:
+        """The last observations and infos of the episodes that ended move under "final_" keys."""
         ended = step.terminated | step.truncated
-        ended_rows = np.flatnonzero(ended)
         final_obs = np.full(self.num_envs, None, object)
-        for row in ended_rows.tolist():
-            final_obs[row] = self.observations.read_one(row)
+        for row in np.flatnonzero(ended).tolist():
+            final_obs[row] = arrays.copy(final_obs_of(row))
         final = {
             "final_obs": final_obs,
             "_final_obs": ended,
-            "final_info": self.infos(ended),
+            "final_info": _infos(step.discount * ended, step.diverged & ended, ended),
             "_final_info": ended.copy(),
         }
-        self.reset(ended_rows)
-        obs = self.observations.read(ALL_ROWS)
         infos = final | self.infos(self.clock.started)
-        return obs, step.reward, step.terminated, step.truncated, infos
+        return step.obs, step.reward, step.terminated, step.truncated, infos
 
 
 def _infos(discount: Array, diverged: Array, mask: Array) -> dict[str, Any]:

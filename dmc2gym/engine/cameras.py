@@ -11,7 +11,7 @@ from dmc2gym.options.config import Config
 from dmc2gym.rendering import choice
 from dmc2gym.rendering.gl import GLRenderer
 from dmc2gym.rendering.view import Renderer, View
-from dmc2gym.sim.simulator import Simulator
+from dmc2gym.sim.simulator import Painter, Simulator
 
 
 class Cameras:
@@ -71,6 +71,10 @@ class Cameras:
         """Draw each of `rows`, which must rise, into the frame that its entry of `slots` names."""
         numbers = np.ascontiguousarray(self._row_numbers[rows])
         self._open_renderer().render_into(self._simulator, numbers, view, frames, slots)
+
+    def painter(self, view: View) -> Painter | None:
+        """How the native engine can draw such pictures, if it can."""
+        return self._open_renderer().painter(self._simulator, view)
 
     def check_textures(self) -> None:
         """Have the next frame follow every edit that the user's code has made to a texture."""

@@ -66,7 +66,6 @@ class Engine:
         self.guard = ThreadGuard()
         self.closed = False
         self._row_numbers = np.arange(self.num_envs)
-        self._rewards = np.zeros(self.num_envs)  # of each env's latest step
 
     @property
     def lock(self) -> threading.RLock:
@@ -85,9 +84,9 @@ class Engine:
 
     def seed(self, row: int, seed: int | None) -> None:
         """Restart an env's random streams: the task's, and that of the variations."""
-        self.simulator.seed(row, seed)
         if self.varier is not None:
-            self.varier.seed(row, seed)
+            self.varier.seed(row, seed)  # first, since the task may be loaded again
+        self.simulator.seed(row, seed)
 
     def reset(self, rows: Rows, seeds: Sequence[int | None] | None = None) -> None:
         """Start new episodes in `rows`.
@@ -106,7 +105,7 @@ class Engine:
                 self.varier.reset(rows, self.simulator.reset)
             self.cameras.check_textures()
             self.observations.restart(rows)
-            self._rewards[rows] = 0.0
+            self.clock.reward[rows] = 0.0
             self.clock.restart(rows)
         except BaseException:
             self.clock.abort(rows)
@@ -121,34 +120,28 @@ class Engine:
 
     def advance(self, controls: Array, rows: Rows) -> None:
         """`step`, for a caller that asks for the result later."""
-        if self.clock.num_running < self.num_envs:
-            self.check_running(rows)
+        self.check_running(rows)
         try:
             repeats = self.clock.allowed_steps(rows, self.config.frame_skip)
-            self._rewards[rows], stop = self.simulator.advance(controls, rows, repeats)
+            self.clock.reward[rows], stop = self.simulator.advance(controls, rows, repeats)
             self.clock.tick(rows, repeats, stop)
             if self.varier is not None:
                 self.varier.step(rows)
             any_diverged = stop is not None and bool(np.any(stop.diverged))
-            if any_diverged:
-                sound_rows = self._observe_all_but_diverged(rows)
-            else:
-                sound_rows = rows
-                self.observations.push(rows)
+            # MuJoCo has reset a diverged env by itself, so that env keeps its last observation.
+            if len(sound_rows := self._sound(rows)):
+                self.observations.push(sound_rows if any_diverged else rows)
         except BaseException:
             self.clock.abort(rows)
             raise
-        for listener in self.listeners:
-            listener.on_step(self._row_numbers[sound_rows].tolist())
-        if any_diverged:
-            self._report_divergence(rows)
+        self._announce_step(rows, any_diverged)
 
     def latest(self, rows: Rows) -> Step:
         """What the last step or reset of each of `rows` gave."""
         clock = self.clock
         return Step(
             self.observations.read(rows),
-            self._rewards[rows].copy(),
+            self.clock.reward[rows].copy(),
             clock.terminated[rows].copy(),
             clock.truncated[rows].copy(),
             clock.discount[rows].copy(),
@@ -164,7 +157,6 @@ class Engine:
         """The arrays of a snapshot."""
         self.check_open()
         return {
-            "reward": self._rewards.copy(),
             **self.clock.save(),
             **self.observations.save(),
             **({} if self.varier is None else self.varier.save()),
@@ -173,7 +165,7 @@ class Engine:
 
     def prepare_to_load(self, arrays: dict[str, Array]) -> Callable[[], None]:
         """Refuse a snapshot's arrays if they don't fit. Else return what takes them up."""
-        for name in ("reward", *EpisodeClock.SAVED_NAMES):
+        for name in EpisodeClock.SAVED_NAMES:
             snapshot.require(arrays, name, ())
         load_variations = self._prepare_to_load_variations(arrays)
         load_simulator = self.simulator.prepare_to_load(arrays)
@@ -183,7 +175,6 @@ class Engine:
             load_simulator()
             self.cameras.check_textures()
             self.observations.load(arrays)
-            self._rewards[:] = arrays["reward"]
             self.clock.load(arrays)
 
         return take_up
@@ -225,15 +216,16 @@ class Engine:
             )
         return lambda: None
 
-    def _observe_all_but_diverged(self, rows: Rows) -> Rows:
-        """MuJoCo has reset a diverged env by itself, so that env keeps its last observation."""
-        sound_rows = self._row_numbers[rows][~self.clock.diverged[rows]]
-        if sound_rows.size:
-            self.observations.push(sound_rows)
-        return sound_rows
+    def _sound(self, rows: Rows) -> Array:
+        return self._row_numbers[rows][~self.clock.diverged[rows]]
 
-    def _report_divergence(self, rows: Rows) -> None:
-        diverged = self._row_numbers[rows][self.clock.diverged[rows]].tolist()
+    def _announce_step(self, rows: Rows, any_diverged: bool) -> None:
+        for listener in self.listeners:
+            listener.on_step(self._sound(rows).tolist())
+        if any_diverged:
+            self._report_divergence(self._row_numbers[rows][self.clock.diverged[rows]].tolist())
+
+    def _report_divergence(self, diverged: list[int]) -> None:
         which = "" if self.num_envs == 1 else f" in envs {diverged}"
         message = f"The physics of {self.config.name} diverged{which}, which ends the episode."
         if self.config.on_divergence == "raise":

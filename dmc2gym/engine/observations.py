@@ -1,18 +1,21 @@
 """Each env's current observation, in the form that its options ask for."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from dmc2gym.common.arrays import ALL_ROWS, Array, Observation, Rows
 from dmc2gym.engine import spaces
 from dmc2gym.engine.cameras import Cameras
-from dmc2gym.engine.frame_stacks import FrameStacks
+from dmc2gym.engine.frame_stacks import FrameStacks, Ring
 from dmc2gym.engine.history import History
 from dmc2gym.options.config import Config
-from dmc2gym.sim.simulator import Simulator
+from dmc2gym.sim.simulator import Painter, Simulator
 from dmc2gym.tasks.sizes import Sizes
+
+Layout: TypeAlias = list[tuple[tuple[int, ...], DTypeLike]]
 
 
 class _Leaf(NamedTuple):
@@ -69,6 +72,43 @@ class Observations:
             for stacks in self._pictures.values():
                 stacks.push(ALL_ROWS)
 
+    def draw_newest(self, rows: Rows) -> None:
+        """For the native engine, which has turned the stacks but couldn't draw these envs."""
+        for stacks in self._pictures.values():
+            stacks.draw_newest(rows)
+
+    @property
+    def state_frames(self) -> Array | None:
+        return None if self._state is None else self._state.frames
+
+    def rings(self) -> list[Ring]:
+        return [stacks.ring for stacks in self._pictures.values()]
+
+    def painters(self) -> list[Painter]:
+        """For each kind of picture and camera; or none, if Python has to draw."""
+        painters = [each for stacks in self._pictures.values() for each in stacks.painters()]
+        return [] if None in painters else [each for each in painters if each is not None]
+
+    def layout(self) -> Layout:
+        """The shapes and types of the buffers in which the native engine gives all observations."""
+        num_envs = self._simulator.num_envs
+        pictures = self._pictures.values()
+        layout: Layout = [
+            ((num_envs, *each.joined_shape), each.ring.frames.dtype) for each in pictures
+        ]
+        if self._state is not None:
+            layout.append((self._state.flat.shape, self._state.flat.dtype))
+        return layout
+
+    def assemble(self, buffers: list[Array]) -> Observation:
+        """The observations that such buffers hold, or one row of each. It takes them over."""
+        obs_type = self._config.obs_type
+        if obs_type == "dict":
+            return self._split(buffers[0])
+        if "+" not in obs_type:
+            return buffers[0]
+        return dict(zip([*self._pictures, "state"], buffers, strict=False))
+
     def read(self, rows: Rows) -> Observation:
         """The latest observations of `rows`, in new arrays."""
         if self._flat_state is not None:
@@ -112,14 +152,14 @@ class Observations:
         return histories
 
     def _read(self, envs: int | Rows) -> Observation:
-        if self._pictures:
-            parts = {kind: _read_stacks(stacks, envs) for kind, stacks in self._pictures.items()}
-            if self._state is not None:
-                parts["state"] = self._state.flat[envs].copy()
-            return parts if len(parts) > 1 else parts[self._config.obs_type]
-        assert self._state is not None
-        frames = self._state.frames[envs]
-        batch_shape = frames.shape[:-2]
+        buffers = [_read_stacks(stacks, envs) for stacks in self._pictures.values()]
+        if self._state is not None:
+            buffers.append(self._state.flat[envs].copy())
+        return self.assemble(buffers)
+
+    def _split(self, flat: Array) -> dict[str, Array]:
+        batch_shape = flat.shape[:-1]
+        frames = flat.reshape(*batch_shape, self._config.frame_stack, -1)
         return {
             key: frames[..., entries].astype(dtype).reshape(*batch_shape, *shape)
             for key, entries, shape, dtype in self._leaves

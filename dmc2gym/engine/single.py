@@ -70,13 +70,21 @@ class SingleEngine(Engine):
         clock = self.clock
         simulator = self.simulator
         simulator.notice_patches()  # among them dm_control's step count, which sets the clock
-        if not clock.num_running:
+        if not clock.running.item():
             self.check_running(ALL_ROWS)
         try:
-            repeats = clock.allowed_steps_of_one(self.config.frame_skip)
+            elapsed = clock.steps.item()
+            steps_left = clock.lengths.item() - elapsed
+            frame_skip = self.config.frame_skip
+            repeats = frame_skip if frame_skip < steps_left else steps_left
             state, reward, stop = simulator.advance_one(controls, repeats)
-            clock.tick(ALL_ROWS, repeats, stop)
-            self._rewards[0] = reward
+            clock.num_ticks += 1
+            clock.reward[0] = reward
+            goes_on = stop is None and repeats < steps_left
+            if goes_on:  # the usual tick, several times quicker on numbers
+                clock.steps[0] = elapsed + repeats
+            else:
+                clock.tick(ALL_ROWS, repeats, stop)
             if self.varier is not None:
                 self.varier.step(ALL_ROWS)
             if state is not None:
@@ -87,11 +95,11 @@ class SingleEngine(Engine):
             raise
 
         if state is None:
-            self._report_divergence(ALL_ROWS)
+            self._report_divergence([0])
         else:
             for listener in self.listeners:
                 listener.on_step([0])
-        if stop is None and clock.num_running:
+        if goes_on:
             return self.observations.read_one(), reward, False, False, 1.0, False
         return self.latest_one()
 
@@ -100,7 +108,7 @@ class SingleEngine(Engine):
         clock = self.clock
         return (
             self.observations.read_one(),
-            self._rewards.item(),
+            clock.reward.item(),
             clock.terminated.item(),
             clock.truncated.item(),
             clock.discount.item(),

@@ -45,7 +45,7 @@ def env_spec(config: Config, max_episode_steps: int | None) -> EnvSpec:
 
 
 def with_own_limit(spec: EnvSpec, max_episode_steps: int | None) -> EnvSpec:
-    """`spec`, marked with the limit that its options give, for `warn_of_old_limit`."""
+    """`spec`, marked with the limit that its options give, for `check_old_limit`."""
     if not isinstance(spec.entry_point, str):
         return spec
     entry_point = _EntryPoint(spec.entry_point)
@@ -53,7 +53,7 @@ def with_own_limit(spec: EnvSpec, max_episode_steps: int | None) -> EnvSpec:
     return dataclasses.replace(spec, entry_point=entry_point)
 
 
-def warn_of_old_limit(spec: EnvSpec, max_episode_steps: int | None) -> None:
+def check_old_limit(spec: EnvSpec, max_episode_steps: int | None) -> None:
     """Gymnasium holds an env that it makes from a spec to that spec's limit, whatever the options.
 
     `spec` is the one that it assigns to the new env, whose options give `max_episode_steps`.

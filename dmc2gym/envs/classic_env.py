@@ -59,7 +59,7 @@ class ClassicEnv(_Base):
         engine.simulator.notice_patches()
         if not engine.clock.started.item():
             return None
-        return math.ceil(engine.clock.elapsed().item() / engine.config.frame_skip)
+        return math.ceil(engine.clock.steps.item() / engine.config.frame_skip)
 
     @_elapsed_steps.setter
     def _elapsed_steps(self, steps: int) -> None:

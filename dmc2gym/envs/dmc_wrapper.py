@@ -279,7 +279,7 @@ class DMCWrapper(BaseEnv[UserObservation], Forwarding):
         if is_first:
             return self._get_obs(dm_env.restart(observation))
         _, reward, _, _, discount, _ = self._engine.latest_one()
-        step_type = dm_env.StepType.MID if self._engine.clock.num_running else dm_env.StepType.LAST
+        step_type = dm_env.StepType.MID if self._engine.clock.is_running() else dm_env.StepType.LAST
         return self._get_obs(dm_env.TimeStep(step_type, reward, discount, observation))
 
     def _seed_spaces(self, seed: int | None) -> None:

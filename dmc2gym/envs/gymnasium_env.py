@@ -15,7 +15,7 @@ from dmc2gym.common.arrays import Array, UserObservation
 from dmc2gym.engine import spaces
 from dmc2gym.engine.base_env import BaseEnv
 from dmc2gym.engine.single import SingleEngine
-from dmc2gym.engine.spec import env_spec, warn_of_old_limit, with_own_limit
+from dmc2gym.engine.spec import check_old_limit, env_spec, with_own_limit
 from dmc2gym.host.libraries import Environment, Physics, control
 from dmc2gym.options.config import RENDER_MODES, Config, Options
 
@@ -75,7 +75,7 @@ class GymnasiumEnv(BaseEnv[UserObservation], gymnasium.Env[UserObservation, Arra
         # Ours also has the options in types that JSON can store.
         own = env_spec(self._engine.config, self._engine.max_episode_steps)
         if spec is not None:
-            warn_of_old_limit(spec, own.max_episode_steps)
+            check_old_limit(spec, own.max_episode_steps)
             limit = own.max_episode_steps
             spec = dataclasses.replace(spec, max_episode_steps=limit, kwargs=own.kwargs)
             spec = with_own_limit(spec, limit)

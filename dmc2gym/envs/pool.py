@@ -79,7 +79,6 @@ class Pool(BatchBase[None]):
         with self._engine.lock:
             seeds = checks.row_seeds(seed, self.num_envs)
             self._check_usable()
-            self._warn_of_model_edits()
             self._started = False
             self._worker.restart(seeds)
             self._started = True
@@ -117,19 +116,11 @@ class Pool(BatchBase[None]):
             self._check_started()
             rows = self._check_env_id(env_id)
             controls = self._engine.actions.to_controls(actions, rows.shape)
-            if self._model_was_read:
-                self._warn_of_model_edits()
             self._worker.submit(rows, controls)
 
     def close(self) -> None:
         """Stop the threads, dropping any work that is under way. Closing again does nothing."""
         self._worker.stop()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def __getstate__(self) -> tuple[BatchEngine, int, dict[str, Any]]:
         return self._engine, self.batch_size, self._save_own_state()

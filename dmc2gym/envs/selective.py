@@ -1,7 +1,7 @@
 """Resetting and stepping chosen envs of a batch, with no autoreset."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,9 @@ from dmc2gym.common.arrays import ALL_ROWS, Array, Observation, Rows
 from dmc2gym.engine.base_env import engine_of
 from dmc2gym.envs import factory
 from dmc2gym.options.config import Config
+
+if TYPE_CHECKING:
+    from dmc2gym.sim.simulator import VectorSimulator
 
 
 class Outcome(NamedTuple):
@@ -52,6 +55,10 @@ class SelectiveEnvs:
     def from_config(cls, config: Config, num_envs: int, num_threads: int | None) -> Self:
         options: dict[str, Any] = vars(config) | {"num_threads": num_threads}
         return cls(options.pop("domain_name"), options.pop("task_name"), num_envs, options)
+
+    @property
+    def simulator(self) -> "VectorSimulator":
+        return cast("VectorSimulator", self._engine.simulator)
 
     @property
     def closed(self) -> bool:

@@ -29,7 +29,7 @@ class VectorCalls(VectorEnv[Any, Any, Any]):
 
         Args:
             name: "render", "snapshot", a space, "metadata", "render_mode", "spec", or a name that
-                was given to `set_attr`. Off the fast path, also "task".
+                was given to `set_attr`.
             *args: For a function that was given to `set_attr`.
             **kwargs: Likewise.
 
@@ -44,8 +44,6 @@ class VectorCalls(VectorEnv[Any, Any, Any]):
         if name in ("render", "snapshot"):
             results = getattr(self, name)(*args, **kwargs) or [None] * self.num_envs
             return tuple(results[row] for row in range(self.num_envs))
-        if name == "task" and (tasks := self._engine.simulator.task_objects()):
-            return tuple(tasks)
         raise AttributeError(f"The envs of a batch have no {name!r} of their own. {_WAY_OUT}")
 
     def get_attr(self, name: str) -> tuple[Any, ...]:

@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike
 
 from dmc2gym.common import checks, gymnasium_vector
 from dmc2gym.common.arrays import ALL_ROWS, Array, Seeds, UserObservation
-from dmc2gym.common.errors import ResetNeededError
+from dmc2gym.common.errors import ResetNeededError, unknown_name
 from dmc2gym.common.gymnasium_vector import AutoresetMode, VectorEnv
 from dmc2gym.engine.batch import BatchEngine, Results
 from dmc2gym.engine.frame_lists import FrameLists
 from dmc2gym.engine.spaces import Space
-from dmc2gym.engine.spec import env_spec, warn_of_old_limit, with_own_limit
+from dmc2gym.engine.spec import check_old_limit, env_spec, with_own_limit
 from dmc2gym.envs.batch_base import BatchBase
 from dmc2gym.envs.vector_calls import VectorCalls
 from dmc2gym.options.config import ARRAY_MODES, Config
@@ -87,7 +87,7 @@ class BatchedEnv(BatchBase[UserObservation], VectorCalls):
     @spec.setter
     def spec(self, spec: EnvSpec | None) -> None:
         if spec is not None:
-            warn_of_old_limit(spec, self._steps_by_options)
+            check_old_limit(spec, self._steps_by_options)
             limit = self._engine.max_episode_steps
             spec = dataclasses.replace(spec, max_episode_steps=limit, kwargs=dict(spec.kwargs))
             spec = with_own_limit(spec, self._steps_by_options)
@@ -109,7 +109,8 @@ class BatchedEnv(BatchBase[UserObservation], VectorCalls):
         with self._engine.lock:
             engine = self._engine
             seeds = checks.row_seeds(seed, self.num_envs)
-            self._warn_of_model_edits()
+            for name in (options or {}).keys() - {"reset_mask"}:
+                raise ValueError(unknown_name("reset option", name, ["reset_mask"]))
             mask = (options or {}).get("reset_mask")
             if mask is None:
                 mask = np.ones(self.num_envs, bool)
@@ -131,11 +132,8 @@ class BatchedEnv(BatchBase[UserObservation], VectorCalls):
                 are `discount` and `diverged`.
         """
         engine = self._engine
-        controls = engine.actions.to_controls(actions, (engine.num_envs,))
         with engine.guard.lock:
-            if self._model_was_read:
-                self._warn_of_model_edits()
-            return engine.step_and_autoreset(controls)
+            return engine.step_and_autoreset(actions)
 
     def render(self) -> tuple[Any, ...] | None:
         """Draw every env in the `render_mode` that they were made with.

@@ -83,7 +83,6 @@ try:
         _import_dm_control_without_gl()
 
     import mujoco
-    import mujoco.batch
     from dm_control import suite
     from dm_control.mujoco import Camera, Physics, index, wrapper
     from dm_control.mujoco.wrapper.mjbindings import sizes

@@ -148,7 +148,7 @@ class BatchVecEnv(VecEnv):
         return TensorDict(vectors | pictures | groups, [self.num_envs], self.device)
 
     def _show_episode_lengths(self) -> None:
-        self._shown_lengths = self._engine.clock.elapsed() // self._engine.config.frame_skip
+        self._shown_lengths = self._engine.clock.steps // self._engine.config.frame_skip
         self.episode_length_buf = self._envs.sender.send(self._shown_lengths.copy())
 
     def _take_up_episode_lengths(self) -> None:

@@ -8,7 +8,7 @@ from dmc2gym.common.arrays import Array
 from dmc2gym.rendering.gl import GLRenderer
 from dmc2gym.rendering.scenery import Scenery
 from dmc2gym.rendering.view import CannotDraw, Renderer, View
-from dmc2gym.sim.simulator import Simulator
+from dmc2gym.sim.simulator import Painter, Simulator
 
 Result = TypeVar("Result")
 
@@ -48,6 +48,10 @@ class FallbackRenderer:
     ) -> None:
         """See `Renderer.render_into`."""
         self.attempt(lambda renderer: renderer.render_into(simulator, rows, view, frames, slots))
+
+    def painter(self, simulator: Simulator, view: View) -> Painter | None:
+        """See `Renderer.painter`."""
+        return self._builtin.painter(simulator, view)
 
     def set_scenery(self, scenery: Scenery | None) -> None:
         """See `Renderer.set_scenery`."""

@@ -93,6 +93,9 @@ class GLRenderer:
         request = _Request(scene, mjv_scene, view, self._scenery, 0, overlays)
         return thread.run(functools.partial(_draw_offscreen, request))
 
+    def painter(self, simulator: Simulator, view: View) -> None:
+        """OpenGL draws only from Python."""
+
     def set_scenery(self, scenery: Scenery | None) -> None:
         """See `Renderer.set_scenery`."""
         self._scenery = scenery or Scenery()

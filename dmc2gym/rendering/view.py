@@ -6,7 +6,7 @@ import numpy as np
 
 from dmc2gym.common.arrays import Array
 from dmc2gym.rendering.scenery import Scenery
-from dmc2gym.sim.simulator import Simulator
+from dmc2gym.sim.simulator import Painter, Simulator
 
 # The shape and dtype of one pixel, in each mode.
 _PIXELS = {
@@ -81,6 +81,12 @@ class Renderer(Protocol):
 
         `rows` and `slots` are contiguous int32, and `rows` must rise. `frames` is laid out as
         `view.empty_frames` lays them out.
+        """
+
+    def painter(self, simulator: Simulator, view: View) -> Painter | None:
+        """How the native engine can draw such frames itself, until `set_scenery` or `close`.
+
+        None if it can't. It leaves to `render_into` each env that a painter fails on.
         """
 
     def set_scenery(self, scenery: Scenery | None) -> None:

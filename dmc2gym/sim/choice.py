@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from dmc2gym.common import checks
+from dmc2gym.host import features
 from dmc2gym.options.config import Config
 from dmc2gym.sim import loading
-from dmc2gym.sim.batch import models as batch_models
 from dmc2gym.sim.batch.simulator import BatchSimulator
 from dmc2gym.sim.forms import fast_path, probing
 from dmc2gym.sim.forms.fast_path import Refusal
@@ -31,8 +31,8 @@ def make_vector_simulator(
     if not isinstance(form, Refusal):
         if not task.loads_alike:
             form = Refusal("it is loaded differently for each env")
-        elif not batch_models.small_model_fits(form, env.physics.model.ptr):
-            form = Refusal("its model is not the stock task's")
+        elif features.has_bookkeeping(env.physics.model.ptr) and not features.can_copy_data():
+            form = Refusal("on this MuJoCo, a batch can't keep its model's plugins or flexes")
         else:
             check_memory(sizes, BatchSimulator.bytes_per_env(env, form))
             return BatchSimulator(task, env, form, seeds, num_threads)

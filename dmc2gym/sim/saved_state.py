@@ -2,17 +2,20 @@
 
 import json
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from dmc2gym import snapshot
 from dmc2gym.common.arrays import Array
+from dmc2gym.host import features, field_names
 from dmc2gym.host.libraries import MjModel, mujoco
 from dmc2gym.sim.model import model_fields
 
 STATE = mujoco.mjtState.mjSTATE_INTEGRATION.value  # all that the next physics step depends on
+NO_ACTUATION = mujoco.mjtDisableBit.mjDSBL_ACTUATION.value
 
-# The names of the bytes that only live envs save and take up.
+# The names of the bytes that live envs save. A batch saves the first, if its model has bookkeeping.
 WHOLE_DATA = "data"
 ATTRIBUTES = "attributes"
 
@@ -20,7 +23,12 @@ _KEY_WORDS = 624  # of the Mersenne Twister
 
 
 def save_generators(generators: Sequence[np.random.RandomState]) -> dict[str, Array]:
-    _, keys, *cursor = zip(*(generator.get_state() for generator in generators), strict=True)
+    return generator_arrays([generator.get_state() for generator in generators])
+
+
+def generator_arrays(states: Sequence[Any]) -> dict[str, Array]:
+    """From what `get_state` gave."""
+    _, keys, *cursor = zip(*states, strict=True)
     # The cursor is the position in the key, whether a normal number is in store, and that number.
     return {"random_key": np.array(keys), "random_cursor": np.array(cursor, np.float64).T}
 
@@ -35,13 +43,13 @@ def load_generators(generators: Sequence[np.random.RandomState], arrays: dict[st
 def check_against(model: MjModel, arrays: dict[str, Array], is_live: bool = False) -> None:
     """Refuse a snapshot whose physics, generators or model fields don't fit `model`."""
     if not is_live:
-        _check_suits_a_batch(arrays)
+        _check_suits_a_batch(model, arrays)
     snapshot.require(arrays, "physics", (mujoco.mj_stateSize(model, STATE),))
     snapshot.require(arrays, "sensors", (model.nsensordata,))
     _check_generators(arrays)
     for part in ("model", "const", "dynamics"):
         for name in snapshot.section(arrays, part):
-            if name not in model_fields.names(model):
+            if name not in field_names.of_model():
                 raise ValueError(
                     f"This snapshot sets the model field {name!r}, which this MuJoCo lacks. Use "
                     "the MuJoCo version that saved it."
@@ -56,8 +64,8 @@ def shared_parts_error(names: Sequence[str]) -> ValueError:
     )
 
 
-def _check_suits_a_batch(arrays: dict[str, Array]) -> None:
-    if any(snapshot.to_bytes(arrays, WHOLE_DATA)):
+def _check_suits_a_batch(model: MjModel, arrays: dict[str, Array]) -> None:
+    if any(snapshot.to_bytes(arrays, WHOLE_DATA)) and not features.has_bookkeeping(model):
         raise ValueError(
             "This snapshot was taken after an edit that had yet to take full effect, so a batch "
             "would go on otherwise. Call physics.forward() before taking it."

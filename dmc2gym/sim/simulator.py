@@ -1,12 +1,17 @@
 """What the engine asks of a simulator."""
 
-from collections.abc import Callable
-from typing import NamedTuple, Protocol, TypeAlias
+import enum
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
 
 from dmc2gym.common.arrays import Array, Rows
-from dmc2gym.host.libraries import DmControlTask, MjData, MjModel, mujoco
 from dmc2gym.tasks.sizes import Sizes
 from dmc2gym.tasks.task import Task
+
+if TYPE_CHECKING:
+    from dmc2gym.host.libraries import MjData, MjModel
 
 Repeats: TypeAlias = int | Array  # control steps to take: for all rows, or for each
 
@@ -27,8 +32,46 @@ DIVERGED = Stop(ended=True, discount=1.0, diverged=True)
 TERMINATED = Stop(ended=True, discount=0.0, diverged=False)
 
 
+class Arrival(enum.IntEnum):
+    """What is computed after a write. They differ in what the force sensors then read."""
+
+    AS_BY_A_STEP = 0  # what they read before
+    AS_BY_FORWARD = 1  # the present forces, as after `physics.forward()`
+    AS_BY_A_RESET = 2  # those with the actuators off, as in dm_control's first observation
+
+
+class Painter(Protocol):
+    """The addresses by which the native engine has a renderer draw an env."""
+
+    @property
+    def function(self) -> int: ...
+
+    @property
+    def state(self) -> int: ...
+
+
+class DrawableBatch(Protocol):
+    """Envs that can be drawn on the native engine's threads."""
+
+    num_threads: int
+
+    def draw(self, envs: Array, painter: Painter, frames: Array, slots: Array) -> list[int]:
+        """Draw `envs[i]` into `frames[slots[i]]`. Return each `i` that Python has to look into."""
+
+
 class Simulator(Protocol):
-    """Physics and task for `num_envs` envs. It knows nothing of episode length."""
+    """Physics and task for `num_envs` envs. It knows nothing of episode length.
+
+    `read` and `write` are the one way to an env's numbers. They go by these keys:
+
+    | key | |
+    |---|---|
+    | "state" | `physics.get_state()`: `qpos`, `qvel` and `act` |
+    | "model/body_mass", "model/opt.gravity" | A field of the model |
+    | "data/xpos" | A field of `MjData`. Only those of MuJoCo's state can be written |
+    | "task/goal" | A number or an array that the task keeps |
+    | "reward" | Of a control step that has led to the present state. It can only be read |
+    """
 
     num_envs: int
     task: Task
@@ -54,11 +97,33 @@ class Simulator(Protocol):
     def observe(self, rows: Rows) -> Array:
         """The flat observations, of shape `(len(rows), observation_size)`, until the next call."""
 
-    def scene(self, row: int) -> tuple[MjModel, MjData]:
+    def read(self, key: str, rows: Rows) -> Array:
+        """A copy, with a row for each env."""
+
+    def write(
+        self,
+        values: Mapping[str, Array],
+        rows: Rows,
+        arrival: Arrival | None,
+        set_const: bool = False,
+    ) -> None:
+        """Give each env its row of each array.
+
+        Args:
+            values: By key.
+            rows: The envs.
+            arrival: How their observations follow. None is for looks, or for envs about to reset.
+            set_const: Whether MuJoCo derives its constants from the model again.
+        """
+
+    def model_of(self, row: int) -> "MjModel":
+        """Good for the names and sizes of one env, and for nothing else."""
+
+    def scene(self, row: int) -> "tuple[MjModel, MjData]":
         """A model and data that show one env, until the next call."""
 
-    def batch_to_draw(self) -> mujoco.batch.Batch | None:
-        """MuJoCo's batch, if its models and states show each env as `scene` does."""
+    def batch_to_draw(self) -> DrawableBatch | None:
+        """None if each env has to be drawn from its `scene`."""
 
     def save(self) -> dict[str, Array]:
         """The simulator's part of a snapshot, in new arrays."""
@@ -76,18 +141,14 @@ class VectorSimulator(Simulator, Protocol):
     is_batched: bool
     num_threads: int
 
-    @property
-    def model(self) -> MjModel:
-        """Of some env; good for names and shapes only."""
+    def read_own(self, rows: Rows) -> list[dict[str, Array]]:
+        """What resets and writes have given each env in its model and its task, by key.
 
-    def set_model_fields(self, fields: dict[str, Array], set_const: bool) -> None:
-        """Give each env its row of each array, and then run `mj_setConst` if asked to."""
+        "const/body_mass" is that field as it was when MuJoCo last derived its constants.
+        """
 
-    def prepare_to_undo_fields(self, saved_clock: dict[str, Array]) -> Callable[[], None]:
-        """Return what takes back the next `set_model_fields`, however far that has got."""
-
-    def task_objects(self) -> list[DmControlTask]:
-        """Each env's own dm_control task, or none if the envs share one."""
+    def prepare_to_undo(self) -> Callable[[], None]:
+        """Return what takes back the next `write`, however far that has got."""
 
     def interrupt(self) -> None:
         """From another thread, make the work in hand and all later work fail soon."""
@@ -104,3 +165,17 @@ def repeat(
         if stop is not None and (stop.ended or steps == repeats):
             return total, stop._replace(steps=steps)
     return total, None
+
+
+def stack(name: str, values: list[Array]) -> Array:
+    """One array from those of some envs."""
+    if len({each.shape for each in values}) > 1:
+        raise shape_error(name)
+    return np.array(values)
+
+
+def shape_error(name: str) -> ValueError:
+    return ValueError(
+        f"{name} has another shape in each of these envs, so one array can't hold it for them all. "
+        "Leave it out, or use single envs."
+    )

@@ -131,7 +131,7 @@ class SuiteEnvironment(BaseEnv[dm_env.TimeStep], Environment):
 
     @_step_count.setter
     def _step_count(self, count: int) -> None:
-        if self._engine.clock.num_running:
+        if self._engine.clock.is_running():
             self._go_on_from(count)
         else:
             self._engine.simulator.set_step_count(count)
@@ -177,15 +177,15 @@ class SuiteEnvironment(BaseEnv[dm_env.TimeStep], Environment):
             clock = engine.clock
             if self._reset_next_step:
                 return self.reset()
-            if not clock.num_running:  # the user has put off the reset
+            if not clock.is_running():  # the user has put off the reset
                 self._go_on_from(self._step_count)
             self._reset_next_step = True  # which stays so if the step fails
             step = engine.step_one(getattr(action, "continuous_actions", action), is_raw=True)
-            self._reset_next_step = not clock.num_running
+            self._reset_next_step = not clock.is_running()
             own = engine.simulator.own_time_step
             if own is not None:
                 return self._time_step(step, own.observation)._replace(reward=own.reward)
-            if not clock.num_running:
+            if not clock.is_running():
                 return self._time_step(step, self._unflatten(step[0]))
             return dm_env.TimeStep(_MID, np.float64(step[1]), 1.0, self._unflatten(step[0]))
         finally:
@@ -246,7 +246,7 @@ class SuiteEnvironment(BaseEnv[dm_env.TimeStep], Environment):
             observation = self._task.get_observation(self._physics)
             if self._flat_observation:
                 observation = control.flatten_observation(observation)
-        if self._engine.clock.elapsed().item() == 0:
+        if self._engine.clock.steps.item() == 0:
             return dm_env.restart(observation)
         return self._time_step(step, observation)
 

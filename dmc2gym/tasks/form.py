@@ -64,14 +64,3 @@ class Form(BatchedTask):
             model: The model to write into. List the fields that are written in `reset_writes`.
             random: The env's generator, just seeded. Take from it exactly what loading takes.
         """
-
-    def model_without_textures(self) -> MjModel | None:
-        """Build a small twin of the model, for a task whose reset writes an asset such as terrain.
-
-        The envs of a batch share their assets, so each env of such a task needs a whole model.
-        Textures are most of a model's size, and the physics doesn't read them.
-
-        Returns:
-            A model with the same physics, or None if the envs can share one, which is the default.
-        """
-        return None

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 _VISUAL = ("cam_", "light_", "mat_", "geom_rgba", "geom_matid", "site_rgba", "tendon_rgba")
 # The timestep would change the task's clock. MuJoCo keeps the boxes up to date itself.
-_NEVER_VARIED = {"opt.timestep", "bvh_aabb"}
+_NEVER_VARIED = {"opt.timestep", "sensor_noise"}
 
 # By the first word of a field: the `MjModel` method that names its elements, and their count.
 _ELEMENTS = {
@@ -91,7 +91,8 @@ def sky_texture(model: "MjModel") -> int | None:
 
 @functools.cache
 def _full_names() -> dict[str, str]:
-    from dmc2gym.host.libraries import mujoco
+    from dmc2gym.host import field_names
 
-    names = sorted(mujoco.batch.MODEL_FIELDS - _NEVER_VARIED)
+    names = sorted(filter(field_names.is_dynamics, field_names.of_model()))
+    names = [name for name in names if name not in _NEVER_VARIED]
     return {name.removeprefix("opt."): name for name in names}

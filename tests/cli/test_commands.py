@@ -198,7 +198,7 @@ def test_doctor_on_a_sound_machine_flags_only_software_egl():
 
 @pytest.mark.slow
 def test_doctor_says_how_to_fix_each_failure():
-    hidden = "mujoco.batch", "dmc2gym.rendering.builtin._kernel"
+    hidden = "mujoco._structs", "dmc2gym.rendering.builtin._kernel"
     before = f"import sys; sys.modules.update(dict.fromkeys({hidden}))"
     broken = {"IMAGEIO_FFMPEG_EXE": "false", "__EGL_VENDOR_LIBRARY_FILENAMES": "none"}
     text = in_a_new_process("doctor", before=before, status=1, **broken).stdout

@@ -1,15 +1,15 @@
 """An edit acts, or the user is told the way that works. A failed call changes nothing."""
 
 import copy
-import warnings
 
 import numpy as np
 import pytest
 from dm_control import suite
 
 import dmc2gym
+from dmc2gym.host.libraries import mujoco
 from dmc2gym.wrappers import DMCWrapper
-from tests.support import assert_same, batch_of, run_python
+from tests.support import assert_same, run_python
 
 
 def steps_to_the_end(env):
@@ -56,40 +56,43 @@ def test_a_snapshot_of_an_environment_that_was_built_otherwise_is_refused():
         lambda model: model.tex_data.fill(0),
     ],
 )
-def test_an_edit_to_a_vector_envs_model_is_reported_once(edit):
-    envs = dmc2gym.make_vec("pendulum-swingup")
-    envs.reset()
-    edit(envs.model)
-    with pytest.warns(UserWarning, match="Give the new values to set_dynamics") as caught:
-        envs.step([[0.0]])
-        envs.reset()
-    assert len(caught) == 1
+def test_a_vector_envs_model_refuses_edits(edit):
+    model = dmc2gym.make_vec("pendulum-swingup").model
+    with pytest.raises((ValueError, AttributeError), match=r"read-only|set_dynamics"):
+        edit(model)
+    assert mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_BODY, "pole") == model.body("pole").id == 1
+    edit(copy.deepcopy(model))
 
 
-def test_the_model_may_serve_as_scratch_space_for_set_dynamics():
-    with warnings.catch_warnings(), dmc2gym.make_pool("pendulum-swingup") as pool:
-        warnings.simplefilter("error", UserWarning)
-        pool.model.body_mass[:] *= 2
-        pool.set_dynamics(body_mass=[pool.model.body_mass])
-        pool.reset()
-        assert_same(batch_of(pool).expand("body_mass")[0], pool.model.body_mass)
+@pytest.mark.parametrize(
+    ("field", "cause"),
+    [
+        ("sensor_noise", "never acts on it"),
+        ("actuator_delay", "actuator_history is 0"),
+        ("jnt_range", r"elements \[0, 1, 2\] would do nothing"),
+        ("body_subtreemass", "MuJoCo derives"),
+    ],
+)
+def test_set_dynamics_refuses_what_would_not_act(field, cause):
+    envs = dmc2gym.make_vec("walker-walk")
+    with pytest.raises(ValueError, match=cause):
+        envs.set_dynamics(**{field: getattr(envs.model, field)[None] + 0.5})
 
 
 @pytest.mark.parametrize(
     ("task", "field"),
     [("walker-walk", "cam_pos"), ("walker-walk", "light_pos"), ("walker-walk", "geom_pos")],
 )
-def test_a_value_that_needs_set_const_says_so_and_then_acts(task, field):
+def test_a_value_that_acts_through_a_derived_constant(task, field):
     options = {"from_pixels": True, "renderer": "builtin", "height": 32, "width": 32}
     envs = dmc2gym.make_vec(task, **options)
     before, _ = envs.reset(seed=0)
     values = getattr(envs.model, field)[None] + 0.5
-    with pytest.warns(UserWarning, match=f"{field} .* set_const=True"):
-        envs.set_dynamics(**{field: values})
-    warned, _ = envs.reset(seed=0)
-    envs.set_dynamics(**{field: values}, set_const=True)
+    envs.set_dynamics(**{field: values}, set_const=False)
+    stale, _ = envs.reset(seed=0)
+    envs.set_dynamics(**{field: values})
     after, _ = envs.reset(seed=0)
-    assert not np.array_equal(after, before) and not np.array_equal(after, warned)
+    assert not np.array_equal(after, before) and not np.array_equal(after, stale)
 
 
 def test_escapes_frames_follow_derived_constants():

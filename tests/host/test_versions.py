@@ -7,7 +7,7 @@ from tests.support import run_python
 @pytest.mark.parametrize(
     ("damage", "symptom"),
     [
-        ("sys.modules['mujoco.batch'] = None", "mujoco.batch"),
+        ("sys.modules['mujoco._enums'] = None", "mujoco._enums"),
         (
             "from dm_control.mujoco.wrapper.mjbindings import sizes; "
             "sizes.array_sizes['mjmodel']['tex_rgb'] = ('ntexdata',)",
@@ -35,6 +35,6 @@ def test_a_pair_that_does_not_fit(damage, symptom):
 def test_a_pinned_dm_control_is_called_too_old(monkeypatch):
     pinned = {"dm_control": "1.0.16", "mujoco": "3.1.2"}
     monkeypatch.setattr(versions, "installed", pinned.get)
-    message = str(versions.misfit("No module named 'mujoco.batch'"))
+    message = str(versions.misfit("No module named 'mujoco._enums'"))
     assert "dm_control 1.0.16 is too old" in message
     assert '"dm_control==1.0.54"' in message

@@ -6,10 +6,7 @@ import numpy as np
 import pytest
 
 import dmc2gym
-from dmc2gym.host import native_mujoco
 from dmc2gym.host.libraries import mujoco
-from dmc2gym.rendering import joining
-from dmc2gym.rendering.builtin import _kernel
 from tests.support import assert_same
 
 SMALL = {"renderer": "builtin", "height": 24, "width": 30}
@@ -17,14 +14,13 @@ SMALL = {"renderer": "builtin", "height": 24, "width": 30}
 
 def set_integers(envs, **fields):
     """`set_dynamics` takes only floats."""
-    envs._engine.simulator.set_model_fields(fields, set_const=False)
+    envs._engine.write({f"model/{name}": values for name, values in fields.items()})
 
 
 def gathered_in_python(envs, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(native_mujoco, "CHECKED_VERSIONS", ("0.0.0",))
-        with pytest.warns(UserWarning, match="gathered in Python"):
-            return np.array(envs.render())
+        patch.setattr(envs._engine.simulator, "batch_to_draw", lambda: None)
+        return np.array(envs.render())
 
 
 @pytest.mark.parametrize("mode", ["rgb_array", "depth_array", "segmentation_array"])
@@ -129,13 +125,16 @@ def test_the_ring_gives_the_last_frames_oldest_first_and_survives_a_snapshot(cha
         assert_same(obs, expected.transpose(0, 3, 1, 2) if channels_first else expected)
 
 
-@pytest.mark.parametrize("shape", [(3, 100, 110), (100, 110, 3)])
-def test_threads_join_stacks_as_numpy_does(shape):
+@pytest.mark.parametrize("channels_first", [True, False])
+@pytest.mark.parametrize("kind", ["pixels", "depth", "segmentation"])
+def test_threads_join_stacks_as_numpy_does(kind, channels_first):
+    options = {"obs_type": kind, "frame_stack": 3, "channels_first": channels_first}
+    envs = dmc2gym.make_vec("pendulum-swingup", num_envs=12, num_threads=3, **options)
+    stacks = envs._engine.observations._pictures[kind]
     random = np.random.default_rng(0)
-    frames = random.integers(256, size=(7, *shape), dtype=np.uint8)
-    slots = random.integers(7, size=(12, 3), dtype=np.int32)
-    arguments = (frames, slots, shape[-1] == 3, 3)
-    assert_same(_kernel.join(*arguments), joining.join_with_numpy(*arguments))
+    stacks.ring.frames[:] = random.integers(256, size=stacks.ring.frames.shape)
+    stacks.ring.slots[:] = random.permuted(stacks.ring.slots, axis=1)
+    assert_same(stacks.read(slice(None)), stacks.read_with_numpy(slice(None)))
 
 
 def test_a_taut_string_is_red_in_each_env_as_in_a_single_one(monkeypatch):

@@ -1,7 +1,6 @@
 """Variations that are drawn at one moment of a reset, with the means to take them back."""
 
 import copy
-import functools
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -10,8 +9,8 @@ import numpy as np
 from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
 from dmc2gym.engine.varying.gallery import Gallery
 from dmc2gym.engine.varying.table import Table
-from dmc2gym.sim import varied_models
-from dmc2gym.sim.simulator import Simulator
+from dmc2gym.host.libraries import MjModel
+from dmc2gym.sim.simulator import Arrival, Simulator
 from dmc2gym.variations import fields, streams
 from dmc2gym.variations.variation import Variation, moves
 from dmc2gym.variations.varied_envs import Stage, VariedEnvs
@@ -79,7 +78,6 @@ class Layer:
         self.trial_values: dict[str, Array] = {}
         self._is_visual = any(member.given.visual for member in members)
         self._simulator = simulator
-        self._models = varied_models.models_of(simulator)
         self._gallery = gallery
         self._cameras = cameras
         self._frame_size = frame_size
@@ -189,7 +187,7 @@ class Layer:
             is_lost = (present != varied) & (varied != self.unvaried.arrays[name][rows])
             if is_lost.any():
                 elements = np.unique(np.nonzero(is_lost[..., None])[1]).tolist()
-                found[name] = fields.describe(self._models.example(rows), name, elements)
+                found[name] = fields.describe(self._example(rows), name, elements)
         return found
 
     def _without_variation(self, name: str, rows: Rows) -> Array:
@@ -207,16 +205,26 @@ class Layer:
                 f"A visual variation can't write {name}, which may change the physics. Set "
                 "visual = False, or only read it, from envs.model."
             )
-        return self._models.read(full_name, rows)
+        return self._simulator.read(f"model/{full_name}", rows)
 
     def _write(self, values: dict[str, Array], rows: Rows, set_const: bool = False) -> None:
         if values:
-            by_full_name = {fields.full_name(name): each for name, each in values.items()}
-            self._models.write(by_full_name, rows, set_const)
+            by_key = {f"model/{fields.full_name(name)}": each for name, each in values.items()}
+            # Where a reset builds the model, the episode has begun before its physics is varied.
+            has_begun = set_const and self._simulator.rebuilds_models
+            self._simulator.write(
+                by_key, rows, Arrival.AS_BY_A_STEP if has_begun else None, set_const
+            )
+
+    def _example(self, rows: Rows) -> MjModel:
+        """Good for the names and sizes of `rows`."""
+        return self._simulator.model_of(int(np.arange(self._simulator.num_envs)[rows][0]))
 
     def _stage(self, rows: Rows, field: Callable[[str], Array], has_data: bool) -> Stage:
-        data = functools.partial(varied_models.read_data, self._simulator, rows=rows)
-        model = self._models.example(rows)
+        def data(name: str) -> Array:
+            return self._simulator.read(f"data/{name}", rows)
+
+        model = self._example(rows)
         return Stage(model, self._cameras, self._frame_size, field, data if has_data else _no_data)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from dmc2gym import snapshot
 from dmc2gym.common.arrays import Array, Rows
-from dmc2gym.sim.varied_models import shape_error
+from dmc2gym.sim.simulator import shape_error
 
 
 class Table:

@@ -68,6 +68,11 @@ class Varier:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_is_prepared": False}
 
+    @property
+    def moves(self) -> bool:
+        """Whether it has work to do in each step."""
+        return bool(self._moving)
+
     def scenery(self) -> Scenery | None:
         """For the renderer, which then follows every reset and step."""
         self._prepare()
@@ -195,7 +200,7 @@ class Varier:
     def _draw_physics(self, rows: Rows, keys: Array) -> None:
         try:
             self._physical.draw(rows, keys)
-        except (mujoco.FatalError, mujoco.batch.SimulationError) as error:
+        except mujoco.FatalError as error:
             raise RuntimeError(f"MuJoCo refuses what the variations drew: {error}") from error
 
     def _check_none_overwritten(self, rows: Rows) -> None:

@@ -240,7 +240,7 @@ class TeamEnv(BaseEnv[Observations], ParallelEnv):
         }
 
     def _list_agents(self) -> None:
-        self.agents = list(self._roles) if self._engine.clock.num_running else []
+        self.agents = list(self._roles) if self._engine.clock.is_running() else []
 
     def _observe(self) -> Observations:
         self._list_agents()

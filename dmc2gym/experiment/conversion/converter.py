@@ -132,7 +132,7 @@ class Converter:
             frame_skip=self._target.frame_skip,
         )
         engine = engine_of(envs.batch)
-        playback = Playback(engine.simulator, motions, needs, self.body, self._source_body)
+        playback = Playback(envs.simulator, motions, needs, self.body, self._source_body)
         engine.simulator = cast(Simulator, playback)
         return playback
 

@@ -12,6 +12,7 @@ from dmc2gym.experiment.conversion import stored_actions
 from dmc2gym.experiment.datasets import physics, replay
 from dmc2gym.experiment.datasets.episodes import Episode
 from dmc2gym.options.config import Config
+from dmc2gym.sim.simulator import Arrival
 
 _REWARD_TOLERANCE = 1e-7  # of one step that starts from the stored state
 
@@ -53,18 +54,17 @@ def play_again(episodes: list[Episode], config: Config, num_threads: int | None)
     """
     with contextlib.closing(SelectiveEnvs.from_config(config, len(episodes), num_threads)) as envs:
         all_rows = np.arange(len(episodes))
-        access = physics.of(envs)
         first_obs = envs.reset(seeds=[episode.seed for episode in episodes])
         _check_observations(episodes, 0, first_obs, config)
         reset_values = physics.read_reset_values(envs, all_rows)
-        states = [[state] for state in access.read_states(all_rows)]
+        states = [[state] for state in physics.read_states(envs, all_rows)]
 
         for step, rows, outcome in stored_actions.play(envs, episodes):
             numbers = all_rows[rows]
             running = [episodes[row] for row in numbers]
             _check_observations(running, step + 1, outcome.obs, config)
             _check_outcome(running, step, outcome)
-            reached = access.read_states(rows)
+            reached = physics.read_states(envs, rows)
             for place, row in enumerate(numbers):
                 stored = episodes[row].states
                 is_last = step + 1 == len(episodes[row])
@@ -73,7 +73,8 @@ def play_again(episodes: list[Episode], config: Config, num_threads: int | None)
                 ):
                     if not replay.is_close(reached[place], stored[step + 1]).all():
                         raise DepartureError(episodes[row], f"state {step + 1} differs")
-                    access.pose(numbers[place : place + 1], stored[step + 1 : step + 2])
+                    state = {"state": stored[step + 1 : step + 2]}
+                    envs.simulator.write(state, numbers[place : place + 1], Arrival.AS_BY_A_STEP)
                 states[row].append(states[row][-1] if outcome.diverged[place] else reached[place])
 
     return [

@@ -51,7 +51,7 @@ class EpisodeBuffer:
 
     def note_physics(self, rows: Array) -> None:
         """Read how the episodes in `rows`, which have yet to take a step, begin."""
-        self._states[rows, 0] = physics.of(self._envs).read_states(rows)
+        self._states[rows, 0] = physics.read_states(self._envs, rows)
         all_values = physics.read_reset_values(self._envs, rows)
         for row, values in zip(rows.tolist(), all_values, strict=True):
             self._reset_values[row] = values
@@ -60,7 +60,7 @@ class EpisodeBuffer:
         """Keep whatever the user has set in `rows` since their last step."""
         rows = rows[self.is_whole[rows]]
         all_values = physics.read_reset_values(self._envs, rows)
-        states = physics.of(self._envs).read_states(rows)
+        states = physics.read_states(self._envs, rows)
         for row, values, state in zip(rows.tolist(), all_values, states, strict=True):
             stored = self._reset_values[row]
             if stored is None:  # it was begun in version 1
@@ -82,7 +82,7 @@ class EpisodeBuffer:
         self._actions[rows, steps] = transition.action
         self._rewards[rows, steps] = transition.reward
         self._probabilities[rows, steps] = np.nan if probability is None else probability
-        self._states[rows, steps + 1] = physics.of(self._envs).read_states(rows)
+        self._states[rows, steps + 1] = physics.read_states(self._envs, rows)
         if np.count_nonzero(transition.diverged):  # which repeats the state, as it does `obs`
             diverged = rows[transition.diverged]
             last_sound = self._lengths[diverged]

@@ -1,28 +1,23 @@
 """An episode's physics: the way to it in a batch of envs, and its reset values as text."""
 
 import json
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dmc2gym import snapshot
-from dmc2gym.common.arrays import Array
+from dmc2gym.common.arrays import Array, Rows
 from dmc2gym.engine.base_env import engine_of
 from dmc2gym.envs.selective import SelectiveEnvs
 
-if TYPE_CHECKING:
-    from dmc2gym.sim.motion.access import Access
 
-
-def of(envs: SelectiveEnvs) -> "Access":
-    from dmc2gym.sim.motion.access import access_to  # on use, since it loads MuJoCo
-
-    return access_to(engine_of(envs.batch).simulator)
+def read_states(envs: SelectiveEnvs, rows: Rows) -> Array:
+    """Of shape `(len(rows), state_size)`. A row is NaN if its model has grown or shrunk."""
+    return envs.simulator.read("state", rows)
 
 
 def read_reset_values(envs: SelectiveEnvs, rows: Array) -> list[dict[str, Array]]:
     """Without what visual variations drew, so that the episodes can be shown under others."""
-    all_values = of(envs).read_reset_values(rows)
+    all_values = envs.simulator.read_own(rows)
     varier = engine_of(envs.batch).varier
     if varier is not None:
         for row, values in zip(rows.tolist(), all_values, strict=True):

@@ -107,5 +107,5 @@ class _Judge:
             key not in drawn or not np.array_equal(value, drawn[key])
             for key, value in recorded.items()
         )
-        start = physics.of(self._env).read_states(row)[0]
+        start = physics.read_states(self._env, row)[0]
         return has_other_values or not np.array_equal(start, episode.states[0])

@@ -192,31 +192,30 @@ def draw(
         scenery: What each env shows in a colour frame.
     """
 
-class BatchDrawer:
+class SceneGatherer:
     """Calls MuJoCo by address. Nothing can check those, so make it only as batch_drawer.py does."""
 
     def __init__(self, calls: tuple[int, ...], scenes: Sequence[object]) -> None: ...
-    def draw(
-        self,
-        batch: int,
-        sample: Scene,
-        rows: Array,
-        frames: Array,
-        slots: Array,
-        backgrounds: BackgroundCache,
-        threads: int,
-        instruction_set: str,
-        scenery: Scenery | None = None,
-    ) -> list[int]:
-        """As the function `draw`, for the envs `rows` of the `mjBatch` at that address.
+    def set_sample(self, sample: Scene, /) -> None:
+        """Each env has its own geoms, lights, camera, heights and poses.
 
-        Each env has its own geoms, lights, camera, heights and poses. The textures, meshes and
-        settings are those of `sample`.
-
-        Returns:
-            The indices into `rows` of the envs that it couldn't draw: they show an asset that
-            `sample` lacks, or a feature that is unsupported.
+        The textures, meshes and settings are those of `sample`, which the caller keeps alive.
         """
 
-def join(frames: Array, slots: Array, channels_last: bool, threads: int) -> Array:
-    """As `joining.join_with_numpy`, without holding the GIL."""
+class Painter:
+    """What the native engine calls to draw one env, into a frame like those of `example`."""
+
+    def __init__(
+        self,
+        gatherer: SceneGatherer,
+        camera: int,
+        example: Array,
+        backgrounds: BackgroundCache,
+        instruction_set: str,
+        scenery: Scenery | None,
+        /,
+    ) -> None: ...
+    @property
+    def function(self) -> int: ...
+    @property
+    def state(self) -> int: ...

@@ -1,7 +1,6 @@
-"""Drawing all the envs of MuJoCo's batch in one call, on that batch's own threads.
+"""Drawing the envs of a batch on the native engine's threads.
 
-The extension calls MuJoCo through the addresses that are found here, so this is only for the
-releases of which `native_mujoco.is_checked` is true.
+The extension calls MuJoCo through the addresses that are found here.
 """
 
 import ctypes
@@ -9,26 +8,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dmc2gym.common.arrays import Array
-from dmc2gym.host import native_mujoco, posing
+from dmc2gym.host import native_mujoco
 from dmc2gym.host.libraries import MjData, MjModel, mujoco
 from dmc2gym.host.native_mujoco import address_of_struct, offset_of_pointer
 from dmc2gym.rendering import scene
 from dmc2gym.rendering.builtin import _kernel
 from dmc2gym.rendering.builtin.converter import SceneConverter
 from dmc2gym.rendering.builtin.scene_reader import SceneReader
+from dmc2gym.rendering.view import View
 
 
 class _MujocoCalls(NamedTuple):
     """As in native/batch_drawer.h."""
 
-    mjb_apply: int
-    pose: int
     mjv_updateScene: int
     mjv_addGeoms: int
     option: int
     skin_option: int
-    camera: int
     categories: int
     hfield_data: int
     xpos: int
@@ -59,55 +55,53 @@ class BatchDrawer:
     """Draws envs whose models are that of `converter`, but for the fields that each has of its own.
 
     Args:
-        converter: Gives the options and the camera.
+        converter: Gives the options.
         data: Any state of the converter's model.
-        batch: Holds the envs.
+        num_threads: How many may draw at once.
     """
 
-    def __init__(self, converter: SceneConverter, data: MjData, batch: mujoco.batch.Batch) -> None:
+    def __init__(self, converter: SceneConverter, data: MjData, num_threads: int) -> None:
         model = converter.scene.model
         option = converter.scene.option
         skin_option = converter.skin_option
-        camera = converter.scene.camera
         calls = _MujocoCalls(
-            mjb_apply=native_mujoco.address_of("mjb_apply"),
-            pose=native_mujoco.address_of(posing.function_for(model)),
             mjv_updateScene=native_mujoco.address_of("mjv_updateScene"),
             mjv_addGeoms=native_mujoco.address_of("mjv_addGeoms"),
             option=address_of_struct(option, option.flags),
             skin_option=address_of_struct(skin_option, skin_option.flags) if skin_option else 0,
-            camera=address_of_struct(camera, camera.lookat),
             categories=scene.ALL_CATEGORIES,
             hfield_data=offset_of_pointer(model, model.hfield_data) if model.nhfield else 0,
             xpos=offset_of_pointer(data, data.xpos),
             xquat=offset_of_pointer(data, data.xquat),
         )
-        # The extension keeps only the addresses of what these three own.
-        self.converter = converter
-        self.batch = batch
-        self._scenes = [_ThreadsScene(model) for _ in range(batch.nthread)]
-        self._batch_address = native_mujoco.batch_address(batch)
-        self._native = _kernel.BatchDrawer(calls, self._scenes)
+        # The extension keeps only the addresses of what these four own.
+        self._converter = converter
+        self._scenes = [_ThreadsScene(model) for _ in range(num_threads)]
+        self._cameras: dict[int, mujoco.MjvCamera] = {}
+        self._samples: list[_kernel.Scene] = []
+        self._gatherer = _kernel.SceneGatherer(calls, self._scenes)
 
-    def draw(
+    def set_sample(self, sample: _kernel.Scene) -> None:
+        """Take the textures, meshes and settings of some env. Until then, no env can be drawn."""
+        self._samples.append(sample)  # so that both live, whenever Ctrl-C comes
+        self._gatherer.set_sample(sample)
+        del self._samples[:-1]
+
+    def painter(
         self,
-        sample: _kernel.Scene,
-        rows: Array,
-        frames: Array,
-        slots: Array,
+        view: View,
         backgrounds: _kernel.BackgroundCache,
         instruction_set: str,
         scenery: _kernel.Scenery | None,
-    ) -> list[int]:
-        """See `_kernel.BatchDrawer.draw`. The camera is that of the converter's scene."""
-        return self._native.draw(
-            self._batch_address,
-            sample,
-            rows,
-            frames,
-            slots,
-            backgrounds,
-            len(self._scenes),
-            instruction_set,
-            scenery,
+    ) -> _kernel.Painter:
+        """It is good for as long as this drawer lives."""
+        if view.camera not in self._cameras:
+            camera = mujoco.MjvCamera()
+            scene.aim(camera, self._converter.scene.model, view.camera)
+            self._cameras[view.camera] = camera
+        camera = self._cameras[view.camera]
+        address = address_of_struct(camera, camera.lookat)
+        example = view.empty_frames(1)
+        return _kernel.Painter(
+            self._gatherer, address, example, backgrounds, instruction_set, scenery
         )

@@ -4,9 +4,8 @@ import collections
 
 import numpy as np
 
-from dmc2gym.common import errors
 from dmc2gym.common.arrays import Array
-from dmc2gym.host import native_mujoco, resources
+from dmc2gym.host import resources
 from dmc2gym.host.libraries import MjData, MjModel, mujoco
 from dmc2gym.rendering.builtin import _kernel
 from dmc2gym.rendering.builtin.batch_drawer import BatchDrawer
@@ -14,7 +13,7 @@ from dmc2gym.rendering.builtin.converter import SceneConverter
 from dmc2gym.rendering.model_cache import ModelCache
 from dmc2gym.rendering.scenery import Pictures, Scenery
 from dmc2gym.rendering.view import CannotDraw, View
-from dmc2gym.sim.simulator import Simulator
+from dmc2gym.sim.simulator import DrawableBatch, Painter, Simulator
 
 _SCENES_PER_THREAD = 16  # held at once, which bounds the memory: a terrain's takes 0.2 MB
 _PIXELS_WORTH_THREADS = 256 * 256
@@ -40,9 +39,6 @@ class BuiltinRenderer:
         self._scenery: Scenery | None = None
         self._kernel_scenery: _kernel.Scenery | None = None
         self._batch_drawer: BatchDrawer | None = None
-        # A scene of some env of the batch, with the version of its textures.
-        self._sample: tuple[_kernel.Scene, int] | None = None
-        self._has_warned = False
 
     def render(self, simulator: Simulator, rows: list[int], view: View) -> Array:
         """See `Renderer.render`."""
@@ -63,10 +59,15 @@ class BuiltinRenderer:
             CannotDraw: A scene has a feature that only OpenGL draws.
         """
         batch = simulator.batch_to_draw()
-        if batch is not None and self._may_call_mujoco():
+        if batch is not None:
             self._draw_batch(simulator, batch, rows, view, frames, slots)
         else:
             self._draw_each(simulator, rows, view, frames, slots)
+
+    def painter(self, simulator: Simulator, view: View) -> Painter | None:
+        """See `Renderer.painter`."""
+        batch = simulator.batch_to_draw()
+        return None if batch is None else self._painter_of(self._drawer_of(simulator, batch), view)
 
     def render_one(
         self, model: MjModel, data: MjData, view: View, mjv_scene: mujoco.MjvScene | None = None
@@ -89,7 +90,7 @@ class BuiltinRenderer:
 
     def set_scenery(self, scenery: Scenery | None) -> None:
         """See `Renderer.set_scenery`."""
-        self._sample = None  # so that the scenery is checked against the model
+        self._batch_drawer = None  # so that the scenery is checked against the model
         self._scenery = scenery
         self._kernel_scenery = None if scenery is None else _convert_scenery(scenery)
 
@@ -101,63 +102,41 @@ class BuiltinRenderer:
     def close(self) -> None:
         """See `Renderer.close`."""
         self.set_scenery(self._scenery)  # which drops the textures that were made of its pictures
-        self._batch_drawer = None
         self._converters.clear()
         self._backgrounds.clear()
 
-    def _may_call_mujoco(self) -> bool:
-        if native_mujoco.is_checked():
-            return True
-        if not self._has_warned:
-            self._has_warned = True
-            errors.warn(
-                f"With MuJoCo {mujoco.__version__} each env's scene is gathered in Python, which "
-                f"is slow on many cores. Version {native_mujoco.CHECKED_VERSIONS[-1]} avoids that."
-            )
-        return False
+    def _drawer_of(self, simulator: Simulator, batch: DrawableBatch) -> BatchDrawer:
+        if self._batch_drawer is None:
+            model, data = simulator.scene(0)
+            converter = self._converters.get(0, model)
+            self._batch_drawer = BatchDrawer(converter, data, batch.num_threads)
+        return self._batch_drawer
+
+    def _painter_of(self, drawer: BatchDrawer, view: View) -> Painter:
+        backgrounds = self._backgrounds[view.camera]
+        return drawer.painter(view, backgrounds, self._instruction_set, self._kernel_scenery)
 
     def _draw_batch(
         self,
         simulator: Simulator,
-        batch: mujoco.batch.Batch,
+        batch: DrawableBatch,
         rows: Array,
         view: View,
         frames: Array,
         slots: Array,
     ) -> None:
         """Draw in one native call. Python steps in only for an env that shows a new asset."""
-        if self._batch_drawer is None or self._batch_drawer.batch is not batch:
-            model, data = simulator.scene(0)
-            self._batch_drawer = BatchDrawer(self._converters.get(0, model), data, batch)
-        drawer = self._batch_drawer
-        scene = drawer.converter.scene
-        scene.aim(view.camera)
-
-        backgrounds = self._backgrounds[view.camera]
+        drawer = self._drawer_of(simulator, batch)
+        painter = self._painter_of(drawer, view)
         checked_row = -1
-        while len(rows):
-            if self._sample is None or self._sample[1] != scene.textures.version():
-                # This loads what the env needs, or raises the error that keeps it from being drawn.
-                checked_row = int(rows[0])
-                sample = self._scene_of(simulator, checked_row, view.camera)
-                self._sample = (sample, scene.textures.version())
-            sample = self._sample[0]
-            undrawn = drawer.draw(
-                sample,
-                rows,
-                frames,
-                slots,
-                backgrounds,
-                self._instruction_set,
-                self._kernel_scenery,
-            )
-            if not undrawn:
+        while undrawn := batch.draw(rows, painter, frames, slots):
+            rows, slots = rows[undrawn], slots[undrawn]
+            if rows[0] == checked_row:  # its scene can be gathered, so drawing it will say why not
+                self._draw_each(simulator, rows, view, frames, slots)
                 return
-            if rows[undrawn[0]] == checked_row:
-                raise RuntimeError(f"Could not draw env {checked_row}. {batch.error(checked_row)}")
-            self._sample = None
-            rows = rows[undrawn]
-            slots = slots[undrawn]
+            # This loads what the env needs, or raises the error that keeps it from being drawn.
+            checked_row = int(rows[0])
+            drawer.set_sample(self._scene_of(simulator, checked_row, view.camera))
 
     def _draw_each(
         self, simulator: Simulator, rows: Array, view: View, frames: Array, slots: Array

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from dmc2gym.common.arrays import Array
+from dmc2gym.common.arrays import Array, Rows
 from dmc2gym.host.libraries import Environment
+from dmc2gym.sim.batch.own_arrays import Additions, OwnArrays
 from dmc2gym.sim.live import live_state
 
 _EXACT_INTEGERS = 2**53  # float64 holds every whole number up to this
@@ -21,9 +22,13 @@ class BatchAttributes:
     """
 
     def __init__(
-        self, env: Environment, shapes: Mapping[str, tuple[int, ...]], num_envs: int
+        self,
+        env: Environment,
+        shapes: Mapping[str, tuple[int, ...]],
+        num_envs: int,
+        additions: Additions,
     ) -> None:
-        self.values: dict[str, Array] = {}
+        self.values = OwnArrays(additions)
         self._task = env.task
         self._num_envs = num_envs
         self._loaded = dict(vars(env.task))
@@ -49,8 +54,9 @@ class BatchAttributes:
             else:
                 vars(self._task).pop(name, None)
 
-    def copy_from_task(self, row: int) -> None:
-        for name, values in self.values.items():
+    def copy_from_task(self, row: int, arrays: Mapping[str, Array]) -> None:
+        """`arrays` are laid out as `values`."""
+        for name, values in arrays.items():
             attribute = getattr(self._task, name, None)
             if attribute is None:
                 values[row] = np.nan
@@ -60,12 +66,19 @@ class BatchAttributes:
             values[row] = value
             self._note_type(name, value.dtype)
 
+    def read(self, name: str) -> Array:
+        """A copy, in the type that the task gave it."""
+        values = self.values[name]
+        return values.astype(np.float64 if np.isnan(values).any() else self._types.get(name))
+
+    def write(self, attributes: Mapping[str, Array], rows: Rows) -> None:
+        for name, values in attributes.items():
+            self.add(name, values.shape[1:])
+            self.values[name][rows] = values
+            self._note_type(name, values.dtype)
+
     def save(self) -> dict[str, Array]:
-        """In the types that the task gave them."""
-        return {
-            name: values.astype(np.float64 if np.isnan(values).any() else self._types.get(name))
-            for name, values in self.values.items()
-        }
+        return {name: self.read(name) for name in self.values}
 
     def load(self, saved: Mapping[str, Array]) -> None:
         for name, values in self.values.items():

@@ -1,65 +1,43 @@
-"""A private dm_control environment on which a batch's envs are reset and posed, one at a time."""
-
-import functools
+"""A private dm_control environment on which a batch's envs are reset, one at a time."""
 
 import numpy as np
 
-from dmc2gym.common import interrupts
-from dmc2gym.common.arrays import Array
-from dmc2gym.host import posing
+from dmc2gym.host import features
 from dmc2gym.host.libraries import Environment, mujoco
 from dmc2gym.sim import loading
 from dmc2gym.sim.live import named_arrays
-from dmc2gym.sim.saved_state import STATE
 from dmc2gym.tasks.form import Form
 from dmc2gym.tasks.task import Task
 
 
 class ScratchEnv:
-    """Runs dm_control's own `initialize_episode`, on physics that skips what it doesn't need."""
+    """Runs dm_control's own `initialize_episode`, on physics that skips what it doesn't need.
+
+    Attributes:
+        settling_steps: The physics steps that the latest reset has left to the batch's threads.
+    """
 
     def __init__(self, task: Task, env: Environment, form: Form) -> None:
         self.env = env
         self.model = env.physics.model.ptr
         self.data = env.physics.data.ptr
+        self.settling_steps = 0
         named_arrays.speed_up(env.physics)
         self._task = task
-        self._steps_put_off = 0
-        # The colours matter only in a frame, so `pose` turns this on for the while.
-        self._visualize_reward = env.task.visualize_reward
-        env.task.visualize_reward = False
-        if form.reset_is_watched:  # a user's reset may need any of the physics
+        # A user's reset may need any of the physics, and so may the reward that colours the body.
+        needs_all = form.reset_is_watched or env.task.visualize_reward
+        if needs_all or features.has_bookkeeping(self.model):
             return
         if form.reset_steps:
             env.physics.step = self._begin_stepping
-        else:
+        elif not features.forward_writes_warm_start():
             env.physics.reset = self._clear
             env.physics.after_reset = self._find_contacts
 
-    @property
-    def recolours(self) -> bool:
-        """Whether `pose` colours the scene by the reward, which only the task's Python can do."""
-        return self._visualize_reward
-
-    def begin_episode(self, random: np.random.RandomState, state: Array) -> int:
-        """Draw an episode's start into `state`. Return the physics steps that it still needs."""
-        env = self.env
-        env.task._random = random
-        self._steps_put_off = 0
-        loading.without_terrain_upload(self._task, env, self._initialize_episode)
-        mujoco.mj_getState(self.model, self.data, state, STATE)
-        return self._steps_put_off
-
-    def pose(self, state: Array) -> None:
-        """Compute what it takes to draw `state`."""
-        mujoco.mj_setState(self.model, self.data, state, STATE)
-        if not self._visualize_reward:
-            getattr(mujoco, posing.function_for(self.model))(self.model, self.data)
-            return
-        mujoco.mj_forward(self.model, self.data)
-        task = self.env.task
-        recolour = functools.partial(task.after_step, self.env.physics)
-        interrupts.run_with({(task, "_visualize_reward"): True}, recolour)
+    def begin_episode(self, random: np.random.RandomState) -> None:
+        """Draw an episode's start into `data`, up to the `forward` that ends dm_control's reset."""
+        self.env.task._random = random
+        loading.without_terrain_upload(self._task, self.env, self._initialize_episode)
 
     def _initialize_episode(self) -> None:
         self.env.physics.reset()
@@ -73,8 +51,8 @@ class ScratchEnv:
         mujoco.mj_kinematics(self.model, self.data)
         mujoco.mj_collision(self.model, self.data)
 
-    def _begin_stepping(self, nstep: int) -> None:
+    def _begin_stepping(self, nstep: int = 1) -> None:
         # dm_control's first step uses quantities from before the task placed the joints, so it is
         # taken here, where they are. The batch's threads take the rest.
         mujoco.mj_step2(self.model, self.data)
-        self._steps_put_off = nstep - 1
+        self.settling_steps = nstep - 1

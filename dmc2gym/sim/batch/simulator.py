@@ -1,34 +1,44 @@
-"""Many envs, stepped by `mujoco.batch` on its own threads and read through a batched form."""
+"""Many envs of a task that has a batched form."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dmc2gym import snapshot
-from dmc2gym.common import interrupts
 from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
-from dmc2gym.host import profiling
-from dmc2gym.host.libraries import DmControlTask, Environment, MjData, MjModel, mujoco
+from dmc2gym.host import features
+from dmc2gym.host.libraries import Environment, MjData, MjModel, mujoco
 from dmc2gym.sim import loading, saved_state
+from dmc2gym.sim.batch import saving
 from dmc2gym.sim.batch.scratch import ScratchEnv
-from dmc2gym.sim.batch.state import POSITIONS_AND_VELOCITIES, BatchState
-from dmc2gym.sim.batch.stepping import CompiledStepping, NumpyStepping
-from dmc2gym.sim.batch.watch import BatchWatch
-from dmc2gym.sim.compiled import choice
+from dmc2gym.sim.batch.starts import Starts
+from dmc2gym.sim.batch.state import BatchState
+from dmc2gym.sim.batch.stepping import Stepping
+from dmc2gym.sim.compiled.outcomes import DIVERGED, GOES_ON
 from dmc2gym.sim.forms.spot_check import BatchCheck
-from dmc2gym.sim.model import model_fields
-from dmc2gym.sim.simulator import Repeats, Stop
+from dmc2gym.sim.reward_colours import RewardColours
+from dmc2gym.sim.simulator import Arrival, Repeats, Stop
 from dmc2gym.tasks.form import Form
 from dmc2gym.tasks.sizes import Sizes
 from dmc2gym.tasks.task import Task
 
-_NO_ACTUATION = mujoco.mjtDisableBit.mjDSBL_ACTUATION.value
+if TYPE_CHECKING:
+    from dmc2gym.sim.batch.native_physics import NativePhysics
+
 _GENERATOR_BYTES = 4096
 _MAX_STATE_BYTES = 64 * 1024  # of one env's state and of what is read from it
 
 
 class BatchSimulator:
-    """Takes over `env`, a freshly loaded environment of `task`, and has a row for each seed."""
+    """Takes over `env`, a freshly loaded environment of `task`, and has a row for each seed.
+
+    Attributes:
+        state: The envs.
+        starts: Those of their next episodes.
+        stepping: Moves them, natively where that can be.
+        is_plain: Whether its form is one of ours, which needs no checks as it runs.
+    """
 
     is_batched = True
     textures_may_change = False
@@ -45,186 +55,224 @@ class BatchSimulator:
         self.task = task
         self.sizes = Sizes.measure(env)
         self.num_envs = len(seeds)
+        self.num_threads = min(num_threads, self.num_envs)
         self.model = env.physics.model.ptr
-        self.substeps = env._n_sub_steps
-        compiled = choice.try_compiling(form, env, self.num_envs, is_live=False)
-        self.state = BatchState(env, form, self.num_envs, num_threads, compiled is not None)
-        self._stepping = NumpyStepping(self.state, form, self.substeps)
-        if compiled is not None:
-            self._stepping = CompiledStepping(self.state, form, self.substeps, compiled)
-        self.num_threads = self.state.batch.nthread
-        self._form = form
+        self._colours = RewardColours(self.model) if env.task.visualize_reward else None
+        written = (*form.reset_writes, *(["mat_rgba"] if self._colours else []))
+        self.state = BatchState(env, self.sizes, self.num_envs, written, form.reset_attributes)
+        self._check = BatchCheck(task, env, form) if form.is_users else None
+        self.is_plain = self._check is None
+        self._is_check_due = False
         self._scratch = ScratchEnv(task, env, form)
-        self._watch = BatchWatch(task, env, form) if form.reset_is_watched else None
-        self._check = BatchCheck(task, env, form)
-        self._row_numbers = np.arange(self.num_envs, dtype=np.int32)
-        self._senses_forces = model_fields.force_sensors(self.model).any()
+        self.starts = Starts(task, self._scratch, form, self.state)
+        self.stepping = Stepping(task, self._scratch, form, self.state, self.num_threads)
         self._interrupted = False
         for row, seed in enumerate(seeds):
             self.seed(row, seed)
 
     @staticmethod
     def bytes_per_env(env: Environment, form: Form) -> int:
-        """A generous estimate, leaving out the bounded cost of a persistent batch."""
-        small_model = form.model_without_textures()
-        own_model = 0 if small_model is None else small_model.nbuffer
-        return _GENERATOR_BYTES + own_model + min(env.physics.data.nbuffer, _MAX_STATE_BYTES)
+        """A generous estimate."""
+        model, data = env.physics.model.ptr, env.physics.data.ptr
+        own_fields = sum(np.asarray(getattr(model, name, 0)).nbytes for name in form.reset_writes)
+        own_data = data.nbuffer + data.narena if features.has_bookkeeping(model) else 0
+        return _GENERATOR_BYTES + 2 * own_fields + own_data + min(data.nbuffer, _MAX_STATE_BYTES)
 
     def seed(self, row: int, seed: int | None) -> None:
-        models = self.state.models
-        models.copy_to(self.model, row)
-        loading.reseed(self.task, self.model, self.state.randoms[row], seed)
-        models.copy_from(self.model, row, self._form.reset_writes)
+        state = self.state
+        self.starts.discard(state.numbers(slice(row, row + 1)))
+        state.models.show(row)
+        loading.reseed(self.task, self.model, state.randoms[row], seed)
+        state.models.keep(row, self.starts.field_names)
 
     def reset(self, rows: Rows) -> None:
-        self.state.check_process()
-        self._check.notice_patches()
-        self._follow_form()
-        batch = self.state.batch
-        ids = self._row_numbers[rows]
-        steps_put_off = 0
-        for row in ids.tolist():
-            steps_put_off = self._begin_episode(row)
-        batch.warning[rows] = 0
-        if steps_put_off:
-            self._stepping.settle(ids, steps_put_off)
-            batch.time[ids] = self._scratch.data.time
-        profiling.wrap_python_clock()
-        self._compute_first_state(ids)
-        self._stepping.observe_anew(rows)
+        envs = self.state.numbers(rows)
+        self.draw_starts(envs)
+        self.starts.take(envs)
+        self.stepping.begin_episodes(envs)
+
+    def draw_starts(self, envs: Array) -> None:
+        """Run the task's reset for each of `envs` that hasn't its next start yet."""
+        self._follow_code()
+        for env in envs.tolist():
+            self.check_interrupt()
+            self.starts.draw(env)
+
+    def compiled_step(self, count: int) -> "NativePhysics | None":
+        """What takes the next step of `count` envs whole, if no Python is needed in it."""
+        if self._check is not None or self.stepping.definitions.changed():
+            self._follow_code()
+        if self._check is not None:
+            self._is_check_due |= self._check.is_due(count / self.num_threads)
+        native = self.stepping.native()
+        return None if self._is_check_due or native is None or native.compiled is None else native
 
     def advance(self, controls: Array, rows: Rows, repeats: Repeats) -> tuple[Array, Stop | None]:
-        self._check_interrupt()
-        self.state.check_process()
-        self.state.controls[rows] = controls
-        if self._check.is_needed and len(controls):
-            self._follow_form()
-            if self._check.is_due(len(controls) / self.num_threads):
-                return self._advance_and_check(rows, repeats)
-        return self._stepping.advance(rows, repeats)
+        self.check_interrupt()
+        state = self.state
+        envs = state.numbers(rows)
+        self.compiled_step(len(envs))
+        state.parts["ctrl"][rows] = controls
+        steps = np.full(len(envs), repeats, np.int64)
+        if self._check is not None and self._is_check_due:
+            self._advance_and_check(self._check, envs, steps)
+        else:
+            self.stepping.advance(envs, steps, self.check_interrupt)
+        return state.latest.rewards[envs], self._stop(envs)
 
     def observe(self, rows: Rows) -> Array:
-        return self._stepping.observe(rows)
+        return self.state.latest.observations[rows]
+
+    def read(self, key: str, rows: Rows) -> Array:
+        state = self.state
+        section, _, name = key.partition("/")
+        if key == "state":
+            return state.motion[rows].copy()
+        if key == "reward":
+            return state.latest.last_rewards[rows].copy()
+        if section == "task":
+            return state.attributes.read(name)[rows].copy()
+        if section == "model":
+            self._recolour()
+            return state.models.whole(name, rows)
+        if name in state.parts:
+            return state.parts[name][rows].copy()
+        return self.stepping.inspect(state.numbers(rows), name)
+
+    def write(
+        self,
+        values: Mapping[str, Array],
+        rows: Rows,
+        arrival: Arrival | None,
+        set_const: bool = False,
+    ) -> None:
+        state = self.state
+        envs = state.numbers(rows)
+        fields = snapshot.section(values, "model")
+        attributes = snapshot.section(values, "task")
+        if fields or attributes or set_const:
+            self.starts.discard(envs)
+        state.models.write(fields, rows)
+        if set_const:
+            state.models.set_const(rows)
+        state.attributes.write(attributes, rows)
+        for name, each in snapshot.section(values, "data").items():
+            state.parts[name][rows] = each
+        if "state" in values:
+            state.motion[rows] = values["state"]
+        if arrival is not None:
+            self.stepping.arrive(envs, arrival)
+
+    def read_own(self, rows: Rows) -> list[dict[str, Array]]:
+        of_all = saving.own_values(self.state)
+        if self._colours is not None:
+            del of_all["model/mat_rgba"]  # which follows from the reward
+        envs = self.state.numbers(rows)
+        return [{key: np.array(values[env]) for key, values in of_all.items()} for env in envs]
+
+    def jump(self, rows: Rows, values: Mapping[str, Array]) -> tuple[Array, Stop | None]:
+        """Arrive at a state as if by a control step, and give its result. It has no forces."""
+        self.write(values, rows, Arrival.AS_BY_A_STEP)
+        envs = self.state.numbers(rows)
+        self.state.latest.steps[envs] = 1
+        return self.read("reward", rows), self._stop(envs)
+
+    def model_of(self, row: int) -> MjModel:
+        return self.state.models.loaded
 
     def scene(self, row: int) -> tuple[MjModel, MjData]:
-        self._check_interrupt()
-        state = self.state
-        state.models.copy_to(self.model, row)
-        state.attributes.copy_to_task(row)
-        self._scratch.pose(state.batch.state[row])
-        return self.model, self._scratch.data
+        self.check_interrupt()
+        self._recolour(slice(row, row + 1))
+        return self.model, self.stepping.in_python.pose(row)
 
-    def batch_to_draw(self) -> mujoco.batch.Batch | None:
-        self._check_interrupt()
-        if self._scratch.recolours:
-            return None
-        self.state.check_process()
-        return self.state.batch
+    def batch_to_draw(self) -> "NativePhysics | None":
+        self.check_interrupt()
+        self._recolour()
+        return self.stepping.native()
 
-    def set_model_fields(self, fields: dict[str, Array], set_const: bool) -> None:
-        self.state.check_process()
-        self.state.set_model_fields(fields, set_const)
-
-    def prepare_to_undo_fields(self, saved_clock: dict[str, Array]) -> Callable[[], None]:
-        # Generators are slow to read, and setting fields draws nothing from them.
-        before = self.state.save_without_generators()
+    def prepare_to_undo(self) -> Callable[[], None]:
+        load = self._prepare_to_load_state(saving.save(self.state))
 
         def undo() -> None:
-            arrays = saved_clock | before | saved_state.save_generators(self.state.randoms)
-            self.state.prepare_to_load(arrays)()
-            self._stepping.observe_anew(ALL_ROWS)
+            load()
+            self.stepping.arrive(self.state.numbers(ALL_ROWS), Arrival.AS_BY_A_STEP)
 
         return undo
 
     def save(self) -> dict[str, Array]:
-        with np.errstate(all="ignore"):  # envs that never started may divide by zero
-            return self.state.save() | {"observation": self.observe(ALL_ROWS).copy()}
+        self._recolour()
+        return saving.save(self.state) | self.starts.save_generators()
 
     def prepare_to_load(self, arrays: dict[str, Array]) -> Callable[[], None]:
+        state = self.state
         snapshot.require(arrays, "observation", (self.sizes.observation_size,))
-        self.state.check_process()
-        load_state = self.state.prepare_to_load(arrays)
+        load_state = self._prepare_to_load_state(arrays)
+        saved_state.check_against(state.models.loaded, arrays)
 
         def take_up() -> None:
+            self.starts.forget()
             load_state()
-            self._stepping.observe_anew(ALL_ROWS)
+            saved_state.load_generators(state.randoms, arrays)
+            self.stepping.arrive(state.numbers(ALL_ROWS), Arrival.AS_BY_A_STEP)
+            state.latest.steps[:] = "model/mat_rgba" not in arrays  # whether it has to be coloured
 
         return take_up
 
-    def task_objects(self) -> list[DmControlTask]:
-        return []
-
     def interrupt(self) -> None:
         self._interrupted = True
-        if stepping := vars(self).get("_stepping"):  # unless it is closed already
-            stepping.interrupt()
 
-    def close(self) -> None:
-        """Let go of the batch, whose threads end with the last array that looks into it."""
-        vars(self).pop("state", None)
-        vars(self).pop("_stepping", None)
-
-    def _follow_form(self) -> None:
-        """Compile a user's form again if something that it reads has changed."""
-        if not self._form.is_stale():
-            return
-        self._form.refresh()
-        self._check.hasten()
-        self.state._bind_fields()
-        if isinstance(self._stepping, CompiledStepping):
-            env = self._scratch.env
-            self._stepping.replace(choice.try_compiling(self._form, env, self.num_envs, False))
-
-    def _advance_and_check(self, rows: Rows, repeats: Repeats) -> tuple[Array, Stop | None]:
-        check, state = self._check, self.state
-        numbers = self._row_numbers[rows]
-        place = check.checks % len(numbers)
-        row = int(numbers[place])
-        state.models.copy_to(self.model, row)
-        state.attributes.copy_to_task(row)
-        mujoco.mj_setState(
-            self.model, self._scratch.data, state.batch.state[row], saved_state.STATE
-        )
-        check.replay(state.controls[row], int(np.broadcast_to(repeats, len(numbers))[place]))
-        rewards, stop = self._stepping.advance(rows, repeats)
-        has_ended = stop is not None and np.broadcast_to(stop.ended, len(numbers))[place]
-        observation = self.observe(numbers[place : place + 1])[0]
-        check.compare(state.batch.state[row], observation, rewards[place], bool(has_ended))
-        return rewards, stop
-
-    def _begin_episode(self, row: int) -> int:
-        """Run the task's reset for one env. Return the physics steps that it still needs."""
-        self._check_interrupt()
-        state = self.state
-        state.models.copy_to(self.model, row)
-        state.attributes.copy_to_task(row)
-        random = state.randoms[row]
-        physics_state = state.batch.state[row]
-        steps_put_off = 0
-        if self._watch is None:
-            steps_put_off = self._scratch.begin_episode(random, physics_state)
-        else:
-            self._watch.run(lambda: self._scratch.begin_episode(random, physics_state), state)
-        state.models.copy_from(self.model, row, self._form.reset_writes)
-        state.attributes.copy_from_task(row)
-        return steps_put_off
-
-    def _compute_first_state(self, ids: Array) -> None:
-        batch = self.state.batch
-        models = self.state.models
-        if not self._senses_forces:
-            batch.forward(ids, POSITIONS_AND_VELOCITIES)
-            return
-
-        # dm_control's first observation has the forces of a body whose actuators are off.
-        flags = models.disable_flags(ids)
-
-        def sense() -> None:
-            models.set_disable_flags(ids, flags | _NO_ACTUATION)
-            batch.forward(ids)
-
-        interrupts.run_then(sense, lambda: models.set_disable_flags(ids, flags))
-
-    def _check_interrupt(self) -> None:
+    def check_interrupt(self) -> None:
         if self._interrupted:
             raise InterruptedError("The envs are being closed.")
+
+    def close(self) -> None:
+        if stepping := vars(self).get("stepping"):  # unless it is closed already
+            stepping.close()
+        for part in ("state", "starts", "stepping"):
+            vars(self).pop(part, None)
+
+    def _prepare_to_load_state(self, arrays: dict[str, Array]) -> Callable[[], None]:
+        task = self._scratch.env.task
+        form = self.stepping.form
+        return saving.prepare_to_load(self.state, arrays, task, form, self.starts.field_names)
+
+    def _follow_code(self) -> None:
+        """Take up what the program has changed in the task's constants, or in what a form reads."""
+        if self.stepping.follow_code():
+            self.starts.discard(self.state.numbers(ALL_ROWS))
+            if self._check is not None:
+                self._check.hasten()
+
+    def _advance_and_check(self, check: BatchCheck, envs: Array, repeats: Array) -> None:
+        """Take one env's step a second time, through the task's own methods."""
+        self._is_check_due = False
+        state = self.state
+        place = check.checks % len(envs)
+        env = int(envs[place])
+        state.models.show(env)
+        state.attributes.copy_to_task(env)
+        if state.datas:
+            mujoco.mj_copyData(self._scratch.data, self.model, state.datas[env])
+        mujoco.mj_setState(self.model, self._scratch.data, state.physics[env], saved_state.STATE)
+        check.replay(state.parts["ctrl"][env], int(repeats[place]))
+        self.stepping.advance(envs, repeats, self.check_interrupt)
+        latest = state.latest
+        has_ended = bool(latest.outcomes[env] != GOES_ON)
+        check.compare(state.physics[env], latest.observations[env], latest.rewards[env], has_ended)
+
+    def _stop(self, envs: Array) -> Stop | None:
+        outcomes = self.state.latest.outcomes[envs]
+        if not outcomes.any():
+            return None
+        ended, diverged = outcomes != GOES_ON, outcomes == DIVERGED
+        return Stop(ended, 1.0 - (ended & ~diverged), diverged, self.state.latest.steps[envs])
+
+    def _recolour(self, rows: Rows = ALL_ROWS) -> None:
+        """The reward's colours are put off until someone looks. A reset has set its own."""
+        if self._colours is None:
+            return
+        latest = self.state.latest
+        for env in self.state.numbers(rows)[latest.steps[rows] > 0].tolist():
+            self._colours.show(
+                self.state.models.arrays["mat_rgba"][env], latest.last_rewards.item(env)
+            )

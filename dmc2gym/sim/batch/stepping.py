@@ -1,163 +1,144 @@
-"""An agent step of some envs of a batch: in C++ where that is possible, and else in NumPy."""
+"""Choosing how a batch's envs are moved: natively where that can be, and else from Python."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
-from dmc2gym.host import native_mujoco, profiling
-from dmc2gym.host.libraries import mujoco
-from dmc2gym.sim.batch.state import POSITIONS_AND_VELOCITIES, BatchState
-from dmc2gym.sim.compiled import outcomes
-from dmc2gym.sim.live.live_stepping import RK4
-from dmc2gym.sim.simulator import Repeats, Stop
+from dmc2gym.common import errors
+from dmc2gym.common.arrays import Array
+from dmc2gym.host.libraries import MjData
+from dmc2gym.sim.batch.numpy_form import NumpyForm, Physics
+from dmc2gym.sim.batch.python_physics import PythonPhysics
+from dmc2gym.sim.batch.scratch import ScratchEnv
+from dmc2gym.sim.batch.state import BatchState
+from dmc2gym.sim.compiled import choice
+from dmc2gym.sim.forms import fast_path
+from dmc2gym.sim.model import data_fields
+from dmc2gym.sim.simulator import Arrival
 from dmc2gym.tasks.batched import Fields
 from dmc2gym.tasks.form import Form
+from dmc2gym.tasks.suite.patches import DefinitionWatch
+from dmc2gym.tasks.task import Task
 
 if TYPE_CHECKING:
-    from dmc2gym.sim.compiled.stepper import CompiledTask
+    from dmc2gym.sim.batch.native_physics import NativePhysics
 
 
-class NumpyStepping:
-    """Takes each control step in `mujoco.batch`, and then runs the batched form on its arrays."""
+class Stepping:
+    """Its methods take the numbers of some envs, and fill `state.latest` for them.
 
-    def __init__(self, state: BatchState, form: Form, substeps: int) -> None:
-        self._state = state
-        self._form = form
-        self._substeps = substeps
-        self._row_numbers = np.arange(len(state.randoms), dtype=np.int32)
-        self._interrupted = False
-
-    def interrupt(self) -> None:
-        """From another thread, make a long frame skip fail soon."""
-        self._interrupted = True
-
-    def advance(self, rows: Rows, repeats: Repeats) -> tuple[Array, Stop | None]:
-        numbers = self._row_numbers[rows]
-        rewards = np.zeros(len(numbers))
-        steps = np.zeros(len(numbers), np.int64)
-        terminated, diverged = np.zeros((2, len(numbers)), bool)
-        active: Rows = ALL_ROWS
-        while True:
-            stepped = rows if active is ALL_ROWS else numbers[active]
-            gained, terminated[active], diverged[active] = self._take_control_step(stepped)
-            rewards[active] += gained
-            steps[active] += 1
-            going_on = ~terminated & ~diverged & (steps < repeats)
-            if not going_on.any():
-                return rewards, _stop(terminated, diverged, steps)
-            if not going_on.all():
-                active = np.flatnonzero(going_on)
-
-    def settle(self, ids: Array, substeps: int) -> None:
-        """Take physics steps that nothing reads."""
-        profiling.wrap_python_clock()
-        self._state.batch.step(ids, substeps)
-
-    def observe(self, rows: Rows) -> Array:
-        return np.concatenate(self._form.observe(self._fields_of(rows))).T
-
-    def observe_anew(self, rows: Rows) -> None:
-        """The batch's own arrays have been brought up to date for `rows`, other than by a step."""
-
-    def _take_control_step(self, rows: Rows) -> tuple[Array, Array | bool, Array]:
-        if self._interrupted:
-            raise InterruptedError("The envs are being closed.")
-        state = self._state
-        ids = None if rows is ALL_ROWS else self._row_numbers[rows]
-        try:
-            profiling.wrap_python_clock()
-            state.batch.step(ids, self._substeps, POSITIONS_AND_VELOCITIES)
-        except mujoco.batch.SimulationError as error:
-            state.warning_counts[error.ids, 0] += 1
-        diverged = state.warning_counts[rows].any(axis=1)
-        fields = self._fields_of(rows)
-        with np.errstate(all="ignore"):
-            rewards = np.where(diverged, 0.0, self._form.reward(fields))
-            terminated = self._form.terminated(fields)
-        return rewards, False if terminated is None else terminated & ~diverged, diverged
-
-    def _fields_of(self, rows: Rows) -> Fields:
-        of_all = self._state.fields
-        if rows is ALL_ROWS:
-            return of_all
-        return Fields(lambda name: getattr(of_all, name).T[rows].T)
-
-
-class CompiledStepping(NumpyStepping):
-    """Takes the whole agent step in one native call. The batch's own arrays don't follow that."""
+    | physics | form | when |
+    |---|---|---|
+    | native | compiled | as a rule |
+    | native | NumPy | the form can't be compiled |
+    | Python | NumPy | there is no native engine, or the user has given MuJoCo a callback |
+    """
 
     def __init__(
-        self, state: BatchState, form: Form, substeps: int, compiled: "CompiledTask"
+        self, task: Task, scratch: ScratchEnv, form: Form, state: BatchState, num_threads: int
     ) -> None:
-        super().__init__(state, form, substeps)
-        self._compiled = compiled
-        self._bound_fields: Fields | None = None
-        self._is_current = True
+        self.form = form
+        self.in_python = PythonPhysics(state, scratch.env._n_sub_steps)
+        self._task = task
+        self._scratch = scratch
+        self._state = state
+        self._num_threads = num_threads
+        self.definitions = DefinitionWatch(scratch.env)
+        self._numpy_form: NumpyForm | None = None
+        self._native: NativePhysics | None = None
+        self._compiled = choice.try_compiling(form, scratch.env, is_live=False)
+        self._datas = state.datas
+        if choice.has_engine() and not state.datas:
+            self._datas = [MjData(state.models.loaded) for _ in range(num_threads)]
+        self._has_callbacks: Callable[[], bool] | None = choice.callback_test()
 
-    def replace(self, compiled: "CompiledTask | None") -> None:
-        """Go on with other programs, or without any through NumPy."""
-        self._is_current = compiled is not None
-        if compiled is not None:
-            compiled.observations[:] = self._compiled.observations
-            self._compiled = compiled
-            self._bound_fields = None
+    def native(self) -> "NativePhysics | None":
+        """The native engine's view of the envs as they are now, if it may step them."""
+        if self._has_callbacks is None:
+            return None
+        if self._has_callbacks():
+            message = "The batch steps from Python, on one thread, while MuJoCo has a callback."
+            errors.warn(message, errors.SlowPathWarning)
+            return None
+        native = self._native
+        settling_steps = self._scratch.settling_steps
+        if native is None or native.made_for != (self._state.additions.count, settling_steps):
+            from dmc2gym.sim.batch.native_physics import NativePhysics  # it needs the extension
 
-    def advance(self, rows: Rows, repeats: Repeats) -> tuple[Array, Stop | None]:
-        compiled = self._compiled
-        if self._bound_fields is not self._state.fields:
-            self._bind()
-        common_repeats = repeats if isinstance(repeats, int) else 0
-        if not common_repeats:
-            compiled.repeats[rows] = repeats
-        if rows is ALL_ROWS:
-            chosen = (0, len(self._row_numbers))
-        else:
-            ids = self._row_numbers[rows]
-            chosen = (ids.ctypes.data, len(ids))
-        num_ended = outcomes.NEEDS_PYTHON
-        if self._is_current:
-            num_ended = compiled.native.step_batch(
-                self._batch_address, *chosen, common_repeats, self._substeps, self._can_split
+            substeps = self._scratch.env._n_sub_steps
+            native = self._native = NativePhysics(
+                self._state,
+                self._compiled,
+                substeps,
+                settling_steps,
+                self._datas,
+                self._num_threads,
             )
-        if not num_ended:
-            return compiled.rewards[rows], None
-        if num_ended == outcomes.NEEDS_PYTHON:
-            results = super().advance(rows, repeats)
-            self.observe_anew(rows)
-            return results
-        terminated = compiled.outcomes[rows] == outcomes.TERMINATED
-        diverged = compiled.outcomes[rows] == outcomes.DIVERGED
-        stop = _stop(terminated, diverged, compiled.steps[rows])
-        return compiled.rewards[rows], stop
+        return native
 
-    def settle(self, ids: Array, substeps: int) -> None:
-        batch = native_mujoco.batch_address(self._state.batch)
-        if not self._compiled.native.settle_batch(batch, ids.ctypes.data, len(ids), substeps):
-            super().settle(ids, substeps)
+    def follow_code(self) -> bool:
+        """Return whether the form had to be set up or compiled again."""
+        if self.definitions.changed():
+            if change := self.definitions.find_change():
+                raise RuntimeError(
+                    f"{change} after these envs of {self._task.name} were made, and they can't "
+                    "follow that. Patch the task before you make them, or take the patch back."
+                )
+        elif not (self.form.is_users and self.form.is_stale()):
+            return False
+        if self.form.is_users:
+            self.form.refresh()
+        else:
+            self.form = fast_path.set_up(self._task, self._scratch.env)
+        self._numpy_form = self._native = None
+        if self._compiled is not None:
+            self._compiled = choice.try_compiling(self.form, self._scratch.env, is_live=False)
+        self.definitions = DefinitionWatch(self._scratch.env)
+        return True
 
-    def observe(self, rows: Rows) -> Array:
-        return self._compiled.observations[rows]
+    def advance(self, envs: Array, repeats: Array, between_steps: Callable[[], None]) -> None:
+        """An agent step, of `repeats[i]` control steps for `envs[i]`."""
+        physics, numpy_form = self._choose()
+        if numpy_form is not None:
+            numpy_form.advance(physics, envs, repeats, between_steps)
+        elif self._native is not None:
+            self._native.advance(envs, repeats, between_steps)
 
-    def observe_anew(self, rows: Rows) -> None:
-        with np.errstate(all="ignore"):  # envs that never started may divide by zero
-            self._compiled.observations[rows] = super().observe(rows)
+    def arrive(self, envs: Array, how: Arrival) -> None:
+        """Follow what has been written to their states, models or attributes."""
+        physics, numpy_form = self._choose()
+        physics.arrive(envs, how)
+        if numpy_form is not None:
+            numpy_form.follow(envs)
 
-    def interrupt(self) -> None:
-        super().interrupt()
-        self._compiled.native.interrupt()
+    def begin_episodes(self, envs: Array) -> None:
+        """Finish the resets of envs whose starts have been put in place."""
+        physics, numpy_form = self._choose()
+        physics.begin_episodes(envs, self._scratch.settling_steps)
+        if numpy_form is not None:
+            numpy_form.follow(envs)
 
-    def _bind(self) -> None:
-        batch = self._state.batch
-        self._compiled.bind(self._state.fields, batch.sensordata)
-        self._batch_address = native_mujoco.batch_address(batch)
-        integrators = self._state.models.values("opt.integrator")
-        if integrators is None:
-            integrators = np.array(batch.model.opt.integrator)
-        self._can_split = not (integrators == RK4).any()
-        self._bound_fields = self._state.fields
+    def inspect(self, envs: Array, name: str) -> Array:
+        """A field of `MjData`, computed from the present states."""
+        native = self.native()
+        is_plain = not self._state.datas and data_fields.lies_in_buffer(self._scratch.data, name)
+        return (native if native and is_plain else self.in_python).inspect(envs, name)
 
+    def example_fields(self) -> Fields:
+        """Of one env, good for their shapes."""
+        return fast_path.live_fields(self.form, self._scratch.env)
 
-def _stop(terminated: Array, diverged: Array, steps: Array) -> Stop | None:
-    ended = terminated | diverged
-    return Stop(ended, 1.0 - terminated, diverged, steps) if ended.any() else None
+    def close(self) -> None:
+        if self._native is not None:
+            self._native.end_threads()
+
+    def _in_numpy(self) -> NumpyForm:
+        if self._numpy_form is None:
+            self._numpy_form = NumpyForm(self._state, self.form, self.inspect)
+        return self._numpy_form
+
+    def _choose(self) -> tuple[Physics, NumpyForm | None]:
+        native = self.native()
+        if native is not None and native.compiled is not None:
+            return native, None
+        numpy_form = self._in_numpy()  # which may add to the arrays that the physics has to fill
+        return self.native() or self.in_python, numpy_form

@@ -1,19 +1,32 @@
+"""The native engine. It trusts the addresses that it is given, and keeps none of them alive."""
+
 from collections.abc import Callable, Sequence
 
 from dmc2gym.common.arrays import Array
 
 OPERATIONS: list[str]
+RUN_ON_THREADS: int  # the address of that function, by which the renderer shares our threads
 
 def largest_magnitude(values: Array, /) -> float: ...
+def end_threads() -> None:
+    """Those of the whole process. Any batch that steps later starts new ones."""
+
+def pass_times() -> tuple[float, float]:
+    """Seconds so far that passes over envs have lasted, and that threads have worked in them."""
+
+def join(ring: tuple[object, ...], envs: Array, joined: Array, threads: int, /) -> None:
+    """Join the stacks of frames of `envs` into `joined`."""
 
 class Mujoco:
     def __init__(
         self,
         address_of: Callable[[str], int],
+        layout: dict[str, int],
         callbacks: list[int],
         get_mjcb_time: Callable[[], object],
         /,
     ) -> None: ...
+    def has_callbacks(self) -> bool: ...
 
 class Program:
     def __init__(
@@ -26,36 +39,55 @@ class Program:
     ) -> None: ...
     def run(self, qpos: int, arrays: list[int], /) -> list[float]: ...
 
-class DataLayout:
-    def __init__(
-        self,
-        qpos_pointer: int,
-        warning_counts: int,
-        warning_stride: int,
-        num_warnings: int,
-        sensors: int,
-        num_sensors: int,
-        time: int,
-        /,
-    ) -> None: ...
+class Task:
+    """See `native_task.make_task`."""
 
-class Stepper:
-    def __init__(
+    def __init__(self, mujoco: Mujoco, parts: tuple[object, ...], rows: object, /) -> None: ...
+    def step_live(self, repeats: int, /) -> int:
+        """Take an agent step of a live env. Return one of the numbers in `outcomes.py`."""
+    @staticmethod
+    def latest_error() -> str:
+        """MuJoCo's message, after such a step has failed on this thread."""
+
+class Passes:
+    """Runs a method of `native/task.h` on some envs, with up to `threads` threads."""
+
+    def __init__(self, task: Task, threads: int, /) -> None: ...
+    def advance(self, envs: Array, repeats: Array, starts: bool, /) -> bool: ...
+    def arrive(self, envs: Array, how: int, /) -> None: ...
+    def begin_episodes(self, envs: Array, /) -> None: ...
+    def inspect(self, envs: Array, only_poses: bool, copies: Sequence[object], /) -> None: ...
+    def draw(self, envs: Array, painter: object, frames: Array, /) -> list[int]: ...
+
+class Episodes:
+    """See `engine/native_step.py`. Both methods return the bits of `engine/step_status.py`."""
+
+    def __init__(self, parts: tuple[object, ...], /) -> None: ...
+    def step(
         self,
-        mujoco: Mujoco,
-        layout: DataLayout,
-        reward: Program,
-        observation: Program,
-        refresh: int,
-        senses_forces: bool,
+        actions: object,
+        are_controls: bool,
+        envs: Array | None,
+        autoreset: int,
+        buffers: list[Array],
+        draw_early: Callable[[list[int]], object] | None,
         /,
-    ) -> None: ...
-    def bind(self, arrays: list[tuple[int, int]], rows: dict[str, int], /) -> None: ...
-    def interrupt(self) -> None: ...
-    def step_batch(
-        self, batch: int, envs: int, count: int, repeats: int, substeps: int, can_split: bool, /
     ) -> int: ...
-    def settle_batch(self, batch: int, envs: int, count: int, substeps: int, /) -> bool: ...
-    def step_live(
-        self, guard: int, model: int, data: int, repeats: int, substeps: int, can_split: bool, /
+    def resume(self) -> int: ...
+
+class Bell:
+    def ring(self) -> None: ...
+    def wait(self) -> None: ...
+
+class Line:
+    """See `engine/worker.py`."""
+
+    num_sent: int
+    num_done: int
+    chunk_end: int
+    work_arrived: Bell
+    work_finished: Bell
+    def recall(self) -> None: ...
+    def serve(
+        self, episodes: Episodes, ring: Array, controls: Array, chunk_size: int, autoreset: int, /
     ) -> int: ...

@@ -1,6 +1,8 @@
-"""Compiling a task where that is possible, and saying so where it is not."""
+"""Using the native engine where that is possible, and saying so where it is not."""
 
 import functools
+import importlib
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from dmc2gym.common import errors
@@ -10,24 +12,40 @@ from dmc2gym.sim.forms.terms import UntraceableError
 from dmc2gym.tasks.form import Form
 
 if TYPE_CHECKING:
-    from dmc2gym.sim.compiled.stepper import CompiledTask
+    from dmc2gym.sim.forms.compiling import CompiledForm
 
 
-def try_compiling(
-    form: Form, env: Environment, num_envs: int, is_live: bool
-) -> "CompiledTask | None":
-    """None, after one warning, if the steps have to be taken from Python."""
+def has_engine() -> bool:
+    """If not, one warning says why."""
+    try:
+        importlib.import_module("dmc2gym.sim.compiled._stepper")
+    except ImportError:
+        _warn_once("it was installed without a C++ compiler; install it again with one")
+        return False
     if not native_mujoco.is_checked():
         checked = " and ".join(native_mujoco.CHECKED_VERSIONS)
         _warn_once(f"its C++ was checked with MuJoCo {checked}, not {mujoco.__version__}")
+        return False
+    return True
+
+
+def callback_test() -> Callable[[], bool] | None:
+    """What tells whether the user has given MuJoCo a callback. None without the engine."""
+    if not has_engine():
         return None
-    try:
-        from dmc2gym.sim.compiled.stepper import CompiledTask
-    except ImportError:
-        _warn_once("it was installed without a C++ compiler; install it again with one")
+    from dmc2gym.sim.compiled import native_task
+
+    return native_task.library().has_callbacks
+
+
+def try_compiling(form: Form, env: Environment, is_live: bool) -> "CompiledForm | None":
+    """None, after one warning, if the form has to run through NumPy."""
+    if not has_engine():
         return None
+    from dmc2gym.sim.forms import compiling
+
     try:
-        return CompiledTask(form, env, num_envs, is_live)
+        return compiling.compile_form(form, env, is_live)
     except UntraceableError as error:
         _warn_once(f"{form.name} can't be compiled: {error}")
         return None

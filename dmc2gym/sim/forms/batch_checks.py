@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dmc2gym.common.arrays import Array
+from dmc2gym.host import field_names
 from dmc2gym.host.libraries import Environment
 from dmc2gym.sim.forms import fast_path, form_checks, samples
 from dmc2gym.sim.forms.form_checks import Outcome
@@ -37,7 +38,7 @@ def find_model_copy(task: Task, form: OwnForm, env: Environment) -> str | None:
     """
     model = env.physics.model.ptr
     loaded = {}
-    for name in model_fields.names(model):
+    for name in field_names.of_model():
         values = model_fields.read(model, name)
         may_vary = (
             values.dtype.kind == "f" and name != "opt.timestep"

@@ -41,6 +41,8 @@ def compile_form(form: Form, env: Environment, is_live: bool) -> CompiledForm:
     """
     if obstacle := form.obstacle_to_compiling():
         raise UntraceableError(obstacle)
+    if not env.physics.data.qpos.size:
+        raise UntraceableError("its model has no joints")
     live = fast_path.live_fields(form, env)
     example = live if is_live else fast_path.as_in_a_batch(live)
     data = env.physics.data.ptr
@@ -55,6 +57,9 @@ def compile_form(form: Form, env: Environment, is_live: bool) -> CompiledForm:
         assembler = Assembler(data)
         programs = assembler.assemble(reward), assembler.assemble(observation)
         compiled = CompiledForm(*programs, len(observation), data_names, assembler.array_names)
+        for name in assembler.array_names:
+            if is_live and not np.asarray(getattr(live, name)).flags.c_contiguous:
+                raise UntraceableError(f"task.{name} is not contiguous; give the task its .copy()")
         if form.is_users:
             _race(compiled, form, example, data)
     except UntraceableError:

@@ -32,7 +32,7 @@ def batched_form(task: Task, env: Environment) -> Form | Refusal:
     if change := _find_change(task, env):
         return Refusal(change)
     try:
-        form = _set_up(task, env)
+        form = set_up(task, env)
         if misfit := find_misfit(form, env):
             return Refusal(misfit)
         fields = live_fields(form, env)
@@ -116,7 +116,7 @@ def _find_change(task: Task, env: Environment) -> str | None:
     return patches.find_change(env, task.batched_class.__name__)
 
 
-def _set_up(task: Task, env: Environment) -> Form:
+def set_up(task: Task, env: Environment) -> Form:
     if task.own_form is not None:
         return OwnForm(task, env)
     assert task.batched_class is not None

@@ -96,9 +96,6 @@ class OwnForm(Form):
             return f"{self._last_change} changes more often than every {_STEPS_PER_REFRESH} steps"
         return None
 
-    def model_without_textures(self) -> MjModel | None:
-        return None if self._stock is None else self._stock.model_without_textures()
-
     def missing_method(self, task: DmControlTask) -> str | None:
         """Say which method the task overrides and its form doesn't."""
         for theirs, ours in _COUNTERPARTS.items():
@@ -181,11 +178,6 @@ class _StockForm(BatchedTask):
         if self._form_class.terminated is Form.terminated:
             return None
         return self._get_form().terminated(fields)
-
-    def model_without_textures(self) -> MjModel | None:
-        if self._form_class.model_without_textures is Form.model_without_textures:
-            return None
-        return self._get_form().model_without_textures()
 
     def _get_form(self) -> Form:
         if self._form is None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from dmc2gym.host import field_names
 from dmc2gym.host.libraries import Environment
 from dmc2gym.options.config import Config
 from dmc2gym.sim import loading
@@ -62,7 +63,7 @@ def _examine(task: Task, config: Config) -> tuple[Task, Environment]:
         return task, fresh
     # What varies even under one seed, such as a draw from `np.random`, stays as first loaded.
     follows_seed = fresh_contents == _contents(loading.load(task, config, seed=1))
-    names = model_fields.names(fresh.physics.model.ptr)
+    names = field_names.of_model()
     task = dataclasses.replace(
         task,
         loads_alike=False,
@@ -79,7 +80,7 @@ def _next_number(env: Environment) -> float:
 def _contents(env: Environment) -> dict[str, bytes]:
     """The numbers in an env's model and task, and the states of the task's other generators."""
     model = env.physics.model.ptr
-    arrays = {name: model_fields.read(model, name) for name in model_fields.names(model)}
+    arrays = {name: model_fields.read(model, name) for name in field_names.of_model()}
     arrays |= live_state.task_attributes(env)
     contents = {name: array.tobytes() for name, array in arrays.items()}
     return contents | {"generators": pickle.dumps(attributes.other_generators(env))}

@@ -3,8 +3,6 @@
 A trial sees a few states. A disagreement may show only late in an episode, or late in training.
 """
 
-import contextlib
-
 import numpy as np
 
 from dmc2gym.common.arrays import Array
@@ -13,7 +11,6 @@ from dmc2gym.sim.forms import form_checks
 from dmc2gym.sim.forms.form_checks import Outcome
 from dmc2gym.sim.saved_state import STATE
 from dmc2gym.tasks.form import Form
-from dmc2gym.tasks.suite import patches
 from dmc2gym.tasks.task import Task
 
 # Work is counted in steps of one env. A check costs up to some 200 of the cheapest, and a call 5.
@@ -49,35 +46,20 @@ class BatchCheck(Schedule):
 
     Make it before the batch first resets. When it `is_due`, give `env` the model, the attributes
     and the state of one row, and call `replay`. After the batch's step, call `compare`.
-
-    Attributes:
-        is_needed: False for a shipped form, until `notice_patches` finds one.
     """
 
     def __init__(self, task: Task, env: Environment, form: Form) -> None:
         super().__init__()
-        self.is_needed = form.is_users
         self._task = task
         self._env = env
         self._form = form
         self._expected: Outcome | None = None
-        self._definitions = [vars(each) for each in patches._definitions(env)]
-        self._definitions_seen = [dict(each) for each in self._definitions]
         # The user may hold these too, but each env of the batch has a copy.
         self._arrays_as_loaded = [
             (name, array, array.tobytes())
             for name in form.reset_attributes
             if isinstance(array := vars(env.task).get(name), np.ndarray)
         ]
-
-    def notice_patches(self) -> None:
-        """Call it at resets. A patch to dm_control's classes or modules may outdate any form."""
-        with contextlib.suppress(ValueError):  # an array was replaced, which compares to no bool
-            if self._definitions == self._definitions_seen:
-                return
-        self._definitions_seen = [dict(each) for each in self._definitions]
-        self.is_needed = True
-        self.hasten()
 
     def is_due(self, envs_per_thread: float = 1) -> bool:
         for name, array, contents in self._arrays_as_loaded:

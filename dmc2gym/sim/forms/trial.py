@@ -6,13 +6,14 @@ import functools
 
 import numpy as np
 
-from dmc2gym.host.libraries import Environment, control, mujoco
+from dmc2gym.host.libraries import Environment, control
 from dmc2gym.sim import loading
 from dmc2gym.sim.forms import batch_checks, fast_path, form_checks, reads, write_watch
 from dmc2gym.sim.forms.batch_checks import Moment
 from dmc2gym.sim.forms.own_form import OwnForm
 from dmc2gym.sim.forms.write_watch import WriteWatch
 from dmc2gym.sim.live import attributes, live_state
+from dmc2gym.sim.model import data_fields
 from dmc2gym.tasks.suite import derived
 from dmc2gym.tasks.task import Task, Trial
 
@@ -167,7 +168,7 @@ class _Play:
         self._names_read = observed | reads.record([form.reward, form.terminated], fields).names
         self._add_attributes(sorted(self._names_read & live_state.task_attributes(env).keys()))
         for name in sorted(name for name in self._names_read if hasattr(data, name)):
-            if name not in mujoco.batch.DATA_FIELDS or name.startswith(_BOOKKEEPING_FIELDS):
+            if not data_fields.has_fixed_shape(data, name) or name.startswith(_BOOKKEEPING_FIELDS):
                 return f"{form.name} reads {name}, which a batch doesn't keep"
             if name in _ON_DEMAND_FIELDS:
                 return (

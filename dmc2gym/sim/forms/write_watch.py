@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from dmc2gym.common.arrays import Array
-from dmc2gym.host.libraries import Environment, mujoco
+from dmc2gym.host import field_names
+from dmc2gym.host.libraries import Environment
 from dmc2gym.sim.live import attributes, live_state
 from dmc2gym.sim.model import model_fields, model_memory
 from dmc2gym.sim.model.model_edits import ModelEdits
@@ -59,7 +60,7 @@ class WriteWatch:
         known_after = self._read_fields(known_before)
         model_fields.write_all(self._model, known_before)
         fields = {}
-        if not all(map(bytes.startswith, before, self._spans)):  # the quickest way to compare
+        if not model_memory.are_unchanged(self._spans, before):
             after = self._read_memory()
             edits = ModelEdits(self._model)
             self._write_memory(before)
@@ -81,7 +82,7 @@ class WriteWatch:
 
 def find_obstacle(writes: Writes, form: Form) -> str | None:
     """Say why a batch can't give each env its own copy of what a reset wrote; None if it can."""
-    shared = [name for name in writes.fields if name not in mujoco.batch.MODEL_FIELDS]
+    shared = [name for name in writes.fields if not field_names.can_differ_by_env(name)]
     if obstacles := [*writes.others, *(f"the model's {name}" for name in shared)]:
         return f"its reset writes {obstacles[0]}, and the envs of a batch would share that"
     for name in writes.attributes:

@@ -9,8 +9,10 @@ import numpy as np
 
 from dmc2gym import snapshot
 from dmc2gym.common.arrays import Array
+from dmc2gym.host import features
 from dmc2gym.host.libraries import MjData, Physics, mujoco
 from dmc2gym.sim.live.live_stepping import RK4
+from dmc2gym.sim.model import whole_data
 from dmc2gym.sim.saved_state import WHOLE_DATA
 
 # A task may read these before it steps, or its sensors as it does.
@@ -24,7 +26,6 @@ _FIRST_HALF = (
     *("qLD", "cdof", "cvel", "actuator_moment", "qfrc_bias", "qfrc_passive", "qfrc_gravcomp"),
     *("efc_J", "efc_D", "efc_aref", "efc_frictionloss"),
 )
-_MODEL_MARK = b"<model>"  # MuJoCo writes its data with the model, which is too large to keep
 
 
 def save(physics: Physics, scratch: MjData) -> dict[str, Array]:
@@ -33,7 +34,7 @@ def save(physics: Physics, scratch: MjData) -> dict[str, Array]:
     saved = {f"data/{name}": getattr(data, name)[None].copy() for name in _SAVED}
     whole = b""
     if not _follows_from_state(physics, scratch):
-        whole = data.__getstate__().replace(physics.model.to_bytes(), _MODEL_MARK, 1)
+        whole = whole_data.to_bytes(data)
     return saved | snapshot.from_bytes(WHOLE_DATA, whole)
 
 
@@ -55,8 +56,8 @@ def load(physics: Physics, arrays: dict[str, Array]) -> None:
 
 def _follows_from_state(physics: Physics, scratch: MjData) -> bool:
     model, data = physics.model.ptr, physics.data.ptr
-    if model.opt.enableflags & mujoco.mjtEnableBit.mjENBL_SLEEP.value:
-        return False  # who sleeps is no part of MuJoCo's state
+    if features.has_bookkeeping(model):
+        return False
     if model.opt.integrator == RK4 or not physics.legacy_step:
         return True  # these take whole steps
     mujoco.mj_copyData(scratch, model, data)
@@ -68,14 +69,4 @@ def _follows_from_state(physics: Physics, scratch: MjData) -> bool:
 
 def _whole_data(physics: Physics, arrays: dict[str, Array]) -> MjData | None:
     (saved,) = snapshot.to_bytes(arrays, WHOLE_DATA) or [b""]
-    if not saved:
-        return None
-    data = MjData.__new__(MjData)
-    try:
-        data.__setstate__(saved.replace(_MODEL_MARK, physics.model.to_bytes(), 1))
-    except (ValueError, RuntimeError, mujoco.FatalError) as error:
-        raise ValueError(
-            "This snapshot holds MuJoCo's data whole, in a form that this MuJoCo can't read. Use "
-            f"the MuJoCo version that saved it ({error})."
-        ) from error
-    return data
+    return whole_data.from_bytes(physics.model.ptr, saved) if saved else None

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from dmc2gym import snapshot
-from dmc2gym.common.arrays import Array, Rows
-from dmc2gym.host.libraries import DmControlTask, Environment, MjData, MjModel, control, mujoco
+from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
+from dmc2gym.host.libraries import Environment, MjData, MjModel, control
 from dmc2gym.options.config import Config
 from dmc2gym.sim import loading, saved_state
-from dmc2gym.sim.live import live_state, named_arrays, serial_model
+from dmc2gym.sim.live import access, named_arrays, serial_model
 from dmc2gym.sim.live.live_env import LiveEnv, as_reward
 from dmc2gym.sim.live.live_stepping import Stepper
 from dmc2gym.sim.live.serial_model import SharedModel
 from dmc2gym.sim.model import model_fields
-from dmc2gym.sim.simulator import DIVERGED, Repeats, Stop, repeat
+from dmc2gym.sim.simulator import DIVERGED, Arrival, Repeats, Stop, repeat, stack
 from dmc2gym.tasks.sizes import Sizes, flatten_observation
 from dmc2gym.tasks.suite import patches
 from dmc2gym.tasks.task import Task
@@ -47,7 +47,7 @@ class SerialSimulator:
         self._shared = shared
         self._row_numbers = np.arange(self.num_envs)
         self._observations = np.zeros((self.num_envs, sizes.observation_size))
-        self._dynamics: dict[str, Array] = {}  # what `set_model_fields` was given
+        self._dynamics: dict[str, Array] = {}  # the fields that users have written
         self._const_inputs: dict[str, Array] = {}  # the same, when `mj_setConst` last ran
         self._interrupted = False
         self._envs: list[LiveEnv] = []
@@ -93,7 +93,7 @@ class SerialSimulator:
 
     def reset(self, rows: Rows) -> None:
         try:
-            for row in self._row_numbers[rows].tolist():
+            for row in self._numbers(rows):
                 live = self._enter(row)
                 self._observations[row] = live.reset()
                 self._steppers[row] = _stepper_for(live.env)
@@ -104,7 +104,7 @@ class SerialSimulator:
     def advance(self, controls: Array, rows: Rows, repeats: Repeats) -> tuple[Array, Stop | None]:
         rewards: list[float] = []
         stops = {}
-        numbers = self._row_numbers[rows].tolist()
+        numbers = self._numbers(rows)
         steps = np.full(len(numbers), repeats)
         actions = controls.astype(np.float64)
         try:
@@ -121,6 +121,9 @@ class SerialSimulator:
     def observe(self, rows: Rows) -> Array:
         return self._observations[rows]
 
+    def model_of(self, row: int) -> MjModel:
+        return self._envs[row].model
+
     def scene(self, row: int) -> tuple[MjModel, MjData]:
         physics = self._enter(row).env.physics
         return physics.model.ptr, physics.data.ptr
@@ -128,17 +131,42 @@ class SerialSimulator:
     def batch_to_draw(self) -> None:
         return None
 
-    def set_model_fields(self, fields: dict[str, Array], set_const: bool) -> None:
+    def read(self, key: str, rows: Rows) -> Array:
+        values = [access.read(self._enter(row).env, key) for row in self._numbers(rows)]
+        if key == "state":  # a Composer model may have grown or shrunk
+            unknown = np.full(self.sizes.state_size, np.nan)
+            values = [each if each.shape == unknown.shape else unknown for each in values]
+        return stack(key.rpartition("/")[2], values)
+
+    def write(
+        self,
+        values: Mapping[str, Array],
+        rows: Rows,
+        arrival: Arrival | None,
+        set_const: bool = False,
+    ) -> None:
+        fields = snapshot.section(values, "model")
         if shared := self._shared_among(fields):
             raise ValueError(f"{shared[0]} is shared by all envs of this task, so it can't vary.")
-        self._dynamics = self._dynamics | fields
-        if set_const:
-            self._const_inputs = self._dynamics
-        for row in range(self.num_envs):
-            self._write_fields(row, fields, set_const)
+        if rows is ALL_ROWS and arrival is Arrival.AS_BY_A_STEP:  # these last through any seed
+            self._dynamics = self._dynamics | fields
+            self._const_inputs = self._dynamics if set_const else self._const_inputs
+        for place, row in enumerate(self._numbers(rows)):
+            env = self._enter(row).env
+            own = {key: each[place, ...] for key, each in values.items()}
+            access.write(env, own, arrival, set_const)
+            if arrival is not None and isinstance(
+                env, Environment
+            ):  # Composer observes as it steps
+                observation = env.task.get_observation(env.physics)
+                self._observations[row] = flatten_observation(observation)
 
-    def prepare_to_undo_fields(self, saved_clock: dict[str, Array]) -> Callable[[], None]:
-        return self.prepare_to_load(saved_clock | self.save())
+    def read_own(self, rows: Rows) -> list[dict[str, Array]]:
+        return [access.read_own(self._enter(row)) for row in self._numbers(rows)]
+
+    def prepare_to_undo(self) -> Callable[[], None]:
+        steps = [getattr(live.env, "_step_count", 0) for live in self._envs]
+        return self.prepare_to_load({"control_steps": np.array(steps)} | self.save())
 
     def save(self) -> dict[str, Array]:
         rows = range(self.num_envs)
@@ -168,9 +196,6 @@ class SerialSimulator:
 
         return take_up
 
-    def task_objects(self) -> list[DmControlTask]:
-        return [live.env.task for live in self._envs]
-
     def interrupt(self) -> None:
         self._interrupted = True
 
@@ -178,6 +203,9 @@ class SerialSimulator:
         self._envs = []
         self._steppers = []
         self._shared = None
+
+    def _numbers(self, rows: Rows) -> list[int]:
+        return self._row_numbers[rows].tolist()
 
     def _load(self, row: int, seed: int | None) -> LiveEnv:
         load_env = functools.partial(loading.load, self.task, self._config, seed)
@@ -210,11 +238,8 @@ class SerialSimulator:
         return reward, stop
 
     def _write_fields(self, row: int, fields: dict[str, Array], set_const: bool) -> None:
-        model, data = self.scene(row)
-        model_fields.write_all(model, {name: values[row] for name, values in fields.items()})
-        if set_const:
-            mujoco.mj_setConst(model, mujoco.MjData(model))  # which overwrites the data it is given
-        live_state.forward_keeping_sensors(model, data, data.sensordata.copy())
+        own = {f"model/{name}": values[row] for name, values in fields.items()}
+        access.write(self._enter(row).env, own, Arrival.AS_BY_A_STEP, set_const)
 
     def _shared_among(self, names: Iterable[str]) -> list[str]:
         return [] if self._shared is None else list(filter(self._shared.is_shared, names))

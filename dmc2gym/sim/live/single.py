@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import dm_env
@@ -17,12 +17,12 @@ from dmc2gym.options.config import Config
 from dmc2gym.sim import loading
 from dmc2gym.sim.forms import fast_path, probing
 from dmc2gym.sim.forms.fast_path import Refusal
-from dmc2gym.sim.live import composer_seeding
+from dmc2gym.sim.live import access, composer_seeding
 from dmc2gym.sim.live.live_env import LiveEnv
 from dmc2gym.sim.live.reloading import UsersEdits
 from dmc2gym.sim.live.single_fast_path import SingleFastPath
 from dmc2gym.sim.saved_state import ATTRIBUTES, WHOLE_DATA
-from dmc2gym.sim.simulator import Repeats, Stop, repeat
+from dmc2gym.sim.simulator import Arrival, Repeats, Stop, repeat
 from dmc2gym.tasks.sizes import Sizes, flatten_observation
 from dmc2gym.tasks.suite import catalogue
 from dmc2gym.tasks.suite.patches import PatchWatch
@@ -176,6 +176,22 @@ class SingleSimulator:
         if fast is None:
             return self._observation
         return fast.observe()
+
+    def read(self, key: str, rows: Rows) -> Array:
+        return access.read(self._live.env, key)[None]
+
+    def write(
+        self,
+        values: Mapping[str, Array],
+        rows: Rows,
+        arrival: Arrival | None,
+        set_const: bool = False,
+    ) -> None:
+        own = {key: each[0, ...] for key, each in values.items()}
+        access.write(self._live.env, own, arrival, set_const)
+
+    def model_of(self, row: int) -> MjModel:
+        return self._live.model
 
     def scene(self, row: int) -> tuple[MjModel, MjData]:
         physics = self._live.env.physics

@@ -1,18 +1,17 @@
 """The steps of a live dm_control environment, taken through its task's batched form."""
 
-import functools
-
 import numpy as np
 
 from dmc2gym.common.arrays import Array
-from dmc2gym.host import native_mujoco
-from dmc2gym.host.libraries import Environment, MjModel, mujoco, suite
+from dmc2gym.host.libraries import Environment, mujoco
 from dmc2gym.sim import simulator
 from dmc2gym.sim.compiled import choice, outcomes
+from dmc2gym.sim.compiled.outcomes import StepArrays
 from dmc2gym.sim.forms import fast_path, form_checks
 from dmc2gym.sim.forms.form_checks import Outcome
 from dmc2gym.sim.forms.spot_check import Schedule
-from dmc2gym.sim.live.live_stepping import RK4, Stepper
+from dmc2gym.sim.live.live_stepping import Stepper
+from dmc2gym.sim.reward_colours import RewardColours
 from dmc2gym.sim.simulator import DIVERGED, TERMINATED, Stop
 from dmc2gym.tasks.form import Form
 
@@ -30,8 +29,8 @@ class SingleFastPath:
         self._substeps = env._n_sub_steps
         self._stepper = Stepper(env.physics)
         self._controls = data.ctrl
-        self._options = model.opt
-        self._colours = _RewardColours(model) if env.task.visualize_reward else None
+        self._mat_rgba = model.mat_rgba
+        self._colours = RewardColours(model) if env.task.visualize_reward else None
         self._compile()
         self._schedule: Schedule | None = None
         if form.is_users:  # on the env, since a reset that sets an attribute replaces this object
@@ -61,15 +60,24 @@ class SingleFastPath:
             schedule.hasten()
 
     def _compile(self) -> None:
-        env = self._env
-        self._compiled = choice.try_compiling(self._form, env, num_envs=1, is_live=True)
-        if self._compiled is not None:
-            model, data = env.physics.model.ptr, env.physics.data.ptr
-            self._compiled.bind(self._fields)
-            self._observation = self._compiled.observations[0]
-            self._guard = mujoco.batch.Batch(_empty_model(), 1, 1)
-            addresses = native_mujoco.batch_address(self._guard), model._address, data._address
-            self._step_natively = functools.partial(self._compiled.native.step_live, *addresses)
+        self._latest: StepArrays | None = None
+        compiled = choice.try_compiling(self._form, self._env, is_live=True)
+        if compiled is None:
+            return
+        from dmc2gym.sim.compiled import native_task  # it needs the extension
+
+        model, data = self._env.physics.model.ptr, self._env.physics.data.ptr
+        latest = StepArrays(1, compiled.observation_size)
+        self._arrays = [
+            latest.times if name == "time" else np.asarray(getattr(self._fields, name))[None]
+            for name in compiled.array_names
+        ]
+        workspace = native_task.Workspace(model._address, data._address)
+        self._task = native_task.make_task(
+            model, compiled, self._arrays, [workspace], latest, self._substeps
+        )
+        self._observation = latest.observations[0]
+        self._latest = latest
 
     def _take_checked_step(self) -> tuple[float, Stop | None]:
         """A control step. If the task's own methods disagree with it, they take over."""
@@ -88,22 +96,22 @@ class SingleFastPath:
         )
 
     def _advance(self, repeats: int) -> tuple[Array | None, float, Stop | None]:
-        compiled = self._compiled
-        if compiled is None:
+        latest = self._latest
+        if latest is None:
             return self._advance_in_python(repeats)
-        outcome = self._step_natively(repeats, self._substeps, self._options.integrator != RK4)
+        outcome = self._task.step_live(repeats)
         if outcome == outcomes.NEEDS_PYTHON:
             return self._advance_in_python(repeats)
         if outcome == outcomes.FAILED:
-            raise mujoco.FatalError(self._guard.error(0))
+            raise mujoco.FatalError(self._task.latest_error())
         if self._colours is not None:
-            self._colours.show(compiled.last_rewards.item())
-        reward = compiled.rewards.item()
+            self._colours.show(self._mat_rgba, latest.last_rewards.item())
+        reward = latest.rewards.item()
         if outcome == outcomes.GOES_ON:
             return self._observation, reward, None
         if outcome == outcomes.TERMINATED:
-            return self._observation, reward, TERMINATED._replace(steps=compiled.steps.item())
-        return None, reward, DIVERGED._replace(steps=compiled.steps.item())
+            return self._observation, reward, TERMINATED._replace(steps=latest.steps.item())
+        return None, reward, DIVERGED._replace(steps=latest.steps.item())
 
     def _advance_in_python(self, repeats: int) -> tuple[Array | None, float, Stop | None]:
         reward, stop = simulator.repeat(self._take_control_step, repeats)
@@ -114,27 +122,5 @@ class SingleFastPath:
             return 0.0, DIVERGED
         reward = float(self._form.reward(self._fields))
         if self._colours is not None:
-            self._colours.show(reward)
+            self._colours.show(self._mat_rgba, reward)
         return reward, TERMINATED if self._form.terminated(self._fields) else None
-
-
-class _RewardColours:
-    """dm_control's `visualize_reward`: some materials blend into their highlights."""
-
-    def __init__(self, model: MjModel) -> None:
-        def ids(names: list[str]) -> Array:
-            return np.array([model.material(name).id for name in names])
-
-        self._rgba = model.mat_rgba
-        self._shown = ids(suite.base._MATERIALS)
-        self._plain_and_bright = np.array([ids(suite.base._DEFAULT), ids(suite.base._HIGHLIGHT)])
-
-    def show(self, reward: float) -> None:
-        brightness = np.float64(min(max(reward, 0.0), 1.0) ** 4)
-        both = self._rgba.take(self._plain_and_bright, axis=0)
-        self._rgba[self._shown] = brightness * both[1] + (1.0 - brightness) * both[0]
-
-
-@functools.cache
-def _empty_model() -> MjModel:
-    return MjModel.from_xml_string('<mujoco><size memory="1K"/></mujoco>')

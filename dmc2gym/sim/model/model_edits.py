@@ -8,6 +8,7 @@ import zlib
 import numpy as np
 
 from dmc2gym.common.arrays import Array
+from dmc2gym.host import field_names
 from dmc2gym.host.libraries import MjModel
 from dmc2gym.sim.model import model_fields
 
@@ -49,7 +50,7 @@ class ModelEdits:
         self._arrays: dict[str, Array] = {}
         self._scalars: dict[str, tuple[object, str]] = {}
         self._large: dict[str, Array] = {}
-        for name in model_fields.names(model):
+        for name in field_names.of_model():
             place = model_fields.locate(model, name)
             value = getattr(*place)
             if not isinstance(value, np.ndarray):

@@ -2,6 +2,7 @@
 
 import ctypes
 
+from dmc2gym.host import field_names
 from dmc2gym.host.libraries import MjModel
 from dmc2gym.sim.model import model_fields
 
@@ -17,7 +18,7 @@ def small_spans(model: MjModel, keep_writeable: tuple[str, ...] = ()) -> list[me
     """
     struct_end = model._address
     extents = []
-    for name in model_fields.names(model):
+    for name in field_names.of_model():
         array = model_fields.read(model, name)
         if not array.ndim or not array.size:
             continue
@@ -45,3 +46,7 @@ def small_spans(model: MjModel, keep_writeable: tuple[str, ...] = ()) -> list[me
         memoryview((ctypes.c_char * (end - start)).from_address(start)).cast("B")
         for start, end in merged
     ]
+
+
+def are_unchanged(spans: list[memoryview], contents: list[bytes]) -> bool:
+    return all(map(bytes.startswith, contents, spans))  # the quickest way to compare memory

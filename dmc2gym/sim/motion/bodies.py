@@ -5,6 +5,7 @@ import functools
 import numpy as np
 
 from dmc2gym.common.arrays import Array
+from dmc2gym.host import field_names
 from dmc2gym.host.libraries import Environment, mujoco
 from dmc2gym.options.config import Config
 from dmc2gym.sim import loading
@@ -78,7 +79,7 @@ class Body:
 
         One field may hold both, as `body_pos` holds a target's place and the length of a leg.
         """
-        names = [name for name in model_fields.names(self.model) if name.startswith(GOAL_FIELDS)]
+        names = [name for name in field_names.of_model() if name.startswith(GOAL_FIELDS)]
         loaded = {name: model_fields.read(self.model, name) for name in names}
         masks = {name: np.zeros(loaded[name].shape, bool) for name in names}
         env = loading.load(self._task, self.config, seed=1)

@@ -4,17 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dmc2gym.common.arrays import Array, Rows
+from dmc2gym import snapshot
+from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
+from dmc2gym.host import field_names
+from dmc2gym.host.libraries import mujoco
+from dmc2gym.sim.batch.simulator import BatchSimulator
 from dmc2gym.sim.model import model_fields
-from dmc2gym.sim.motion import edits, reset_values
-from dmc2gym.sim.motion.access import access_to
-from dmc2gym.sim.motion.batch_access import BatchAccess
+from dmc2gym.sim.motion import edits, forces, reset_values
 from dmc2gym.sim.motion.bodies import Body
 from dmc2gym.sim.motion.reset_values import ResetValues
-from dmc2gym.sim.simulator import Repeats, Simulator, Stop
+from dmc2gym.sim.simulator import Arrival, Repeats, Stop, VectorSimulator
 
 # Of a simulated state from the recorded one. Rounding stays far below it within one agent step.
 _TOLERANCE = 1e-4
+_NO_CONTACTS = mujoco.mjtDisableBit.mjDSBL_CONTACT.value
 
 
 class Motions(NamedTuple):
@@ -63,7 +66,12 @@ class Playback:
     """
 
     def __init__(
-        self, simulator: Simulator, motions: Motions, needs: Needs, body: Body, source: Body | None
+        self,
+        simulator: VectorSimulator,
+        motions: Motions,
+        needs: Needs,
+        body: Body,
+        source: Body | None,
     ) -> None:
         self._simulator = simulator
         self.states = motions.states
@@ -76,8 +84,7 @@ class Playback:
         self._needs = needs
         self._body = body
         self._source = source
-        self._access = access_to(simulator)
-        self._jumper: BatchAccess | None = None
+        self._jumper: BatchSimulator | None = None
         self._row_numbers = np.arange(simulator.num_envs)
         self._step = 0
 
@@ -90,24 +97,26 @@ class Playback:
         needs = self._needs
         if needs.every_step or (needs.rewards and needs.frame_skip > 1):
             return True
-        if isinstance(self._access, BatchAccess):
+        if self._simulator.is_batched:
             return self._jumper is None
         senses_forces = model_fields.force_sensors(self._body.model).any()
         return bool(senses_forces) and (needs.rewards or needs.state_observations)
 
     def reset(self, rows: Rows) -> None:
         self._simulator.reset(rows)
-        all_drawn = self._access.read_reset_values(self._row_numbers)
+        all_drawn = self._simulator.read_own(ALL_ROWS)
         self.reset_values = [
             reset_values.merge(recorded, drawn, self._body, self._source)
             for recorded, drawn in zip(self.reset_values, all_drawn, strict=True)
         ]
-        self._access.begin(self.reset_values, self.states[:, 0], self._body.model)
+        self._put(self.reset_values, self.states[:, 0], Arrival.AS_BY_A_RESET)
         # Read again, since MuJoCo may have derived constants from them.
-        self.reset_values = self._access.read_reset_values(self._row_numbers)
-        if isinstance(self._access, BatchAccess) and _can_jump(self._access, self._needs):
-            self._jumper = self._access
-            self._jumper.forgo_contacts()
+        self.reset_values = self._simulator.read_own(ALL_ROWS)
+        simulator = self._simulator
+        if isinstance(simulator, BatchSimulator) and _can_jump(simulator, self._needs):
+            self._jumper = simulator
+            flags = simulator.read("model/opt.disableflags", ALL_ROWS)
+            simulator.write({"model/opt.disableflags": flags | _NO_CONTACTS}, ALL_ROWS, None)
 
     def advance(self, controls: Array, rows: Rows, repeats: Repeats) -> tuple[Array, Stop | None]:
         """The rewards mean nothing unless they are among the needs."""
@@ -117,13 +126,19 @@ class Playback:
         if self._jumper is None:
             return self._simulate(controls, rows, repeats)
 
-        rewards, stop = self._jumper.jump(rows, self.states[rows, self._step], controls, repeats)
+        seconds = repeats * self._jumper.sizes.control_timestep
+        arrival = {
+            "state": self.states[rows, self._step],
+            "data/ctrl": controls,
+            "data/time": self._jumper.read("data/time", rows) + seconds,
+        }
+        rewards, stop = self._jumper.jump(rows, arrival)
         return rewards, stop if self._needs.rewards else None
 
     def _repeat_edits(self) -> None:
         """Set what the user had set before this step."""
-        all_values = self._access.read_reset_values(self._row_numbers)
-        states = self._access.read_states(self._row_numbers)
+        all_values = self._simulator.read_own(ALL_ROWS)
+        states = self._simulator.read("state", ALL_ROWS)
         for row, (values, by_step) in enumerate(zip(all_values, self._edits, strict=True)):
             recorded = by_step.get(self._step, {})
             edit = {key: value for key, value in recorded.items() if key != edits.STATE}
@@ -133,12 +148,34 @@ class Playback:
             if edits.STATE in recorded:
                 states[row] = edit[edits.STATE] = recorded[edits.STATE]
             self.reset_values[row] |= edits.at_step(self._step, edit)
-        self._access.begin(all_values, states, self._body.model)
+        self._put(all_values, states, Arrival.AS_BY_A_STEP)
+
+    def _put(self, values: list[ResetValues], states: Array, arrival: Arrival) -> None:
+        """Give the envs these values and states, where they have others."""
+        simulator = self._simulator
+        loaded = self._body.model
+        wanted = reset_values.stack(values, loaded) | {"state": states}
+        present = reset_values.stack(simulator.read_own(ALL_ROWS), loaded)
+        present["state"] = simulator.read("state", ALL_ROWS)
+        if simulator.rebuilds_models:
+            _check_starts_at(simulator.task.name, present["state"], states)
+            return
+        changes = _differing(wanted, present)
+        for name in snapshot.section(changes, "model"):
+            if simulator.is_batched and not field_names.can_differ_by_env(name):
+                raise reset_values.no_place_for(f"model/{name}")
+        if snapshot.section(changes, "const"):
+            inputs = snapshot.as_section("model", snapshot.section(wanted, "const"))
+            simulator.write(inputs, ALL_ROWS, Arrival.AS_BY_A_STEP, set_const=True)
+            changes = _differing(wanted, present | inputs)
+        if changes:
+            changes = {key: each for key, each in changes.items() if not key.startswith("const/")}
+            simulator.write(changes, ALL_ROWS, arrival)
 
     def _simulate(self, controls: Array, rows: Rows, repeats: Repeats) -> tuple[Array, Stop | None]:
         numbers = self._row_numbers[rows]
         rewards, stop = self._simulator.advance(controls, rows, repeats)
-        reached = self._access.read_states(rows)
+        reached = self._simulator.read("state", rows)
         if stop is None or not self._needs.rewards:
             stop = None
         else:
@@ -152,19 +189,37 @@ class Playback:
         differs = (reached != recorded).any(axis=1)
         if not differs.any():
             return rewards, stop
-        self._access.pose(numbers[differs], recorded[differs])
+        self._simulator.write({"state": recorded[differs]}, numbers[differs], Arrival.AS_BY_A_STEP)
         is_close = np.isclose(reached, recorded, _TOLERANCE, _TOLERANCE).all(axis=1)
         strayed = ~is_close & (self._broken_off_at[numbers] != self._step)
         self.num_strays += int(strayed.sum())
         if strayed.any() and self._needs.rewards and self._needs.frame_skip == 1:
             rewards = rewards.copy()
-            rewards[strayed] = self._access.reward(numbers[strayed])
+            rewards[strayed] = self._simulator.read("reward", numbers[strayed])
         return rewards, stop
 
 
-def _can_jump(access: BatchAccess, needs: Needs) -> bool:
-    if needs.every_step:
+def _can_jump(simulator: BatchSimulator, needs: Needs) -> bool:
+    form = simulator.stepping.form
+    methods = [form.reward, form.terminated] if needs.rewards else []
+    methods += [form.observe] if needs.state_observations else []
+    fields = simulator.stepping.example_fields()
+    if needs.every_step or (needs.rewards and needs.frame_skip > 1):
         return False
-    if needs.rewards and (needs.frame_skip > 1 or access.reward_needs_forces()):
-        return False
-    return not (needs.state_observations and access.observation_needs_forces())
+    return not any(forces.are_read_by(method, fields, simulator.model) for method in methods)
+
+
+def _differing(wanted: dict[str, Array], present: dict[str, Array]) -> dict[str, Array]:
+    return {
+        key: values
+        for key, values in wanted.items()
+        if key not in present or not np.array_equal(values, present[key])
+    }
+
+
+def _check_starts_at(task_name: str, own_states: Array, states: Array) -> None:
+    if own_states.shape != states.shape or not np.allclose(own_states, states):
+        raise ValueError(
+            f"{task_name} is a Composer environment, which can start only where its own reset "
+            "puts it, and these episodes start elsewhere. Convert them under their own task."
+        )

@@ -5,6 +5,7 @@ from typing import TypeAlias
 import numpy as np
 
 from dmc2gym.common.arrays import Array
+from dmc2gym.host import field_names
 from dmc2gym.host.libraries import MjModel
 from dmc2gym.sim.model import model_fields
 from dmc2gym.sim.motion.bodies import GOAL_FIELDS, Body
@@ -56,6 +57,15 @@ def merge(
     return merged
 
 
+def stack(values: list[ResetValues], loaded: MjModel) -> dict[str, Array]:
+    """An array for each key, with a row for each env. One that lacks a key has it as loaded."""
+    keys = dict.fromkeys(key for own in values for key in own)
+    return {
+        key: np.array([own[key] if key in own else loaded_value(loaded, key) for own in values])
+        for key in keys
+    }
+
+
 def _fitted(key: str, value: Array, like: Array) -> Array:
     if value.shape != like.shape:
         raise no_place_for(key)
@@ -64,7 +74,7 @@ def _fitted(key: str, value: Array, like: Array) -> Array:
 
 def loaded_value(loaded: MjModel, key: str) -> Array:
     _, _, name = key.partition("/")
-    if name not in model_fields.names(loaded):
+    if name not in field_names.of_model():
         raise no_place_for(key)
     return model_fields.read(loaded, name).copy()
 

@@ -131,6 +131,27 @@ class PatchWatch:
         ]
 
 
+class DefinitionWatch:
+    """`PatchWatch` for a batch, whose environment nobody else can reach: classes and modules."""
+
+    def __init__(self, env: Environment) -> None:
+        self._definitions = _definitions(env)
+        self._live = [vars(owner) for owner in self._definitions]
+        self._seen = [dict(namespace) for namespace in self._live]
+
+    def changed(self) -> bool:
+        try:
+            return self._live != self._seen
+        except ValueError:  # an array was replaced, and arrays don't compare to one bool
+            return True
+
+    def find_change(self) -> str | None:
+        """Name a function of dm_control's that was replaced. A constant doesn't count."""
+        return _find_in_definitions(
+            each for each in self._definitions if _module_of(each).startswith("dm_control.")
+        )
+
+
 def _definitions(env: Environment) -> list[Definition]:
     """The classes and modules whose code a batched form stands in for."""
     classes = [*type(env.task).__mro__, *type(env.physics).__mro__]

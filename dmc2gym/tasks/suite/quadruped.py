@@ -76,7 +76,6 @@ class Escape(_Quadruped):
         self._terrain = suite.quadruped._HEIGHTFIELD_ID
         self._workspace = model.site("workspace").id  # just in front of the torso
         self._rangefinders = _sensors_of_type(model, "RANGEFINDER")
-        self._floor_size = float(model.geom("floor").size[0])
 
     def observe(self, fields: Fields) -> list[Value]:
         ranges = fields.sensordata[self._rangefinders]
@@ -92,14 +91,6 @@ class Escape(_Quadruped):
         distance_left = terrain_radius - maths.length(fields.site_xpos[self._workspace])
         escaped = maths.linear(distance_left, margin=terrain_radius)
         return self._upright(fields, _ESCAPE_UPRIGHT_COSINE) * escaped
-
-    def model_without_textures(self) -> MjModel:
-        xml = suite.quadruped.make_model(self._floor_size, terrain=True, rangefinders=True)
-        spec = mujoco.MjSpec.from_string(xml.decode(), include=suite.common.ASSETS)
-        for texture in spec.textures:  # shrunk and not deleted, since materials refer to them
-            texture.width = 2
-            texture.height = 2
-        return spec.compile()
 
 
 class Fetch(_Quadruped):

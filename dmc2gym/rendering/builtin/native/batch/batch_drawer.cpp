@@ -10,10 +10,6 @@ namespace dmc2gym {
 namespace {
 
 // MuJoCo's signatures, with its structs left opaque.
-using BatchFunction = void(const void* model, void* data, int sim, void* argument);
-using Apply = int(Address batch, const int* ids, int count, BatchFunction* function, void* argument,
-                  int save);
-using Pose = void(const void* model, void* data);
 using UpdateScene = void(const void* model, void* data, Address option, Address perturbation,
                          Address camera, int categories, Address scene);
 using AddGeoms = void(const void* model, void* data, Address option, Address perturbation,
@@ -79,94 +75,61 @@ void share_meshes(const Scene& sample, const MujocoCalls& calls, Address model, 
 
 }  // namespace
 
-struct BatchDrawer::Call {
-  BatchDrawer& drawer;
-  const Scene& sample;
-  const std::vector<int>& rows;
-  const std::vector<char*>& frames;
-  Canvas canvas;
-  std::vector<char> drawn;
-};
-
-BatchDrawer::BatchDrawer(const MujocoCalls& calls, const std::vector<MjvScene>& scenes)
+SceneGatherer::SceneGatherer(const MujocoCalls& calls, const std::vector<MjvScene>& scenes)
     : calls_(calls) {
   for (const MjvScene& scene : scenes) {
     const bool fits = scene.geoms.offsets.size() == sizeof(GeomRecord) &&
                       scene.lights.offsets.size() == sizeof(LightRecord) &&
                       scene.eyes.offsets.size() == sizeof(CameraRecord);
     if (!fits) throw std::invalid_argument("there must be an offset for each byte of a record");
-    workspaces_.emplace_back(scene);
+    workspaces_.push_back({scene, {}});
   }
 }
 
-std::vector<int> BatchDrawer::draw(Address batch, const Scene& sample, const std::vector<int>& rows,
-                                   const std::vector<char*>& frames, const Canvas& canvas) {
-  if (rows.empty()) return {};
+void SceneGatherer::set_sample(const Scene& sample) {
+  sample_ = &sample;
   for (Workspace& workspace : workspaces_) {
-    workspace.owner = std::thread::id();
     workspace.scene.textures = sample.textures;
     workspace.scene.settings = sample.settings;
   }
-  const int count = int(rows.size());
-  Call call = {*this, sample, rows, frames, canvas, std::vector<char>(count)};
-  call.canvas.threads = std::max(canvas.threads / count, 1);  // for each of a few large frames
-  reinterpret_cast<Apply*>(calls_.mjb_apply)(batch, rows.data(), count, draw_env, &call,
-                                             /*save=*/0);
-
-  std::vector<int> undrawn;
-  for (int i = 0; i < count; ++i) {
-    if (!call.drawn[i]) undrawn.push_back(i);
-  }
-  return undrawn;
 }
 
-// An error in MuJoCo jumps out of this function, so nothing with a destructor may be alive then.
-void BatchDrawer::draw_env(const void* model, void* data, int row, void* argument) noexcept {
-  Call& call = *static_cast<Call*>(argument);
-  Workspace* workspace = call.drawer.workspace_of_this_thread();
-  if (!workspace) return;
-
-  const MujocoCalls& calls = call.drawer.calls_;
-  const Address mjv_scene = workspace->mjv_scene.address;
-  forget_cameras(workspace->mjv_scene);
-  reinterpret_cast<Pose*>(calls.pose)(model, data);
-  reinterpret_cast<UpdateScene*>(calls.mjv_updateScene)(model, data, calls.option, 0, calls.camera,
-                                                        calls.categories, mjv_scene);
-  if (calls.skin_option) {
-    reinterpret_cast<AddGeoms*>(calls.mjv_addGeoms)(model, data, calls.skin_option, 0,
-                                                    calls.categories, mjv_scene);
+const Scene* SceneGatherer::gather(int slot, const void* model, void* data, Address camera) {
+  if (!sample_) return nullptr;
+  Workspace& workspace = workspaces_[slot];
+  const Address mjv_scene = workspace.mjv_scene.address;
+  forget_cameras(workspace.mjv_scene);
+  reinterpret_cast<UpdateScene*>(calls_.mjv_updateScene)(model, data, calls_.option, 0, camera,
+                                                         calls_.categories, mjv_scene);
+  if (calls_.skin_option) {
+    reinterpret_cast<AddGeoms*>(calls_.mjv_addGeoms)(model, data, calls_.skin_option, 0,
+                                                     calls_.categories, mjv_scene);
   }
-
   try {
-    Scene& scene = workspace->scene;
-    read_scene(workspace->mjv_scene, scene);
-    share_meshes(call.sample, calls, Address(model), Address(data), scene);
-    validate(scene);
-    const size_t index =
-        std::lower_bound(call.rows.begin(), call.rows.end(), row) - call.rows.begin();
-    const Job job = {&scene, row, call.frames[index]};
-    draw_all(&job, 1, call.canvas);
-    call.drawn[index] = true;
+    read_scene(workspace.mjv_scene, workspace.scene);
+    share_meshes(*sample_, calls_, Address(model), Address(data), workspace.scene);
+    validate(workspace.scene);
+    return &workspace.scene;
   } catch (const std::exception&) {
-    // Python draws this env again, and then loads what was missing or raises the error.
+    return nullptr;
   }
 }
 
-BatchDrawer::Workspace* BatchDrawer::workspace_of_this_thread() {
-  // Each thread starts where it last ended, so it seldom looks further.
-  thread_local size_t latest = 0;
-  const std::thread::id this_thread = std::this_thread::get_id();
-  for (const std::thread::id wanted : {this_thread, std::thread::id()}) {
-    for (size_t step = 0; step < workspaces_.size(); ++step) {
-      const size_t index = (latest + step) % workspaces_.size();
-      std::atomic<std::thread::id>& owner = workspaces_[index].owner;
-      std::thread::id expected = wanted;
-      if (owner != wanted || !owner.compare_exchange_strong(expected, this_thread)) continue;
-      latest = index;
-      return &workspaces_[index];
-    }
+bool Painter::paint(void* self, int slot, const void* model, void* data, int env, char* frame,
+                    int threads) {
+  const Painter& painter = *static_cast<const Painter*>(self);
+  const Scene* scene = painter.gatherer.gather(slot, model, data, painter.camera);
+  if (!scene) return false;
+  try {
+    Canvas canvas = painter.canvas;
+    canvas.threads = threads;
+    if (canvas.scenery) canvas.scenery->check(env);
+    const Job job = {scene, env, frame};
+    draw_all(&job, 1, canvas);
+    return true;
+  } catch (const std::exception&) {
+    return false;  // Python draws this env again, and raises the error
   }
-  return nullptr;
 }
 
 }  // namespace dmc2gym

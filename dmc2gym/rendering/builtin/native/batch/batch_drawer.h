@@ -1,14 +1,10 @@
-// Drawing the envs of MuJoCo's `mjBatch` on that batch's own threads, with no Python.
+// Drawing the envs of a batch on the threads that step them, with no Python.
 //
 // Nothing here is linked against MuJoCo or knows its structs. Python finds the functions, and the
-// place of each field, and does so only for the releases that these signatures were checked
-// against.
+// place of each field.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
-#include <deque>
-#include <thread>
 #include <vector>
 
 #include "cpu/draw.h"
@@ -19,14 +15,11 @@ using Address = uintptr_t;
 
 struct MujocoCalls {
   // Functions.
-  Address mjb_apply;
-  Address pose;  // mj_fwdKinematics or mj_fwdPosition
   Address mjv_updateScene;
   Address mjv_addGeoms;
   // Their arguments. `skin_option` shows only skins, and is 0 for a model that has none.
   Address option;
   Address skin_option;
-  Address camera;
   int categories;
   // The places of pointers in an mjModel or an mjData, in bytes.
   size_t hfield_data;
@@ -52,32 +45,39 @@ struct MjvScene {
   StructArray lenses;  // all zero for a camera without distortion
 };
 
-class BatchDrawer {
+// Gathers an env's Scene from its mjModel and mjData.
+class SceneGatherer {
  public:
   // Takes a scene for each of the batch's threads.
-  BatchDrawer(const MujocoCalls& calls, const std::vector<MjvScene>& scenes);
+  SceneGatherer(const MujocoCalls& calls, const std::vector<MjvScene>& scenes);
 
-  // Draws the env `rows[i]`, which must rise, into `frames[i]`. The textures, meshes and settings
-  // are those of `sample`. Returns each i that it couldn't draw, which Python must look into.
-  std::vector<int> draw(Address batch, const Scene& sample, const std::vector<int>& rows,
-                        const std::vector<char*>& frames, const Canvas& canvas);
+  // The envs have the textures, meshes and settings of `sample`, which must outlive its use.
+  void set_sample(const Scene& sample);
+
+  // Of an env that has been posed. It is null if Python must look into the env, which may show an
+  // asset that the sample lacks. An error in MuJoCo jumps out of it.
+  const Scene* gather(int slot, const void* model, void* data, Address camera);
 
  private:
   // What one thread works in.
-  struct Workspace {
-    explicit Workspace(const MjvScene& mjv_scene) : mjv_scene(mjv_scene) {}
-
+  struct alignas(64) Workspace {
     MjvScene mjv_scene;
     Scene scene;
-    std::atomic<std::thread::id> owner{};  // for the length of one `draw`
   };
-  struct Call;
-
-  static void draw_env(const void* model, void* data, int row, void* call) noexcept;
-  Workspace* workspace_of_this_thread();
 
   MujocoCalls calls_;
-  std::deque<Workspace> workspaces_;
+  std::vector<Workspace> workspaces_;
+  const Scene* sample_ = nullptr;
+};
+
+// One camera's pictures, as `Painter` in the engine's task.h calls for them.
+struct Painter {
+  SceneGatherer& gatherer;
+  Address camera;
+  Canvas canvas;
+
+  static bool paint(void* self, int slot, const void* model, void* data, int env, char* frame,
+                    int threads);
 };
 
 }  // namespace dmc2gym

@@ -27,7 +27,7 @@
 
 #include "batch/batch_drawer.h"
 #include "python/py_scene.h"
-#include "batch/stacks.h"
+#include "batch/thread_pool.h"
 
 namespace dmc2gym {
 namespace {
@@ -100,7 +100,7 @@ void draw(const std::vector<std::shared_ptr<PyScene>>& scenes, const py::array& 
   draw_all(jobs.data(), jobs.size(), canvas);
 }
 
-std::unique_ptr<BatchDrawer> make_batch_drawer(const py::object& calls, const py::list& scenes) {
+std::unique_ptr<SceneGatherer> make_gatherer(const py::object& calls, const py::list& scenes) {
   const auto number = [](py::handle owner, const char* name) {
     return owner.attr(name).cast<size_t>();
   };
@@ -115,60 +115,21 @@ std::unique_ptr<BatchDrawer> make_batch_drawer(const py::object& calls, const py
                           struct_array(scene, "geoms"), struct_array(scene, "lights"),
                           struct_array(scene, "eyes"), struct_array(scene, "lenses")});
   }
-  const MujocoCalls mujoco = {number(calls, "mjb_apply"),
-                              number(calls, "pose"),
-                              number(calls, "mjv_updateScene"),
+  const MujocoCalls mujoco = {number(calls, "mjv_updateScene"),
                               number(calls, "mjv_addGeoms"),
                               number(calls, "option"),
                               number(calls, "skin_option"),
-                              number(calls, "camera"),
                               int(number(calls, "categories")),
                               number(calls, "hfield_data"),
                               number(calls, "xpos"),
                               number(calls, "xquat")};
-  return std::make_unique<BatchDrawer>(mujoco, mjv_scenes);
+  return std::make_unique<SceneGatherer>(mujoco, mjv_scenes);
 }
 
-std::vector<int> draw_batch(BatchDrawer& drawer, Address batch, const PyScene& sample,
-                            const py::array& rows, py::array frames, const py::array& slots,
-                            BackgroundCache& backgrounds, int threads,
-                            const std::string& instruction_set, const Scenery* scenery) {
-  const Canvas canvas = make_canvas(frames, backgrounds, threads, instruction_set, scenery);
-  const int32_t* first_row = checked_indices("rows", rows, {kAny}, kMaxRows);
-  const std::vector<int> envs(first_row, first_row + rows.size());
-  if (std::adjacent_find(envs.begin(), envs.end(), std::greater_equal<>()) != envs.end()) {
-    throw py::value_error("rows must rise");
-  }
-  if (canvas.scenery) {
-    for (const int row : envs) canvas.scenery->check(row);
-  }
-  const std::vector<char*> addresses = find_frames(frames, canvas.format, slots, rows.size());
-  const py::gil_scoped_release without_gil;
-  return drawer.draw(batch, sample.scene, envs, addresses, canvas);
-}
-
-py::array join(const py::array& frames, const py::array& slots, bool channels_last, int threads) {
-  const ArrayShape any_shape = {kAny, kAny, kAny, kAny};
-  const ArrayShape of_pixels = {kAny, kAny, kAny, 3};
-  Stacks stacks;
-  stacks.frames = checked<uint8_t>("frames", frames, channels_last ? of_pixels : any_shape);
-  stacks.frame_bytes = frames.shape(1) * frames.shape(2) * frames.shape(3);
-  stacks.slots = checked_indices("slots", slots, {kAny, kAny}, frames.shape(0));
-  stacks.count = slots.shape(0);
-  stacks.length = slots.shape(1);
-  stacks.channels_last = channels_last;
-
-  std::vector<py::ssize_t> shape(frames.shape(), frames.shape() + 4);
-  shape[0] = slots.shape(0);
-  shape[channels_last ? 3 : 1] *= slots.shape(1);
-  py::array joined(frames.dtype(), shape);
-  auto* bytes = static_cast<uint8_t*>(joined.mutable_data());
-  checked_threads(threads);
-  {
-    const py::gil_scoped_release without_gil;
-    join_stacks(stacks, threads, bytes);
-  }
-  return joined;
+Painter make_painter(SceneGatherer& gatherer, Address camera, const py::array& frames,
+                     BackgroundCache& backgrounds, const std::string& instruction_set,
+                     const Scenery* scenery) {
+  return {gatherer, camera, make_canvas(frames, backgrounds, 1, instruction_set, scenery)};
 }
 
 }  // namespace
@@ -176,6 +137,9 @@ py::array join(const py::array& frames, const py::array& slots, bool channels_la
 // _kernel.pyi documents these names.
 PYBIND11_MODULE(_kernel, module) {
   using namespace py::literals;
+  const py::module_ stepper = py::module_::import("dmc2gym.sim.compiled._stepper");
+  use_thread_pool(stepper.attr("RUN_ON_THREADS").cast<Address>());
+
   PYBIND11_NUMPY_DTYPE(GeomRecord, type, dataid, objtype, objid, category, texid, texuniform, size,
                        pos, mat, rgba, texrepeat, emission, specular, shininess, reflectance,
                        modelrbound, castshadow);
@@ -220,15 +184,19 @@ PYBIND11_MODULE(_kernel, module) {
                     std::vector<std::shared_ptr<Texture>>, const Settings&>(),
            "geoms"_a, "lights"_a, "eyes"_a, "meshes"_a, "textures"_a, "settings"_a);
   py::class_<BackgroundCache>(module, "BackgroundCache").def(py::init<>());
-  py::class_<BatchDrawer>(module, "BatchDrawer")
-      .def(py::init(&make_batch_drawer), "calls"_a, "scenes"_a)
-      .def("draw", &draw_batch, "batch"_a, "sample"_a, "rows"_a, "frames"_a, "slots"_a,
-           "backgrounds"_a, "threads"_a, "instruction_set"_a, "scenery"_a = py::none());
+  py::class_<SceneGatherer>(module, "SceneGatherer")
+      .def(py::init(&make_gatherer), "calls"_a, "scenes"_a)
+      .def("set_sample",
+           [](SceneGatherer& self, const PyScene& sample) { self.set_sample(sample.scene); });
+  py::class_<Painter>(module, "Painter", py::module_local())
+      .def(py::init(&make_painter), py::keep_alive<1, 2>(), py::keep_alive<1, 5>(),
+           py::keep_alive<1, 7>())
+      .def_property_readonly("function", [](const Painter&) { return Address(&Painter::paint); })
+      .def_property_readonly("state", [](const Painter& self) { return Address(&self); });
 
   module.def("instruction_sets", &instruction_sets);
   module.def("draw", &draw, "scenes"_a, "rows"_a, "frames"_a, "slots"_a, "backgrounds"_a,
              "threads"_a, "instruction_set"_a, "scenery"_a = py::none());
-  module.def("join", &join, "frames"_a, "slots"_a, "channels_last"_a, "threads"_a);
 }
 
 }  // namespace dmc2gym

@@ -1,0 +1,210 @@
+#include "episodes.h"
+
+#include <numeric>
+
+namespace dmc2gym {
+namespace {
+
+template <typename Float>
+bool are_finite(const void* values, size_t count) {
+  const Float* first = static_cast<const Float*>(values);
+  bool all = true;
+  for (size_t i = 0; i < count; ++i) all &= std::isfinite(first[i]);
+  return all;
+}
+
+}  // namespace
+
+int Episodes::step(const Prepare& prepare) {
+  if (!can_step()) return kDeclined;
+  const int count = num_stepping();
+  for (int index = 0; index < count; ++index) {
+    const int row = env_at(index);
+    phases[row] = clock.running[row] ? Phase::act : Phase::reset;
+  }
+  order_by_task();
+  status_ = 0;
+
+  std::vector<int> due;
+  if (prepare && sharing_.threads_for(count) > 1) due = envs_due_a_start();
+  if (due.empty()) return pass(sharing_, nullptr);
+  return pass(sharing_, [&] { prepare(due); });
+}
+
+int Episodes::resume() {
+  const auto is_done = [&](int index) { return phases[env_at(index)] == Phase::done; };
+  order_.erase(std::remove_if(order_.begin(), order_.end(), is_done), order_.end());
+  status_ &= ~kWaiting;
+  return pass(resuming_, nullptr);
+}
+
+bool Episodes::can_step() const {
+  if (groups.front().task->mujoco.has_callbacks()) return false;
+  const int count = num_stepping();
+  for (int index = 0; index < count; ++index) {
+    const int row = env_at(index);
+    if (clock.running[row]) continue;
+    if (request.autoreset != Autoreset::next_step || !clock.has_ended(row)) return false;
+  }
+  const size_t size = size_t(count) * action_size;
+  return request.has_doubles ? are_finite<double>(request.actions, size)
+                             : are_finite<float>(request.actions, size);
+}
+
+// A thread that stays with one model keeps it in its caches.
+void Episodes::order_by_task() {
+  order_.resize(num_stepping());
+  if (groups.size() == 1) return std::iota(order_.begin(), order_.end(), 0);
+  std::vector<int> next(groups.size() + 1);
+  for (int index = 0; index < num_stepping(); ++index) ++next[places[env_at(index)].group + 1];
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  for (int index = 0; index < num_stepping(); ++index) {
+    order_[next[places[env_at(index)].group]++] = index;
+  }
+}
+
+// Starts are drawn late, since a seed or a restore discards them, and few at each step.
+std::vector<int> Episodes::envs_due_a_start() const {
+  std::vector<int> due;
+  const int count = num_stepping();
+  for (int index = 0; index < count; ++index) {
+    const int row = env_at(index);
+    const Group& group = groups[places[row].group];
+    const int64_t steps_left = clock.lengths[row] - clock.steps[row];
+    if (steps_left > clock.lengths[row] / 2 + group.frame_skip) continue;
+    if (!clock.running[row] || !group.has_start || group.has_start[places[row].env]) continue;
+    const int64_t late_steps = clock.lengths[row] / 2 / group.frame_skip + 1;
+    if ((steps_left - 1) / group.frame_skip <= 1 + row % late_steps) due.push_back(row);
+  }
+  return due;
+}
+
+int Episodes::pass(Sharing& sharing, const std::function<void()>& aside) {
+  if (request.autoreset != Autoreset::disabled) {
+    may_reset_.resize(num_stepping());
+    for (const int index : order_) {
+      const auto [group, env] = places[env_at(index)];
+      may_reset_[index] = groups[group].has_start[env];
+    }
+  }
+  const auto each = [&](int slot, int place) { work_on(slot, order_[place]); };
+  sharing.run(int(order_.size()), each, [&] {
+    if (aside) aside();
+  });
+  return status_;
+}
+
+void Episodes::work_on(int slot, int index) {
+  const int row = env_at(index);
+  const Group& group = groups[places[row].group];
+  Phase phase = phases[row];
+  if (phase == Phase::act) act(index, group, places[row].env);
+  if (phase == Phase::act || phase == Phase::advance) phase = advance(slot, row);
+  if (phase == Phase::draw && draw(slot, row)) phase = Phase::report;
+  if (phase == Phase::report) phase = report(index, row);
+  if (phase == Phase::reset && may_reset_[index]) {
+    reset(slot, row);
+    phase = draw(slot, row) ? Phase::report_first : Phase::draw_first;
+  }
+  if (phase == Phase::report_first) {
+    for (const FrameStacks& stacks : pictures) stacks.repeat_newest(row);
+    if (request.autoreset == Autoreset::next_step) write_outcome(index, row);
+    write_observation(index, row, request.results.observations);
+    phase = Phase::done;
+  }
+  phases[row] = phase;
+  if (phase != Phase::done) status_ |= kWaiting;
+}
+
+void Episodes::act(int index, const Group& group, int env) const {
+  const Task& task = *group.task;
+  double* controls = task.states + std::ptrdiff_t(env) * task.state_size + group.controls_at;
+  const auto write = [&](const auto* actions) {
+    const auto* action = actions + std::ptrdiff_t(index) * action_size;
+    if (!request.are_controls) return group.actions.apply(action, controls);
+    std::copy_n(action, group.actions.low.size(), controls);
+  };
+  if (request.has_doubles) {
+    write(static_cast<const double*>(request.actions));
+  } else {
+    write(static_cast<const float*>(request.actions));
+  }
+  task.start_step(env);
+}
+
+Phase Episodes::advance(int slot, int row) {
+  const Group& group = groups[places[row].group];
+  const Task& task = *group.task;
+  const int env = places[row].env;
+  task.advance(slot, env, std::min(group.frame_skip, clock.lengths[row] - clock.steps[row]));
+  const Outcome outcome = task.outcomes[env];
+  if (outcome == Outcome::unfinished) return Phase::advance;
+
+  clock.tick(row, task.steps[env], task.rewards[env], outcome);
+  if (!clock.running[row]) status_ |= kEnded;
+  if (outcome == Outcome::diverged) {
+    status_ |= kDiverged;
+    return Phase::report;  // MuJoCo has reset it by itself, so it keeps its last observation
+  }
+  if (states.frames) states.push(row, task.observation_of(env), task.observation_size());
+  for (const FrameStacks& stacks : pictures) stacks.turn(row);
+  return Phase::draw;
+}
+
+Phase Episodes::report(int index, int row) const {
+  const Results& results = request.results;
+  write_outcome(index, row);
+  const bool resets = request.autoreset == Autoreset::same_step && !clock.running[row];
+  write_observation(index, row, resets ? results.final_observations : results.observations);
+  return resets ? Phase::reset : Phase::done;
+}
+
+void Episodes::reset(int slot, int row) const {
+  const Group& group = groups[places[row].group];
+  const Task& task = *group.task;
+  const int env = places[row].env;
+  for (const Copy& copy : group.start) copy.run(env);
+  group.has_start[env] = false;
+  task.begin_episode(slot, env);
+  clock.restart(row);
+  if (states.frames) states.restart(row, task.observation_of(env), task.observation_size());
+}
+
+bool Episodes::draw(int slot, int row) const {
+  if (pictures.empty()) return true;
+  const Group& group = groups[places[row].group];
+  if (group.painters.empty()) return false;
+  const int env = places[row].env;
+  const int threads = std::max(sharing_.max_threads() / num_stepping(), 1);  // for a few envs
+  return group.task->show(slot, env, /*is_loaded=*/true, [&](const Model* model, Data* data) {
+    const Painter* painter = group.painters.data();
+    for (const FrameStacks& stacks : pictures) {
+      for (int camera = 0; camera < stacks.cameras; ++camera, ++painter) {
+        char* frame = stacks.newest(row, camera);
+        if (!painter->paint(painter->state, slot, model, data, env, frame, threads)) return false;
+      }
+    }
+    return true;
+  });
+}
+
+void Episodes::write_outcome(int index, int row) const {
+  const Results& results = request.results;
+  if (!results.rewards) return;
+  results.rewards[index] = clock.reward[row];
+  results.terminated[index] = clock.terminated[row];
+  results.truncated[index] = clock.truncated[row];
+  results.discount[index] = clock.discount[row];
+  results.diverged[index] = clock.diverged[row];
+}
+
+void Episodes::write_observation(int index, int row, const std::vector<char*>& buffers) const {
+  if (buffers.empty()) return;
+  char* const* buffer = buffers.data();
+  for (const FrameStacks& stacks : pictures) {
+    stacks.read(row, *buffer++ + index * stacks.stack_bytes());
+  }
+  if (states.frames) states.read(row, *buffer + index * states.stack_bytes());
+}
+
+}  // namespace dmc2gym
