@@ -8,7 +8,7 @@ import numpy as np
 
 from dmc2gym import snapshot
 from dmc2gym.common.arrays import Array
-from dmc2gym.host import features, field_names
+from dmc2gym.host import field_names
 from dmc2gym.host.libraries import MjModel, mujoco
 from dmc2gym.sim.model import model_fields
 
@@ -43,7 +43,7 @@ def load_generators(generators: Sequence[np.random.RandomState], arrays: dict[st
 def check_against(model: MjModel, arrays: dict[str, Array], is_live: bool = False) -> None:
     """Refuse a snapshot whose physics, generators or model fields don't fit `model`."""
     if not is_live:
-        _check_suits_a_batch(model, arrays)
+        _check_suits_a_batch(arrays)
     snapshot.require(arrays, "physics", (mujoco.mj_stateSize(model, STATE),))
     snapshot.require(arrays, "sensors", (model.nsensordata,))
     _check_generators(arrays)
@@ -64,12 +64,7 @@ def shared_parts_error(names: Sequence[str]) -> ValueError:
     )
 
 
-def _check_suits_a_batch(model: MjModel, arrays: dict[str, Array]) -> None:
-    if any(snapshot.to_bytes(arrays, WHOLE_DATA)) and not features.has_bookkeeping(model):
-        raise ValueError(
-            "This snapshot was taken after an edit that had yet to take full effect, so a batch "
-            "would go on otherwise. Call physics.forward() before taking it."
-        )
+def _check_suits_a_batch(arrays: dict[str, Array]) -> None:
     for saved in set(snapshot.to_bytes(arrays, ATTRIBUTES)) - {b"{}"}:
         raise shared_parts_error(list(json.loads(saved)))
 

@@ -129,7 +129,7 @@ def test_collect_with_verify_fails_on_a_changed_dataset(command):
     table = pq.read_table(path)
     changed = table.set_column(table.column_names.index("reward"), "reward", [[9.0] * 3])
     pq.write_table(changed, path)
-    assert "doesn't replay" in command(*arguments, "--verify", status=1)
+    assert "has been changed" in command(*arguments, "--verify", status=1)
 
 
 def test_plot_draws_the_logs(command):

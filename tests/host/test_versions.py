@@ -7,7 +7,7 @@ from tests.support import run_python
 @pytest.mark.parametrize(
     ("damage", "symptom"),
     [
-        ("sys.modules['mujoco._enums'] = None", "mujoco._enums"),
+        ("sys.modules['dm_control.rl.control'] = None", "dm_control.rl.control"),
         (
             "from dm_control.mujoco.wrapper.mjbindings import sizes; "
             "sizes.array_sizes['mjmodel']['tex_rgb'] = ('ntexdata',)",

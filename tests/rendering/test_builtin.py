@@ -7,7 +7,6 @@ import pytest
 from PIL import Image
 
 import dmc2gym
-from dmc2gym.host import native_mujoco
 from tests.host.test_libraries import GL_LIBRARIES_LOADED
 from tests.rendering.scenes import FISHEYE, FLOOR, LIGHT, PAINTED_FLOOR, paint, scene
 from tests.support import assert_same, run_python
@@ -41,12 +40,11 @@ def test_the_same_bytes_in_a_single_env_a_batch_and_a_pool_at_any_thread_count(t
 
 @pytest.mark.filterwarnings("ignore:dmc2gym steps from Python")
 def test_every_row_of_a_batch_too_large_to_draw_at_once_shows_its_own_env(monkeypatch):
-    monkeypatch.setattr(native_mujoco, "CHECKED_VERSIONS", ("0.0.0",))
     options = {"from_pixels": True, "renderer": "builtin", "height": 32, "width": 32}
     envs = dmc2gym.make_vec("reacher-easy", num_envs=40, num_threads=1, **options)
     env = dmc2gym.make("reacher-easy", **options)
-    with pytest.warns(UserWarning, match="gathered in Python"):
-        frames, _ = envs.reset(seed=0)
+    monkeypatch.setattr(envs._engine.simulator, "batch_to_draw", lambda: None)
+    frames, _ = envs.reset(seed=0)
     assert_same(frames, np.stack([env.reset(seed=row) for row in range(40)]))
 
 

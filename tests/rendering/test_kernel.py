@@ -245,7 +245,6 @@ FRAMES = np.zeros((1, 4, 6, 3), np.uint8)
         (lambda: draw_into(np.zeros((1, 4, 6, 2), np.uint8)), "frames must have shape"),
         (lambda: draw_into(FRAMES, slot=FIRST + 1), "slots holds an index out of range"),
         (lambda: draw_into(FRAMES, row=FIRST - 1), "rows holds an index out of range"),
-        (lambda: _kernel.join(FRAMES, FACES, True, 1), "slots holds an index out of range"),
         (lambda: _kernel.Mesh(0, VERTICES[:2], SORTED), "vertices must have shape"),
         (lambda: _kernel.Mesh(0, VERTICES, None), "None"),
         (

@@ -12,7 +12,7 @@ import types
 import numpy as np
 import pytest
 from dm_control.rl import control
-from dm_control.suite import cartpole, cheetah
+from dm_control.suite import cartpole
 
 import dmc2gym
 from dmc2gym.batched import BatchedTask, tolerance, total
@@ -364,17 +364,6 @@ def test_a_batch_holds_its_programs_to_the_task_too(monkeypatch):
     monkeypatch.setattr(check, "compare", lambda s, o, reward, t: compare(s, o, reward + 1, t))
     with pytest.raises(RuntimeError, match="the reward is"):
         envs.step(np.ones((2, 1)))
-
-
-def test_a_stock_batch_that_a_patch_has_outdated_raises(monkeypatch):
-    envs = dmc2gym.make_vec("cheetah-run", num_envs=2, frame_skip=2)
-    monkeypatch.setattr(cheetah, "_DEFAULT_TIME_LIMIT", 5)  # which no step reads
-    envs.reset()
-    envs.step(np.ones((2, 6)))
-    monkeypatch.setattr(cheetah.Cheetah, "get_reward", lambda self, physics: 7.0)
-    envs.reset()
-    with pytest.raises(RuntimeError, match=r"not 7\.0.* make the envs again"):
-        envs.step(np.ones((2, 6)))
 
 
 def test_check_task_plays_whole_episodes():

@@ -39,6 +39,7 @@ class SideBySide:
         """Compare the steps from the state that `physics` was put in. Return their rewards."""
         self.physics.forward()
         self._env.physics.set_state(self.physics.get_state())
+        self._env.physics.forward()
         self._envs.restore(self._env.snapshot())
 
         rewards = []
