@@ -10,6 +10,9 @@ from setuptools.command.build_ext import build_ext
 # The checks in scripts/ build the package many times, and lower this to be done sooner.
 OPTIMIZATION = os.environ.get("DMC2GYM_OPTIMIZATION", "-O3")
 
+# Without a compiler, Python takes the steps and OpenGL draws. A wheel or an image must not do that.
+MUST_COMPILE = bool(os.environ.get("DMC2GYM_MUST_COMPILE"))
+
 # Without these, GCC copies a struct of vectors in pieces of 16 bytes, and the next load of a whole
 # vector stalls. They only raise a limit, so they suit any x86 processor.
 WIDE_MOVES = ["-mmove-max=512", "-mstore-max=512"]
@@ -38,7 +41,7 @@ def extension(name):
             "-pthread",
         ],
         extra_link_args=["-pthread"],
-        optional=True,  # without a compiler, Python takes the steps and OpenGL draws
+        optional=not MUST_COMPILE,
     )
 
 
