@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from dmc2gym.common import draws
 from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
 from dmc2gym.engine.varying.gallery import Gallery
 from dmc2gym.engine.varying.table import Table
@@ -45,7 +46,7 @@ class Member:
         keys: Array,
         state: dict[str, Array],
     ) -> VariedEnvs:
-        envs = VariedEnvs(stage, streams.branch(keys, self._salt), state)
+        envs = VariedEnvs(stage, draws.branch(keys, self._salt), state)
         method(envs)
         for name, values in envs.state.items():
             if not isinstance(values, np.ndarray) or values.shape[:1] != keys.shape:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dmc2gym import snapshot
-from dmc2gym.common import checks, seeds
+from dmc2gym.common import checks, draws, seeds
 from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
 from dmc2gym.engine.varying import backdrop
 from dmc2gym.engine.varying.gallery import Gallery
@@ -98,9 +98,9 @@ class Varier:
         counters = self._counters.arrays
         keys = np.array(counters["next_key"][rows])
         counters["key"][rows] = keys
-        counters["next_key"][rows] = streams.branch(keys, 1)
+        counters["next_key"][rows] = draws.branch(keys, 1)
         counters["control_steps"][rows] = 0
-        keys = streams.branch(keys, 0)
+        keys = draws.branch(keys, 0)
 
         self.take_back(rows)
         if self._draws_physics_first:
@@ -123,7 +123,7 @@ class Varier:
             counters["control_steps"][rows] += np.uint64(1)
             elapsed = counters["control_steps"][rows]
             # Branches 0 and 1 are the reset's and the next episode's.
-            keys = streams.branch(counters["key"][rows], elapsed + np.uint64(1))
+            keys = draws.branch(counters["key"][rows], elapsed + np.uint64(1))
             for member in self._moving:
                 period = member.given.period
                 is_last = steps_left < (period or 1)

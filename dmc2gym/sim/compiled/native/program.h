@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "draws.h"
+
 namespace dmc2gym {
 
 // Truth values are 0 and 1. The names are those of NumPy's ufuncs, and `module.cpp` exports them.
@@ -20,7 +22,7 @@ namespace dmc2gym {
   X(maximum) X(minimum)                         \
   X(less) X(less_equal) X(equal) X(not_equal)   \
   X(logical_and) X(logical_or) X(logical_not)   \
-  X(where)
+  X(where) X(uniform) X(normal)
 // clang-format on
 
 enum class Operation : int32_t {
@@ -35,6 +37,7 @@ enum class Operation : int32_t {
 //   array:      `a` picks an array, and `b` an entry of the env's row in it. It holds doubles,
 //               unless the operation's name gives another type.
 //   numpy_loop: `c` picks the function, which takes `a`, or `a` and `b`.
+//   uniform, normal: register `a` holds a key, and `b` numbers the draw.
 struct Instruction {
   Operation operation;
   int32_t a, b, c;
@@ -152,8 +155,18 @@ struct Program {
         return r[a] == 0;
       case Operation::where:
         return r[a] != 0 ? r[b] : r[c];
+      case Operation::uniform:
+        return draws::uniform(bits_of(r[a], b));
+      case Operation::normal:
+        return draws::normal(bits_of(r[a], b));
     }
     return 0;
+  }
+
+  // As `StepRandom` in tasks/step_random.py. A key that no reset has set yet counts as 0.
+  static uint64_t bits_of(double key, int32_t number) {
+    const bool is_set = key >= 0 && key <= 0x1p53;
+    return draws::branch(draws::branch(is_set ? uint64_t(key) : 0, 0), number);
   }
 };
 
