@@ -1,7 +1,7 @@
 """The engine of a vector env or a pool, with Gymnasium's autoreset modes and layout of infos."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +24,7 @@ from dmc2gym.tasks.sizes import Sizes
 
 if TYPE_CHECKING:
     from dmc2gym.engine.native_step import NativeStep
+    from dmc2gym.sim.batch.native_physics import NativePhysics
 
 # Gymnasium's observations, rewards, terminated, truncated and infos.
 Results: TypeAlias = tuple[UserObservation, Array, Array, Array, dict[str, Any]]
@@ -84,20 +85,25 @@ class BatchEngine(Engine):
         self.listeners = state["listeners"]
         self.num_writes = state["num_writes"]
 
-    def native_step(self, count: int) -> "NativeStep | None":
-        """What takes the next step of `count` envs in one call, unless Python has a part in it."""
+    def native_physics(self, count: int) -> "NativePhysics | None":
+        """What moves the next `count` envs, unless Python has a part in their step."""
         simulator = self.simulator
         if self.closed or type(simulator) is not BatchSimulator:
             return None
         if self.varier is not None and self.varier.moves:  # between the physics and the frames
             return None
-        physics = simulator.compiled_step(count)
+        return simulator.compiled_step(count)
+
+    def native_step(self, count: int) -> "NativeStep | None":
+        """What takes the next step of `count` envs in one call, unless Python has a part in it."""
+        physics = self.native_physics(count)
         if physics is None:
             return None
-        if self._native_step is None or self._native_step.physics is not physics:
-            from dmc2gym.engine.native_step import NativeStep  # it needs the extension
+        if self._native_step is None or self._native_step.members[0].physics is not physics:
+            from dmc2gym.engine.native_step import Member, NativeStep  # it needs the extension
 
-            self._native_step = NativeStep(self, simulator, physics)
+            member = Member(self, cast(BatchSimulator, self.simulator), physics, ALL_ROWS)
+            self._native_step = NativeStep(self, [member], physics.num_threads)
         return self._native_step
 
     def runs_without_python(self) -> bool:

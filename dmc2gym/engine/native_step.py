@@ -29,8 +29,18 @@ class _Phase(enum.IntEnum):
     DRAW_FIRST = 6
 
 
+class Member(NamedTuple):
+    """The envs of a batch that run one task. They are all of it, unless it is mixed."""
+
+    engine: Engine
+    simulator: BatchSimulator
+    physics: "NativePhysics"
+    rows: slice  # of the batch
+
+
 class _Group(NamedTuple):
     task: _stepper.Task
+    has_slot_for_each_env: bool
     low: list[float]
     high: list[float]
     centre: list[float]
@@ -40,6 +50,8 @@ class _Group(NamedTuple):
     has_start: Array | None
     start: list[Copy]
     painters: list[Painter]
+    states: Array | None
+    pictures: list[Ring]
 
 
 class _Parts(NamedTuple):
@@ -47,52 +59,43 @@ class _Parts(NamedTuple):
     groups: list[_Group]
     places: Array  # for each env, its group and its number there
     action_size: int
+    observation_size: int
     clock: EpisodeClock
-    states: Array | None
-    pictures: list[Ring]
     phases: Array
 
 
 class NativeStep:
-    """Steps the envs of `engine`, for as long as `physics` is its simulator's view of them.
+    """Steps those envs of `engine` that belong to `members`, one for each task of the batch.
+
+    It is good for as long as each member's `physics` is its simulator's view of the envs.
 
     Attributes:
+        members: As given.
         episodes: The extension's side.
         resets: Whether it can restart episodes. If not, it has to be used without autoreset.
         num_buffers: How many of `new_buffers` come before those of the final observations.
     """
 
-    def __init__(self, engine: Engine, simulator: BatchSimulator, physics: "NativePhysics") -> None:
-        self.physics = physics
-        self.resets = simulator.starts.can_be_early and engine.varier is None
-        self._simulator = simulator
-        self._clock = engine.clock
-        self._observations = engine.observations
-        self._phases = np.zeros(engine.num_envs, np.int8)
-        self._draw_early = simulator.starts.draw_early if self.resets else None
-
-        actions = engine.actions
-        group = _Group(
-            task=physics.task,
-            low=actions.low.tolist(),
-            high=actions.high.tolist(),
-            centre=actions.centre.tolist() if actions.needs_scaling else [],
-            half_range=actions.half_range.tolist() if actions.needs_scaling else [],
-            controls_at=simulator.state.column_of("ctrl"),
-            frame_skip=min(engine.config.frame_skip, 2**62),
-            has_start=simulator.starts.is_drawn if self.resets else None,
-            start=[Copy.between(*pair) for pair in simulator.starts.pairs()],
-            painters=engine.observations.painters(),
+    def __init__(self, engine: Engine, members: list[Member], num_threads: int) -> None:
+        self.resets = all(
+            each.simulator.starts.can_be_early and each.engine.varier is None for each in members
         )
-        places = np.column_stack([np.zeros(engine.num_envs, int), np.arange(engine.num_envs)])
+        self.members = members
+        self._clock = engine.clock
+        self._phases = np.zeros(engine.num_envs, np.int8)
+
+        places = np.zeros((engine.num_envs, 2), int)
+        for group, member in enumerate(members):
+            places[member.rows, 0] = group
+            places[member.rows, 1] = np.arange(member.engine.num_envs)
+        self._places = places.tolist()
         self._parts = _Parts(  # it keeps alive what the extension points to
-            threads=physics.num_threads,
-            groups=[group],
+            threads=num_threads,
+            groups=[_group(member, self.resets, num_threads) for member in members],
             places=places,
-            action_size=actions.size,
+            action_size=engine.actions.size,
+            observation_size=engine.sizes.observation_size,
             clock=engine.clock,
-            states=engine.observations.state_frames,
-            pictures=engine.observations.rings(),
             phases=self._phases,
         )
         self.episodes = _stepper.Episodes(self._parts)
@@ -130,7 +133,7 @@ class NativeStep:
             draws_early: Whether to draw the next starts of some envs while the others step.
         """
         try:
-            early = self._draw_early if draws_early else None
+            early = self._draw_early if draws_early and self.resets else None
             status = self.episodes.step(actions, are_controls, envs, autoreset, buffers, early)
             return self._finish(status) if status & WAITING else status
         except BaseException:
@@ -147,19 +150,50 @@ class NativeStep:
 
     def _finish(self, status: int) -> int:
         """Do for the waiting envs what only Python can."""
-        phases = self._phases
         while status & WAITING:
-            self._simulator.check_interrupt()
-            for phase in (_Phase.DRAW, _Phase.DRAW_FIRST):
-                if len(rows := np.flatnonzero(phases == phase)):
-                    self._observations.draw_newest(rows)
-                    phases[rows] = phase + 1
-            for row in np.flatnonzero(phases == _Phase.RESET).tolist():
-                self._simulator.check_interrupt()
-                self._simulator.starts.draw(row)
+            for member in self.members:
+                _serve_waiting(member, self._phases[member.rows])
             status = self.episodes.resume()
         return status
+
+    def _draw_early(self, rows: list[int]) -> None:
+        for row in rows:
+            group, env = self._places[row]
+            self.members[group].simulator.starts.draw_early([env])
 
     def _abort_unfinished(self) -> None:
         self._clock.abort(np.flatnonzero(self._phases))
         self._phases[:] = 0
+
+
+def _group(member: Member, resets: bool, num_threads: int) -> _Group:
+    engine, simulator, physics, _ = member
+    actions = engine.actions
+    return _Group(
+        task=physics.task,
+        has_slot_for_each_env=engine.num_envs <= num_threads,
+        low=actions.low.tolist(),
+        high=actions.high.tolist(),
+        centre=actions.centre.tolist() if actions.needs_scaling else [],
+        half_range=actions.half_range.tolist() if actions.needs_scaling else [],
+        controls_at=simulator.state.column_of("ctrl"),
+        frame_skip=min(engine.config.frame_skip, 2**62),
+        has_start=simulator.starts.is_drawn if resets else None,
+        start=[Copy.between(*pair) for pair in simulator.starts.pairs()],
+        painters=engine.observations.painters(),
+        states=engine.observations.state_frames,
+        pictures=engine.observations.rings(),
+    )
+
+
+def _serve_waiting(member: Member, phases: Array) -> None:
+    """`phases` is a view of those of the member's envs."""
+    simulator = member.simulator
+    simulator.check_interrupt()
+    for phase in (_Phase.DRAW, _Phase.DRAW_FIRST):
+        if len(envs := np.flatnonzero(phases == phase)):
+            member.engine.observations.draw_newest(envs)
+            phases[envs] = phase + 1
+    for env in np.flatnonzero(phases == _Phase.RESET).tolist():
+        simulator.check_interrupt()
+        simulator.starts.draw(env)

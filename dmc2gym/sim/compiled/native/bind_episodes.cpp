@@ -8,22 +8,6 @@
 namespace dmc2gym {
 namespace {
 
-Group make_group(py::handle described) {
-  Group group;
-  group.task = described.attr("task").cast<std::shared_ptr<Task>>();
-#define X(name) read(group.actions.name, described, #name);
-  X(low) X(high) X(centre) X(half_range)
-#undef X
-  read(group.controls_at, described, "controls_at");
-  read(group.frame_skip, described, "frame_skip");
-  point_into(group.has_start, described.attr("has_start"));
-  group.start = make_copies(described.attr("start"));
-  for (const py::handle each : described.attr("painters")) {
-    group.painters.push_back(make_painter(each));
-  }
-  return group;
-}
-
 StateStacks make_state_stacks(py::handle frames) {
   StateStacks stacks;
   if (frames.is_none()) return stacks;
@@ -46,6 +30,27 @@ FrameStacks make_frame_stacks(py::handle described) {
   return stacks;
 }
 
+Group make_group(py::handle described) {
+  Group group;
+  group.task = described.attr("task").cast<std::shared_ptr<Task>>();
+#define X(name) read(group.actions.name, described, #name);
+  X(low) X(high) X(centre) X(half_range)
+#undef X
+  read(group.has_slot_for_each_env, described, "has_slot_for_each_env");
+  read(group.controls_at, described, "controls_at");
+  read(group.frame_skip, described, "frame_skip");
+  point_into(group.has_start, described.attr("has_start"));
+  group.start = make_copies(described.attr("start"));
+  for (const py::handle each : described.attr("painters")) {
+    group.painters.push_back(make_painter(each));
+  }
+  group.states = make_state_stacks(described.attr("states"));
+  for (const py::handle each : described.attr("pictures")) {
+    group.pictures.push_back(make_frame_stacks(each));
+  }
+  return group;
+}
+
 std::unique_ptr<Episodes> make_episodes(py::handle parts) {
   auto episodes = std::make_unique<Episodes>(parts.attr("threads").cast<int>());
   for (const py::handle each : parts.attr("groups")) episodes->groups.push_back(make_group(each));
@@ -54,13 +59,10 @@ std::unique_ptr<Episodes> make_episodes(py::handle parts) {
     episodes->places.push_back({places.at(row, 0), places.at(row, 1)});
   }
   read(episodes->action_size, parts, "action_size");
+  read(episodes->observation_size, parts, "observation_size");
 #define X(type, name) point_into(episodes->clock.name, parts.attr("clock").attr(#name));
   DMC2GYM_CLOCK(X)
 #undef X
-  episodes->states = make_state_stacks(parts.attr("states"));
-  for (const py::handle each : parts.attr("pictures")) {
-    episodes->pictures.push_back(make_frame_stacks(each));
-  }
   point_into(episodes->phases, parts.attr("phases"));
   return episodes;
 }
@@ -96,7 +98,7 @@ void take_buffers(Episodes& episodes, const py::list& buffers) {
   take(results.truncated);
   take(results.discount);
   take(results.diverged);
-  const size_t count = episodes.pictures.size() + (episodes.states.frames != nullptr);
+  const size_t count = episodes.num_observations();
   while (results.observations.size() < count) take(results.observations.emplace_back());
   while (next < buffers.size()) take(results.final_observations.emplace_back());
 }

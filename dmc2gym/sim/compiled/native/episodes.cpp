@@ -94,11 +94,13 @@ int Episodes::pass(Sharing& sharing, const std::function<void()>& aside) {
   return status_;
 }
 
-void Episodes::work_on(int slot, int index) {
+void Episodes::work_on(int thread, int index) {
   const int row = env_at(index);
   const Group& group = groups[places[row].group];
+  const int env = places[row].env;
+  const int slot = group.has_slot_for_each_env ? env : thread;
   Phase phase = phases[row];
-  if (phase == Phase::act) act(index, group, places[row].env);
+  if (phase == Phase::act) act(index, group, env);
   if (phase == Phase::act || phase == Phase::advance) phase = advance(slot, row);
   if (phase == Phase::draw && draw(slot, row)) phase = Phase::report;
   if (phase == Phase::report) phase = report(index, row);
@@ -107,7 +109,7 @@ void Episodes::work_on(int slot, int index) {
     phase = draw(slot, row) ? Phase::report_first : Phase::draw_first;
   }
   if (phase == Phase::report_first) {
-    for (const FrameStacks& stacks : pictures) stacks.repeat_newest(row);
+    for (const FrameStacks& stacks : group.pictures) stacks.repeat_newest(env);
     if (request.autoreset == Autoreset::next_step) write_outcome(index, row);
     write_observation(index, row, request.results.observations);
     phase = Phase::done;
@@ -146,8 +148,8 @@ Phase Episodes::advance(int slot, int row) {
     status_ |= kDiverged;
     return Phase::report;  // MuJoCo has reset it by itself, so it keeps its last observation
   }
-  if (states.frames) states.push(row, task.observation_of(env), task.observation_size());
-  for (const FrameStacks& stacks : pictures) stacks.turn(row);
+  if (group.states.frames) group.states.push(env, task.observation_of(env));
+  for (const FrameStacks& stacks : group.pictures) stacks.turn(env);
   return Phase::draw;
 }
 
@@ -167,20 +169,20 @@ void Episodes::reset(int slot, int row) const {
   group.has_start[env] = false;
   task.begin_episode(slot, env);
   clock.restart(row);
-  if (states.frames) states.restart(row, task.observation_of(env), task.observation_size());
+  if (group.states.frames) group.states.restart(env, task.observation_of(env));
 }
 
 bool Episodes::draw(int slot, int row) const {
-  if (pictures.empty()) return true;
   const Group& group = groups[places[row].group];
+  if (group.pictures.empty()) return true;
   if (group.painters.empty()) return false;
   const int env = places[row].env;
   const int threads = std::max(sharing_.max_threads() / num_stepping(), 1);  // for a few envs
   return group.task->show(slot, env, /*is_loaded=*/true, [&](const Model* model, Data* data) {
     const Painter* painter = group.painters.data();
-    for (const FrameStacks& stacks : pictures) {
+    for (const FrameStacks& stacks : group.pictures) {
       for (int camera = 0; camera < stacks.cameras; ++camera, ++painter) {
-        char* frame = stacks.newest(row, camera);
+        char* frame = stacks.newest(env, camera);
         if (!painter->paint(painter->state, slot, model, data, env, frame, threads)) return false;
       }
     }
@@ -201,10 +203,12 @@ void Episodes::write_outcome(int index, int row) const {
 void Episodes::write_observation(int index, int row, const std::vector<char*>& buffers) const {
   if (buffers.empty()) return;
   char* const* buffer = buffers.data();
-  for (const FrameStacks& stacks : pictures) {
-    stacks.read(row, *buffer++ + index * stacks.stack_bytes());
+  const Group& group = groups[places[row].group];
+  const int env = places[row].env;
+  for (const FrameStacks& stacks : group.pictures) {
+    stacks.read(env, *buffer++ + index * stacks.stack_bytes());
   }
-  if (states.frames) states.read(row, *buffer + index * states.stack_bytes());
+  if (group.states.frames) group.states.read(env, *buffer, index, observation_size);
 }
 
 }  // namespace dmc2gym

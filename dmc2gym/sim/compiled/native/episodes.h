@@ -31,15 +31,18 @@ struct ActionMap {
   }
 };
 
-// The envs of a batch that run one task.
+// The envs of a batch that run one task. Its arrays go by an env's number in the group.
 struct Group {
   std::shared_ptr<const Task> task;
+  bool has_slot_for_each_env;  // else its workspaces and painters have one for each thread
   ActionMap actions;
   int controls_at;  // in a row of the task's states
   int64_t frame_skip;
   bool* has_start;  // whether Python has drawn an env's next start; null if Python resets
   std::vector<Copy> start;    // puts that in place
   std::vector<Painter> painters;  // by kind of picture, and then by camera; or none
+  StateStacks states;
+  std::vector<FrameStacks> pictures;
 };
 
 // As `EpisodeClock` in clock.py.
@@ -126,10 +129,9 @@ class Episodes {
 
   std::vector<Group> groups;
   std::vector<Place> places;
-  int action_size;
+  int action_size;       // of a row of the caller's actions: the largest of any group
+  int observation_size;  // likewise, of a frame of the caller's states
   EpisodeClock clock;
-  StateStacks states;
-  std::vector<FrameStacks> pictures;
   Phase* phases;
 
   Request request;  // set it, and call `step`
@@ -139,6 +141,11 @@ class Episodes {
 
   int num_stepping() const { return int(request.envs.empty() ? places.size() : request.envs.size()); }
 
+  // The buffers that the observations take.
+  size_t num_observations() const {
+    return groups.front().pictures.size() + (groups.front().states.frames != nullptr);
+  }
+
  private:
   int env_at(int index) const { return request.envs.empty() ? index : request.envs[index]; }
 
@@ -147,7 +154,7 @@ class Episodes {
   std::vector<int> envs_due_a_start() const;
   int pass(Sharing& sharing, const std::function<void()>& aside);
 
-  void work_on(int slot, int index);
+  void work_on(int thread, int index);
   void act(int index, const Group& group, int env) const;
   Phase advance(int slot, int row);
   Phase report(int index, int row) const;

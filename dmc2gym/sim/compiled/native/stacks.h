@@ -16,23 +16,23 @@ struct StateStacks {
   int size = 0;  // of a frame, in numbers
   bool holds_doubles = false;
 
-  size_t frame_bytes() const { return size * (holds_doubles ? sizeof(double) : sizeof(float)); }
+  size_t number_bytes() const { return holds_doubles ? sizeof(double) : sizeof(float); }
+  size_t frame_bytes() const { return size * number_bytes(); }
   size_t stack_bytes() const { return length * frame_bytes(); }
 
-  // In a mixed batch `count` may be less than `size`, and the rest stays 0.
-  void push(int env, const double* state, int count) const {
+  void push(int env, const double* state) const {
     char* stack = frames + env * stack_bytes();
     char* newest = stack + stack_bytes() - frame_bytes();
     std::memmove(stack, stack + frame_bytes(), newest - stack);
     if (holds_doubles) {
-      std::copy_n(state, count, reinterpret_cast<double*>(newest));
+      std::copy_n(state, size, reinterpret_cast<double*>(newest));
     } else {
-      std::copy_n(state, count, reinterpret_cast<float*>(newest));
+      std::copy_n(state, size, reinterpret_cast<float*>(newest));
     }
   }
 
-  void restart(int env, const double* state, int count) const {
-    push(env, state, count);
+  void restart(int env, const double* state) const {
+    push(env, state);
     char* stack = frames + env * stack_bytes();
     const char* newest = stack + stack_bytes() - frame_bytes();
     for (char* older = stack; older < newest; older += frame_bytes()) {
@@ -40,8 +40,15 @@ struct StateStacks {
     }
   }
 
-  void read(int env, char* to) const {
-    std::memcpy(to, frames + env * stack_bytes(), stack_bytes());
+  // Into the row `index` of `buffer`, whose frames are padded with zeros to `padded_size` numbers.
+  void read(int env, char* buffer, int index, int padded_size) const {
+    const size_t padded_bytes = padded_size * number_bytes();
+    const char* from = frames + env * stack_bytes();
+    char* to = buffer + index * length * padded_bytes;
+    for (int age = 0; age < length; ++age, from += frame_bytes(), to += padded_bytes) {
+      std::memcpy(to, from, frame_bytes());
+      std::memset(to + frame_bytes(), 0, padded_bytes - frame_bytes());
+    }
   }
 };
 
