@@ -10,8 +10,10 @@ from dmc2gym.engine.varying.varier import Varier
 from dmc2gym.options.config import Config
 from dmc2gym.rendering import choice
 from dmc2gym.rendering.gl import GLRenderer
+from dmc2gym.rendering.in_workers import WorkerRenderer
 from dmc2gym.rendering.view import Renderer, View
 from dmc2gym.sim.simulator import Painter, Simulator
+from dmc2gym.sim.workers.simulator import WorkerSimulator
 
 
 class Cameras:
@@ -38,7 +40,13 @@ class Cameras:
     @property
     def renderer_name(self) -> str:
         """What "auto" has come to."""
-        return "gl" if self._use_gl or isinstance(self._renderer, GLRenderer) else "builtin"
+        renderer = self._renderer
+        is_gl = (
+            renderer.is_gl
+            if isinstance(renderer, WorkerRenderer)
+            else isinstance(renderer, GLRenderer)
+        )
+        return "gl" if self._use_gl or is_gl else "builtin"
 
     def view(
         self,
@@ -87,7 +95,12 @@ class Cameras:
 
     def _open_renderer(self) -> Renderer:
         if self._renderer is None:
-            renderer = choice.make_renderer(self._config.renderer, self._use_gl, self.num_threads)
+            arguments = (self._config.renderer, self._use_gl, self.num_threads)
+            renderer: Renderer
+            if isinstance(self._simulator, WorkerSimulator):
+                renderer = WorkerRenderer(self._simulator, *arguments)
+            else:
+                renderer = choice.make_renderer(*arguments)
             if self._varier is not None and (scenery := self._varier.scenery()):
                 renderer.set_scenery(scenery)
             self._renderer = renderer

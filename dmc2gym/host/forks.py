@@ -41,14 +41,15 @@ def check_gl_is_usable() -> None:
         )
 
 
-def _before_fork() -> None:
-    """Notice whether others, such as dm_control, have started Mesa's software renderer."""
+def has_gl_started() -> bool:
+    """Also notices whether others, such as dm_control, have started Mesa's software renderer."""
     if _gl_started or "OpenGL" not in sys.modules:
-        return
+        return _gl_started
     with contextlib.suppress(OSError):  # a thread may end while it is being looked at
         name_files = Path("/proc/self/task").glob("*/comm")  # one for each thread
         if any(file.read_text().startswith("llvmpipe") for file in name_files):
             note_gl_started()
+    return _gl_started
 
 
 def _after_fork_in_child() -> None:
@@ -61,4 +62,4 @@ def _after_fork_in_child() -> None:
 
 
 if hasattr(os, "register_at_fork"):  # Windows has no fork
-    os.register_at_fork(before=_before_fork, after_in_child=_after_fork_in_child)
+    os.register_at_fork(before=has_gl_started, after_in_child=_after_fork_in_child)

@@ -12,13 +12,18 @@ from dmc2gym.sim.forms.fast_path import Refusal
 from dmc2gym.sim.live import serial_model
 from dmc2gym.sim.live.serial import SerialSimulator
 from dmc2gym.sim.simulator import VectorSimulator
+from dmc2gym.sim.workers.simulator import WorkerSimulator
 from dmc2gym.tasks.sizes import Sizes
 
 
 def make_vector_simulator(
-    config: Config, num_envs: int, num_threads: int, check_memory: Callable[[Sizes, int], None]
+    config: Config,
+    num_envs: int,
+    num_threads: int,
+    check_memory: Callable[[Sizes, int], None],
+    num_workers: int | None = None,
 ) -> VectorSimulator:
-    """The batch where it is exact, and else, with a warning, the serial simulator.
+    """The batch where it is exact, and else workers or, with a warning, the serial simulator.
 
     `check_memory` gets the task's sizes and the bytes of one env, before any env is allocated.
     """
@@ -39,5 +44,7 @@ def make_vector_simulator(
 
     shared = serial_model.try_sharing(task, config)
     check_memory(sizes, SerialSimulator.bytes_per_env(task, env, shared))
-    form.warn(task)
+    if num_workers is not None:
+        return WorkerSimulator(task, config, sizes, seeds, num_workers)
+    form.warn(task, "To use more cores, give num_workers to make_vec or make_pool.")
     return SerialSimulator(task, config, sizes, seeds, shared)

@@ -19,10 +19,11 @@ class Refusal(NamedTuple):
 
     reason: str
 
-    def warn(self, task: Task) -> None:
+    def warn(self, task: Task, way_out: str = "") -> None:
         errors.warn(
             f"{task.name} runs through its own Python methods, at about dm_control's speed and on "
-            f"one thread, because {self.reason}. Its episodes are exact all the same.",
+            f"one thread, because {self.reason}. Its episodes are exact all the same. "
+            f"{way_out}".rstrip(),
             errors.SlowPathWarning,
         )
 

@@ -43,7 +43,7 @@ class SerialSimulator:
         self.sizes = sizes
         self.num_envs = len(seeds)
         self.textures_may_change = shared is None
-        self._config = config
+        self.config = config
         self._shared = shared
         self._row_numbers = np.arange(self.num_envs)
         self._observations = np.zeros((self.num_envs, sizes.observation_size))
@@ -168,9 +168,15 @@ class SerialSimulator:
         steps = [getattr(live.env, "_step_count", 0) for live in self._envs]
         return self.prepare_to_load({"control_steps": np.array(steps)} | self.save())
 
-    def save(self) -> dict[str, Array]:
+    def fields_to_save(self) -> list[str]:
+        """The model fields that have changed in any env."""
         rows = range(self.num_envs)
-        field_names = {name: None for row in rows for name in self._enter(row).fields_to_save()}
+        return list({name: None for row in rows for name in self._enter(row).fields_to_save()})
+
+    def save(self, field_names: list[str] | None = None) -> dict[str, Array]:
+        """`field_names` is for a snapshot that holds other simulators' envs too."""
+        rows = range(self.num_envs)
+        field_names = self.fields_to_save() if field_names is None else field_names
         saved = snapshot.join_rows([self._enter(row).save(field_names) for row in rows])
         saved["observation"] = self._observations.copy()
         saved |= snapshot.as_section("const", self._const_inputs)
@@ -208,11 +214,11 @@ class SerialSimulator:
         return self._row_numbers[rows].tolist()
 
     def _load(self, row: int, seed: int | None) -> LiveEnv:
-        load_env = functools.partial(loading.load, self.task, self._config, seed)
+        load_env = functools.partial(loading.load, self.task, self.config, seed)
         env = load_env() if self._shared is None else self._shared.load(row, load_env)
         if isinstance(env, Environment):
             named_arrays.speed_up(env.physics)
-        live = LiveEnv(self.task, self._config, seed, env, sibling=next(iter(self._envs), None))
+        live = LiveEnv(self.task, self.config, seed, env, sibling=next(iter(self._envs), None))
         live.watch_whole_model()
         return live
 

@@ -1,0 +1,1 @@
+"""Envs off the fast path, divided among processes."""
