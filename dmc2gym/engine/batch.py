@@ -45,20 +45,30 @@ class BatchEngine(Engine):
     simulator: VectorSimulator
 
     def __init__(
-        self, config: Config, num_envs: int, num_threads: int | None, autoreset_mode: AutoresetMode
+        self,
+        config: Config,
+        num_envs: int,
+        num_threads: int | None,
+        autoreset_mode: AutoresetMode,
+        num_workers: int | None = None,
     ) -> None:
         num_envs = checks.integer("num_envs", num_envs, 1, checks.MAX_ENVS)
         if num_threads is None:
             num_threads = resources.usable_cpus()
         num_threads = checks.integer("num_threads", num_threads, 1, _MAX_THREADS)
+        if num_workers is not None:
+            num_workers = checks.integer("num_workers", num_workers, 1, _MAX_THREADS)
 
         def check_fits(sizes: Sizes, bytes_per_env: int) -> None:
             sizes.require_continuous_actions()
             check_memory(config, sizes, num_envs, bytes_per_env)
 
-        simulator = choice.make_vector_simulator(config, num_envs, num_threads, check_fits)
+        simulator = choice.make_vector_simulator(
+            config, num_envs, num_threads, check_fits, num_workers
+        )
         super().__init__(config, simulator, num_threads)
         self.autoreset_mode = autoreset_mode
+        self.num_workers = num_workers
         self.num_writes = 0
         self._autoreset = Autoreset[autoreset_mode.name]
         self._native_step: NativeStep | None = None

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from typing_extensions import Self
 
 from dmc2gym import snapshot
-from dmc2gym.common import checks
+from dmc2gym.common import checks, errors
 from dmc2gym.common.fixed import Fixed
 from dmc2gym.common.gymnasium_vector import AutoresetMode
 from dmc2gym.engine import spaces
@@ -24,6 +24,11 @@ class BatchBase(BaseEnv[Restored]):
     autoreset_mode = Fixed[AutoresetMode]("Give autoreset_mode to make_vec.")
 
     def _start(self, engine: BatchEngine) -> None:
+        if engine.num_workers is not None and engine.simulator.is_batched:
+            errors.warn(
+                f"{engine.config.name} runs on the native engine's threads, which are faster, so "
+                "num_workers starts no workers. Leave it out."
+            )
         self._engine = engine
         self._frozen_model: MjModel | None = None
         self.num_envs = engine.num_envs

@@ -27,10 +27,11 @@ def make_vec(
     num_envs: int = 1,
     *,
     num_threads: int | None = None,
+    num_workers: int | None = None,
     autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     **options: Unpack[Options],
 ) -> "BatchedEnv":
-    """Make many envs of a task as one Gymnasium `VectorEnv`, on MuJoCo's own threads.
+    """Make many envs of a task as one Gymnasium `VectorEnv`, stepped on all cores.
 
     Env `i` of a batch that is seeded `s` runs the episodes of a single env seeded `s + i`.
 
@@ -39,6 +40,7 @@ def make_vec(
         task_name: What the body has to do, such as "walk".
         num_envs: Up to 65,536.
         num_threads: The CPUs that the process may use, by default. It never changes a result.
+        num_workers: Processes for a task off the fast path, which else runs in this one.
         autoreset_mode: "next_step", "same_step" or "disabled", or Gymnasium's `AutoresetMode`.
         **options: Those of `make`.
 
@@ -59,7 +61,7 @@ def make_vec(
     config = Config.for_batch(domain_name, task_name, options)
     from dmc2gym.envs.vector_env import BatchedEnv
 
-    return BatchedEnv(config, num_envs, num_threads, autoreset_mode)
+    return BatchedEnv(config, num_envs, num_threads, autoreset_mode, num_workers)
 
 
 def make_vec_for(
@@ -76,10 +78,11 @@ def make_vec_for(
         )
     env_options = dict(options)
     num_threads = env_options.pop("num_threads", None)
+    num_workers = env_options.pop("num_workers", None)
     config = Config.for_batch(domain_name, task_name, env_options)
     from dmc2gym.envs.vector_env import BatchedEnv
 
-    return BatchedEnv(config, num_envs, num_threads, autoreset_mode)
+    return BatchedEnv(config, num_envs, num_threads, autoreset_mode, num_workers)
 
 
 def make_pool(
@@ -89,6 +92,7 @@ def make_pool(
     batch_size: int | None = None,
     *,
     num_threads: int | None = None,
+    num_workers: int | None = None,
     **options: Unpack[Options],
 ) -> "Pool":
     """Make many envs of a task that simulate in the background while the policy computes.
@@ -101,6 +105,7 @@ def make_pool(
         num_envs: Up to 65,536.
         batch_size: How many envs the learner takes at a time; all by default.
         num_threads: The CPUs that the process may use, by default. It never changes a result.
+        num_workers: Processes for a task off the fast path, which else runs in this one.
         **options: Those of `make`.
 
     Returns:
@@ -123,7 +128,7 @@ def make_pool(
     batch_size = checks.integer("batch_size (at most num_envs)", batch_size, 1, num_envs)
     from dmc2gym.envs.pool import Pool
 
-    return Pool(config, num_envs, batch_size, num_threads)
+    return Pool(config, num_envs, batch_size, num_threads, num_workers)
 
 
 def make_multiagent(

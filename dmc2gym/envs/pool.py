@@ -55,9 +55,15 @@ class Pool(BatchBase[None]):
     """
 
     def __init__(
-        self, config: Config, num_envs: int, batch_size: int, num_threads: int | None
+        self,
+        config: Config,
+        num_envs: int,
+        batch_size: int,
+        num_threads: int | None,
+        num_workers: int | None = None,
     ) -> None:
-        self._open(BatchEngine(config, num_envs, num_threads, AutoresetMode.NEXT_STEP), batch_size)
+        engine = BatchEngine(config, num_envs, num_threads, AutoresetMode.NEXT_STEP, num_workers)
+        self._open(engine, batch_size)
 
     def _open(self, engine: BatchEngine, batch_size: int) -> None:
         self._start(engine)

@@ -56,8 +56,10 @@ class BatchedEnv(BatchBase[UserObservation], VectorCalls):
         num_envs: int,
         num_threads: int | None,
         autoreset_mode: AutoresetMode | str,
+        num_workers: int | None = None,
     ) -> None:
-        engine = BatchEngine(config, num_envs, num_threads, _check_autoreset_mode(autoreset_mode))
+        mode = _check_autoreset_mode(autoreset_mode)
+        engine = BatchEngine(config, num_envs, num_threads, mode, num_workers)
         self._start(engine)
         self.action_space = cast(Box, batch_space(self.single_action_space, self.num_envs))
         self.render_mode = config.render_mode
@@ -189,6 +191,7 @@ def from_registry(
     num_envs: int = 1,
     *,
     num_threads: int | None = None,
+    num_workers: int | None = None,
     autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     max_episode_steps: int | None = None,
     render_mode: str | None = None,
@@ -203,7 +206,7 @@ def from_registry(
         limit = checks.integer("max_episode_steps", max_episode_steps, 1) * config.frame_skip
         length = min(limit, config.episode_length or limit)
         limited = dataclasses.replace(config, episode_length=length)
-    envs = BatchedEnv(limited, num_envs, num_threads, autoreset_mode)
+    envs = BatchedEnv(limited, num_envs, num_threads, autoreset_mode, num_workers)
     envs._steps_by_options = config.agent_steps(envs._engine.sizes.control_timestep)
     if frame_mode != render_mode:
         envs._collect_frames()
