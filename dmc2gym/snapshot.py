@@ -1,9 +1,9 @@
 """The state of some envs at one moment, and its file."""
 
-import operator
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 from typing_extensions import Self
 
 from dmc2gym.common.arrays import Array
@@ -19,7 +19,8 @@ _LENGTH_BYTES = 8
 class Snapshot:
     """What `env.snapshot()` returns and `env.restore()` takes. It never changes.
 
-    `len(snapshot)` is its number of envs, and `snapshot[i]` is a snapshot of env `i` alone. Get
+    `len(snapshot)` is its number of envs, and `snapshot[i]` is a snapshot of env `i` alone. A
+    slice, a list or a mask picks several envs, and may repeat them: `snapshot[[0, 0, 1]]`. Get
     one from an env or from `Snapshot.load`, not from the constructor.
 
     Example:
@@ -45,9 +46,12 @@ class Snapshot:
     def __len__(self) -> int:
         return len(self._arrays["physics"])
 
-    def __getitem__(self, env_id: int) -> Self:
-        row = range(len(self))[operator.index(env_id)]  # negative numbers count from the end
-        return type(self)(self._task, take_row(self._arrays, row))
+    def __getitem__(self, env_ids: slice | ArrayLike) -> Self:
+        rows = _picked_rows(env_ids, len(self))
+        picked = {name: array[rows] for name, array in self._arrays.items()}
+        if len(rows) > 1:
+            picked.pop(POOL_PLACE, None)  # they are no longer that pool's queue
+        return type(self)(self._task, picked)
 
     def __repr__(self) -> str:
         count = "1 env" if len(self) == 1 else f"{len(self)} envs"
@@ -97,7 +101,8 @@ def contents(snapshot: object, task: str, num_envs: int) -> dict[str, Array]:
         return dict(snapshot._arrays)
     if len(snapshot) != 1:
         raise ValueError(
-            f"This snapshot holds {len(snapshot)} envs, not {num_envs}. Pick one with snapshot[i]."
+            f"This snapshot holds {len(snapshot)} envs, not {num_envs}. Pick one with snapshot[i], "
+            "or several with a list."
         )
     return {
         name: np.broadcast_to(array, (num_envs, *array.shape[1:]))
@@ -162,3 +167,26 @@ def require(arrays: dict[str, Array], name: str, shape: tuple[int, ...]) -> None
             f"This snapshot doesn't fit the env: for {name!r} it has {has}, and the env needs "
             f"{shape}. Restore it into an env with the same task_kwargs and model."
         )
+
+
+def _picked_rows(env_ids: slice | ArrayLike, num_envs: int) -> Array:
+    """Negative numbers count from the end."""
+    index = env_ids if isinstance(env_ids, slice) else _as_index(env_ids)
+    try:
+        rows = np.atleast_1d(np.arange(num_envs)[index])
+    except IndexError:
+        raise IndexError(f"{env_ids!r} doesn't fit a snapshot of {num_envs} envs.") from None
+    if not rows.size:
+        raise ValueError(f"{env_ids!r} picks no env, and a snapshot holds at least one.")
+    return rows
+
+
+def _as_index(env_ids: ArrayLike) -> Array:
+    index = np.asarray(env_ids)
+    if not index.size:  # NumPy makes [] a float array
+        return np.zeros(0, int)
+    if index.dtype.kind not in {0: "iu", 1: "iub"}.get(index.ndim, ""):
+        raise TypeError(
+            f"Pick envs by a number, a slice, a list of numbers or a mask, got {env_ids!r}."
+        )
+    return index
