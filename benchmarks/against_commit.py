@@ -6,10 +6,12 @@ python -m benchmarks.against_commit da2d342
 import argparse
 import contextlib
 import statistics
+import subprocess
+import sys
 from pathlib import Path
 
 from benchmarks import turns
-from benchmarks.report import GROUPS, describe_machine, median_ratio, table
+from benchmarks.report import GROUPS, Task, describe_machine, median_ratio, table
 
 
 def one_env(task, options):
@@ -40,6 +42,23 @@ def many_envs(task, options):
     actions = actions.astype(np.float32)
     envs.reset()
     return lambda: [envs.step(action) for action in actions]
+
+
+def two_envs(task, options):
+    import numpy as np
+
+    import dmc2gym
+
+    envs = dmc2gym.make_vec(*task, 2, num_threads=2, seed=0, **options)
+    actions = np.random.default_rng(0).uniform(-1, 1, (1001, *envs.action_space.shape))
+    actions = actions.astype(np.float32)
+    envs.reset()
+
+    def turn():  # an episode and its reset
+        for action in actions:
+            envs.step(action)
+
+    return turn
 
 
 def resets(task, options):
@@ -81,16 +100,47 @@ def making(task, options):
     return lambda: dmc2gym.make(*task, **options).reset()
 
 
+def making_many(task, options):
+    import dmc2gym
+
+    return lambda: dmc2gym.make_vec(*task, 1024, num_threads=2, **options).reset()
+
+
+# It prints the bytes that each of 4096 stepped envs adds to a process.
+MEMORY = """
+import dmc2gym, sys
+def resident():
+    return 1024 * int(open("/proc/self/status").read().split("VmRSS:")[1].split()[0])
+def play(count):
+    envs = dmc2gym.make_vec(*sys.argv[1:], count, num_threads=2, episode_length=8)
+    envs.reset(seed=0)
+    for _ in range(8):
+        envs.step(envs.action_space.sample())
+    return envs
+few = play(2)
+before = resident()
+many = play(4096)
+print((resident() - before) / 4096)
+"""
+
+
+def bytes_per_env(package: Path, task: Task) -> float:
+    command = [sys.executable, "-c", MEMORY, *task]
+    return float(subprocess.run(command, cwd=package, check=True, capture_output=True).stdout)
+
+
 WORK = {
     "1 env": (one_env, {"api": "gymnasium"}),
     "1 classic env": (one_env, {}),
     "1 env, drqv2": (one_env, {"preset": "drqv2", "renderer": "builtin"}),
+    "2 envs": (two_envs, {}),
     "64 envs": (many_envs, {}),
     "64 envs, drqv2": (many_envs, {"preset": "drqv2", "renderer": "builtin"}),
     "64 resets": (resets, {}),
     "pool": (pool, {}),
     "restore": (restores, {}),
     "make": (making, {}),
+    "make 1024": (making_many, {}),
 }
 
 
@@ -124,6 +174,8 @@ def main() -> None:
             lowest = min(ratios, key=ratios.get)
             mean = statistics.geometric_mean(ratios.values())
             rows.append([name, f"{mean:.2f}", f"{ratios[lowest]:.2f} ({lowest})"])
+        walker = [bytes_per_env(each, ("walker", "walk")) for each in (earlier, turns.ROOT)]
+    print(f"Each walker takes {walker[1] / 1000:.1f} kB, and took {walker[0] / 1000:.1f}.\n")
     print(table([f"speed ÷ {arguments.commit}", "mean", "lowest"], rows))
 
 

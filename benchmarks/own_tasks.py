@@ -1,4 +1,4 @@
-"""Tasks that run through their own methods, against a loop over dm_control environments.
+"""Tasks that run through their own methods, in workers and against a loop of dm_control's envs.
 
 python -m benchmarks.own_tasks
 """
@@ -8,6 +8,8 @@ import statistics
 
 from benchmarks import turns
 from benchmarks.report import CORE, describe_machine, median_ratio, table
+
+WORKER_RACES = [(("manipulation/", "lift_brick_features"), 8), (("walker", "walk"), 32)]
 
 
 def add_subclassed(task):
@@ -37,6 +39,19 @@ def vector_env(task, num_envs):
     return lambda: [envs.step(action) for action in actions]
 
 
+def in_workers(task, num_envs, num_workers):
+    """A turn is a tenth of an episode of the Composer task, and every tenth turn has its reset."""
+    import numpy as np
+
+    import dmc2gym
+
+    name = ("".join(task), None) if "/" in task[0] else add_subclassed(task)
+    envs = dmc2gym.make_vec(*name, num_envs, seed=0, num_workers=num_workers)
+    actions = np.random.default_rng(0).uniform(-1, 1, (25, *envs.action_space.shape))
+    envs.reset()
+    return lambda: [envs.step(action) for action in actions]
+
+
 def loop(task, num_envs):
     import numpy as np
 
@@ -62,7 +77,7 @@ def report_memory():
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     print(describe_machine(), end="\n\n")
-    builders = (add_subclassed, vector_env, loop, report_memory)
+    builders = (add_subclassed, vector_env, in_workers, loop, report_memory)
 
     with turns.Contender(*builders) as ours, turns.Contender(*builders) as peer:
         ours.build(add_subclassed, ("walker", "walk"))  # which imports the libraries
@@ -75,6 +90,12 @@ def main() -> None:
             ours.build(vector_env, task, 16)
             peer.build(loop, task, 16)
             ratios["-".join(task)] = median_ratio(*turns.race([peer, ours], 5, seconds=2))
+
+        for task, num_envs in WORKER_RACES:
+            ours.build(in_workers, task, num_envs, 2)
+            peer.build(in_workers, task, num_envs, None)
+            in_one, in_two = map(sum, turns.race([peer, ours], 10, seconds=0))
+            print(f"{num_envs} envs of {task}, two workers ÷ one process: {in_one / in_two:.2f}")
     ratios["geometric mean"] = statistics.geometric_mean(ratios.values())
     rows = [[name, f"{ratio:.2f}"] for name, ratio in ratios.items()]
     print(table(["16 envs", "make_vec ÷ the loop"], rows))

@@ -19,9 +19,8 @@ import numpy as np
 import dmc2gym
 from benchmarks import turns
 from benchmarks.report import CORE, Task
-from dmc2gym.engine.base_env import engine_of
 from dmc2gym.host import gl_backend
-from dmc2gym.host.libraries import mujoco, suite
+from dmc2gym.host.libraries import suite
 from dmc2gym.sim import loading
 from dmc2gym.tasks import registry
 
@@ -31,7 +30,6 @@ Step = Callable[[np.ndarray], object]
 EPISODE = 1000
 THREADS = 2
 SMALL_BATCH = 64
-LARGE_BATCH = 1024
 _STRETCH = 25  # steps
 _LEAST_SECONDS = 2  # that a race of whole episodes lasts
 _ENVPOOL_THREADS = (1, 2, 4)
@@ -114,22 +112,6 @@ def small_batch(task: Task, repeats: int) -> Rates:
     return _windows_and_resets(steps, resets, shape, repeats, seconds=0.6)
 
 
-def large_batch(task: Task, repeats: int) -> Rates:
-    """1024 envs against the bare physics, from the same states, with no resets of its own."""
-    envs = dmc2gym.make_vec(*task, LARGE_BATCH, num_threads=THREADS, seed=0, episode_length=None)
-    share = reset_share(envs.reset)
-    simulator = engine_of(envs).simulator
-    steps = {"dmc2gym": envs.step}
-    for name, persistent in (("bare", False), ("bare_persistent", True)):
-        steps[name] = _bare_step(simulator, persistent)
-    seconds = _windows(steps, envs.action_space.shape, repeats, seconds=0.3)
-    fastest_bare = min(seconds["bare"], seconds["bare_persistent"], key=np.median)
-    return {
-        "dmc2gym": [LARGE_BATCH / (each + share) for each in seconds["dmc2gym"]],
-        "bare": [LARGE_BATCH / each for each in fastest_bare],
-    }
-
-
 def shimmy_async(task: Task, repeats: int) -> Rates:
     """64 envs against Shimmy under `AsyncVectorEnv`, one process an env."""
     import shimmy
@@ -180,26 +162,6 @@ def _envpool(task: Task, threads: int) -> Any:
 
     name = "".join(word[0].upper() + word[1:] for word in "_".join(task).split("_"))
     return envpool.make_gymnasium(f"{name}-v1", num_envs=SMALL_BATCH, num_threads=threads, seed=0)
-
-
-def _bare_step(simulator: Any, persistent: bool) -> Step:
-    """`mujoco.batch` with nothing bound, stepping the physics that `simulator` steps."""
-    ours = simulator.state.batch
-    batch = mujoco.batch.Batch(ours.model, ours.nsim, THREADS, persistent)
-    batch.state[:] = ours.state
-    if ours.models is not None:
-        batch.set_models(ours.models)
-    else:
-        for name in simulator.task.reset_writes:
-            batch.expand(name)[:] = ours.expand(name)
-    controls = batch.ctrl
-    substeps = simulator.substeps
-
-    def step(action: np.ndarray) -> None:
-        controls[:] = action
-        batch.step(None, substeps, mujoco.mjtStage.mjSTAGE_VEL.value)
-
-    return step
 
 
 def _episodes(

@@ -23,6 +23,7 @@ CORE: list[Task] = [
     ("walker", "walk"),
 ]
 GROUPS: dict[str, list[Task]] = {
+    "cheap": [task for task in CORE if task[0] in ("cartpole", "point_mass", "reacher")],
     "core": CORE,
     "benchmarking": list(suite.BENCHMARKING),
     "all": list(suite.ALL_TASKS),

@@ -5,9 +5,11 @@ python -m benchmarks.scale
 
 import argparse
 import concurrent.futures
+import ctypes
 import multiprocessing
 import statistics
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -66,9 +68,27 @@ def step_time_growth(task: Task, repeats: int) -> float:
     return median_ratio(seconds[MANY][1:], seconds[FEW][1:])
 
 
-def pool_speed_up(task: Task, repeats: int) -> float:
-    """The pool over `make_vec`, under a policy that waits as long as the simulation takes."""
-    options = {"num_threads": THREADS, "seed": 0, "episode_length": None}
+def wait_with_lock(seconds: float) -> None:
+    ctypes.PyDLL(None).usleep(round(seconds * 1e6))  # a PyDLL keeps Python's lock
+
+
+def compute(seconds: float) -> None:
+    end = time.perf_counter() + seconds
+    while time.perf_counter() < end:
+        pass
+
+
+# With the threads that simulate. A policy that computes needs a core of its own to overlap at all.
+POLICIES = {
+    "waits": (time.sleep, THREADS),
+    "waits with Python's lock": (wait_with_lock, THREADS),
+    "computes in Python": (compute, THREADS - 1),
+}
+
+
+def pool_speed_up(task: Task, repeats: int, policy: Callable[[float], None], threads: int) -> float:
+    """The pool over `make_vec`, under a policy that takes as long as the simulation does."""
+    options = {"num_threads": threads, "seed": 0, "episode_length": None}
     envs, timer = (dmc2gym.make_vec(*task, POOL_ENVS, **options) for _ in range(2))
     pool = dmc2gym.make_pool(*task, POOL_ENVS, POOL_BATCH, **options)
     received = []
@@ -92,7 +112,7 @@ def pool_speed_up(task: Task, repeats: int) -> float:
 
         start = time.perf_counter()
         for action in actions:
-            time.sleep(wait)
+            policy(wait)
             envs.step(action)
         seconds["make_vec"].append(time.perf_counter() - start + length * vector_share)
 
@@ -100,7 +120,7 @@ def pool_speed_up(task: Task, repeats: int) -> float:
         for number, action in enumerate(actions):
             for rows in received:
                 rows = pool.recv()[4]["env_id"] if number else rows
-                time.sleep(wait * POOL_BATCH / POOL_ENVS)
+                policy(wait * POOL_BATCH / POOL_ENVS)
                 pool.send(action[rows], rows)
         received = [pool.recv()[4]["env_id"] for _ in received]
         seconds["pool"].append(time.perf_counter() - start + length * pool_share)
@@ -123,7 +143,8 @@ def main() -> None:
 
     results = {
         "-".join(task): [
-            race(task, arguments.repeats) for race in (pool_speed_up, step_time_growth)
+            *(pool_speed_up(task, arguments.repeats, *each) for each in POLICIES.values()),
+            step_time_growth(task, arguments.repeats),
         ]
         for task in GROUPS[arguments.tasks]
     }
@@ -131,7 +152,8 @@ def main() -> None:
     for name, sum_up in (("geometric mean", statistics.geometric_mean), ("min", min), ("max", max)):
         results[name] = [sum_up(column) for column in columns]
     rows = [[name, *(f"{value:.2f}" for value in values)] for name, values in results.items()]
-    print(table(["task", "pool ÷ make_vec", "time an env-step, 4096 ÷ 256 envs"], rows))
+    header = [f"pool ÷ make_vec, if the policy {name}" for name in POLICIES]
+    print(table(["task", *header, "time an env-step, 4096 ÷ 256 envs"], rows))
 
 
 if __name__ == "__main__":

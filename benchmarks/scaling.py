@@ -1,15 +1,12 @@
-"""How a batch scales with the cores: its serial share, what that predicts, and a thread sweep.
+"""How a batch scales with the cores: its serial share, its Python calls, and a thread sweep.
 
 python -m benchmarks.scaling
 """
 
 import argparse
-import contextlib
 import cProfile
 import pstats
-import statistics
 import time
-from collections.abc import Callable, Iterator
 from unittest import mock
 
 import numpy as np
@@ -17,42 +14,12 @@ import numpy as np
 import dmc2gym
 from benchmarks.report import GROUPS, Task, describe_machine, table
 from dmc2gym.cli.thread_sweep import thread_counts
-from dmc2gym.host.libraries import mujoco
-from dmc2gym.rendering import joining
-from dmc2gym.rendering.builtin import _kernel
+from dmc2gym.sim.batch.starts import Starts
 from dmc2gym.sim.compiled import _stepper
 
 ENVS = 256
 REPEATS = 7
 PIXELS = {"preset": "drqv2", "renderer": "builtin"}
-PREDICTED_CORES = (16, 64)
-# The calls that share their work among the threads. All the rest of a step is serial.
-PARALLEL_CALLS = [
-    (_stepper.Stepper, "step_batch"),
-    (_stepper.Stepper, "settle_batch"),
-    (mujoco.batch.Batch, "forward"),
-    (_kernel.BatchDrawer, "draw"),
-    (joining, "join"),
-]
-
-
-@contextlib.contextmanager
-def timing_parallel_calls() -> Iterator[list[float]]:
-    seconds = []
-
-    def timed(function):
-        def call(*arguments, **keywords):
-            start = time.perf_counter()
-            result = function(*arguments, **keywords)
-            seconds.append(time.perf_counter() - start)
-            return result
-
-        return call
-
-    with contextlib.ExitStack() as stack:
-        for owner, name in PARALLEL_CALLS:
-            stack.enter_context(mock.patch.object(owner, name, timed(getattr(owner, name))))
-        yield seconds
 
 
 def random_actions(envs, steps: int) -> np.ndarray:
@@ -60,39 +27,41 @@ def random_actions(envs, steps: int) -> np.ndarray:
     return actions.astype(np.float32)
 
 
-def serial_share(task: Task, options: dict, steps: int) -> float:
-    """Of an episode on one thread. Each repeat is a reset and a window of the steps after it."""
-    envs = dmc2gym.make_vec(*task, ENVS, num_threads=1, seed=0, **options)
-    actions = random_actions(envs, steps)
+def shares(task: Task, options: dict) -> tuple[float, float]:
+    """Two shares of all the work in a whole episode and the reset after it, on two threads.
+
+    The first is serial: no thread has an env to step meanwhile. The second is dm_control's resets.
+    Python draws those one at a time, but mostly while the other threads step.
+    """
+    envs = dmc2gym.make_vec(*task, ENVS, num_threads=2, seed=0, **options)
+    actions = random_actions(envs, envs.spec.max_episode_steps + 1)
     envs.reset()
-    envs.step(actions[0])
-    windows_in_episode = envs.spec.max_episode_steps / steps
-    shares = []
-    for _ in range(REPEATS):
-        reset = serial_and_whole_seconds(envs.reset)
-        window = serial_and_whole_seconds(lambda: all(map(envs.step, actions)))
-        serial, whole = reset + windows_in_episode * window
-        shares.append(serial / whole)
-    return statistics.median(shares)
+    draws = []
 
-
-def serial_and_whole_seconds(work: Callable[[], object]) -> np.ndarray:
-    with timing_parallel_calls() as parallel:
+    def timed_draw(starts, row, draw=Starts._draw):
         start = time.perf_counter()
-        work()
-        whole = time.perf_counter() - start
-    return np.array([whole - sum(parallel), whole])
+        draw(starts, row)
+        draws.append(time.perf_counter() - start)
+
+    with mock.patch.object(Starts, "_draw", timed_draw):
+        before, start = np.array(_stepper.pass_times()), time.perf_counter()
+        for action in actions:
+            envs.step(action)
+        wall = time.perf_counter() - start
+    in_passes, on_envs = _stepper.pass_times() - before
+    serial = wall - in_passes
+    return serial / (serial + on_envs), sum(draws) / (serial + on_envs)
 
 
-def python_calls(num_envs: int) -> int:
-    """In one pixel step of walkers."""
-    envs = dmc2gym.make_vec("walker", "walk", num_envs, seed=0, **PIXELS)
+def python_calls(options: dict) -> int:
+    """In one step of walkers, built-in functions included."""
+    envs = dmc2gym.make_vec("walker", "walk", ENVS, seed=0, **options)
     first, second = random_actions(envs, 2)
     envs.reset()
     envs.step(first)
     profile = cProfile.Profile()
     profile.runcall(envs.step, second)
-    return pstats.Stats(profile).total_calls
+    return pstats.Stats(profile).total_calls - 1  # the profiler counts its own last call
 
 
 def speed_ups(task: Task, options: dict, steps: int) -> list[float]:
@@ -114,32 +83,26 @@ def speed_ups(task: Task, options: dict, steps: int) -> list[float]:
     return np.median(seconds[:, :1] / seconds[:, 1:], axis=0).tolist()
 
 
-def amdahl(share: float, cores: int) -> float:
-    return 1 / (share + (1 - share) / cores)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", choices=GROUPS, default="core")
-    parser.add_argument("--states-only", action="store_true")
+    parser.add_argument("--pixels", action="store_true", help="in place of states")
     arguments = parser.parse_args()
     print(describe_machine(), end="\n\n")
 
-    kinds = [("states", {}, 100), ("pixels", PIXELS, 20)]
-    for kind, options, steps in kinds[:1] if arguments.states_only else kinds:
-        rows = []
-        for task in GROUPS[arguments.tasks]:
-            share = serial_share(task, options, steps)
-            predicted = [f"{amdahl(share, cores):.0f}" for cores in PREDICTED_CORES]
-            measured = [f"{each:.1f}" for each in speed_ups(task, options, steps)]
-            rows.append(["-".join(task), f"{share:.1%}", *predicted, *measured])
-        header = [f"{ENVS} envs, {kind}", "serial share"]
-        header += [f"predicted on {cores} cores" for cores in PREDICTED_CORES]
-        header += [f"measured on {threads}" for threads in thread_counts()[1:]]
-        print(table(header, rows), end="\n\n", flush=True)
-    print(
-        f"Python calls in a pixel step: {python_calls(16)} for 16 envs, {python_calls(256)} for 256"
-    )
+    options, steps = (PIXELS, 10) if arguments.pixels else ({}, 30)
+    rows = [
+        [
+            "-".join(task),
+            *(f"{share:.2%}" for share in shares(task, options)),
+            *(f"{each:.2f}" for each in speed_ups(task, options, steps)),
+        ]
+        for task in GROUPS[arguments.tasks]
+    ]
+    header = [f"{ENVS} envs", "serial", "resets in Python"]
+    header += [f"{threads} threads ÷ 1" for threads in thread_counts()[1:]]
+    print(table(header, rows), end="\n\n")
+    print(f"Python calls in a step: {python_calls({})}; with pixels, {python_calls(PIXELS)}.")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""State steps a second against dm_control, EnvPool, Shimmy and the bare physics.
+"""State steps a second against dm_control, EnvPool and Shimmy.
 
 python -m benchmarks.speed --tasks all --chart docs/images/speed.png
 """
@@ -21,7 +21,6 @@ RACES = {
         races.recoloured,
         races.small_batch,
         races.shimmy_async,
-        races.large_batch,
     )
 }
 
@@ -42,7 +41,6 @@ RATIOS = [
     Ratio("1 env, visualize_reward ÷ dm_control", "recoloured", "gymnasium", "dm_control"),
     Ratio("64 envs ÷ EnvPool", "small_batch", "dmc2gym", "envpool"),
     Ratio("64 envs ÷ Shimmy", "shimmy_async", "dmc2gym", "shimmy"),
-    Ratio("1024 envs ÷ bare physics", "large_batch", "dmc2gym", "bare"),
 ]
 RATES = [("1 env, steps/s", "single", "gymnasium"), ("64 envs, steps/s", "small_batch", "dmc2gym")]
 

@@ -74,7 +74,7 @@ def trial(task: Task, config: Config, sizes: Sizes) -> bytes:
         simulator.reset(ALL_ROWS)
         seen = [simulator.observe(ALL_ROWS).copy()]
         for step in range(_TRIAL_STEPS):
-            controls = np.sin(step + np.arange(sizes.action_size))[None]
+            controls = np.sin(step + np.arange(len(sizes.action_low)))[None]
             rewards, stop = simulator.advance(controls, ALL_ROWS, 1)
             seen += [rewards, simulator.observe(ALL_ROWS).copy()]
             if stop is not None:
