@@ -2,7 +2,11 @@ SHELL := bash
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-BUILD_INPUTS := setup.cfg setup.py pyproject.toml $(shell find dmc2gym/*/*/native -type f)
+BUILD_INPUTS := setup.cfg setup.py pyproject.toml $(shell find dmc2gym -path '*/native/*' -type f)
+SOURCES := $(shell find dmc2gym -type f -not -name '*.pyc' -not -name '*.so')
+WHEEL_PYTHONS := 3.10 3.11 3.12 3.13 3.14
+INSTALL_TESTS := $(WHEEL_PYTHONS:%=test-install-%)
+BUILD_TESTS := test-build-thread test-build-address test-build-plain
 PYTEST = $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 FRAMEWORK_ENVS := ding torch ray tensorforce pinned
 FRAMEWORK_TESTS := $(FRAMEWORK_ENVS:%=test-env-%)
@@ -11,8 +15,8 @@ FRAMEWORK_PYTEST = -m pytest -q --disable-warnings -p no:cacheprovider
 # uv compiles nothing as it installs, so Python must be free to cache what it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-sweeps test-frameworks $(FRAMEWORK_TESTS) test-builds test-installs test-docker
-.PHONY: lint format docs bench clean
+.PHONY: demo test test-sweeps test-frameworks test-builds test-installs test-docker
+.PHONY: $(FRAMEWORK_TESTS) $(BUILD_TESTS) $(INSTALL_TESTS) wheels lint format docs bench clean
 
 demo: $(VENV)/.installed-core
 	$(BIN)/dmc2gym rollout walker-walk --frame-skip 2 --video video
@@ -49,12 +53,22 @@ test-env-pinned: .venvs/pinned/.installed
 	$(<D)/bin/python $(FRAMEWORK_PYTEST) -m "not slow and not gl" \
 		tests/frameworks/test_old_gymnasium.py tests/suite/test_environment.py
 
-# An install with no compiler, and the renderer under the sanitizers.
-test-builds: $(VENV)/.installed-dev
-	scripts/check_builds.sh $(BIN)/python
+# The C++ under the sanitizers, and an install with no compiler.
+test-builds: $(BUILD_TESTS)
 
-test-installs: $(VENV)/.installed-dev
-	scripts/check_installs.sh $(BIN)/python
+$(BUILD_TESTS): test-build-%: $(VENV)/.installed-dev
+	scripts/check_builds.sh $(BIN)/python $*
+
+wheels: dist/.built
+
+dist/.built: $(BUILD_INPUTS) $(SOURCES) scripts/build_wheels.sh | $(BIN)/uv
+	scripts/build_wheels.sh $(BIN)/python $(WHEEL_PYTHONS)
+	touch $@
+
+test-installs: $(INSTALL_TESTS)
+
+$(INSTALL_TESTS): test-install-%: dist/.built $(VENV)/.installed-dev
+	scripts/check_installs.sh $(BIN)/python $*
 
 test-docker: $(VENV)/.installed-dev
 	docker/check_image.sh $(BIN)/python

@@ -1,6 +1,6 @@
 # From the repository's root:  docker build -f docker/Dockerfile -t dmc2gym .
 
-# Debian or Ubuntu, with Python 3.11 or 3.12 as its python3.
+# Debian or Ubuntu, with Python 3.10 to 3.12 as its python3.
 ARG BASE=debian:bookworm-slim
 
 FROM ${BASE} AS build
@@ -10,12 +10,11 @@ RUN apt-get update \
 ARG EXTRAS=onnx,parquet,plot
 COPY setup.cfg setup.py pyproject.toml MANIFEST.in README.md LICENSE /source/
 COPY dmc2gym /source/dmc2gym
-# Behind a proxy with its own certificates, give them as the secret "certificates". The extension
-# is optional to pip, so the last line makes sure that it was built.
+# Behind a proxy with its own certificates, give them as the secret "certificates".
 RUN --mount=type=secret,id=certificates \
     if [ -s /run/secrets/certificates ]; then export PIP_CERT=/run/secrets/certificates; fi \
     && python3 -m venv /opt/dmc2gym \
-    && /opt/dmc2gym/bin/pip install --no-cache-dir "/source[${EXTRAS}]" \
+    && DMC2GYM_MUST_COMPILE=1 /opt/dmc2gym/bin/pip install --no-cache-dir "/source[${EXTRAS}]" \
     && /opt/dmc2gym/bin/dmc2gym doctor
 
 FROM ${BASE}

@@ -1,60 +1,94 @@
 #!/usr/bin/env bash
-# Installs the package in each way that the docs give, with plain pip, into clean environments away
-# from the checkout, and runs the main job in each. Takes a Python that has the dev extra and uv.
-# What is checked is the last commit.
+# Installs one Python's wheel from `make wheels` into a clean environment with no compiler on its
+# path, and runs the main job and some tests there. Takes a Python that has the dev extra and uv,
+# and the version.
 set -euo pipefail
 python=$(realpath --no-symlinks "$1")
 cd "$(dirname "$0")/.."
 root=$PWD
+version=$2
+wheel=$(realpath dist/*-"cp${version/./}"-*.whl)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-export PIP_NO_COMPILE=0 # pip reads this backwards: it skips compiling bytecode
+unset PYTHONPATH
+export PIP_QUIET=1 PIP_NO_COMPILE=0 # pip reads this backwards: it skips compiling bytecode
 
-find_python() {
-  local pyenv_pythons=("${PYENV_ROOT:-$HOME/.pyenv}/versions/$1".*/bin/python)
-  if [ -x "${pyenv_pythons[-1]}" ]; then
-    echo "${pyenv_pythons[-1]}"
-  else
-    "$python" -m uv python find --system "$1" ||
-      { "$python" -m uv python install --no-bin "$1" >&2 && "$python" -m uv python find --system "$1"; }
+# The environment's own programs, and nothing else.
+inside() { VIRTUAL_ENV=$work/env PATH=$work/env/bin "$@"; }
+
+# Takes pins. They are installed first, as a researcher's are, and we must leave them alone.
+install_beside() {
+  inside uv pip install --quiet "$@"
+  inside uv pip freeze --quiet >"$work/before"
+  inside pip install "$wheel"
+  inside uv pip freeze --quiet >"$work/after"
+  if grep --invert-match --line-regexp --fixed-strings --file "$work/after" "$work/before"; then
+    echo "Installing the wheel changed these." >&2
+    exit 1
   fi
 }
 
-# Takes a name, a Python version, and the command that installs.
-check() {
-  echo "Installing from $1 on Python $2"
-  "$(find_python "$2")" -m venv "$work/env"
-  (
-    export PATH=$work/env/bin:$PATH PIP_QUIET=1
-    "${@:3}"
-    cd "$work/env"
-    dmc2gym doctor
-    dmc2gym rollout walker-walk --obs-type pixels --episode-length 20 --video video 2>errors
-    [ ! -s errors ] || { cat errors && exit 1; }
-    "$python" "$root/scripts/check_video.py" video 21
-  )
-  rm -rf "${work:?}/env"
+install_without_labmaze() {
+  local command
+  read -ra command < <(sed -n '/^## Python 3.13/,$p' docs/install.md | grep -m 1 '^uv pip install')
+  inside "${command[@]/#./$wheel}" --quiet
 }
 
-install_the_wheel_and_check_its_types() {
-  pip install "$work"/dist/*.whl
-  cp tests/typed_program.py "$work/env"
-  (cd "$work/env" && "$python" -m mypy --strict --python-executable bin/python typed_program.py)
+run_the_main_job() (
+  cd "$(mktemp -d -p "$work")"
+  inside dmc2gym doctor
+  inside dmc2gym rollout walker-walk --obs-type pixels --episode-length 20 --video video 2>errors
+  [ ! -s errors ] || { cat errors && exit 1; }
+  "$python" "$root/scripts/check_video.py" video 21
+)
+
+run_tests() (
+  inside uv pip install --quiet pytest
+  cp -r tests pyproject.toml "$work"
+  cd "$work"
+  inside python -m pytest -q --disable-warnings "$@"
+)
+
+check_a_programs_types() (
+  cd "$work"
+  "$python" -m mypy --strict --config-file= --python-executable env/bin/python tests/typed_program.py
+)
+
+# As the README does. The wheels have had the full optimization.
+install_the_last_commit_from_source() {
+  git clone --quiet . "$work/clone"
+  inside pip uninstall --yes dmc2gym
+  (cd "$work/clone" && DMC2GYM_OPTIMIZATION=-O0 "$work/env/bin/pip" install .)
 }
 
-follow_the_recipe_for_3_13() {
-  cd "$work/clone"
-  sed -n '/^## Python 3.13/,/^## [^P]/p' docs/install.md | grep '^pip install' >recipe.sh
-  bash -e recipe.sh
-}
+echo "The wheel for Python $version"
+".venvs/tools/$version/bin/python" -m venv "$work/env"
+ln -s "$("$python" -c 'import uv; print(uv.find_uv_bin())')" "$work/env/bin/uv"
+quick=(-m "not slow and not gl" tests/agents tests/engine/test_threads.py tests/test_exactness.py)
 
-git clone --quiet "$root" "$work/clone"
-# The wheel is built from the sdist, which shows that the sdist is whole.
-"$python" -m uv build --quiet --python "$python" --out-dir "$work/dist" "$work/clone"
-this_version=$("$python" -c 'import sys; print("%d.%d" % sys.version_info[:2])')
+case $version in
+  3.10) # the nearest to DrQ-v2's versions, on which it needs no edit
+    install_beside numpy==1.24.4 dm_control
+    tests=(tests/agents/test_drqv2.py tests/engine/test_threads.py)
+    ;;
+  3.11) # TD-MPC2's
+    install_beside numpy==1.24.4 dm_control==1.0.16 mujoco==3.1.2 gymnasium==0.29.1
+    tests=(tests/agents)
+    ;;
+  3.12)
+    inside pip install "$wheel"
+    tests=("${quick[@]}")
+    ;;
+  *)
+    install_without_labmaze
+    tests=("${quick[@]}")
+    ;;
+esac
+run_the_main_job
+run_tests "${tests[@]}"
 
-check wheel "$this_version" install_the_wheel_and_check_its_types
-export DMC2GYM_OPTIMIZATION=-O0 # the wheel has been built as users build it
-check sdist 3.12 pip install "$work"/dist/*.tar.gz
-check git 3.11 pip install "git+file://$work/clone"
-check clone 3.13 follow_the_recipe_for_3_13
+if [ "$version" = 3.12 ]; then
+  check_a_programs_types
+  install_the_last_commit_from_source
+  run_the_main_job
+fi

@@ -16,6 +16,17 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "gl(*backends): needs OpenGL, or these backends of it")
     config.addinivalue_line("markers", "slow: left to `make test-sweeps`")
     config.addinivalue_line("markers", "program(name): needs this program on the PATH")
+    config.addinivalue_line("markers", "gpu: needs an NVIDIA GPU, and is left to `make test-gpu`")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.option.markexpr != "gpu":
+        config.hook.pytest_deselected(items=[item for item in items if _needs_gpu(item)])
+        items[:] = [item for item in items if not _needs_gpu(item)]
+
+
+def _needs_gpu(item):
+    return item.get_closest_marker("gpu") is not None
 
 
 def pytest_runtest_setup(item):

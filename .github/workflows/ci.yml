@@ -16,15 +16,17 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: |
-            3.13
-            3.12
-            3.11
+          python-version: "3.11"
+      - uses: mamba-org/setup-micromamba@v2
       - name: Allow the network namespace that Ray's tests run in
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
         env:
           PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
+      - uses: actions/upload-artifact@v4
+        with:
+          name: wheels-ubuntu-24.04
+          path: dist/*
 
   docker:
     runs-on: ubuntu-24.04
@@ -32,15 +34,17 @@ jobs:
       - uses: actions/checkout@v4
       - run: make test-docker
 
+  # The job `test` builds and tests those for Linux on x86-64.
   wheels:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15]
+        os: [ubuntu-24.04-arm, macos-15]
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v4
-      - run: pipx run cibuildwheel --output-dir wheelhouse
+      - uses: astral-sh/setup-uv@v6
+      - run: uvx cibuildwheel --output-dir wheelhouse
       - uses: actions/upload-artifact@v4
         with:
           name: wheels-${{ matrix.os }}

@@ -18,12 +18,8 @@ def copying_sender(monkeypatch):
     monkeypatch.setattr(devices, "make_sender", devices.DeviceSender)
 
 
-@pytest.fixture(params=["cpu", "cpu as a device", "cuda"])
+@pytest.fixture(params=["cpu", "cpu as a device", pytest.param("cuda", marks=pytest.mark.gpu)])
 def device(request):
-    import torch
-
-    if request.param == "cuda" and not torch.cuda.is_available():
-        pytest.skip("needs a CUDA GPU")
     if request.param == "cpu as a device":
         request.getfixturevalue("copying_sender")
         return "cpu"

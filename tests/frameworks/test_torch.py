@@ -169,9 +169,8 @@ def test_a_device_that_is_not_there_is_refused(name):
         make_vec("reacher-easy", device=name)
 
 
+@pytest.mark.gpu
 def test_the_results_are_ordered_on_the_current_stream():
-    if not torch.cuda.is_available():
-        pytest.skip("needs a CUDA GPU")
     with torch.cuda.stream(torch.cuda.Stream()):
         envs, reference = make_pair("cuda", episode_length=4, **STACKED)
         assert_same_steps(envs, reference, 20)
