@@ -1,6 +1,6 @@
 """Pictures of a simulator's envs, from whichever renderer the options ask for."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -14,6 +14,10 @@ from dmc2gym.rendering.in_workers import WorkerRenderer
 from dmc2gym.rendering.view import Renderer, View
 from dmc2gym.sim.simulator import Painter, Simulator
 from dmc2gym.sim.workers.simulator import WorkerSimulator
+
+if TYPE_CHECKING:
+    from dmc2gym.rendering.cuda.gpu import Gpu, GpuFrames
+    from dmc2gym.rendering.cuda.renderer import CudaRenderer
 
 
 class Cameras:
@@ -30,7 +34,7 @@ class Cameras:
         self._row_numbers = np.arange(simulator.num_envs, dtype=np.int32)
         self._use_gl = choice.wants_gl(config.renderer)
         self._renderer: Renderer | None = None
-        if config.pictures or config.renderer == "builtin":
+        if config.pictures or config.renderer in ("builtin", "cuda"):
             self._open_renderer()  # so that a missing one is reported now
 
     def __getstate__(self) -> dict[str, Any]:
@@ -39,7 +43,7 @@ class Cameras:
 
     @property
     def renderer_name(self) -> str:
-        """What "auto" has come to."""
+        """What "auto" has come to. "cuda" counts as "builtin", whose bytes it gives."""
         renderer = self._renderer
         is_gl = (
             renderer.is_gl
@@ -47,6 +51,13 @@ class Cameras:
             else isinstance(renderer, GLRenderer)
         )
         return "gl" if self._use_gl or is_gl else "builtin"
+
+    @property
+    def gpu(self) -> "Gpu | None":
+        """The one that draws, if any does."""
+        if self._config.renderer != "cuda":
+            return None
+        return cast("CudaRenderer", self._open_renderer()).gpu
 
     def view(
         self,
@@ -79,6 +90,12 @@ class Cameras:
         """Draw each of `rows`, which must rise, into the frame that its entry of `slots` names."""
         numbers = np.ascontiguousarray(self._row_numbers[rows])
         self._open_renderer().render_into(self._simulator, numbers, view, frames, slots)
+
+    def render_on_gpu(self, rows: Rows, view: View, frames: "GpuFrames", slots: Array) -> None:
+        """As `render_into`, for frames that stay on `gpu`. It doesn't wait for them."""
+        renderer = cast("CudaRenderer", self._open_renderer())
+        numbers = self._row_numbers[rows].tolist()
+        renderer.render_on_gpu(self._simulator, numbers, view, frames, slots)
 
     def painter(self, view: View) -> Painter | None:
         """How the native engine can draw such pictures, if it can."""

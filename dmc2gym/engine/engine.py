@@ -204,6 +204,7 @@ class Engine:
             even_if_one_fails.callback(resources.release_free_memory)
             even_if_one_fails.callback(self.simulator.close)
             even_if_one_fails.callback(self.cameras.close)
+            even_if_one_fails.callback(self.observations.close)
             for listener in self.listeners:
                 even_if_one_fails.callback(listener.close)
 

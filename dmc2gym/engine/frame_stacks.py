@@ -16,7 +16,7 @@ except ImportError:  # then OpenGL draws the frames, beside which NumPy's copy c
     join = None  # type: ignore[assignment]
 
 
-class _Joining(enum.IntEnum):
+class Joining(enum.IntEnum):
     END_TO_END = 0
     PIXEL_BY_PIXEL = 1
     PLANE_BY_PLANE = 2
@@ -70,7 +70,7 @@ class FrameStacks:
         size = (self._views[0].height, self._views[0].width)
         channels = frames_per_env * picture.channels
         self.joined_shape = (channels, *size) if channels_first else (*size, channels)
-        joining = _Joining.PLANE_BY_PLANE if kind == "segmentation" else _Joining.END_TO_END
+        joining = Joining.PLANE_BY_PLANE if kind == "segmentation" else Joining.END_TO_END
         self.ring = Ring(
             self._frames,
             self._slots,
@@ -78,7 +78,7 @@ class FrameStacks:
             len(self._views),
             self._frames[0].nbytes,
             picture.bytes_per_pixel,
-            joining if channels_first else _Joining.PIXEL_BY_PIXEL,
+            joining if channels_first else Joining.PIXEL_BY_PIXEL,
         )
 
     def painters(self) -> list[Painter | None]:

@@ -10,6 +10,7 @@ from dmc2gym.common.arrays import ALL_ROWS, Array, Observation, Rows
 from dmc2gym.engine import spaces
 from dmc2gym.engine.cameras import Cameras
 from dmc2gym.engine.frame_stacks import FrameStacks, Ring
+from dmc2gym.engine.gpu_stacks import GpuStacks
 from dmc2gym.engine.history import History
 from dmc2gym.options.config import Config
 from dmc2gym.sim.simulator import Painter, Simulator
@@ -28,7 +29,11 @@ class _Leaf(NamedTuple):
 
 
 class Observations:
-    """Keeps the stacked states and pictures of each env."""
+    """Keeps the stacked states and pictures of each env.
+
+    Attributes:
+        on_gpu: The stacks that a GPU keeps, by their kind of picture.
+    """
 
     def __init__(self, config: Config, simulator: Simulator, cameras: Cameras) -> None:
         self._config = config
@@ -43,11 +48,15 @@ class Observations:
                 dtype = "float64"  # which holds the integers too
             self._state = History(simulator.num_envs, config.frame_stack, shape, dtype)
         self._flat_state = self._state if config.obs_type == "state" else None  # if that is all
+        make_stacks = FrameStacks if cameras.gpu is None else GpuStacks
         self._pictures = {
-            kind: FrameStacks(
+            kind: make_stacks(
                 cameras, kind, config.channels_first, simulator.num_envs, config.frame_stack
             )
             for kind in config.pictures
+        }
+        self.on_gpu = {
+            kind: stacks for kind, stacks in self._pictures.items() if isinstance(stacks, GpuStacks)
         }
 
     def restart(self, rows: Rows) -> None:
@@ -102,6 +111,10 @@ class Observations:
 
     def assemble(self, buffers: list[Array]) -> Observation:
         """The observations that such buffers hold, or one row of each. It takes them over."""
+        if self.on_gpu:
+            pairs = zip(self.on_gpu.values(), buffers, strict=False)
+            pictures = [stacks.deliver(addresses) for stacks, addresses in pairs]
+            buffers = pictures + buffers[len(pictures) :]
         obs_type = self._config.obs_type
         if obs_type == "dict":
             return self._split(buffers[0])
@@ -137,6 +150,10 @@ class Observations:
             self.restart(ALL_ROWS)
         for name, history in kept.items():
             history.load(arrays[name])
+
+    def close(self) -> None:
+        for stacks in self.on_gpu.values():
+            stacks.close()
 
     def _histories(self) -> dict[str, History | FrameStacks]:
         """By their names in a snapshot, which differ wherever frames of the same shape would."""

@@ -199,7 +199,10 @@ def _split_into_batches(run: Job, layout: Layout, batch_size: int | None) -> lis
     batch_size = batch_size_within_memory(batch_size, layout.episode_bytes)
     layout.check_memory(min(batch_size, run.num_episodes))
     # The layout's config names the renderer, so that every worker draws with the same one.
-    return dataclasses.replace(run, config=layout.config).split(batch_size)
+    config = layout.config
+    if run.config.renderer == "cuda":  # it is stored as "builtin", whose frames need no GPU
+        config = dataclasses.replace(config, renderer="cuda")
+    return dataclasses.replace(run, config=config).split(batch_size)
 
 
 def _write_missing_episodes(

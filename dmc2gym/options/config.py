@@ -25,7 +25,7 @@ from dmc2gym.variations import benchmarks, forks, option
 from dmc2gym.variations.variation import Variation
 
 CameraIds: TypeAlias = int | str | Sequence[int | str]  # numbers or names
-RendererName: TypeAlias = Literal["auto", "builtin", "gl"]
+RendererName: TypeAlias = Literal["auto", "builtin", "cuda", "gl"]
 ArrayMode: TypeAlias = Literal["rgb_array", "depth_array", "segmentation_array"]
 RenderMode: TypeAlias = Literal[ArrayMode, "human"]
 OnDivergence: TypeAlias = Literal["raise", "truncate"]

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 from dmc2gym.common import checks, errors
 from dmc2gym.host import gl_backend
 from dmc2gym.options.config import RENDERERS
-from dmc2gym.rendering import builtin
+from dmc2gym.rendering import builtin, cuda
 from dmc2gym.rendering.fallback import FallbackRenderer
 from dmc2gym.rendering.gl import GLRenderer
 from dmc2gym.rendering.view import Renderer
 
 if TYPE_CHECKING:
     from dmc2gym.rendering.builtin.renderer import BuiltinRenderer
+    from dmc2gym.rendering.cuda.renderer import CudaRenderer
 
 _VARIABLE = "DMC2GYM_RENDERER"
 
@@ -27,6 +28,10 @@ def resolve(option: str) -> str:
         return option
     setting = os.environ.get(_VARIABLE, "")
     name = setting.strip().lower()
+    if name == "cuda":
+        raise ValueError(
+            f'"auto" never takes a GPU, so unset {_VARIABLE}, and give renderer="cuda" to the env.'
+        )
     if name not in ("", "builtin", "gl"):
         raise ValueError(f"{_VARIABLE}={setting} is no renderer. Use builtin or gl, or unset it.")
     return name or "auto"
@@ -49,11 +54,14 @@ def make_renderer(option: str, use_gl: bool, num_threads: int | None) -> Rendere
         num_threads: For the built-in renderer; see `BuiltinRenderer`.
 
     Raises:
-        ImportError: As `make_builtin`.
+        ImportError: As `make_builtin`, or the GPU's extra is missing.
+        GpuError: The GPU can't draw.
     """
     name = resolve(option)
     if use_gl:
         return GLRenderer(warns_of_software=name == "auto")
+    if name == "cuda":
+        return make_cuda(num_threads)
     renderer = make_builtin(name, num_threads)
     if renderer is None:
         return GLRenderer()
@@ -80,3 +88,12 @@ def make_builtin(name: str, num_threads: int | None) -> "BuiltinRenderer | None"
         errors.warn(f"{problem}. Using OpenGL instead.", errors.SlowPathWarning)
         return None
     return BuiltinRenderer(num_threads)
+
+
+def make_cuda(num_threads: int | None) -> "CudaRenderer":
+    """Make the renderer that draws on a GPU: the one that a framework wants, or else the first."""
+    make_builtin("builtin", num_threads)  # for its error, if the extension is missing
+    from dmc2gym.rendering.cuda import renderer
+
+    gpu = renderer.open_gpu(cuda.wanted_card.get() or 0)
+    return renderer.CudaRenderer(gpu, num_threads)

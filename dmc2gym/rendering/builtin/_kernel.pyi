@@ -165,6 +165,33 @@ class Scene:
 class BackgroundCache:
     """The sky and floor of earlier frames. Reusing them saves time, and changes no byte."""
 
+class Parcel:
+    """Takes scenes without triangles in place of their being drawn, to be sent to a GPU."""
+
+    def open(self, capacity: int) -> None:
+        """From now on it takes scenes, up to so many."""
+
+    def close(self) -> None:
+        """Drop them, and take no more."""
+
+    def texel_bytes(self) -> tuple[int, int]:
+        """Of all the textures that its scenes show, and of those that have not been sent."""
+
+    def seal(self, frames: Array, slots: Array, texels_address: int) -> tuple[Array, Array, Array]:
+        """What the GPU needs to draw its scenes.
+
+        Args:
+            frames: Those into which the scenes were to be drawn.
+            slots: int32: for each of those, the index of the frame on the GPU.
+            texels_address: Where the caller will put the texels, which count as sent from now on.
+
+        Returns:
+            The bytes of the jobs, those of the unsent texels, and which of `frames` it has taken.
+        """
+
+    def forget_textures(self) -> None:
+        """Count none as sent."""
+
 def instruction_sets() -> list[str]:
     """Those of "avx512", "avx2" and "portable" that this processor can run, the fastest first."""
 
@@ -177,6 +204,7 @@ def draw(
     threads: int,
     instruction_set: str,
     scenery: Scenery | None = None,
+    parcel: Parcel | None = None,
 ) -> None:
     """Draw each scene into its frame, without holding the GIL.
 
@@ -190,6 +218,7 @@ def draw(
         threads: How many to draw on, at most.
         instruction_set: One of `instruction_sets()`.
         scenery: What each env shows in a colour frame.
+        parcel: If it is open, the frames of the scenes that it takes are left as they were.
     """
 
 class SceneGatherer:
@@ -213,6 +242,7 @@ class Painter:
         backgrounds: BackgroundCache,
         instruction_set: str,
         scenery: Scenery | None,
+        parcel: Parcel | None,
         /,
     ) -> None: ...
     @property

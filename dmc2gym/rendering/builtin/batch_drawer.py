@@ -93,6 +93,7 @@ class BatchDrawer:
         backgrounds: _kernel.BackgroundCache,
         instruction_set: str,
         scenery: _kernel.Scenery | None,
+        parcel: _kernel.Parcel | None,
     ) -> _kernel.Painter:
         """It is good for as long as this drawer lives."""
         if view.camera not in self._cameras:
@@ -103,5 +104,5 @@ class BatchDrawer:
         address = address_of_struct(camera, camera.lookat)
         example = view.empty_frames(1)
         return _kernel.Painter(
-            self._gatherer, address, example, backgrounds, instruction_set, scenery
+            self._gatherer, address, example, backgrounds, instruction_set, scenery, parcel
         )

@@ -26,9 +26,12 @@ class BuiltinRenderer:
     Args:
         num_threads: How many threads draw. With None, a small frame gets one, and a large frame
             gets every usable CPU.
+        parcel: For a GPU's renderer. While it is open, it takes scenes in place of their being
+            drawn.
     """
 
-    def __init__(self, num_threads: int | None) -> None:
+    def __init__(self, num_threads: int | None, parcel: _kernel.Parcel | None = None) -> None:
+        self._parcel = parcel
         self._num_threads = num_threads
         self._instruction_set = _kernel.instruction_sets()[0]
         self._converters = ModelCache(SceneConverter)
@@ -114,7 +117,9 @@ class BuiltinRenderer:
 
     def _painter_of(self, drawer: BatchDrawer, view: View) -> Painter:
         backgrounds = self._backgrounds[view.camera]
-        return drawer.painter(view, backgrounds, self._instruction_set, self._kernel_scenery)
+        return drawer.painter(
+            view, backgrounds, self._instruction_set, self._kernel_scenery, self._parcel
+        )
 
     def _draw_batch(
         self,
@@ -160,6 +165,7 @@ class BuiltinRenderer:
             self._threads_for(view),
             self._instruction_set,
             self._kernel_scenery,
+            self._parcel,
         )
 
     def _threads_for(self, view: View) -> int:

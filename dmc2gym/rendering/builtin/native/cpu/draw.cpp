@@ -68,22 +68,28 @@ void draw_all(const Job* jobs, size_t count, const Canvas& canvas) {
     const Job* prepared_job = nullptr;
     Scene with_scenery;
     std::shared_ptr<const Background> background;
+    const auto scene_of = [&](const Job& job) -> const Scene& {
+      if (!canvas.scenery) return *job.scene;
+      with_scenery = *job.scene;
+      canvas.scenery->apply(job.row, with_scenery);
+      return with_scenery;
+    };
 
     for (size_t band = next_band++; band < band_count; band = next_band++) {
       const Job& job = jobs[band / bands_per_frame];
+      const int bottom = int(band % bands_per_frame) * kBandRows;
+      if (canvas.parcel && canvas.parcel->takes(*job.scene)) {
+        if (bottom == 0) canvas.parcel->add(scene_of(job), format, job.frame);
+        continue;
+      }
       if (&job != prepared_job) {
-        if (canvas.scenery) {
-          with_scenery = *job.scene;
-          canvas.scenery->apply(job.row, with_scenery);
-        }
-        const Scene& scene = canvas.scenery ? with_scenery : *job.scene;
+        const Scene& scene = scene_of(job);
         prepared.prepare(scene, format);
         prepared_job = &job;
         background = canvas.backgrounds->find(scene, job.row, format, canvas.trace_rows);
         if (background) find_unchanged_tiles(prepared, *background);
       }
 
-      const int bottom = int(band % bands_per_frame) * kBandRows;
       const int top = std::min(bottom + kBandRows, format.height);
       if (background) copy_rows(format, bottom, top, background->frame.data(), job.frame);
       canvas.trace_rows(prepared, bottom, top, job.frame);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cpu/background.h"
+#include "gpu/parcel.h"
 #include "scene/scenery.h"
 
 namespace dmc2gym {
@@ -22,6 +23,7 @@ struct Canvas {
   BackgroundCache* backgrounds;
   int threads;
   const Scenery* scenery;  // may be null
+  Parcel* parcel;          // may be null; the frames of the scenes that it takes are left alone
 };
 
 // One frame to draw.

@@ -1,33 +1,30 @@
 // The entry point of `_kernel`, the compiled half of the built-in renderer. It is a ray tracer that
 // imitates MuJoCo's OpenGL pictures.
 //
-// How a frame is drawn:
+// How a frame is drawn, by folder:
 //
-//  1. MuJoCo's geoms, lights and camera are copied into a Scene (scene.h): by Python (py_scene.h),
-//     or for a whole batch on its own threads (batch_drawer.h). validate.cpp checks it.
-//  2. `draw_all` (draw.cpp) cuts the frames into bands of rows, and shares them among threads.
-//     An env's own pictures take the place of the model's textures here (scenery.h).
-//  3. A thread turns the Scene into a PreparedScene (prepared_scene.h). That holds an Object for
-//     each geom, a Light with its shadow casters for each light, and a CameraView of what is on
-//     screen, once for the camera and once for its reflection in the floor.
-//  4. If the sky and floor are those of earlier frames, they are copied from a cache, and only the
-//     tiles that other objects may touch are left to draw (background.h).
-//  5. The triangles of meshes, skins and height fields are placed in the world and culled in
-//     clusters (simd_placing.h), and then rasterized into a depth buffer (simd_raster.h).
-//  6. `trace_rows` (cpu/rows.h) walks the band in packets of 4, 8 or 16 pixels. For each packet,
-//     the Tracer (shading/tracer.h) finds the nearest hit of each sample (shading/shapes.h), the surface
-//     and texture there (shading/surfaces.h, shading/sampling.h), and its lighting and shadows
-//     (shading/lighting.h, shading/shading.h). It then adds the sky (shading/sky.h), the reflection and the
-//     transparent objects.
-//  7. The samples of each pixel are averaged, and stored as bytes.
+//  1. scene/: MuJoCo's geoms, lights and camera are copied into a Scene, by Python (python/) or on
+//     a batch's threads (batch/), and checked. An env's own pictures replace the model's textures.
+//  2. preparing/ flattens the Scene into one record, whose parts flat/ defines: an Object for each
+//     geom, each Light with its shadow casters, and a CameraView of what is on screen, once for the
+//     camera and once for its reflection in the floor.
+//  3. shading/ finds the nearest hit of each sample, the surface and texture there, and its
+//     lighting and shadows. It adds the sky, the reflection and the transparent objects, and
+//     averages each pixel's samples.
 //
-// The simd_*.h files are compiled once for each instruction set; see cpu/lanes.h.
+// Two processors compile that same shading, and give the same bytes; see shading/vectors.h.
+//
+//  - cpu/ shares bands of rows among threads, and walks each in packets of 4, 8 or 16 pixels. If the
+//    sky and floor are those of earlier frames, it copies them, and draws only the tiles that other
+//    objects may touch. triangles/ first rasterizes any meshes, skins and height fields.
+//  - gpu/ gathers records into parcels, and has a kernel in which each thread draws one pixel.
 
 #include <pybind11/pybind11.h>
 
 #include "batch/batch_drawer.h"
-#include "python/py_scene.h"
 #include "batch/thread_pool.h"
+#include "python/py_parcel.h"
+#include "python/py_scene.h"
 
 namespace dmc2gym {
 namespace {
@@ -62,7 +59,7 @@ int checked_threads(int threads) {
 }
 
 Canvas make_canvas(const py::array& frames, BackgroundCache& backgrounds, int threads,
-                   const std::string& instruction_set, const Scenery* scenery) {
+                   const std::string& instruction_set, const Scenery* scenery, Parcel* parcel) {
   const Content content = checked_content(frames);
   const py::ssize_t height = frames.shape(1);
   const py::ssize_t width = frames.shape(2);
@@ -71,7 +68,7 @@ Canvas make_canvas(const py::array& frames, BackgroundCache& backgrounds, int th
   }
   const Format format = {int(width), int(height), content};
   return {format, trace_rows_for(instruction_set), &backgrounds, checked_threads(threads),
-          format.in_colour() ? scenery : nullptr};
+          format.in_colour() ? scenery : nullptr, parcel};
 }
 
 // The address of each of the `count` frames that `slots` names.
@@ -86,9 +83,9 @@ std::vector<char*> find_frames(py::array& frames, const Format& format, const py
 
 void draw(const std::vector<std::shared_ptr<PyScene>>& scenes, const py::array& rows,
           py::array frames, const py::array& slots, BackgroundCache& backgrounds, int threads,
-          const std::string& instruction_set, const Scenery* scenery) {
+          const std::string& instruction_set, const Scenery* scenery, Parcel* parcel) {
   const auto count = static_cast<py::ssize_t>(scenes.size());
-  const Canvas canvas = make_canvas(frames, backgrounds, threads, instruction_set, scenery);
+  const Canvas canvas = make_canvas(frames, backgrounds, threads, instruction_set, scenery, parcel);
   const int32_t* envs = checked_indices("rows", rows, {count}, kMaxRows);
   const std::vector<char*> addresses = find_frames(frames, canvas.format, slots, count);
   std::vector<Job> jobs;
@@ -128,8 +125,8 @@ std::unique_ptr<SceneGatherer> make_gatherer(const py::object& calls, const py::
 
 Painter make_painter(SceneGatherer& gatherer, Address camera, const py::array& frames,
                      BackgroundCache& backgrounds, const std::string& instruction_set,
-                     const Scenery* scenery) {
-  return {gatherer, camera, make_canvas(frames, backgrounds, 1, instruction_set, scenery)};
+                     const Scenery* scenery, Parcel* parcel) {
+  return {gatherer, camera, make_canvas(frames, backgrounds, 1, instruction_set, scenery, parcel)};
 }
 
 }  // namespace
@@ -184,19 +181,20 @@ PYBIND11_MODULE(_kernel, module) {
                     std::vector<std::shared_ptr<Texture>>, const Settings&>(),
            "geoms"_a, "lights"_a, "eyes"_a, "meshes"_a, "textures"_a, "settings"_a);
   py::class_<BackgroundCache>(module, "BackgroundCache").def(py::init<>());
+  bind_parcel(module);
   py::class_<SceneGatherer>(module, "SceneGatherer")
       .def(py::init(&make_gatherer), "calls"_a, "scenes"_a)
       .def("set_sample",
            [](SceneGatherer& self, const PyScene& sample) { self.set_sample(sample.scene); });
   py::class_<Painter>(module, "Painter", py::module_local())
       .def(py::init(&make_painter), py::keep_alive<1, 2>(), py::keep_alive<1, 5>(),
-           py::keep_alive<1, 7>())
+           py::keep_alive<1, 7>(), py::keep_alive<1, 8>())
       .def_property_readonly("function", [](const Painter&) { return Address(&Painter::paint); })
       .def_property_readonly("state", [](const Painter& self) { return Address(&self); });
 
   module.def("instruction_sets", &instruction_sets);
   module.def("draw", &draw, "scenes"_a, "rows"_a, "frames"_a, "slots"_a, "backgrounds"_a,
-             "threads"_a, "instruction_set"_a, "scenery"_a = py::none());
+             "threads"_a, "instruction_set"_a, "scenery"_a = py::none(), "parcel"_a = py::none());
 }
 
 }  // namespace dmc2gym
