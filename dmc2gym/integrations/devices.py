@@ -1,5 +1,6 @@
 """Between the simulator's arrays and tensors on a PyTorch device."""
 
+import contextlib
 from typing import TypeAlias, TypeVar
 
 import numpy as np
@@ -7,6 +8,7 @@ import torch
 
 from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.engine.engine import Engine
+from dmc2gym.rendering import cuda
 
 TensorObservation: TypeAlias = torch.Tensor | dict[str, torch.Tensor]
 Value = TypeVar("Value")
@@ -30,6 +32,21 @@ def find_device(name: torch.device | str | int) -> torch.device:
         raise ValueError(f"PyTorch can't use device={name!r} here: {reason}") from error
 
 
+def card_of(device: torch.device) -> int | None:
+    """The index of an NVIDIA GPU, and None for any other device."""
+    return device.index if device.type == "cuda" else None
+
+
+def stream_of(device: torch.device) -> int:
+    """The address of the stream on which PyTorch now queues its work for that GPU."""
+    return torch.cuda.current_stream(device).cuda_stream
+
+
+def frames_stay_on(device: torch.device) -> contextlib.AbstractContextManager[None]:
+    """Make the envs in such a block, and get in one each observation that goes to a `Sender`."""
+    return cuda.frames_stay_on(card_of(device))
+
+
 def make_sender(engine: Engine, device: torch.device) -> "Sender":
     return Sender(device) if device.type == "cpu" else DeviceSender(engine, device)
 
@@ -48,9 +65,13 @@ class Sender:
             return {key: self.send(values) for key, values in obs.items()}
         return self.send(obs)
 
-    def with_rows(self, tensor: torch.Tensor, rows: Array, values: Array) -> torch.Tensor:
+    def send_part(self, key: str, values: Array) -> torch.Tensor:
+        """Some rows of one of an observation's `arrays.leaves`."""
+        return self.send(values)
+
+    def with_rows(self, tensor: torch.Tensor, rows: Array, values: torch.Tensor) -> torch.Tensor:
         """A copy of `tensor` that has `values` in `rows`."""
-        return tensor.index_copy(0, self.send(rows), self.send(values))
+        return tensor.index_copy(0, self.send(rows), values)
 
     def forget(self) -> None:
         """Assume nothing about what was sent before."""
@@ -61,12 +82,16 @@ class DeviceSender(Sender):
 
     It listens to the engine, so it knows whose stacks have moved by exactly one step, even if the
     envs were reset or restored from underneath. Any other stack is sent whole.
+
+    What the GPU itself has drawn goes straight into a tensor.
     """
 
     def __init__(self, engine: Engine, device: torch.device) -> None:
         super().__init__(device)
         self._config = engine.config
-        self._stacked_kinds = engine.config.pictures if engine.config.frame_stack > 1 else []
+        self._engine = engine
+        sends_stacks = engine.config.frame_stack > 1 and not engine.observations.on_gpu
+        self._stacked_kinds = engine.config.pictures if sends_stacks else []
         self._channel_axis = 1 if engine.config.channels_first else 3
         self._older_frames: dict[str, torch.Tensor] = {}  # all but the oldest of the last stacks
         # For each env, since the last observations were sent.
@@ -86,6 +111,17 @@ class DeviceSender(Sender):
         staged.numpy()[...] = values
         return staged.to(self.device, non_blocking=is_pinned)
 
+    def send_part(self, key: str, values: Array) -> torch.Tensor:
+        """See `Sender.send_part`."""
+        stacks = self._engine.observations.on_gpu.get(key or self._config.obs_type)
+        if stacks is None or values.dtype != cuda.ADDRESS:
+            return self.send(values)
+        shape = (len(values), *stacks.picture_shape)
+        dtype = getattr(torch, stacks.picture_dtype.name)
+        tensor = torch.empty(shape, dtype=dtype, device=self.device)
+        stacks.join(values, tensor.data_ptr(), stream_of(self.device))
+        return tensor
+
     def observations(self, obs: Observation) -> TensorObservation:
         """See `Sender.observations`."""
         older_frames = self._older_frames
@@ -94,14 +130,14 @@ class DeviceSender(Sender):
         self._steps[:] = 0
         self._was_reset[:] = False
 
-        def send_part(kind: str, values: Array) -> torch.Tensor:
+        def send_all_rows(kind: str, values: Array) -> torch.Tensor:
             if kind not in self._stacked_kinds:
-                return self.send(values)
+                return self.send_part(kind, values)
             return self._send_stacks(kind, values, older_frames.get(kind), whole_rows)
 
         if isinstance(obs, dict):
-            return {kind: send_part(kind, values) for kind, values in obs.items()}
-        return send_part(self._config.obs_type, obs)
+            return {kind: send_all_rows(kind, values) for kind, values in obs.items()}
+        return send_all_rows(self._config.obs_type, obs)
 
     def forget(self) -> None:
         """See `Sender.forget`."""
@@ -127,7 +163,7 @@ class DeviceSender(Sender):
             newest = np.split(stacks, length, axis)[-1]
             sent = torch.cat([older, self.send(newest)], axis)
             if len(whole_rows):
-                sent = self.with_rows(sent, whole_rows, stacks[whole_rows])
+                sent = self.with_rows(sent, whole_rows, self.send(stacks[whole_rows]))
         # This is a copy, so the learner may edit what it gets.
         self._older_frames[kind] = torch.cat(sent.chunk(length, axis)[1:], axis)
         return sent

@@ -106,7 +106,7 @@ class BatchVecEnv(VecEnv):
 
     def get_observations(self) -> TensorDict:
         """What the envs observe now."""
-        with self._engine.lock:
+        with self._engine.lock, devices.frames_stay_on(self._envs.device):
             self._engine.check_started(ALL_ROWS)
             obs = self._engine.observations.read(ALL_ROWS)
         return self._as_groups(self._envs.sender.observations(obs))

@@ -41,7 +41,8 @@ def make_vec(
         domain_name: Such as "walker", or the whole name "walker-walk".
         task_name: Such as "walk", unless `domain_name` has it.
         num_envs: How many envs take each step together.
-        device: Where the results are. The physics runs on the CPU in any case.
+        device: Where the results are. The physics runs on the CPU in any case. With
+            `renderer="cuda"`, a GPU draws its own frames, and they never visit the host.
         **options: Those of `dmc2gym.make_vec`, except `autoreset_mode`.
 
     Returns:
@@ -60,7 +61,8 @@ def make_vec(
     """
     gymnasium_vector.require("The PyTorch env")
     device = devices.find_device(device)
-    batch = factory.make_vec_for("same_step", domain_name, task_name, num_envs, options)
+    with devices.frames_stay_on(device):
+        batch = factory.make_vec_for("same_step", domain_name, task_name, num_envs, options)
     return TensorEnv(batch, devices.make_sender(engine_of(batch), device))
 
 
@@ -95,7 +97,8 @@ class TensorEnv(gymnasium_vector.VectorWrapper):
             seed = seed.tolist()
         if options is not None:
             options = {name: devices.to_host(value) for name, value in options.items()}
-        obs, info = self.batch.reset(seed=seed, options=options)
+        with devices.frames_stay_on(self.device):
+            obs, info = self.batch.reset(seed=seed, options=options)
         return self.sender.observations(obs), self._send_info(info)
 
     def step(
@@ -114,7 +117,8 @@ class TensorEnv(gymnasium_vector.VectorWrapper):
         sender = self.sender
         host_actions = devices.to_host(actions)
         try:
-            obs, rewards, terminated, truncated, info = self.batch.step(host_actions)
+            with devices.frames_stay_on(self.device):
+                obs, rewards, terminated, truncated, info = self.batch.step(host_actions)
         except BaseException:
             sender.forget()  # some envs may have moved unnoticed
             raise
@@ -146,7 +150,8 @@ class TensorEnv(gymnasium_vector.VectorWrapper):
         Returns:
             The observations there.
         """
-        return self.sender.observations(self.batch.restore(snapshot))
+        with devices.frames_stay_on(self.device):
+            return self.sender.observations(self.batch.restore(snapshot))
 
     def __enter__(self) -> Self:
         return self
@@ -167,6 +172,8 @@ class TensorEnv(gymnasium_vector.VectorWrapper):
     ) -> devices.TensorObservation:
         """A copy of `obs` that has `values` in `rows`."""
         tensors = arrays.leaves(obs)
-        parts = arrays.leaves(values)
-        copies = {key: self.sender.with_rows(tensors[key], rows, parts[key]) for key in tensors}
+        copies = {
+            key: self.sender.with_rows(tensors[key], rows, self.sender.send_part(key, part))
+            for key, part in arrays.leaves(values).items()
+        }
         return arrays.from_leaves(copies)

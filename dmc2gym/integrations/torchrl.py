@@ -1,5 +1,6 @@
 """TorchRL: an `EnvBase` over the batched engine."""
 
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -64,7 +65,9 @@ def make_vec(
     """
     device = devices.find_device(device)
     # TorchRL itself resets the envs whose episodes have ended.
-    return BatchEnv(SelectiveEnvs(domain_name, task_name, num_envs, options), device)
+    with devices.frames_stay_on(device):
+        envs = SelectiveEnvs(domain_name, task_name, num_envs, options)
+    return BatchEnv(envs, device)
 
 
 class BatchEnv(EnvBase):
@@ -106,7 +109,8 @@ class BatchEnv(EnvBase):
         if mask.any():
             options = {name: devices.to_host(value) for name, value in options.items()}
             options["reset_mask"] = mask
-            obs, _ = self.batch.reset(seed=self._seeds.by_env, options=options)
+            with self._frames_stay():
+                obs, _ = self.batch.reset(seed=self._seeds.by_env, options=options)
             self._seeds.mark_used(np.flatnonzero(mask).tolist())
         else:
             obs = self._current_obs()
@@ -117,7 +121,8 @@ class BatchEnv(EnvBase):
         actions = tensordict["action"].cpu()
         mask = self._read_flags(tensordict, "_step", default=True)
         if mask.all():
-            obs, reward, terminated, truncated, _ = self.batch.step(actions)
+            with self._frames_stay():
+                obs, reward, terminated, truncated, _ = self.batch.step(actions)
         else:
             # An env that sits the step out keeps its observation and its flags, and earns nothing.
             reward = np.zeros(len(mask))
@@ -125,7 +130,8 @@ class BatchEnv(EnvBase):
             truncated = self._read_flags(tensordict, "truncated")
             if mask.any():
                 ids = np.flatnonzero(mask)
-                outcome = self._envs.step(actions[ids.tolist()], ids)
+                with self._frames_stay():
+                    outcome = self._envs.step(actions[ids.tolist()], ids)
                 reward[ids] = outcome.reward
                 terminated[ids] = outcome.terminated
                 truncated[ids] = outcome.truncated
@@ -150,7 +156,11 @@ class BatchEnv(EnvBase):
     def _current_obs(self) -> Observation:
         engine = engine_of(self.batch)
         engine.check_started(ALL_ROWS)
-        return engine.observations.read(ALL_ROWS)
+        with self._frames_stay():
+            return engine.observations.read(ALL_ROWS)
+
+    def _frames_stay(self) -> AbstractContextManager[None]:
+        return devices.frames_stay_on(self._sender.device)
 
     def _to_tensordict(self, obs: Observation, columns: dict[str, Array]) -> TensorDict:
         """Each of `columns` has one value for each env, and gets the shape `(num_envs, 1)`."""
