@@ -19,6 +19,7 @@ from dmc2gym.envs.factory import make_vec_for
 from dmc2gym.envs.make import make
 from dmc2gym.experiment import progress
 from dmc2gym.host import gl_backend
+from dmc2gym.options.config import RENDERERS
 from dmc2gym.tasks import registry
 
 _TURNS = 5  # contenders alternate, so that a change in the machine's load hits all alike
@@ -52,13 +53,17 @@ class _Result(NamedTuple):
 @click.option(
     "--seconds", type=click.FloatRange(0, min_open=True), default=2.0, help="For each figure."
 )
+@click.option(
+    "--renderer", type=click.Choice(RENDERERS), default="auto", help="What draws our frames."
+)
 @flags.as_json
-def command(task: str, num_envs: int, seconds: float, as_json: bool) -> None:
+def command(task: str, num_envs: int, seconds: float, renderer: str, as_json: bool) -> None:
     """Measure steps a second on TASK, beside dm_control's and on ever more threads."""
     pair = registry.resolve(task, None)
     gl_renderer = None
     with contextlib.ExitStack() as stack:
-        steps = _our_steps(pair, num_envs, stack) | _sweep_steps(pair, num_envs, stack)
+        steps = _our_steps(pair, num_envs, renderer, stack)
+        steps |= _sweep_steps(pair, num_envs, renderer, stack)
         steps[_Contender("dm_control", "state", 1)] = _dm_control_step(pair, renders=False)
         with contextlib.suppress(RuntimeError):  # without OpenGL, dm_control has no pixels
             gl_renderer = gl_backend.probe(gl_backend.working_backend()).renderer
@@ -131,13 +136,14 @@ def _measure_rates(steps: dict[_Contender, Step], seconds: float) -> dict[_Conte
 
 
 def _our_steps(
-    pair: tuple[str, str], num_envs: int, stack: contextlib.ExitStack
+    pair: tuple[str, str], num_envs: int, renderer: str, stack: contextlib.ExitStack
 ) -> dict[_Contender, Step]:
     """A single env and a batch, from states and from pixels. `stack` closes them."""
     steps = {}
     for obs_type in _OBS_TYPES:
         # Actions aren't normalised, so that both libraries get the same ones.
         options: dict[str, Any] = {"obs_type": obs_type, "normalize_actions": False, "seed": 0}
+        options["renderer"] = renderer
         env = stack.enter_context(make(*pair, api="gymnasium", **options))
         envs = stack.enter_context(
             contextlib.closing(make_vec_for("next_step", *pair, num_envs, options))
@@ -148,12 +154,13 @@ def _our_steps(
 
 
 def _sweep_steps(
-    pair: tuple[str, str], num_envs: int, stack: contextlib.ExitStack
+    pair: tuple[str, str], num_envs: int, renderer: str, stack: contextlib.ExitStack
 ) -> dict[_Contender, Step]:
     """The batch on ever more threads. `stack` closes them."""
     steps = {}
     for obs_type, count in itertools.product(_OBS_TYPES, thread_counts()):
         options: dict[str, Any] = {"obs_type": obs_type, "num_threads": count, "seed": 0}
+        options["renderer"] = renderer
         envs = stack.enter_context(
             contextlib.closing(make_vec_for("next_step", *pair, num_envs, options))
         )

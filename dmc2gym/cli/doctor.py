@@ -19,7 +19,7 @@ from dmc2gym.common.version import VERSION
 from dmc2gym.envs.factory import make_vec_for
 from dmc2gym.envs.make import make
 from dmc2gym.host import gl_backend, versions
-from dmc2gym.rendering import builtin
+from dmc2gym.rendering import builtin, cuda
 
 _LIBRARIES = ("dm_control", "mujoco", "gymnasium", "numpy")
 _ENCODER_FIX = "pip install --force-reinstall imageio-ffmpeg"
@@ -41,7 +41,7 @@ def command(context: click.Context, as_json: bool) -> None:
     """Check this installation, and say how to fix what is wrong.
 
     The status is 1 if the simulator, the compiled step, the built-in renderer or the video encoder
-    fails. OpenGL is optional.
+    fails. OpenGL and the GPU are optional.
     """
     findings = _run_checks()
     installed = {"dmc2gym": VERSION, "python": platform.python_version()}
@@ -75,6 +75,7 @@ def _run_checks() -> list[_Finding]:
             compiled_step,
             _check("built-in renderer", _try_renderer, builtin.FIX),
             _check("video encoder", _try_encoder, _ENCODER_FIX),
+            _check_gpu(),
             *opengl_findings,
         ]
 
@@ -130,6 +131,19 @@ def _try_encoder() -> str:
         finally:
             video.finish()
     return f"ffmpeg {imageio_ffmpeg.get_ffmpeg_version()} writes H.264"
+
+
+def _check_gpu() -> _Finding:
+    name = "CUDA renderer"
+    try:
+        from dmc2gym.rendering import choice  # on use, since it loads MuJoCo
+
+        card = choice.make_cuda(num_threads=1).gpu.card
+    except cuda.GpuError as error:
+        return _Finding(name, "note", error.cause, error.fix)
+    except Exception as error:  # such as a missing extra, whose message says what to do
+        return _Finding(name, "note", str(error))
+    return _Finding(name, "ok", f"the {card.name} draws the CPU's bytes")
 
 
 def _check_opengl(backend: str) -> _Finding:
