@@ -6,9 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from typing_extensions import Self
 
-from dmc2gym.common.arrays import Array
+from dmc2gym import mixed_snapshot
+from dmc2gym.common.arrays import ALL_ROWS, Array
 from dmc2gym.common.files import Format, PathLike
 from dmc2gym.host import resources
+from dmc2gym.tasks import names
 
 FORMAT = Format("snapshot", 3)
 POOL_PLACE = "pool_place"  # the array with each env's place in a pool's queue
@@ -51,6 +53,8 @@ class Snapshot:
         picked = {name: array[rows] for name, array in self._arrays.items()}
         if len(rows) > 1:
             picked.pop(POOL_PLACE, None)  # they are no longer that pool's queue
+        if self._task == names.MIX and (task := mixed_snapshot.only_task(picked)):
+            return type(self)(task, mixed_snapshot.of_task(picked, ALL_ROWS, task))
         return type(self)(self._task, picked)
 
     def __repr__(self) -> str:
@@ -92,6 +96,10 @@ def contents(snapshot: object, task: str, num_envs: int) -> dict[str, Array]:
     if not isinstance(snapshot, Snapshot):
         raise TypeError(
             f"restore takes a snapshot, got {snapshot!r}. Read a file with dmc2gym.Snapshot.load."
+        )
+    if task == names.MIX != snapshot._task:  # each env will look at the task of its row
+        snapshot = Snapshot(
+            task, mixed_snapshot.join([(snapshot._task, ALL_ROWS, snapshot._arrays)])
         )
     if snapshot._task != task:
         raise ValueError(

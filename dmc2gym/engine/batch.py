@@ -53,9 +53,7 @@ class BatchEngine(Engine):
         num_workers: int | None = None,
     ) -> None:
         num_envs = checks.integer("num_envs", num_envs, 1, checks.MAX_ENVS)
-        if num_threads is None:
-            num_threads = resources.usable_cpus()
-        num_threads = checks.integer("num_threads", num_threads, 1, _MAX_THREADS)
+        num_threads = check_num_threads(num_threads)
         if num_workers is not None:
             num_workers = checks.integer("num_workers", num_workers, 1, _MAX_THREADS)
 
@@ -94,6 +92,15 @@ class BatchEngine(Engine):
         self.prepare_to_load(state["arrays"])()
         self.listeners = state["listeners"]
         self.num_writes = state["num_writes"]
+
+    @property
+    def parts(self) -> list[tuple["BatchEngine", slice]]:
+        """The engine of each task, with its rows in this one."""
+        return [(self, ALL_ROWS)]
+
+    def to_controls(self, actions: ArrayLike, envs: Array) -> Array:
+        """`actions` has a row for each of the envs with these numbers."""
+        return self.actions.to_controls(actions, envs.shape)
 
     def native_physics(self, count: int) -> "NativePhysics | None":
         """What moves the next `count` envs, unless Python has a part in their step."""
@@ -261,6 +268,12 @@ class BatchEngine(Engine):
         }
         infos = final | self.infos(self.clock.started)
         return step.obs, step.reward, step.terminated, step.truncated, infos
+
+
+def check_num_threads(num_threads: int | None) -> int:
+    if num_threads is None:
+        num_threads = resources.usable_cpus()
+    return checks.integer("num_threads", num_threads, 1, _MAX_THREADS)
 
 
 def _infos(discount: Array, diverged: Array, mask: Array) -> dict[str, Any]:

@@ -55,6 +55,14 @@ class EpisodeClock:
         self.lengths[rows] = _capped(length)
         self._follow_steps(rows)
 
+    def move_into(self, whole: "EpisodeClock", rows: slice) -> None:
+        """From now on be those rows of a mixed batch's clock."""
+        for name, values in vars(self).items():
+            if isinstance(values, np.ndarray):
+                shared = getattr(whole, name)[rows]
+                shared[:] = values
+                setattr(self, name, shared)
+
     def is_running(self, row: int = 0) -> bool:
         return self.running.item(row)
 

@@ -6,6 +6,7 @@ import math
 from gymnasium.envs.registration import EnvSpec
 
 from dmc2gym.options.config import Config
+from dmc2gym.options.mix import MixedConfig
 from dmc2gym.tasks import names, registry
 from dmc2gym.variations import option
 
@@ -25,6 +26,11 @@ def env_id(domain_name: str, task_name: str) -> str:
 
 
 def env_spec(config: Config, max_episode_steps: int | None) -> EnvSpec:
+    if isinstance(config, MixedConfig):
+        options = {**config.given, "domain_name": config.tasks}
+        spec = EnvSpec("dmc2gym/mix-v0", vector_entry_point=VECTOR_ENTRY_POINT, kwargs=options)
+        spec.max_episode_steps = max_episode_steps
+        return spec
     defaults = dataclasses.asdict(Config("", ""))
     defaults |= registry.default_options(config.domain_name, config.task_name)
     options = {name: value for name, value in vars(config).items() if value != defaults[name]}

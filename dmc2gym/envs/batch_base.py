@@ -1,11 +1,15 @@
 """What vector envs and pools have in common: their size, their spaces and their dynamics."""
 
+import functools
+
+import numpy as np
 from gymnasium.spaces import Box
 from numpy.typing import ArrayLike
 from typing_extensions import Self
 
 from dmc2gym import snapshot
 from dmc2gym.common import checks, errors
+from dmc2gym.common.arrays import Array
 from dmc2gym.common.fixed import Fixed
 from dmc2gym.common.gymnasium_vector import AutoresetMode
 from dmc2gym.engine import spaces
@@ -13,6 +17,7 @@ from dmc2gym.engine.base_env import BaseEnv, Restored
 from dmc2gym.engine.batch import BatchEngine
 from dmc2gym.envs import dynamics
 from dmc2gym.host.libraries import MjModel
+from dmc2gym.options.mix import MixedConfig
 from dmc2gym.sim import loading
 from dmc2gym.sim.model import frozen_model
 
@@ -42,6 +47,26 @@ class BatchBase(BaseEnv[Restored]):
         """Whether the envs run in the native engine. If not, a warning has said why."""
         return self._engine.simulator.is_batched
 
+    @functools.cached_property
+    def task_ids(self) -> Array:
+        """For each env, its task's place in the list that was given. Shape `(num_envs,)`."""
+        return _read_only(np.arange(self.num_envs) % len(self._engine.parts))
+
+    @functools.cached_property
+    def observation_mask(self) -> Array:
+        """Which entries of each env's flat state are its task's, and no padding.
+
+        It has the shape of a batch of states, and no columns if the envs observe only pictures.
+        """
+        config = self._engine.config
+        mask = self._mask([part.sizes.observation_size for part, _ in self._engine.parts])
+        return _read_only(np.tile(mask, config.frame_stack if config.has_state else 0))
+
+    @functools.cached_property
+    def action_mask(self) -> Array:
+        """Which entries of each env's action its task uses. It has the shape of the actions."""
+        return _read_only(self._mask([part.actions.size for part, _ in self._engine.parts]))
+
     @property
     def model(self) -> MjModel:
         """The task's `MjModel` as it loads, for names and default values.
@@ -50,6 +75,10 @@ class BatchBase(BaseEnv[Restored]):
         """
         if self._frozen_model is None:
             config = self._engine.config
+            if isinstance(config, MixedConfig):
+                raise AttributeError(
+                    "Each task of a mix has a model of its own. Take it from a batch of that task."
+                )
             env = loading.load(self._engine.simulator.task, config, config.seed)
             self._frozen_model = frozen_model.freeze(env.physics.model.ptr)
         return self._frozen_model
@@ -93,3 +122,11 @@ class BatchBase(BaseEnv[Restored]):
 
     def __getstate__(self) -> object:
         return vars(self) | {"_frozen_model": None}
+
+    def _mask(self, sizes_of_tasks: list[int]) -> Array:
+        return np.arange(max(sizes_of_tasks)) < np.array(sizes_of_tasks)[self.task_ids, None]
+
+
+def _read_only(array: Array) -> Array:
+    array.flags.writeable = False
+    return array

@@ -9,7 +9,9 @@ from typing_extensions import Unpack
 
 from dmc2gym.common import checks, gymnasium_vector
 from dmc2gym.common.gymnasium_vector import AutoresetMode
+from dmc2gym.options import mix
 from dmc2gym.options.config import Config, Options
+from dmc2gym.options.mix import Tasks
 from dmc2gym.tasks import loaders, names
 from dmc2gym.tasks.sizes import Sizes
 
@@ -22,23 +24,24 @@ if TYPE_CHECKING:
 
 
 def make_vec(
-    domain_name: str,
+    domain_name: Tasks,
     task_name: str | None = None,
-    num_envs: int = 1,
+    num_envs: int | None = None,
     *,
     num_threads: int | None = None,
     num_workers: int | None = None,
     autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     **options: Unpack[Options],
 ) -> "BatchedEnv":
-    """Make many envs of a task as one Gymnasium `VectorEnv`, stepped on all cores.
+    """Make many envs of a task, or of several, as one Gymnasium `VectorEnv` on all cores.
 
     Env `i` of a batch that is seeded `s` runs the episodes of a single env seeded `s + i`.
 
     Args:
-        domain_name: The body, such as "walker", or the whole name, such as "walker-walk".
+        domain_name: The body, such as "walker", or the whole name, such as "walker-walk". With a
+            list of tasks, env `i` runs `tasks[i % len(tasks)]`, and states and actions are padded.
         task_name: What the body has to do, such as "walk".
-        num_envs: Up to 65,536.
+        num_envs: Up to 65,536; one for each task by default.
         num_threads: The CPUs that the process may use, by default. It never changes a result.
         num_workers: Processes for a task off the fast path, which else runs in this one.
         autoreset_mode: "next_step", "same_step" or "disabled", or Gymnasium's `AutoresetMode`.
@@ -58,7 +61,7 @@ def make_vec(
         ```
     """
     gymnasium_vector.require("make_vec")
-    config = Config.for_batch(domain_name, task_name, options)
+    config = mix.for_batch(domain_name, task_name, options)
     from dmc2gym.envs.vector_env import BatchedEnv
 
     return BatchedEnv(config, num_envs, num_threads, autoreset_mode, num_workers)
@@ -66,9 +69,9 @@ def make_vec(
 
 def make_vec_for(
     autoreset_mode: str,
-    domain_name: str,
+    domain_name: Tasks,
     task_name: str | None,
-    num_envs: int,
+    num_envs: int | None,
     options: Mapping[str, Any],
 ) -> "BatchedEnv":
     """`make_vec` with a user's options, for code of ours that relies on one autoreset mode."""
@@ -79,30 +82,31 @@ def make_vec_for(
     env_options = dict(options)
     num_threads = env_options.pop("num_threads", None)
     num_workers = env_options.pop("num_workers", None)
-    config = Config.for_batch(domain_name, task_name, env_options)
+    config = mix.for_batch(domain_name, task_name, env_options)
     from dmc2gym.envs.vector_env import BatchedEnv
 
     return BatchedEnv(config, num_envs, num_threads, autoreset_mode, num_workers)
 
 
 def make_pool(
-    domain_name: str,
+    domain_name: Tasks,
     task_name: str | None = None,
-    num_envs: int = 1,
+    num_envs: int | None = None,
     batch_size: int | None = None,
     *,
     num_threads: int | None = None,
     num_workers: int | None = None,
     **options: Unpack[Options],
 ) -> "Pool":
-    """Make many envs of a task that simulate in the background while the policy computes.
+    """Make many envs of a task, or of several, that simulate while the policy computes.
 
     Each env runs the episodes that it would in `make_vec`.
 
     Args:
-        domain_name: The body, such as "walker", or the whole name, such as "walker-walk".
+        domain_name: The body, such as "walker", or the whole name, such as "walker-walk". With a
+            list of tasks, env `i` runs `tasks[i % len(tasks)]`, and states and actions are padded.
         task_name: What the body has to do, such as "walk".
-        num_envs: Up to 65,536.
+        num_envs: Up to 65,536; one for each task by default.
         batch_size: How many envs the learner takes at a time; all by default.
         num_threads: The CPUs that the process may use, by default. It never changes a result.
         num_workers: Processes for a task off the fast path, which else runs in this one.
@@ -122,8 +126,8 @@ def make_pool(
             pool.send(np.zeros((4, 6)), info["env_id"])
         ```
     """
-    config = Config.for_batch(domain_name, task_name, options)
-    num_envs = checks.integer("num_envs", num_envs, 1, checks.MAX_ENVS)
+    config = mix.for_batch(domain_name, task_name, options)
+    num_envs = mix.check_num_envs(config, num_envs)
     batch_size = num_envs if batch_size is None else batch_size
     batch_size = checks.integer("batch_size (at most num_envs)", batch_size, 1, num_envs)
     from dmc2gym.envs.pool import Pool

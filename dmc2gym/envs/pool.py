@@ -13,6 +13,7 @@ from dmc2gym.common.arrays import Array, Seeds
 from dmc2gym.common.errors import ResetNeededError
 from dmc2gym.common.gymnasium_vector import AutoresetMode
 from dmc2gym.engine.batch import BatchEngine, Results
+from dmc2gym.engine.mixed.engine import make_engine
 from dmc2gym.engine.spec import env_spec
 from dmc2gym.engine.worker import Worker
 from dmc2gym.envs.batch_base import BatchBase
@@ -23,7 +24,7 @@ _WITH_LEARNER = -1  # the place in the queue of an env that waits for its action
 
 
 class Pool(BatchBase[None]):
-    """Many envs of one task behind `recv` and `send`, from `dmc2gym.make_pool`.
+    """Many envs behind `recv` and `send`, from `dmc2gym.make_pool`.
 
     Episodes restart as in Gymnasium's next-step autoreset: after an env's last step, its next
     action is ignored, and it comes back with a first observation and a reward of 0.
@@ -62,7 +63,7 @@ class Pool(BatchBase[None]):
         num_threads: int | None,
         num_workers: int | None = None,
     ) -> None:
-        engine = BatchEngine(config, num_envs, num_threads, AutoresetMode.NEXT_STEP, num_workers)
+        engine = make_engine(config, num_envs, num_threads, AutoresetMode.NEXT_STEP, num_workers)
         self._open(engine, batch_size)
 
     def _open(self, engine: BatchEngine, batch_size: int) -> None:
@@ -121,7 +122,7 @@ class Pool(BatchBase[None]):
         with self._engine.lock:
             self._check_started()
             rows = self._check_env_id(env_id)
-            controls = self._engine.actions.to_controls(actions, rows.shape)
+            controls = self._engine.to_controls(actions, rows)
             self._worker.submit(rows, controls)
 
     def close(self) -> None:

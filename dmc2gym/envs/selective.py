@@ -1,7 +1,7 @@
 """Resetting and stepping chosen envs of a batch, with no autoreset."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,9 +9,9 @@ from typing_extensions import Self
 
 from dmc2gym.common import checks
 from dmc2gym.common.arrays import ALL_ROWS, Array, Observation, Rows
-from dmc2gym.engine.base_env import engine_of
 from dmc2gym.envs import factory
 from dmc2gym.options.config import Config
+from dmc2gym.options.mix import Tasks
 
 if TYPE_CHECKING:
     from dmc2gym.sim.simulator import VectorSimulator
@@ -42,10 +42,10 @@ class SelectiveEnvs:
     """
 
     def __init__(
-        self, domain_name: str, task_name: str | None, num_envs: int, options: Mapping[str, Any]
+        self, domain_name: Tasks, task_name: str | None, num_envs: int, options: Mapping[str, Any]
     ) -> None:
         self.batch = factory.make_vec_for("disabled", domain_name, task_name, num_envs, options)
-        self._engine = engine_of(self.batch)
+        self._engine = self.batch._engine
         self.num_envs = self._engine.num_envs
         self.config = self._engine.config
         self.max_episode_steps = self._engine.max_episode_steps
@@ -58,7 +58,7 @@ class SelectiveEnvs:
 
     @property
     def simulator(self) -> "VectorSimulator":
-        return cast("VectorSimulator", self._engine.simulator)
+        return self._engine.simulator
 
     @property
     def closed(self) -> bool:
@@ -87,7 +87,7 @@ class SelectiveEnvs:
         """`actions` has a row for each of `ids`."""
         with self._engine.lock:
             chosen = self._choose(ids)
-            controls = self._engine.actions.to_controls(actions, chosen.ids.shape)
+            controls = self._engine.to_controls(actions, chosen.ids)
             if chosen.order is None:
                 step = self._engine.step(controls, chosen.rows)
             else:

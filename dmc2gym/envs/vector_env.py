@@ -14,19 +14,21 @@ from dmc2gym.common import checks, gymnasium_vector
 from dmc2gym.common.arrays import ALL_ROWS, Array, Seeds, UserObservation
 from dmc2gym.common.errors import ResetNeededError, unknown_name
 from dmc2gym.common.gymnasium_vector import AutoresetMode, VectorEnv
-from dmc2gym.engine.batch import BatchEngine, Results
+from dmc2gym.engine.batch import Results
 from dmc2gym.engine.frame_lists import FrameLists
+from dmc2gym.engine.mixed.engine import make_engine
 from dmc2gym.engine.spaces import Space
 from dmc2gym.engine.spec import check_old_limit, env_spec, with_own_limit
 from dmc2gym.envs.batch_base import BatchBase
 from dmc2gym.envs.vector_calls import VectorCalls
+from dmc2gym.options import mix
 from dmc2gym.options.config import ARRAY_MODES, Config
 
 _NO_LIMIT = -1  # as Gymnasium spells it
 
 
 class BatchedEnv(BatchBase[UserObservation], VectorCalls):
-    """Many envs of one task as a Gymnasium `VectorEnv`, from `dmc2gym.make_vec`.
+    """Many envs as a Gymnasium `VectorEnv`, from `dmc2gym.make_vec`.
 
     Attributes:
         num_envs: The length of the first axis of actions, observations and rewards.
@@ -53,13 +55,13 @@ class BatchedEnv(BatchBase[UserObservation], VectorCalls):
     def __init__(
         self,
         config: Config,
-        num_envs: int,
+        num_envs: int | None,
         num_threads: int | None,
         autoreset_mode: AutoresetMode | str,
         num_workers: int | None = None,
     ) -> None:
         mode = _check_autoreset_mode(autoreset_mode)
-        engine = BatchEngine(config, num_envs, num_threads, mode, num_workers)
+        engine = make_engine(config, num_envs, num_threads, mode, num_workers)
         self._start(engine)
         self.action_space = cast(Box, batch_space(self.single_action_space, self.num_envs))
         self.render_mode = config.render_mode
@@ -186,7 +188,7 @@ class BatchedEnv(BatchBase[UserObservation], VectorCalls):
 
 
 def from_registry(
-    domain_name: str = "",  # Gymnasium 0.29 passes none
+    domain_name: mix.Tasks = "",  # Gymnasium 0.29 passes none
     task_name: str | None = None,
     num_envs: int = 1,
     *,
@@ -200,17 +202,23 @@ def from_registry(
     """The entry point of `gymnasium.make_vec`, which may add a limit in agent steps."""
     gymnasium_vector.require("gymnasium.make_vec with our vector env")
     frame_mode = render_mode.removesuffix("_list") if isinstance(render_mode, str) else render_mode
-    config = Config.for_batch(domain_name, task_name, options | {"render_mode": frame_mode})
+    config = mix.for_batch(domain_name, task_name, options | {"render_mode": frame_mode})
     limited = config
     if max_episode_steps not in (None, _NO_LIMIT):
-        limit = checks.integer("max_episode_steps", max_episode_steps, 1) * config.frame_skip
-        length = min(limit, config.episode_length or limit)
-        limited = dataclasses.replace(config, episode_length=length)
+        limit = checks.integer("max_episode_steps", max_episode_steps, 1)
+        limited = mix.with_each(config, functools.partial(_within, limit))
     envs = BatchedEnv(limited, num_envs, num_threads, autoreset_mode, num_workers)
-    envs._steps_by_options = config.agent_steps(envs._engine.sizes.control_timestep)
+    pairs = zip(mix.parts_of(config), envs._engine.parts, strict=True)
+    steps = [own.agent_steps(part.sizes.control_timestep) for own, (part, _) in pairs]
+    envs._steps_by_options = None if None in steps else max(filter(None, steps))
     if frame_mode != render_mode:
         envs._collect_frames()
     return envs
+
+
+def _within(agent_steps: int, config: Config) -> Config:
+    limit = agent_steps * config.frame_skip
+    return dataclasses.replace(config, episode_length=min(limit, config.episode_length or limit))
 
 
 def _check_autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:

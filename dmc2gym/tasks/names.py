@@ -14,6 +14,8 @@ from typing import TypeAlias
 
 Pair: TypeAlias = tuple[str, str]
 
+MIX = "a mix of tasks"  # in place of a name, for a batch of several
+
 _DOMAIN_ALIASES = {"ball_in_cup": "cup"}
 
 

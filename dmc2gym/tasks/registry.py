@@ -16,6 +16,29 @@ from dmc2gym.tasks.task import Task
 
 SUITE = "suite"  # stands for the stock tasks where a collection's name is asked for
 
+_WHAT_TAKES_LISTS = (
+    " This is for one task. A list is for make_vec, make_pool, LoopConfig, evaluate_all and "
+    "collect_all."
+)
+_MT30 = {
+    "walker": ["stand", "walk", "run"],
+    "cheetah": ["run"],
+    "reacher": ["easy", "hard"],
+    "acrobot": ["swingup"],
+    "pendulum": ["swingup"],
+    "cartpole": ["balance", "balance_sparse", "swingup", "swingup_sparse"],
+    "ball_in_cup": ["catch"],
+    "finger": ["spin", "turn_easy", "turn_hard"],
+    "fish": ["swim"],
+    "hopper": ["stand", "hop"],
+    "tdmpc2/walker": ["walk_backwards", "run_backwards"],
+    "tdmpc2/cheetah": ["run_backwards", "run_front", "run_back", "jump"],
+    "tdmpc2/hopper": ["hop_backwards"],
+    "tdmpc2/reacher": ["three_easy", "three_hard"],
+    "tdmpc2/ball_in_cup": ["spin"],
+    "tdmpc2/pendulum": ["spin"],
+}
+
 
 class RegisteredName(str):
     """The `task_name` of a user's task, which brings that task along.
@@ -42,7 +65,8 @@ def list_tasks(collection: str = SUITE) -> list[tuple[str, str]]:
     """List the 51 tasks of the DeepMind Control Suite, or a collection's. This loads no simulator.
 
     Args:
-        collection: "suite", "tdmpc2", "exorl", "manipulation" or "locomotion".
+        collection: "suite", "tdmpc2", "exorl", "manipulation" or "locomotion"; or "mt30", the 30
+            on which TD-MPC2 trains one agent, in its order.
 
     Returns:
         `(domain_name, task_name)` pairs, of which `make(*pair)` takes each. The suite's are in
@@ -57,7 +81,9 @@ def list_tasks(collection: str = SUITE) -> list[tuple[str, str]]:
         assert ("tdmpc2/cheetah", "jump") in dmc2gym.list_tasks("tdmpc2")
         ```
     """
-    if checks.choice("collection", collection, collection_names()) == SUITE:
+    if checks.choice("collection", collection, [*collection_names(), "mt30"]) == "mt30":
+        return [(domain, task) for domain, tasks in _MT30.items() for task in tasks]
+    if collection == SUITE:
         return list(catalogue.stock_tasks())
     return list(collections.COLLECTIONS[collection]())
 
@@ -185,8 +211,10 @@ def _import_for_its_tasks(module: str) -> None:
 
 def _resolve(domain_name: object, task_name: object) -> Pair:
     if not isinstance(domain_name, str) or not isinstance(task_name, str | None):
+        is_list = isinstance(domain_name, list | tuple)
         raise TypeError(
             f"domain_name and task_name must be strings, got {domain_name!r} and {task_name!r}."
+            + (_WHAT_TAKES_LISTS if is_list else "")
         )
     if task_name is not None and (domain_name, task_name) in catalogue.stock_tasks():
         return domain_name, task_name

@@ -1,0 +1,1 @@
+"""A batch of several tasks: an ordinary engine for each, under one clock and one native step."""

@@ -1,0 +1,102 @@
+"""The options of a batch that runs several tasks."""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from dmc2gym.common import checks
+from dmc2gym.options.config import Config
+from dmc2gym.tasks import names, registry
+
+TaskName: TypeAlias = str | tuple[str, str]  # "walker-walk" or ("walker", "walk")
+Tasks: TypeAlias = str | Sequence[TaskName]  # one task or its domain, or a list of tasks
+
+# They decide the shape and type of the array that holds the observations of all tasks.
+_SHARED = ("obs_type", "frame_stack", "channels_first", "height", "width")
+
+
+@dataclasses.dataclass(frozen=True)
+class MixedConfig(Config):
+    """Its own fields are those of the first task, and stand for all only where `_SHARED` has them.
+
+    Attributes:
+        parts: Each task's, with its own defaults and its own values of a preset.
+        given: The options as the user gave them.
+    """
+
+    parts: tuple[Config, ...] = ()
+    given: Mapping[str, object] = dataclasses.field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return names.MIX
+
+    @property
+    def tasks(self) -> list[names.Pair]:
+        return [(part.domain_name, part.task_name) for part in self.parts]
+
+    def options(self) -> dict[str, Any]:
+        """A list of the tasks' values stands for an option in which they differ."""
+        of_parts = [part.options() for part in self.parts]
+        options: dict[str, Any] = {"tasks": [part.name for part in self.parts]}
+        for name in of_parts[0].keys() - {"domain_name", "task_name"}:
+            values = [each.get(name) for each in of_parts]
+            options[name] = values[0] if values.count(values[0]) == len(values) else values
+        return options
+
+
+def for_batch(tasks: Tasks, task_name: str | None, options: Mapping[str, object]) -> Config:
+    """`Config.for_batch`, which here also takes a list of tasks."""
+    if isinstance(tasks, str) or not isinstance(tasks, Sequence):
+        return Config.for_batch(tasks, task_name, options)
+    if task_name is not None:
+        raise TypeError(
+            f"A list of tasks has no task_name, got {task_name!r}. Give num_envs by keyword."
+        )
+    checks.integer("The number of tasks", len(tasks), 1, checks.MAX_ENVS)
+    return _of((Config.for_batch(*resolve_task(task), options) for task in tasks), options)
+
+
+def resolve_task(task: object) -> names.Pair:
+    if isinstance(task, tuple | list) and len(task) == 2:
+        return registry.resolve(*task)
+    return registry.resolve(task, None)
+
+
+def parts_of(config: Config) -> tuple[Config, ...]:
+    """A config for each task, whether there is one or several."""
+    return config.parts if isinstance(config, MixedConfig) else (config,)
+
+
+def with_each(config: Config, change: Callable[[Config], Config]) -> Config:
+    """`config`, with `change` made to that of each task."""
+    if isinstance(config, MixedConfig):
+        return _of(map(change, config.parts), config.given)
+    return change(config)
+
+
+def check_num_envs(config: Config, num_envs: object) -> int:
+    """None stands for one env of each task."""
+    fewest = len(parts_of(config))
+    name = "num_envs" if fewest == 1 else "num_envs (at least one for each task)"
+    return checks.integer(name, fewest if num_envs is None else num_envs, fewest, checks.MAX_ENVS)
+
+
+def refuse(config: Config, what: str, cause: str) -> None:
+    """Raise if `config` has several tasks."""
+    if isinstance(config, MixedConfig):
+        raise ValueError(f"{what} can't take a list of tasks, since {cause}.")
+
+
+def _of(configs: Iterable[Config], given: Mapping[str, object]) -> MixedConfig:
+    parts = tuple(configs)
+    first = parts[0]
+    for part in parts:
+        for name in _SHARED if part.float_type == first.float_type else ["dtype"]:
+            if getattr(part, name) != getattr(first, name):
+                raise ValueError(
+                    f"{first.name} has {name}={getattr(first, name)!r} and {part.name} has "
+                    f"{getattr(part, name)!r}, but one array has to hold the observations of both. "
+                    f"Give {name}."
+                )
+    return MixedConfig(**vars(first), parts=parts, given=dict(given))
