@@ -1,7 +1,8 @@
 """Write the catalogues of the suite and of the collections from the installed dm_control.
 
-This marks that dm_control as reviewed. Run it only after you have read what changed there, and
-have brought the batched forms in line. With --collections it leaves the suite's as it is.
+This marks that dm_control as reviewed, beside the earlier ones. Run it only after you have read
+what changed there, and have brought the batched forms in line.
+With --collections it leaves the suite's as it is.
 """
 
 import dataclasses
@@ -24,6 +25,12 @@ def lines(entries: list[dict]) -> str:
     return "[\n" + ",\n".join(map(json.dumps, entries)) + "\n]"
 
 
+def with_installed_digests(path: str) -> dict[str, list[str]]:
+    known = review.read_catalogue()["reviewed"].get(path, {})
+    installed = review.digests(path)
+    return {kind: sorted({*known.get(kind, []), installed[kind]}) for kind in installed}
+
+
 def suite_catalogue() -> str:
     tasks = []
     for domain, task in suite.ALL_TASKS:
@@ -34,7 +41,7 @@ def suite_catalogue() -> str:
     paths = [*review.SHARED_FILES, "suite/__init__.py"]
     for domain in suite.TASKS_BY_DOMAIN:
         paths += [f"suite/{domain}.py", f"suite/{domain}.xml"]
-    files = [f'"{path}": {json.dumps(review.digests(path))}' for path in paths]
+    files = [f'"{path}": {json.dumps(with_installed_digests(path))}' for path in paths]
     return '{"tasks": ' + lines(tasks) + ',\n"reviewed": {\n' + ",\n".join(files) + "\n}}\n"
 
 

@@ -42,6 +42,12 @@ _STATUS_AFTER_CTRL_C = 130  # as shells have it
 class _Commands(click.Group):
     """Turns a command's error into one of Click's, unless `--traceback` is given."""
 
+    def parse_args(self, context: click.Context, arguments: list[str]) -> list[str]:
+        if not arguments and not context.resilient_parsing:  # Click's releases differ on this
+            click.echo(context.get_help(), err=True)
+            context.exit(click.UsageError.exit_code)
+        return super().parse_args(context, arguments)
+
     def resolve_command(
         self, context: click.Context, arguments: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
@@ -77,9 +83,6 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         # In its standalone mode, Click would print a usage text before each error.
         status = commands.main(arguments, prog_name="dmc2gym", standalone_mode=False)
-    except click.exceptions.NoArgsIsHelpError as error:
-        error.show()
-        status = error.exit_code
     except click.ClickException as error:
         one_line = " ".join(error.format_message().split())
         click.echo(f"Error: {one_line}", err=True)

@@ -2,6 +2,10 @@
 
 import errno
 import gc
+import inspect
+import os
+import uuid
+import weakref
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +15,7 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 _NO_LOCKS_HERE = (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP)  # as on NFS without a lock daemon
+_unaware_of_forks: "weakref.WeakSet[BaseFileLock]" = weakref.WeakSet()
 
 
 class FolderLock:
@@ -48,21 +53,64 @@ class FolderLock:
         self._lock = None
 
     def _try_to_lock(self) -> bool:
-        import filelock  # on use, to keep `import dmc2gym` quick
-
         if self._lock is None:
-            # A soft lock would outlast a crash.
-            self._lock = filelock.FileLock(self._path, thread_local=False, fallback_to_soft=False)
+            self._lock = _make_lock(self._path)
         with files.saving(self._path.parent, "run's files"):
             try:
-                self._lock.acquire(blocking=False)
-            except filelock.Timeout:
-                return False
+                if _try(self._lock):
+                    return True
+                if _can_be_locked(self._path):
+                    return False
+            except NotImplementedError:
+                pass
             except OSError as error:
                 if error.errno not in _NO_LOCKS_HERE:
                     raise
-                errors.warn(
-                    f"{self._path.parent} can't be locked ({error.strerror}), so nothing keeps a "
-                    "second run from writing to it. Give each run its own folder."
-                )
+        errors.warn(
+            f"{self._path.parent} can't be locked, so nothing keeps a second run from writing to "
+            "it. Give each run its own folder."
+        )
         return True
+
+
+def _make_lock(path: Path) -> "BaseFileLock":
+    import filelock  # on use, to keep `import dmc2gym` quick
+
+    if "fallback_to_soft" in inspect.signature(filelock.FileLock.__init__).parameters:
+        # A soft lock would outlast a crash.
+        return filelock.FileLock(path, thread_local=False, fallback_to_soft=False)
+    lock = filelock.FileLock(path, thread_local=False)
+    _unaware_of_forks.add(lock)
+    return lock
+
+
+def _try(lock: "BaseFileLock") -> bool:
+    import filelock
+
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        return False
+    return True
+
+
+def _can_be_locked(path: Path) -> bool:
+    """Try a file beside it that nobody holds: early filelocks call a lock that fails a busy one."""
+    unused = path.with_name(f"{path.name}.{uuid.uuid4().hex}")
+    lock = _make_lock(unused)
+    try:
+        return _try(lock)
+    finally:
+        lock.release()
+        unused.unlink(missing_ok=True)
+
+
+def _forget_parents_locks() -> None:
+    """With an early filelock, a child would keep its parent's lock, or release it as it ends."""
+    for lock in _unaware_of_forks:
+        if lock._context.lock_file_fd is not None:
+            os.close(lock._context.lock_file_fd)
+            lock._context.lock_file_fd = None
+
+
+os.register_at_fork(after_in_child=_forget_parents_locks)

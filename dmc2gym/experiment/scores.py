@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import inspect
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -113,12 +114,14 @@ def bootstrap(
 
     if all(len(sample) == 1 for sample in samples):  # which SciPy refuses
         return np.array([statistic(*samples)] * 2)
+    # The same samples always get the same interval. SciPy 1.15 renamed this argument.
+    seed_name = "rng" if "rng" in inspect.signature(stats.bootstrap).parameters else "random_state"
     result = stats.bootstrap(
         samples,
         lambda *drawn, axis: statistic(*drawn),
         n_resamples=resamples,
         batch=max(1, _VALUES_AT_ONCE // sum(map(len, samples))),
         method="percentile",
-        rng=0,  # the same samples always get the same interval
+        **{seed_name: np.random.default_rng(0)},
     )
     return np.array(result.confidence_interval)

@@ -2,6 +2,7 @@
 
 import functools
 
+from dmc2gym.common.arrays import Array
 from dmc2gym.host import native_mujoco
 from dmc2gym.host.libraries import MjData, MjModel, mujoco
 
@@ -10,10 +11,45 @@ _SLEEP = getattr(mujoco.mjtEnableBit, "mjENBL_SLEEP", 0)
 # The level at which a message in MuJoCo's log is an error. Older releases have no such log.
 ERROR_LEVEL = int(mujoco.mjtLogLevel.mjLOG_ERROR) if hasattr(mujoco, "mjtLogLevel") else 0
 
+# The field of a model that holds every texture's bytes, and those that say how to read them.
+TEXELS = "tex_data" if hasattr(MjModel, "tex_data") else "tex_rgb"
+_FORMATS = ("tex_type", "tex_colorspace", "tex_width", "tex_height", "tex_nchannel", "tex_adr")
+TEXTURE_FORMATS = tuple(name for name in _FORMATS if hasattr(MjModel, name))
+# What a <texture> element must say for OpenGL to take its bytes as they are.
+LINEAR_TEXTURE = 'colorspace="linear"' if hasattr(MjModel, "tex_colorspace") else ""
 
-def can_copy_data() -> bool:
-    """Whether Python can copy one `MjData` into another."""
-    return hasattr(mujoco, "mj_copyData")
+# Where a finite plane's texture starts; before, it was the centre. Only a picture would show it.
+TEXTURE_FROM_CORNER = [int(part) for part in mujoco.mj_versionString().split(".")[:2]] >= [3, 12]
+
+# From MuJoCo 3.2 to 3.10 a scene's geom names its material, which alone has the texture's fields.
+TEXTURES_BY_MATERIAL = not hasattr(mujoco.MjvGeom, "texid")
+# The column of `mat_texid` that holds the texture that is drawn.
+RGB_ROLE = int(mujoco.mjtTextureRole.mjTEXROLE_RGB) if hasattr(mujoco, "mjtTextureRole") else 0
+
+# Fields of a scene's structs, with what stands in for each where a release lacks it.
+SCENE_FIELD_STAND_INS = {
+    "type": "directional",  # of a light; the two kinds that shine have the same numbers in both
+    "projection": "orthographic",
+    "texid": "matid",  # see TEXTURES_BY_MATERIAL
+}
+# Where a release has neither, the value that gives its pictures.
+SCENE_FIELD_DEFAULTS = {
+    "castshadow": 1,
+    "projection": 0,
+    "distortion": 0,
+    "texuniform": 0,
+    "texrepeat": 0,
+}
+
+
+def copy_data(to: MjData, model: MjModel, source: MjData) -> None:
+    """`mj_copyData`, which Python has only from MuJoCo 3.5."""
+    if hasattr(mujoco, "mj_copyData"):
+        mujoco.mj_copyData(to, model, source)
+    elif (to.nbuffer, to.narena) == (source.nbuffer, source.narena):
+        native_mujoco.call("mj_copyData", to, model, source)
+    else:
+        raise mujoco.FatalError("mj_copyData: dest and src data buffers have different size")
 
 
 def has_bookkeeping(model: MjModel) -> bool:
@@ -50,3 +86,27 @@ def message_handlers() -> dict[str, str]:
         "set_error_handler": "_mjPRIVATE__set_tls_error_fn",
         "error_handler": "_mjPRIVATE__get_tls_error_fn",
     }
+
+
+def texels(model: MjModel) -> Array:
+    """The live bytes of all its textures, end to end."""
+    return getattr(model, TEXELS)
+
+
+def texture_channels(model: MjModel, texture: int) -> int:
+    return int(model.tex_nchannel[texture]) if hasattr(model, "tex_nchannel") else 3
+
+
+def is_srgb(model: MjModel, texture: int) -> bool:
+    if not hasattr(model, "tex_colorspace"):
+        return False
+    return bool(model.tex_colorspace[texture] == mujoco.mjtColorSpace.mjCOLORSPACE_SRGB.value)
+
+
+def is_orthographic(model: MjModel, camera: int) -> bool:
+    """Of the model's camera of that index, or of the free camera for -1."""
+    if camera < 0:
+        return bool(getattr(model.vis.global_, "orthographic", False))
+    if hasattr(model, "cam_projection"):
+        return model.cam_projection[camera] == mujoco.mjtProjection.mjPROJ_ORTHOGRAPHIC.value
+    return hasattr(model, "cam_orthographic") and bool(model.cam_orthographic[camera])

@@ -13,14 +13,14 @@ import importlib
 import os
 import sys
 from collections.abc import Iterator
+from types import ModuleType
 
 from dmc2gym.host import gl_backend, versions
 
 # The attributes of `mujoco` that need OpenGL, with the modules that define them.
-_MUJOCO_GL_NAMES = {
-    "GLContext": "mujoco.rendering.classic.gl_context",
-    "Renderer": "mujoco.rendering.classic.renderer",
-}
+_MUJOCO_GL_NAMES = {"GLContext": "gl_context", "Renderer": "renderer"}
+# Where those modules lie from MuJoCo 3.6, and before it.
+_MUJOCO_GL_PACKAGES = ("mujoco.rendering.classic", "mujoco")
 # The attributes of `dm_control._render` that depend on the backend.
 _DM_CONTROL_GL_NAMES = ("BACKEND", "Renderer", "USING_GPU")
 
@@ -40,21 +40,29 @@ def _mujoco_gl_set_to(backend: str) -> Iterator[None]:
 
 
 def _import_mujoco_without_gl() -> None:
-    # A None entry makes the import of that module fail, which mujoco tolerates for these two.
     # `MUJOCO_GL=off` would not do: the modules would be imported, and stay without a backend.
-    for module_name in _MUJOCO_GL_NAMES.values():
-        sys.modules[module_name] = None  # type: ignore[assignment]
+    stand_ins = {}
+    for name, module_name in _MUJOCO_GL_NAMES.items():
+        stand_in = ModuleType(module_name)
+        setattr(stand_in, name, None)
+        stand_ins |= {f"{parent}.{module_name}": stand_in for parent in _MUJOCO_GL_PACKAGES}
+    sys.modules.update(stand_ins)
     try:
         package = importlib.import_module("mujoco")
     finally:
-        for module_name in _MUJOCO_GL_NAMES.values():
-            del sys.modules[module_name]
+        for path in stand_ins:
+            del sys.modules[path]
+    # A release that has moved the modules has imported the real ones, which stay.
+    deferred = {name for name in _MUJOCO_GL_NAMES if vars(package).get(name) is None}
+    for name in deferred:
+        vars(package).pop(name, None)
 
     def import_on_use(name: str) -> object:
-        if name not in _MUJOCO_GL_NAMES:
+        if name in _MUJOCO_GL_NAMES.values():
+            return importlib.import_module(f"mujoco.{name}")
+        if name not in deferred:
             raise AttributeError(f"module 'mujoco' has no attribute {name!r}")
-        module = importlib.import_module(_MUJOCO_GL_NAMES[name])
-        return getattr(module, name)
+        return getattr(import_on_use(_MUJOCO_GL_NAMES[name]), name)
 
     vars(package)["__getattr__"] = import_on_use
 
@@ -76,6 +84,7 @@ def _import_dm_control_without_gl() -> None:
     vars(render)["__getattr__"] = bind_on_use
 
 
+versions.check_not_too_old()
 try:
     if "mujoco" not in sys.modules:
         _import_mujoco_without_gl()

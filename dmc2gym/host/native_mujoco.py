@@ -14,7 +14,7 @@ import numpy as np
 from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import MjData, MjModel, mujoco
 
-CHECKED_VERSIONS = ("4.2.0",)
+CHECKED_VERSIONS = ("3.1.2", "4.2.0")
 _LIBRARY_VERSION = mujoco.mj_versionString()
 _POINTER_SIZE = ctypes.sizeof(ctypes.c_void_p)
 _MAX_STRUCT_SIZE = 1 << 20  # bytes
@@ -30,6 +30,11 @@ def is_checked() -> bool:
 def address_of(name: str) -> int:
     """Of a function or a global variable of MuJoCo's C library."""
     return ctypes.addressof(ctypes.c_char.in_dll(_library(), name))
+
+
+def call(name: str, *structs: MjModel | MjData) -> None:
+    """Call a function that Python's bindings lack. An error in it would end the process."""
+    _library()[name](*(ctypes.c_void_p(struct._address) for struct in structs))
 
 
 def has_symbol(name: str) -> bool:

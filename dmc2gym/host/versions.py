@@ -7,20 +7,30 @@ from types import ModuleType
 
 from dmc2gym.common import extras
 
-# Installs a pair that is known to fit.
-_OLDEST = {"dm_control": "1.0.54", "mujoco": "4.2.0"}
-FIX = 'pip install "dm_control=={dm_control}" "mujoco=={mujoco}"'.format(**_OLDEST)
-FIX += extras.WITHOUT_LABMAZE
+_OLDEST = {"dm_control": "1.0.16", "mujoco": "3.1.2"}
+NEWEST = {"dm_control": "1.0.54", "mujoco": "4.2.0"}
+
+
+def _install(pair: Mapping[str, str]) -> str:
+    command = 'pip install "dm_control=={dm_control}" "mujoco=={mujoco}"'.format(**pair)
+    return command + extras.WITHOUT_LABMAZE
+
+
+FIX = _install(NEWEST)
+
+
+def check_not_too_old() -> None:
+    """Raise `ImportError` for a release that would import, and then give wrong results."""
+    for package, oldest in _OLDEST.items():
+        if [] < numbers(installed(package)) < numbers(oldest):
+            raise ImportError(
+                f"{package} {installed(package)} is too old for dmc2gym, which needs {oldest} or "
+                f"later. For the oldest pair that works: {_install(_OLDEST)}"
+            )
 
 
 def misfit(symptom: Exception | str) -> ImportError:
     """The error to raise, which names both versions, what went wrong, and the fix."""
-    for package, oldest in _OLDEST.items():
-        if [] < _numbers(installed(package)) < _numbers(oldest):
-            return ImportError(
-                f"{package} {installed(package)} is too old for dmc2gym, which needs {oldest} or "
-                f"later ({symptom}). Lift any pin on it, and run: {FIX}"
-            )
     return ImportError(
         f"mujoco {installed('mujoco')} and dm_control {installed('dm_control')} don't work "
         f"together or with dmc2gym: {symptom}. To fix it: {FIX}"
@@ -52,5 +62,6 @@ def installed(package: str) -> str:
         return "(not installed)"
 
 
-def _numbers(version: str) -> list[int]:
+def numbers(version: str) -> list[int]:
+    """What to compare versions by."""
     return [int(part) for part in re.findall(r"\d+", version)]

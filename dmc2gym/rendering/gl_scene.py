@@ -3,6 +3,7 @@
 import numpy as np
 
 from dmc2gym.common.arrays import Array
+from dmc2gym.host import features
 from dmc2gym.host.libraries import MjModel, mujoco
 from dmc2gym.rendering import texture_watch
 from dmc2gym.rendering.gl_scenery import TextureSwaps
@@ -10,9 +11,10 @@ from dmc2gym.rendering.scene import Scene
 
 # What MuJoCo reads of a model only as it makes an `MjrContext`, apart from texels and heights.
 _BAKED_ARRAYS = (
-    *texture_watch.FORMAT_FIELDS,
+    *features.TEXTURE_FORMATS,
     "mat_texid",
     "mat_texuniform",
+    *(["mat_texrepeat"] if features.TEXTURES_BY_MATERIAL else []),
     "hfield_size",
     "hfield_nrow",
     "hfield_ncol",

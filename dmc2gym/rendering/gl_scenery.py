@@ -5,6 +5,7 @@ import functools
 import numpy as np
 
 from dmc2gym.common.arrays import Array
+from dmc2gym.host import features
 from dmc2gym.host.libraries import MjModel, mujoco
 from dmc2gym.rendering.scene import geom_slots
 from dmc2gym.rendering.scenery import Pictures
@@ -45,16 +46,17 @@ class TextureSwaps:
     def _upload(self, context: mujoco.MjrContext, texture: int, picture: Array) -> None:
         carrier = _model_with_texture(texture, *picture.shape[:2])
         carrier.tex_type[texture] = self._model.tex_type[texture]
-        carrier.tex(texture).data[:] = np.rint(picture)
+        features.texels(carrier)[carrier.tex_adr[texture] :] = np.rint(picture).ravel()
         mujoco.mjr_uploadTexture(carrier, context, texture)
 
 
 @functools.lru_cache(maxsize=4)
 def _model_with_texture(texture: int, height: int, width: int) -> MjModel:
     """MuJoCo uploads a texture only out of a model, and into the place that it has there."""
-    element = '<texture name="{}" type="2d" builtin="flat" colorspace="linear" {}/>'
+    element = '<texture name="{}" type="2d" builtin="flat" {} {}/>'
     sizes = ['height="1" width="1"'] * texture + [f'height="{height}" width="{width}"']
-    assets = "".join(element.format(name, size) for name, size in enumerate(sizes))
+    linear = features.LINEAR_TEXTURE
+    assets = "".join(element.format(name, linear, size) for name, size in enumerate(sizes))
     return mujoco.MjModel.from_xml_string(f"<mujoco><asset>{assets}</asset></mujoco>")
 
 

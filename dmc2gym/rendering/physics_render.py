@@ -8,6 +8,7 @@ import numpy as np
 
 from dmc2gym.common import errors
 from dmc2gym.common.arrays import Array
+from dmc2gym.host import features
 from dmc2gym.host.libraries import Camera, MjModel, Physics, mujoco, wrapper
 from dmc2gym.rendering import choice, deferred_contexts
 from dmc2gym.rendering.fallback import FallbackRenderer
@@ -304,17 +305,8 @@ def _check_extras(
 
 def _as_dm_controls_depths(metres: Array, model: MjModel, camera: int) -> Array:
     """dm_control reads an orthographic camera's depth buffer as if it had perspective."""
-    if not _is_orthographic(model, camera):
+    if not features.is_orthographic(model, camera):
         return metres
     near = model.vis.map.znear * model.stat.extent
     far = model.vis.map.zfar * model.stat.extent
     return (near * far / (far + near - metres.astype(float))).astype(np.float32)
-
-
-def _is_orthographic(model: MjModel, camera: int) -> bool:
-    """Early releases of MuJoCo have no such cameras, and later ones have renamed the field."""
-    if camera < 0:
-        return bool(getattr(model.vis.global_, "orthographic", False))
-    if hasattr(model, "cam_projection"):
-        return model.cam_projection[camera] == mujoco.mjtProjection.mjPROJ_ORTHOGRAPHIC.value
-    return hasattr(model, "cam_orthographic") and bool(model.cam_orthographic[camera])

@@ -6,19 +6,10 @@ import weakref
 import numpy as np
 
 from dmc2gym.common.arrays import Array
+from dmc2gym.host import features
 from dmc2gym.host.libraries import MjModel
 
 _SAMPLES_PER_TEXTURE = 256  # bytes
-
-# The fields that say how `tex_data` is to be read.
-FORMAT_FIELDS = (
-    "tex_type",
-    "tex_colorspace",
-    "tex_width",
-    "tex_height",
-    "tex_nchannel",
-    "tex_adr",
-)
 
 
 class TextureWatch:
@@ -29,8 +20,8 @@ class TextureWatch:
     """
 
     def __init__(self, model: MjModel) -> None:
-        self._texels = model.tex_data
-        self._formats = [getattr(model, name) for name in FORMAT_FIELDS]
+        self._texels = features.texels(model)
+        self._formats = [getattr(model, name) for name in features.TEXTURE_FORMATS]
 
         # The same number of places in each texture, so that a small one is not overlooked.
         starts = model.tex_adr.reshape(-1, 1)

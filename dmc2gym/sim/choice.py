@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from dmc2gym.common import checks
-from dmc2gym.host import features
 from dmc2gym.options.config import Config
 from dmc2gym.sim import loading
 from dmc2gym.sim.batch.simulator import BatchSimulator
@@ -36,8 +35,6 @@ def make_vector_simulator(
     if not isinstance(form, Refusal):
         if not task.loads_alike:
             form = Refusal("it is loaded differently for each env")
-        elif features.has_bookkeeping(env.physics.model.ptr) and not features.can_copy_data():
-            form = Refusal("on this MuJoCo, a batch can't keep its model's plugins or flexes")
         else:
             check_memory(sizes, BatchSimulator.bytes_per_env(env, form))
             return BatchSimulator(task, env, form, seeds, num_threads)

@@ -107,11 +107,12 @@ def _set_textures(envs: VariedEnvs, values: dict[str, Array]) -> list[str]:
 @functools.cache
 def _weights(attributes: str) -> Array:
     """A texture in pure red, green and blue, which says how much of each colour a texel has."""
-    from dmc2gym.host.libraries import MjModel  # on use, since `import dmc2gym` loads no MuJoCo
+    from dmc2gym.host import features  # on use, since `import dmc2gym` loads no MuJoCo
+    from dmc2gym.host.libraries import MjModel
 
     texture = f'<texture name="weights" {attributes} rgb1="1 0 0" rgb2="0 1 0" markrgb="0 0 1"/>'
     model = MjModel.from_xml_string(f"<mujoco><asset>{texture}</asset></mujoco>")
-    return model.tex_data.reshape(1, model.tex_height[0], model.tex_width[0], 3).copy()
+    return features.texels(model).reshape(1, model.tex_height[0], model.tex_width[0], 3).copy()
 
 
 def _checked(name: str, value: ArrayLike) -> list[float]:

@@ -1,6 +1,5 @@
 import pytest
 
-from dmc2gym.host import versions
 from tests.support import run_python
 
 
@@ -10,8 +9,8 @@ from tests.support import run_python
         ("sys.modules['dm_control.rl.control'] = None", "dm_control.rl.control"),
         (
             "from dm_control.mujoco.wrapper.mjbindings import sizes; "
-            "sizes.array_sizes['mjmodel']['tex_rgb'] = ('ntexdata',)",
-            "dm_control expects MjModel.tex_rgb",
+            "sizes.array_sizes['mjmodel']['tex_gone'] = ('ntexdata',)",
+            "dm_control expects MjModel.tex_gone",
         ),
     ],
 )
@@ -32,9 +31,15 @@ def test_a_pair_that_does_not_fit(damage, symptom):
     assert result.stdout.strip() in error and symptom in error and "pip install" in error
 
 
-def test_a_pinned_dm_control_is_called_too_old(monkeypatch):
-    pinned = {"dm_control": "1.0.16", "mujoco": "3.1.2"}
-    monkeypatch.setattr(versions, "installed", pinned.get)
-    message = str(versions.misfit("No module named 'mujoco._enums'"))
-    assert "dm_control 1.0.16 is too old" in message
-    assert '"dm_control==1.0.54"' in message
+@pytest.mark.parametrize(("package", "pin"), [("dm_control", "1.0.14"), ("mujoco", "2.3.7")])
+def test_an_older_release_is_refused_with_the_oldest_pair(package, pin):
+    code = f"""
+        import dmc2gym
+        from dmc2gym.host import versions
+        installed = versions.installed
+        versions.installed = lambda name: "{pin}" if name == "{package}" else installed(name)
+        dmc2gym.make("cup-catch")
+    """
+    error = run_python(code, status=1).stderr.splitlines()[-1]
+    assert f"{package} {pin} is too old" in error
+    assert '"dm_control==1.0.16" "mujoco==3.1.2"' in error

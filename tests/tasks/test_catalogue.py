@@ -38,7 +38,8 @@ def test_sizes_and_what_a_reset_writes(domain, task):
 def test_the_installed_sources_are_the_reviewed_ones(path):
     """Both digests, so that each version of Python is shown to outline the code alike."""
     advice = "read the change, fix the batched form, then run scripts/update_catalogue.py"
-    assert review.digests(path) == review.read_catalogue()["reviewed"][path], advice
+    for kind, digest in review.digests(path).items():
+        assert digest in review.read_catalogue()["reviewed"][path][kind], advice
 
 
 @pytest.mark.parametrize(

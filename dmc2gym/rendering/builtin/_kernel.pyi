@@ -224,7 +224,7 @@ def draw(
 class SceneGatherer:
     """Calls MuJoCo by address. Nothing can check those, so make it only as batch_drawer.py does."""
 
-    def __init__(self, calls: tuple[int, ...], scenes: Sequence[object]) -> None: ...
+    def __init__(self, calls: tuple[object, ...], scenes: Sequence[object]) -> None: ...
     def set_sample(self, sample: Scene, /) -> None:
         """Each env has its own geoms, lights, camera, heights and poses.
 

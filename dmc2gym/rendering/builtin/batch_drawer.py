@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dmc2gym.host import native_mujoco
+from dmc2gym.host import features, native_mujoco
 from dmc2gym.host.libraries import MjData, MjModel, mujoco
 from dmc2gym.host.native_mujoco import address_of_struct, offset_of_pointer
 from dmc2gym.rendering import scene
@@ -29,6 +29,29 @@ class _MujocoCalls(NamedTuple):
     hfield_data: int
     xpos: int
     xquat: int
+    materials: "_Materials | None"
+
+
+class _Materials(NamedTuple):
+    """As in native/batch/batch_drawer.h."""
+
+    texid: int
+    texuniform: int
+    texrepeat: int
+    roles: int
+    rgb_role: int
+
+
+def _materials_of(model: MjModel) -> _Materials | None:
+    if not (features.TEXTURES_BY_MATERIAL and model.nmat):
+        return None
+    return _Materials(
+        texid=offset_of_pointer(model, model.mat_texid),
+        texuniform=offset_of_pointer(model, model.mat_texuniform),
+        texrepeat=offset_of_pointer(model, model.mat_texrepeat),
+        roles=model.mat_texid.shape[1],
+        rgb_role=features.RGB_ROLE,
+    )
 
 
 class _ThreadsScene(SceneReader):
@@ -73,6 +96,7 @@ class BatchDrawer:
             hfield_data=offset_of_pointer(model, model.hfield_data) if model.nhfield else 0,
             xpos=offset_of_pointer(data, data.xpos),
             xquat=offset_of_pointer(data, data.xquat),
+            materials=_materials_of(model),
         )
         # The extension keeps only the addresses of what these four own.
         self._converter = converter

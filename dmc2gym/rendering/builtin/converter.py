@@ -3,6 +3,7 @@
 import functools
 
 from dmc2gym.common.arrays import Array
+from dmc2gym.host import features
 from dmc2gym.host.libraries import MjData, MjModel, mujoco
 from dmc2gym.rendering.builtin import _kernel, meshes, textures
 from dmc2gym.rendering.builtin.scene_reader import SceneReader
@@ -20,6 +21,7 @@ _CULL_FACE = mujoco.mjtRndFlag.mjRND_CULL_FACE.value
 _FLAGS_ONLY_IN_OPENGL = {
     name: getattr(mujoco.mjtRndFlag, f"mjRND_{name.upper()}").value
     for name in ("wireframe", "additive", "fog", "depth", "segment")
+    if hasattr(mujoco.mjtRndFlag, f"mjRND_{name.upper()}")
 }
 
 # They seldom change, and are slower to make than to look up.
@@ -87,7 +89,7 @@ class SceneConverter:
         if reader.distortion.tobytes().strip(b"\0"):
             raise _kernel.Unsupported("a distorting camera")
 
-        geoms = reader.geoms.read(reader.mjv_scene.ngeom)
+        geoms = reader.read_geoms(self.scene.model)
         lights = reader.lights.read(reader.mjv_scene.nlight)
         eyes = reader.eyes.read(_EYES)
         self._load_textures(geoms)
@@ -124,6 +126,7 @@ class SceneConverter:
             self._map.haze if flags[_HAZE] else 0.0,
             tuple(self._haze_colour.tolist()),
             self._quality.numquads,
+            features.TEXTURE_FROM_CORNER,
         )
 
 

@@ -6,12 +6,12 @@ import weakref
 import numpy as np
 
 from dmc2gym.common.arrays import Array
+from dmc2gym.host import features
 from dmc2gym.host.libraries import MjModel, mujoco
 from dmc2gym.rendering.builtin import _kernel
 
 _2D = mujoco.mjtTexture.mjTEXTURE_2D.value
 _SKYBOX = mujoco.mjtTexture.mjTEXTURE_SKYBOX.value
-_SRGB = mujoco.mjtColorSpace.mjCOLORSPACE_SRGB.value
 
 # Every suite task has the same skybox, whose mipmaps take 20 MB, so models share equal textures.
 # The key is whether it is a cube, its shape, and a digest of its bytes.
@@ -46,9 +46,9 @@ def _read_rgb(model: MjModel, index: int, is_cube: bool) -> Array:
     """Contiguous uint8 (faces, height, width, 3), or with a fourth channel if it isn't opaque."""
     width = int(model.tex_width[index])
     height = int(model.tex_height[index])
-    channels = int(model.tex_nchannel[index])
+    channels = features.texture_channels(model, index)
     start = int(model.tex_adr[index])
-    data = model.tex_data[start : start + width * height * channels]
+    data = features.texels(model)[start : start + width * height * channels]
 
     if channels != 3 and (channels != 4 or is_cube):
         raise _kernel.Unsupported("a grey texture, or a cube texture with an alpha channel")
@@ -57,7 +57,7 @@ def _read_rgb(model: MjModel, index: int, is_cube: bool) -> Array:
     texels = data.reshape(-1, face_height, width, channels)
     rgb = texels[..., :3]
     alpha = texels[..., 3:]
-    if not is_cube and model.tex_colorspace[index] == _SRGB:
+    if not is_cube and features.is_srgb(model, index):
         rgb = _decode_srgb(rgb)
     if (alpha < 255).any():
         return np.concatenate([rgb, alpha], axis=-1)

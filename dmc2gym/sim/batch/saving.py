@@ -6,8 +6,8 @@ import numpy as np
 
 from dmc2gym import snapshot
 from dmc2gym.common.arrays import ALL_ROWS, Array
-from dmc2gym.host import field_names
-from dmc2gym.host.libraries import DmControlTask, mujoco
+from dmc2gym.host import features, field_names
+from dmc2gym.host.libraries import DmControlTask
 from dmc2gym.sim import saved_state
 from dmc2gym.sim.batch.state import BatchState
 from dmc2gym.sim.model import model_fields, whole_data
@@ -79,7 +79,7 @@ def prepare_to_load(
 
     def take_up() -> None:
         for own, saved in zip(state.datas, datas, strict=False):
-            mujoco.mj_copyData(own, state.models.loaded, saved)
+            features.copy_data(own, state.models.loaded, saved)
         models = state.models
         models.start_again(reset_writes)
         if const_inputs:

@@ -252,7 +252,7 @@ class BatchSimulator:
         state.models.show(env)
         state.attributes.copy_to_task(env)
         if state.datas:
-            mujoco.mj_copyData(self._scratch.data, self.model, state.datas[env])
+            features.copy_data(self._scratch.data, self.model, state.datas[env])
         mujoco.mj_setState(self.model, self._scratch.data, state.physics[env], saved_state.STATE)
         check.replay(state.parts["ctrl"][env], int(repeats[place]))
         self.stepping.advance(envs, repeats, self.check_interrupt)

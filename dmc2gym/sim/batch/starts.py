@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from dmc2gym.common.arrays import Array
+from dmc2gym.host import features
 from dmc2gym.host.libraries import mujoco
 from dmc2gym.sim import saved_state
 from dmc2gym.sim.batch.models import own_part
@@ -116,7 +117,7 @@ class Starts:
             self._make_room_for_attributes()
             state.attributes.copy_from_task(row, self._attributes)
         if state.datas:
-            mujoco.mj_copyData(state.datas[row], scratch.model, scratch.data)
+            features.copy_data(state.datas[row], scratch.model, scratch.data)
         self.is_drawn[row] = True
 
     def _draw_watched(self, row: int, watch: WriteWatch) -> None:

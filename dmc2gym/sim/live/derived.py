@@ -49,7 +49,7 @@ def load(physics: Physics, arrays: dict[str, Array]) -> None:
     """Call this once the model and the state are the snapshot's."""
     data = physics.data.ptr
     if (whole := _whole_data(physics, arrays)) is not None:
-        mujoco.mj_copyData(data, physics.model.ptr, whole)
+        features.copy_data(data, physics.model.ptr, whole)
     for name in snapshot.section(arrays, "data").keys() & _SAVED:
         getattr(data, name)[:] = arrays[f"data/{name}"][0]
 
@@ -60,7 +60,7 @@ def _follows_from_state(physics: Physics, scratch: MjData) -> bool:
         return False
     if model.opt.integrator == RK4 or not physics.legacy_step:
         return True  # these take whole steps
-    mujoco.mj_copyData(scratch, model, data)
+    features.copy_data(scratch, model, data)
     mujoco.mj_step1(model, scratch)
     return all(
         np.array_equal(getattr(data, name), getattr(scratch, name)) for name in _FIRST_HALF

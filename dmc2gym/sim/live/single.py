@@ -12,6 +12,7 @@ import numpy as np
 
 from dmc2gym import snapshot
 from dmc2gym.common.arrays import Array, Rows
+from dmc2gym.host import features
 from dmc2gym.host.libraries import Environment, MjData, MjModel
 from dmc2gym.options.config import Config
 from dmc2gym.sim import loading
@@ -225,7 +226,7 @@ class SingleSimulator:
     def _load(self, arrays: dict[str, Array], model: MjModel) -> None:
         has_attributes = snapshot.to_bytes(arrays, ATTRIBUTES) not in ([], [b"{}"])
         if (
-            "model/tex_data" in arrays
+            f"model/{features.TEXELS}" in arrays
             or has_attributes
             or any(snapshot.to_bytes(arrays, WHOLE_DATA))
         ):

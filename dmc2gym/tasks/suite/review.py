@@ -1,8 +1,9 @@
 """Whether the installed dm_control is the code that the batched forms were checked against.
 
 A fork or a later release may change a task. Each source file that a batched form stands in for
-has two digests in `catalogue.json`. One is of its bytes, which settles the usual case at once. The
-other is of its syntax tree, which comments, docstrings, annotations and layout leave the same.
+has two digests in `catalogue.json`, for each form that it has had since dm_control 1.0.16. One is
+of its bytes, which settles the usual case at once. The other is of its syntax tree, which comments,
+docstrings, annotations and layout leave the same.
 """
 
 import ast
@@ -78,9 +79,9 @@ def _is_reviewed(path: str) -> bool:
         source = _read(path)
     except OSError:  # it was moved, or installed without its source
         return False
-    if _digest(source) == reviewed["bytes"]:
+    if _digest(source) in reviewed["bytes"]:
         return True
-    return "syntax" in reviewed and _syntax_digest(path, source) == reviewed["syntax"]
+    return "syntax" in reviewed and _syntax_digest(path, source) in reviewed["syntax"]
 
 
 def _read(path: str) -> bytes:

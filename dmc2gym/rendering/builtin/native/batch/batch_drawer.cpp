@@ -27,7 +27,25 @@ void read_records(const StructArray& array, size_t count, Record* records) {
   for (size_t i = 0; i < count; ++i) {
     const char* from = reinterpret_cast<const char*>(array.first + i * array.stride);
     char* to = reinterpret_cast<char*>(records + i);
-    for (const size_t offset : array.offsets) *to++ = from[offset];
+    const int* offsets = array.offsets.data();
+    const uint8_t* defaults = array.defaults.data();
+    for (size_t byte = 0; byte < sizeof(Record); ++byte) {
+      to[byte] = offsets[byte] < 0 ? defaults[byte] : from[offsets[byte]];
+    }
+  }
+}
+
+// Until this, a geom's `texid` holds the index of its material.
+void look_up_textures(const Materials& materials, Address model, Scene& scene) {
+  const auto texid = read<const int32_t*>(model + materials.texid);
+  const auto texuniform = read<const uint8_t*>(model + materials.texuniform);
+  const auto texrepeat = read<const float*>(model + materials.texrepeat);
+  for (GeomRecord& geom : scene.geoms) {
+    const int material = geom.texid;
+    if (material < 0) continue;
+    geom.texid = texid[material * materials.roles + materials.rgb_role];
+    geom.texuniform = texuniform[material];
+    std::copy_n(texrepeat + 2 * material, 2, geom.texrepeat);
   }
 }
 
@@ -42,8 +60,8 @@ void forget_cameras(const MjvScene& scene) {
 }
 
 void read_scene(const MjvScene& source, Scene& scene) {
-  for (const size_t offset : source.lenses.offsets) {
-    if (read<char>(source.lenses.first + offset)) throw Unsupported("this camera");
+  for (const int offset : source.lenses.offsets) {
+    if (offset >= 0 && read<char>(source.lenses.first + offset)) throw Unsupported("this camera");
   }
   scene.geoms.resize(read<int>(source.ngeom));
   scene.lights.resize(read<int>(source.nlight));
@@ -107,6 +125,7 @@ const Scene* SceneGatherer::gather(int slot, const void* model, void* data, Addr
   }
   try {
     read_scene(workspace.mjv_scene, workspace.scene);
+    if (calls_.materials) look_up_textures(*calls_.materials, Address(model), workspace.scene);
     share_meshes(*sample_, calls_, Address(model), Address(data), workspace.scene);
     validate(workspace.scene);
     return &workspace.scene;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "cpu/draw.h"
@@ -12,6 +13,17 @@
 namespace dmc2gym {
 
 using Address = uintptr_t;
+
+// Where a geom's texture is found, in the releases whose scenes give only its material.
+struct Materials {
+  // The places of pointers in an mjModel, in bytes.
+  size_t texid;
+  size_t texuniform;
+  size_t texrepeat;
+  // The columns of `mat_texid`, and the one that is drawn.
+  size_t roles;
+  size_t rgb_role;
+};
 
 struct MujocoCalls {
   // Functions.
@@ -25,13 +37,15 @@ struct MujocoCalls {
   size_t hfield_data;
   size_t xpos;
   size_t xquat;
+  std::optional<Materials> materials;
 };
 
 // Some fields of an array of MuJoCo's structs.
 struct StructArray {
   Address first;
   size_t stride;
-  std::vector<size_t> offsets;  // from `first`, of each byte of a record
+  std::vector<int> offsets;       // from `first`, of each byte of a record
+  std::vector<uint8_t> defaults;  // for the bytes whose offset is -1, which this release lacks
 };
 
 // An mjvScene, and where its parts lie.

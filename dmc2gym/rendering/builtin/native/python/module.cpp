@@ -104,13 +104,19 @@ std::unique_ptr<SceneGatherer> make_gatherer(const py::object& calls, const py::
   const auto struct_array = [&](py::handle scene, const char* name) -> StructArray {
     const py::object reader = scene.attr(name);
     return {number(reader, "address"), number(reader, "stride"),
-            reader.attr("offsets").attr("tolist")().cast<std::vector<size_t>>()};
+            reader.attr("offsets").attr("tolist")().cast<std::vector<int>>(),
+            reader.attr("defaults").attr("tolist")().cast<std::vector<uint8_t>>()};
   };
   std::vector<MjvScene> mjv_scenes;
   for (const py::handle scene : scenes) {
     mjv_scenes.push_back({number(scene, "address"), number(scene, "ngeom"), number(scene, "nlight"),
                           struct_array(scene, "geoms"), struct_array(scene, "lights"),
                           struct_array(scene, "eyes"), struct_array(scene, "lenses")});
+  }
+  std::optional<Materials> materials;
+  if (const py::object given = calls.attr("materials"); !given.is_none()) {
+    materials = {number(given, "texid"), number(given, "texuniform"), number(given, "texrepeat"),
+                 number(given, "roles"), number(given, "rgb_role")};
   }
   const MujocoCalls mujoco = {number(calls, "mjv_updateScene"),
                               number(calls, "mjv_addGeoms"),
@@ -119,7 +125,8 @@ std::unique_ptr<SceneGatherer> make_gatherer(const py::object& calls, const py::
                               int(number(calls, "categories")),
                               number(calls, "hfield_data"),
                               number(calls, "xpos"),
-                              number(calls, "xquat")};
+                              number(calls, "xquat"),
+                              materials};
   return std::make_unique<SceneGatherer>(mujoco, mjv_scenes);
 }
 
