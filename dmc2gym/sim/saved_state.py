@@ -9,7 +9,7 @@ import numpy as np
 from dmc2gym import snapshot
 from dmc2gym.common.arrays import Array
 from dmc2gym.host import field_names
-from dmc2gym.host.libraries import MjModel, mujoco
+from dmc2gym.host.libraries import MjModel, Physics, mujoco
 from dmc2gym.sim.model import model_fields
 
 STATE = mujoco.mjtState.mjSTATE_INTEGRATION.value  # all that the next physics step depends on
@@ -20,6 +20,13 @@ WHOLE_DATA = "data"
 ATTRIBUTES = "attributes"
 
 _KEY_WORDS = 624  # of the Mersenne Twister
+
+
+def state_of(physics: Physics) -> Array:
+    """A copy of its `STATE`."""
+    state = np.empty(mujoco.mj_stateSize(physics.model.ptr, STATE))
+    mujoco.mj_getState(physics.model.ptr, physics.data.ptr, state, STATE)
+    return state
 
 
 def save_generators(generators: Sequence[np.random.RandomState]) -> dict[str, Array]:

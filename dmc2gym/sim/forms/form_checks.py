@@ -12,7 +12,7 @@ from dmc2gym.host.libraries import Environment, mujoco
 from dmc2gym.sim.forms import fast_path, samples
 from dmc2gym.sim.forms.own_form import OwnForm
 from dmc2gym.sim.live.live_env import as_reward
-from dmc2gym.sim.saved_state import STATE
+from dmc2gym.sim.saved_state import state_of
 from dmc2gym.tasks.batched import Fields
 from dmc2gym.tasks.form import Form
 from dmc2gym.tasks.sizes import flatten_observation, named_leaves
@@ -54,9 +54,9 @@ def hold_to_task(
     found: Outcome, env: Environment, rounding: float = ROUNDING
 ) -> tuple[Outcome, str | None]:
     """Return what the task's own methods give, and any way in which `found` differs."""
-    state_before = env.physics.get_state(STATE)
+    state_before = state_of(env.physics)
     own = own_outcome(env)
-    if not np.array_equal(state_before, env.physics.get_state(STATE), equal_nan=True):
+    if not np.array_equal(state_before, state_of(env.physics), equal_nan=True):
         return own, "the task's own methods write to physics.data, which a form can't do"
     return own, find_difference(found, own, env, rounding)
 

@@ -9,7 +9,7 @@ from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import Environment, Physics, control
 from dmc2gym.sim.forms import form_checks
 from dmc2gym.sim.forms.form_checks import Outcome
-from dmc2gym.sim.saved_state import STATE
+from dmc2gym.sim.saved_state import state_of
 from dmc2gym.tasks.form import Form
 from dmc2gym.tasks.task import Task
 
@@ -95,7 +95,7 @@ class BatchCheck(Schedule):
     def compare(self, state: Array, observation: Array, reward: float, terminated: bool) -> None:
         """Hold the row's results to those of `replay`. `state` is its `mjSTATE_INTEGRATION`."""
         # From another state, the results could differ through no fault of the form.
-        if self._expected is None or not np.array_equal(state, self._env.physics.get_state(STATE)):
+        if self._expected is None or not np.array_equal(state, state_of(self._env.physics)):
             return
         found = Outcome(observation, reward, 0.0 if terminated else None)
         rounding = form_checks.LOOSE_ROUNDING

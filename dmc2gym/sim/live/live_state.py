@@ -12,7 +12,7 @@ from dmc2gym.sim import loading, saved_state
 from dmc2gym.sim.live import attributes, derived
 from dmc2gym.sim.model import model_fields
 from dmc2gym.sim.model.model_edits import ModelEdits
-from dmc2gym.sim.saved_state import STATE
+from dmc2gym.sim.saved_state import STATE, state_of
 from dmc2gym.tasks.suite import catalogue
 from dmc2gym.tasks.task import Task
 
@@ -23,7 +23,7 @@ def save(env: Environment, edits: ModelEdits, field_names: Iterable[str]) -> dic
     """Of the model, only `field_names` are saved, unless it was replaced since it was loaded."""
     physics = env.physics
     model, data = physics.model.ptr, physics.data.ptr
-    saved = {"physics": physics.get_state(STATE), "sensors": data.sensordata}
+    saved = {"physics": state_of(physics), "sensors": data.sensordata}
     if model is edits.model:
         saved |= {f"model/{name}": model_fields.read(model, name) for name in field_names}
     else:
