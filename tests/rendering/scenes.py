@@ -11,7 +11,7 @@ ASSETS = """
 <texture name="checks" type="2d" builtin="checker" rgb1=".9 .2 .1"
   rgb2=".1 .5 .9" width="37" height="53"/>
 <texture name="cube" type="cube" builtin="checker" mark="cross" rgb1=".9 .7 .1"
-  rgb2=".2 .6 .3" width="32"/>
+  rgb2=".2 .6 .3" width="32" height="32"/>
 <material name="checks" texture="checks" texrepeat="3 2"/>
 <material name="cube" texture="cube"/>
 <material name="mirror" texture="checks" reflectance=".5"/>
@@ -25,7 +25,7 @@ LIGHT = '<light pos="1 -1 4" dir="-.2 .2 -1"/>'
 FLOOR = '<geom type="plane" size="2 2 .1" material="mirror"/>'
 PAINTED_FLOOR = '<geom type="plane" size="2 2 .1" material="paint"/>'
 SKY = """<asset><texture name="sky" type="skybox" builtin="checker" rgb1=".2 .3 .8" rgb2="0 .5 0"
-width="32"/></asset>"""
+width="32" height="32"/></asset>"""
 # These spare software OpenGL most of its time.
 SMALL_BUFFERS = """<visual><quality shadowsize="1024"/>
 <global offwidth="160" offheight="120"/></visual>"""
