@@ -11,7 +11,8 @@ PUBLIC = {
     dmc2gym.batched: "BatchedTask Fields flatten in_frame largest length mean product tolerance "
     "total",
     dmc2gym.suite: "load patch",
-    dmc2gym.variations: "Background Camera Colors Dynamics Lights Variation VariedEnvs",
+    dmc2gym.variations: "Background Camera Colors Delay Dynamics Lights Noise Pushes Variation "
+    "VariedEnvs",
     dmc2gym.wrappers: "DMCWrapper RecordVideo _flatten_obs",
     dmc2gym.experiment: "Dataset Episode Evaluating Evaluation Logging Loop LoopConfig LoopState "
     "Recording Transition Windows collect collect_all estimate evaluate evaluate_all "

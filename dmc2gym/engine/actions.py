@@ -43,9 +43,11 @@ class ActionMap:
         if not largest_magnitude(values) <= self._surely_inside:
             check_finite(values, "action")
             values = np.minimum(np.maximum(values, self.low), self.high)
-        if self.needs_scaling:
-            return self.centre + self.half_range * values
-        return values
+        return self.scale(values) if self.needs_scaling else values
+
+    def scale(self, actions: Array) -> Array:
+        """From the action space to the actuators' ranges."""
+        return self.centre + self.half_range * actions if self.needs_scaling else actions
 
 
 def as_array(action: object, shape: tuple[int, ...], name: str) -> Array:

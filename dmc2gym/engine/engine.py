@@ -13,13 +13,16 @@ from dmc2gym.common.arrays import ALL_ROWS, Array, Observation, Rows
 from dmc2gym.engine.actions import ActionMap
 from dmc2gym.engine.cameras import Cameras
 from dmc2gym.engine.clock import EpisodeClock
+from dmc2gym.engine.disturbing.disturbances import Disturbances
+from dmc2gym.engine.disturbing.steps import DisturbedSteps
 from dmc2gym.engine.observations import Observations
 from dmc2gym.engine.thread_guard import ThreadGuard
 from dmc2gym.engine.varying.varier import IDENTITY, Varier
 from dmc2gym.host import resources
 from dmc2gym.host.libraries import control
 from dmc2gym.options.config import Config
-from dmc2gym.sim.simulator import Simulator
+from dmc2gym.sim.simulator import Mover, Simulator
+from dmc2gym.variations.disturbances import Disturbance
 
 
 class Step(NamedTuple):
@@ -48,6 +51,9 @@ class Engine:
 
     A reset or a step that an exception cuts short leaves its envs needing a reset.
     An env makes each of its calls under `lock` or through `guard`, so that threads take turns.
+
+    Attributes:
+        mover: The simulator, or what stands between it and each step.
     """
 
     def __init__(
@@ -61,7 +67,19 @@ class Engine:
         self.clock = EpisodeClock(self.num_envs, config.control_steps(self.sizes.control_timestep))
         self.varier = Varier(config, simulator) if config.variations else None
         self.cameras = Cameras(config, simulator, num_threads, self.varier)
-        self.observations = Observations(config, simulator, self.cameras)
+        self.disturbances = None
+        if any(isinstance(each, Disturbance) for each in config.variations):
+            self.disturbances = Disturbances(config, simulator, self.actions)
+        self.observations = Observations(config, simulator, self.cameras, self.disturbances)
+        self.mover: Mover = simulator
+        if self.disturbances is not None:
+            self.mover = DisturbedSteps(
+                simulator,
+                self.disturbances,
+                self.observations.delayed,
+                self.clock,
+                config.frame_skip,
+            )
         self.listeners: list[Listener] = []
         self.guard = ThreadGuard()
         self.closed = False
@@ -103,6 +121,8 @@ class Engine:
                 self.simulator.reset(rows)
             else:
                 self.varier.reset(rows, self.simulator.reset)
+                if self.disturbances is not None:
+                    self.disturbances.restart(rows, self.varier.drawn(rows))
             self.cameras.check_textures()
             self.observations.restart(rows)
             self.clock.reward[rows] = 0.0
@@ -123,9 +143,12 @@ class Engine:
         self.check_running(rows)
         try:
             repeats = self.clock.allowed_steps(rows, self.config.frame_skip)
-            self.clock.reward[rows], stop = self.simulator.advance(controls, rows, repeats)
+            draws_midway = bool(self.observations.delayed)
+            if self.varier is not None and draws_midway:  # looks move before they are drawn
+                self.varier.step(rows)
+            self.clock.reward[rows], stop = self.mover.advance(controls, rows, repeats)
             self.clock.tick(rows, repeats, stop)
-            if self.varier is not None:
+            if self.varier is not None and not draws_midway:
                 self.varier.step(rows)
             any_diverged = stop is not None and bool(np.any(stop.diverged))
             # MuJoCo has reset a diverged env by itself, so that env keeps its last observation.
@@ -160,6 +183,7 @@ class Engine:
             **self.clock.save(),
             **self.observations.save(),
             **({} if self.varier is None else self.varier.save()),
+            **({} if self.disturbances is None else self.disturbances.save()),
             **self.simulator.save(),
         }
 
@@ -168,11 +192,14 @@ class Engine:
         for name in EpisodeClock.SAVED_NAMES:
             snapshot.require(arrays, name, ())
         load_variations = self._prepare_to_load_variations(arrays)
+        load_disturbances = self.disturbances and self.disturbances.prepare_to_load(arrays)
         load_simulator = self.simulator.prepare_to_load(arrays)
 
         def take_up() -> None:
             load_variations()
             load_simulator()
+            if load_disturbances is not None:
+                load_disturbances()
             self.cameras.check_textures()
             self.observations.load(arrays)
             self.clock.load(arrays)

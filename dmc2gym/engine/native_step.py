@@ -9,6 +9,7 @@ import numpy as np
 
 from dmc2gym.common.arrays import Array
 from dmc2gym.engine.clock import EpisodeClock
+from dmc2gym.engine.disturbing.disturbances import Disturbances
 from dmc2gym.engine.engine import Engine
 from dmc2gym.engine.frame_stacks import Ring
 from dmc2gym.engine.step_status import NUM_OUTCOMES, WAITING, Autoreset
@@ -27,6 +28,7 @@ class _Phase(enum.IntEnum):
     DRAW = 3
     RESET = 5
     DRAW_FIRST = 6
+    DRAW_AHEAD = 8
 
 
 class Member(NamedTuple):
@@ -46,12 +48,15 @@ class _Group(NamedTuple):
     centre: list[float]
     half_range: list[float]
     controls_at: int
+    forces_at: int
     frame_skip: int
     has_start: Array | None
     start: list[Copy]
     painters: list[Painter]
     states: Array | None
     pictures: list[Ring]
+    disturbances: Disturbances | None
+    queues: list[Ring]
 
 
 class _Parts(NamedTuple):
@@ -177,12 +182,15 @@ def _group(member: Member, resets: bool, num_threads: int) -> _Group:
         centre=actions.centre.tolist() if actions.needs_scaling else [],
         half_range=actions.half_range.tolist() if actions.needs_scaling else [],
         controls_at=simulator.state.column_of("ctrl"),
+        forces_at=simulator.state.column_of("xfrc_applied"),
         frame_skip=min(engine.config.frame_skip, 2**62),
         has_start=simulator.starts.is_drawn if resets else None,
         start=[Copy.between(*pair) for pair in simulator.starts.pairs()],
         painters=engine.observations.painters(),
         states=engine.observations.state_frames,
         pictures=engine.observations.rings(),
+        disturbances=engine.disturbances,
+        queues=[stacks.queue.ring for stacks in engine.observations.delayed],
     )
 
 
@@ -194,6 +202,10 @@ def _serve_waiting(member: Member, phases: Array) -> None:
         if len(envs := np.flatnonzero(phases == phase)):
             member.engine.observations.draw_newest(envs)
             phases[envs] = phase + 1
+    if len(envs := np.flatnonzero(phases == _Phase.DRAW_AHEAD)):
+        for stacks in member.engine.observations.delayed:
+            stacks.queue.draw_newest(envs)
+        phases[envs] = _Phase.DRAW_AHEAD + 1
     for env in np.flatnonzero(phases == _Phase.RESET).tolist():
         simulator.check_interrupt()
         simulator.starts.draw(env)

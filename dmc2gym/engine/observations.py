@@ -9,12 +9,15 @@ from numpy.typing import DTypeLike
 from dmc2gym.common.arrays import ALL_ROWS, Array, Observation, Rows
 from dmc2gym.engine import spaces
 from dmc2gym.engine.cameras import Cameras
+from dmc2gym.engine.disturbing.delayed_stacks import DelayedStacks
+from dmc2gym.engine.disturbing.disturbances import Disturbances
 from dmc2gym.engine.frame_stacks import FrameStacks, Ring
 from dmc2gym.engine.gpu_stacks import GpuStacks
 from dmc2gym.engine.history import History
 from dmc2gym.options.config import Config
 from dmc2gym.sim.simulator import Painter, Simulator
 from dmc2gym.tasks.sizes import Sizes
+from dmc2gym.variations.disturbances import longest_delays
 
 Layout: TypeAlias = list[tuple[tuple[int, ...], DTypeLike]]
 
@@ -33,11 +36,19 @@ class Observations:
 
     Attributes:
         on_gpu: The stacks that a GPU keeps, by their kind of picture.
+        delayed: The stacks of all pictures if a `Delay` reaches them, and else none.
     """
 
-    def __init__(self, config: Config, simulator: Simulator, cameras: Cameras) -> None:
+    def __init__(
+        self,
+        config: Config,
+        simulator: Simulator,
+        cameras: Cameras,
+        disturbances: Disturbances | None,
+    ) -> None:
         self._config = config
         self._simulator = simulator
+        self._states_from = disturbances or simulator
         self._cameras = cameras
         self._leaves = _leaves(config, simulator.sizes)
         self._state = None
@@ -48,13 +59,11 @@ class Observations:
                 dtype = "float64"  # which holds the integers too
             self._state = History(simulator.num_envs, config.frame_stack, shape, dtype)
         self._flat_state = self._state if config.obs_type == "state" else None  # if that is all
-        make_stacks = FrameStacks if cameras.gpu is None else GpuStacks
         self._pictures = {
-            kind: make_stacks(
-                cameras, kind, config.channels_first, simulator.num_envs, config.frame_stack
-            )
+            kind: _make_stacks(config, cameras, kind, simulator.num_envs)
             for kind in config.pictures
         }
+        self.delayed = [each for each in self._pictures.values() if isinstance(each, DelayedStacks)]
         self.on_gpu = {
             kind: stacks for kind, stacks in self._pictures.items() if isinstance(stacks, GpuStacks)
         }
@@ -62,14 +71,14 @@ class Observations:
     def restart(self, rows: Rows) -> None:
         """Fill the stacks of `rows` with what they show now."""
         if self._state is not None:
-            self._state.restart(rows, self._simulator.observe(rows))
+            self._state.restart(rows, self._states_from.observe(rows))
         for stacks in self._pictures.values():
             stacks.restart(rows)
 
     def push(self, rows: Rows) -> None:
         """Add what `rows` show now to their stacks."""
         if self._state is not None:
-            self._state.push(rows, self._simulator.observe(rows))
+            self._state.push(rows, self._states_from.observe(rows))
         for stacks in self._pictures.values():
             stacks.push(rows)
 
@@ -165,7 +174,10 @@ class Observations:
             cameras = "+".join(map(str, config.cameras))
             source = f"{'camera' if kind == 'pixels' else kind} {cameras}"
             layout = "" if config.channels_first else ",last"
-            histories[f"frames/{source},{self._cameras.renderer_name}{layout}"] = stacks
+            name = f"frames/{source},{self._cameras.renderer_name}{layout}"
+            histories[name] = stacks
+            if isinstance(stacks, DelayedStacks):
+                histories[f"{name},ahead by {config.frame_skip}"] = stacks.queue
         return histories
 
     def _read(self, envs: int | Rows) -> Observation:
@@ -181,6 +193,14 @@ class Observations:
             key: frames[..., entries].astype(dtype).reshape(*batch_shape, *shape)
             for key, entries, shape, dtype in self._leaves
         }
+
+
+def _make_stacks(config: Config, cameras: Cameras, kind: str, num_envs: int) -> FrameStacks:
+    _, delay = longest_delays(config.variations)
+    if delay:
+        return DelayedStacks(config, cameras, kind, num_envs)
+    make = FrameStacks if cameras.gpu is None else GpuStacks
+    return make(cameras, kind, config.channels_first, num_envs, config.frame_stack)
 
 
 def _read_stacks(stacks: FrameStacks, envs: int | Rows) -> Array:

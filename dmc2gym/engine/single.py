@@ -1,5 +1,6 @@
 """The engine of a single env, which works on numbers where the general one works on arrays."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -8,12 +9,14 @@ from numpy.typing import ArrayLike
 
 from dmc2gym.common import checks, seeds
 from dmc2gym.common.arrays import ALL_ROWS, Array, Observation
+from dmc2gym.engine.disturbing.steps import SingleDisturbedSteps
 from dmc2gym.engine.engine import Engine
 from dmc2gym.engine.live_view import LiveView
 from dmc2gym.engine.memory import check_memory
 from dmc2gym.host import gl_backend
 from dmc2gym.host.libraries import Environment
 from dmc2gym.options.config import RENDER_MODES, Config
+from dmc2gym.sim.compiled import choice
 from dmc2gym.sim.live.single import SingleSimulator
 
 # The fields of a `Step`, for one env. A plain tuple is several times quicker to build.
@@ -42,7 +45,9 @@ class SingleEngine(Engine):
     def __getstate__(self) -> dict[str, Any]:
         """A copy has no window."""
         listeners = [listener for listener in self.listeners if listener is not self._live_view]
-        return vars(self) | {"_live_view": None, "listeners": listeners}
+        state = vars(self) | {"_live_view": None, "listeners": listeners}
+        state.pop("_disturbed", None)  # which points into the arrays of this one
+        return state
 
     def seed(self, row: int, seed: int | None) -> None:
         if self.simulator.task.reloads_for_seed and self.clock.started.item():
@@ -72,12 +77,15 @@ class SingleEngine(Engine):
         simulator.notice_patches()  # among them dm_control's step count, which sets the clock
         if not clock.running.item():
             self.check_running(ALL_ROWS)
+        disturbed = None
+        if self.disturbances is not None and (disturbed := self._disturbed) is None:
+            return self._step_as_a_batch(controls)
         try:
             elapsed = clock.steps.item()
             steps_left = clock.lengths.item() - elapsed
             frame_skip = self.config.frame_skip
             repeats = frame_skip if frame_skip < steps_left else steps_left
-            state, reward, stop = simulator.advance_one(controls, repeats)
+            state, reward, stop = (disturbed or simulator).advance_one(controls, repeats)
             clock.num_ticks += 1
             clock.reward[0] = reward
             goes_on = stop is None and repeats < steps_left
@@ -89,7 +97,7 @@ class SingleEngine(Engine):
                 self.varier.step(ALL_ROWS)
             if state is not None:
                 self._sound_state = state
-                self.observations.push_one(state)
+                self.observations.push_one(state if disturbed is None else disturbed.observe_one())
         except BaseException:
             clock.abort(ALL_ROWS)
             raise
@@ -175,6 +183,25 @@ class SingleEngine(Engine):
         if self._live_view is not None:
             self._live_view.close()
         super().close()
+
+    @functools.cached_property
+    def _disturbed(self) -> SingleDisturbedSteps | None:
+        """The short path under disturbances, where there is one."""
+        has_choices = self.sizes.num_choices is not None
+        if self.disturbances is None or self.observations.delayed or has_choices:
+            return None
+        return (
+            SingleDisturbedSteps(self.simulator, self.disturbances) if choice.has_engine() else None
+        )
+
+    def _step_as_a_batch(self, controls: Array) -> SingleStep:
+        if self.sizes.num_choices is None:  # dm_control spreads a raw action over the actuators
+            controls = np.broadcast_to(controls, self.actions.size)
+        self.clock.num_ticks += 1
+        self.advance(controls[None], ALL_ROWS)
+        if not self.clock.diverged.item():
+            self._sound_state = self.simulator.observe_one()
+        return self.latest_one()
 
     def _follow_generator(self) -> None:
         """A generator that the user has replaced or reseeded seeds the variations too."""

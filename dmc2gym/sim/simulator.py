@@ -59,7 +59,17 @@ class DrawableBatch(Protocol):
         """Draw `envs[i]` into `frames[slots[i]]`. Return each `i` that Python has to look into."""
 
 
-class Simulator(Protocol):
+class Mover(Protocol):
+    """A simulator, or something that stands before one."""
+
+    def advance(self, controls: Array, rows: Rows, repeats: Repeats) -> tuple[Array, Stop | None]:
+        """Hold `controls` for `repeats` control steps, or until an env stops. Sum the rewards.
+
+        A control step that diverges earns nothing.
+        """
+
+
+class Simulator(Mover, Protocol):
     """Physics and task for `num_envs` envs. It knows nothing of episode length.
 
     `read` and `write` are the one way to an env's numbers. They go by these keys:
@@ -87,12 +97,6 @@ class Simulator(Protocol):
 
     def reset(self, rows: Rows) -> None:
         """Start an episode in each of `rows`."""
-
-    def advance(self, controls: Array, rows: Rows, repeats: Repeats) -> tuple[Array, Stop | None]:
-        """Hold `controls` for `repeats` control steps, or until an env stops. Sum the rewards.
-
-        A control step that diverges earns nothing.
-        """
 
     def observe(self, rows: Rows) -> Array:
         """The flat observations, of shape `(len(rows), observation_size)`, until the next call."""

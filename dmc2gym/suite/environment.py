@@ -157,7 +157,8 @@ class SuiteEnvironment(BaseEnv[dm_env.TimeStep], Environment):
             self._set_length(0)
             engine.reset_one(None)
             self._reset_next_step = False
-            return engine.simulator.own_time_step or self._latest()
+            own = engine.simulator.own_time_step
+            return self._latest() if own is None or self._observes_otherwise() else own
 
     def step(self, action: ArrayLike) -> dm_env.TimeStep:
         """Take one control step, or start an episode if none is running.
@@ -184,7 +185,9 @@ class SuiteEnvironment(BaseEnv[dm_env.TimeStep], Environment):
             self._reset_next_step = not clock.is_running()
             own = engine.simulator.own_time_step
             if own is not None:
-                return self._time_step(step, own.observation)._replace(reward=own.reward)
+                is_own = not self._observes_otherwise()
+                observation = own.observation if is_own else self._unflatten(step[0])
+                return self._time_step(step, observation)._replace(reward=own.reward)
             if not clock.is_running():
                 return self._time_step(step, self._unflatten(step[0]))
             return dm_env.TimeStep(_MID, np.float64(step[1]), 1.0, self._unflatten(step[0]))
@@ -219,6 +222,11 @@ class SuiteEnvironment(BaseEnv[dm_env.TimeStep], Environment):
             raise ValueError("The variations of this env would be lost. Give them to the new one.")
         self._loaded._step_limit = self._step_limit
         return self._loaded
+
+    def _observes_otherwise(self) -> bool:
+        """Than the task does."""
+        disturbances = self._engine.disturbances
+        return disturbances is not None and disturbances.change_observations
 
     def _set_length(self, count: int) -> None:
         """dm_control compares the count with the limit only after a step, so one more is due."""

@@ -119,12 +119,9 @@ def _checked(field: str, given: object) -> _Range | dict[str, _Range]:
 
 
 def _checked_range(field: str, label: str, given: object) -> _Range:
-    ends = list(given) if isinstance(given, list | tuple | np.ndarray) else [given, given]
-    if len(ends) != 2:
-        raise TypeError(f"{label} must be a range of factors (low, high) or one, got {given!r}.")
+    ends = arguments.ends(label, given, "factors")
     low, high = (arguments.number(f"A factor of {label}", end) for end in ends)
-    if low > high:
-        raise ValueError(f"The range of {label} runs backwards. Give ({high}, {low}).")
+    arguments.check_order(label, low, high)
     if field in _ABOVE_ZERO and low <= 0:
         raise ValueError(
             f"A factor of {low} would make {label} zero or negative. Give factors above 0, such as "

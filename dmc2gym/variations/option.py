@@ -7,10 +7,11 @@ from typing import Any, TypeAlias, cast
 
 from dmc2gym.common import checks
 from dmc2gym.common.errors import unknown_name
-from dmc2gym.variations import benchmarks, forks
+from dmc2gym.variations import benchmarks, disturbances, forks
 from dmc2gym.variations.background import Background, footage_checksum
 from dmc2gym.variations.camera import Camera
 from dmc2gym.variations.colors import Colors
+from dmc2gym.variations.disturbances import Delay, Noise, Pushes
 from dmc2gym.variations.dynamics import Dynamics
 from dmc2gym.variations.lights import Lights
 from dmc2gym.variations.palette import Palette
@@ -23,7 +24,8 @@ NAMES = ("variations", "backgrounds", *forks.ForkOptions.__annotations__)
 
 _MAX_VARIATIONS = 256
 _BUILT_IN = {
-    kind.__name__: kind for kind in (Background, Camera, Colors, Dynamics, Lights, Palette)
+    kind.__name__: kind
+    for kind in (Background, Camera, Colors, Delay, Dynamics, Lights, Noise, Palette, Pushes)
 }
 
 
@@ -41,6 +43,7 @@ def merge(options: dict[str, Any], domain_name: str) -> None:
         *forks.variations_of(cast(forks.ForkOptions, given), domain_name),
     )
     checks.integer("the number of variations", len(options["variations"]), 0, _MAX_VARIATIONS)
+    disturbances.check_none_is_repeated(options["variations"])
 
 
 def parse(

@@ -14,7 +14,7 @@ from dm_control.rl import control
 import dmc2gym
 from dmc2gym.host.libraries import mujoco
 from dmc2gym.sim.compiled import choice
-from dmc2gym.variations import Camera, Colors, Dynamics
+from dmc2gym.variations import Camera, Colors, Delay, Dynamics, Noise, Pushes
 from tests.interrupting import interrupt
 from tests.support import (
     EXACT,
@@ -30,6 +30,7 @@ from tests.support import (
 MODES = ["next_step", "same_step", "disabled"]
 ODDS = {"step": 0.8, "some": 0.04, "save": 0.05, "restore": 0.03, "edit": 0.04, "blow": 0.04}
 SMALL = {"height": 12, "width": 10, "renderer": "builtin"}
+DISTURBANCES = [Delay((0, 3), (0, 4)), Noise(0.2, 0.1), Pushes((1, 9), (1, 3))]
 SCENARIOS = {
     "states": ("cartpole-swingup", {"frame_skip": 3, "frame_stack": 2}),
     "dict, a model that resets write": ("reacher-easy", {"obs_type": "dict", "frame_stack": 2}),
@@ -50,6 +51,11 @@ SCENARIOS = {
     ),
     "dynamics": ("pendulum-swingup", {"variations": Dynamics(body_mass=(0.5, 2))}),
     "looks": ("pendulum-swingup", {"variations": Camera(), "obs_type": "pixels", **SMALL}),
+    "disturbances": ("finger-spin", {"variations": DISTURBANCES, "frame_skip": 2}),
+    "late pictures": (
+        "cartpole-swingup",
+        {"variations": DISTURBANCES, "obs_type": "pixels+state", "frame_skip": 3, **SMALL},
+    ),
     "moving looks": (
         "pendulum-swingup",
         {"variations": Colors(0.1, dynamic=True), "obs_type": "pixels", **SMALL},
@@ -108,7 +114,9 @@ def test_it_gives_the_bits_of_the_step_in_numpy(scenario, mode):
 
 
 @pytest.mark.filterwarnings("ignore:The physics of")
-@pytest.mark.parametrize("scenario", ["states", "a reset that settles", "pixels", "dynamics"])
+@pytest.mark.parametrize(
+    "scenario", ["states", "a reset that settles", "pixels", "dynamics", "disturbances"]
+)
 def test_a_pool_gives_the_bits_of_one_in_numpy(scenario):
     def play_pool(pool):
         random = np.random.default_rng(0)

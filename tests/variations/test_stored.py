@@ -12,7 +12,7 @@ from dm_control.suite import walker
 
 import dmc2gym
 from dmc2gym.experiment import Dataset, Logging, Loop, LoopConfig, Recording, collect, estimate
-from dmc2gym.variations import Background, Camera, Colors, Dynamics, Variation
+from dmc2gym.variations import Background, Camera, Colors, Delay, Dynamics, Noise, Pushes, Variation
 from tests.experiment.support import Learner, run
 from tests.support import assert_same
 from tests.variations.support import Slope, write_folders, write_frames
@@ -116,6 +116,7 @@ def test_a_stored_name_is_never_imported(monkeypatch):
 
 def test_a_resumed_run_goes_on_under_the_same_draws():
     variations = [*PHYSICS, *LOOKS, Background(write_folders("clips"), dynamic=True)]
+    variations += [Delay((1, 3), (1, 3)), Noise(0.1, 0.1), Pushes(0.1, 2)]
     options = {"variations": variations, **SHORT, **FRAMES}
     config = LoopConfig("reacher-easy", total_steps=24, num_envs=2, options=options)
     whole, resumed = Learner(), Learner()

@@ -20,7 +20,7 @@ from dmc2gym.rendering.scenery import Scenery
 from dmc2gym.sim.simulator import Simulator
 from dmc2gym.tasks.sizes import Sizes
 from dmc2gym.variations import option, streams
-from dmc2gym.variations.variation import moves
+from dmc2gym.variations.variation import Variation, moves
 
 IDENTITY = "variations/identity"  # the array by which a snapshot says what its variations were
 
@@ -142,6 +142,10 @@ class Varier:
                 if not name.startswith("_"):
                     values[f"{member.name}.{name}" if name in values else name] = array.copy()
         return values
+
+    def drawn(self, rows: Rows) -> list[tuple[Variation, dict[str, Array]]]:
+        """Each variation, with the state that it keeps for `rows`."""
+        return [(member.given, member.state.take(rows)) for member in self._members]
 
     def unvaried_looks(self, row: int) -> dict[str, Array]:
         """The fields that visual variations write, as the task's reset left them in one env."""

@@ -13,6 +13,7 @@ from dmc2gym.engine.single import SingleEngine
 from dmc2gym.envs.multiagent import anatomy
 from dmc2gym.options.config import Config
 from dmc2gym.options.pictures import PICTURES
+from dmc2gym.variations.disturbances import longest_delays, noise_of
 
 _SAVED_JOINTS = "frames/joints"
 
@@ -55,6 +56,7 @@ class JointViews(Views):
     def __init__(self, engine: SingleEngine, team: dict[str, list[int]], depth: int) -> None:
         self._engine = engine
         config = engine.config
+        _check_undisturbed(config, "joints within a local_depth")
         model, _ = engine.simulator.scene(0)
         self._joints = History(1, config.frame_stack, (model.nq + model.nv,), config.float_type)
         self._entries = {
@@ -117,6 +119,8 @@ class PlayerViews(Views):
             own_sizes = dataclasses.replace(engine.sizes, observations=shapes)
             self.spaces[agent] = spaces.observation_space(config, own_sizes)
 
+        if config.pictures:
+            _check_undisturbed(config, "the players' pictures")
         self._pictures = {}  # with a row for each agent
         for kind in config.pictures:
             shape = (config.height, config.width, PICTURES[kind].channels)
@@ -156,6 +160,15 @@ class PlayerViews(Views):
         """Along their channel axis, oldest first."""
         joined = np.concatenate(frames, axis=-1)
         return joined.transpose(2, 0, 1).copy() if self._config.channels_first else joined
+
+
+def _check_undisturbed(config: Config, what: str) -> None:
+    """For what is read from the physics, and not from the engine's observations."""
+    if longest_delays(config.variations)[1] or noise_of(config.variations).observations:
+        raise ValueError(
+            f"Delay and Noise reach the task's own observations, and not {what}. Observe those, "
+            "or give the two only actions=."
+        )
 
 
 def _by_frame(leaf: Array, frame_stack: int) -> Array:

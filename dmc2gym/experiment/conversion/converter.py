@@ -125,15 +125,18 @@ class Converter:
                 [len(each) if each.terminated or each.diverged else 0 for each in episodes]
             ),
         )
+        engine = engine_of(envs.batch)
         needs = Needs(
             rewards=self.computes_rewards,
             state_observations=self.computes_observations and self._target.has_state,
-            every_step=self.checks_dynamics,
+            # A delayed observation may be of a state between the stored ones.
+            every_step=self.checks_dynamics or engine.disturbances is not None,
             frame_skip=self._target.frame_skip,
         )
-        engine = engine_of(envs.batch)
-        playback = Playback(envs.simulator, motions, needs, self.body, self._source_body)
-        engine.simulator = cast(Simulator, playback)
+        playback = Playback(
+            envs.simulator, engine.mover, motions, needs, self.body, self._source_body
+        )
+        engine.simulator = engine.mover = cast(Simulator, playback)
         return playback
 
     def _play(

@@ -8,6 +8,7 @@ from dmc2gym.experiment import runs
 from dmc2gym.experiment.runs import TaskName
 from dmc2gym.options import presets
 from dmc2gym.options.config import Config, RunOptions
+from dmc2gym.variations.disturbances import Noise
 from dmc2gym.variations.variation import Variation
 
 # These decide which actions were taken and when, so they are part of the motions.
@@ -43,7 +44,7 @@ def config_for(source: Config, task: TaskName | None, options: RunOptions) -> Co
                 f"The episodes were played with {name}={stored}, which convert can't change to "
                 f"{getattr(target, name)}. Give {name}={stored}, or collect new episodes."
             )
-    return _with_dynamics_of(source, target)
+    return _without_unseen_noise(_with_dynamics_of(source, target))
 
 
 def _with_dynamics_of(source: Config, target: Config) -> Config:
@@ -56,6 +57,16 @@ def _with_dynamics_of(source: Config, target: Config) -> Config:
             "their physics. Give only visual variations, or collect new episodes."
         )
     return dataclasses.replace(target, variations=(*_physical(source), *target.variations))
+
+
+def _without_unseen_noise(target: Config) -> Config:
+    """Pictures take no noise, so that of a state which is no longer observed goes with it."""
+    if target.has_state:
+        return target
+    variations = [
+        Noise(each.actions) if type(each) is Noise else each for each in target.variations
+    ]
+    return dataclasses.replace(target, variations=tuple(variations))
 
 
 def _physical(config: Config) -> list[Variation]:

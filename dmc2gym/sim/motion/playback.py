@@ -13,7 +13,7 @@ from dmc2gym.sim.model import model_fields
 from dmc2gym.sim.motion import edits, forces, reset_values
 from dmc2gym.sim.motion.bodies import Body
 from dmc2gym.sim.motion.reset_values import ResetValues
-from dmc2gym.sim.simulator import Arrival, Repeats, Stop, VectorSimulator
+from dmc2gym.sim.simulator import Arrival, Mover, Repeats, Stop, VectorSimulator
 
 # Of a simulated state from the recorded one. Rounding stays far below it within one agent step.
 _TOLERANCE = 1e-4
@@ -56,6 +56,7 @@ class Playback:
     each agent step is simulated from its recorded start, so that no error can grow.
 
     Args:
+        mover: What takes the steps that are simulated.
         body: That of the simulator's task.
         source: That of the recorded task, if it is another. The goals are then drawn anew.
 
@@ -68,12 +69,14 @@ class Playback:
     def __init__(
         self,
         simulator: VectorSimulator,
+        mover: Mover,
         motions: Motions,
         needs: Needs,
         body: Body,
         source: Body | None,
     ) -> None:
         self._simulator = simulator
+        self._mover = mover
         self.states = motions.states
         parts = [edits.split(stored) for stored in motions.reset_values]
         self.reset_values = [at_reset for at_reset, _ in parts]
@@ -174,7 +177,7 @@ class Playback:
 
     def _simulate(self, controls: Array, rows: Rows, repeats: Repeats) -> tuple[Array, Stop | None]:
         numbers = self._row_numbers[rows]
-        rewards, stop = self._simulator.advance(controls, rows, repeats)
+        rewards, stop = self._mover.advance(controls, rows, repeats)
         reached = self._simulator.read("state", rows)
         if stop is None or not self._needs.rewards:
             stop = None

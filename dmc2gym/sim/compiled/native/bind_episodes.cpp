@@ -38,6 +38,7 @@ Group make_group(py::handle described) {
 #undef X
   read(group.has_slot_for_each_env, described, "has_slot_for_each_env");
   read(group.controls_at, described, "controls_at");
+  read(group.forces_at, described, "forces_at");
   read(group.frame_skip, described, "frame_skip");
   point_into(group.has_start, described.attr("has_start"));
   group.start = make_copies(described.attr("start"));
@@ -47,6 +48,12 @@ Group make_group(py::handle described) {
   group.states = make_state_stacks(described.attr("states"));
   for (const py::handle each : described.attr("pictures")) {
     group.pictures.push_back(make_frame_stacks(each));
+  }
+  if (const py::object disturbances = described.attr("disturbances"); !disturbances.is_none()) {
+    group.disturbances = make_disturbances(disturbances);
+  }
+  for (const py::handle each : described.attr("queues")) {
+    group.queues.push_back(make_frame_stacks(each));
   }
   return group;
 }

@@ -9,6 +9,7 @@
 #include <tuple>
 #include <vector>
 
+#include "disturbances.h"
 #include "task.h"
 
 namespace dmc2gym {
@@ -55,6 +56,9 @@ inline Painter make_painter(py::handle described) {
   return painter;
 }
 
+Disturbances make_disturbances(py::handle described);
+
+void bind_disturbances(py::module_& module);
 void bind_task(py::module_& module);
 void bind_episodes(py::module_& module);
 

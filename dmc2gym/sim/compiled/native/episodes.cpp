@@ -101,7 +101,8 @@ void Episodes::work_on(int thread, int index) {
   const int slot = group.has_slot_for_each_env ? env : thread;
   Phase phase = phases[row];
   if (phase == Phase::act) act(index, group, env);
-  if (phase == Phase::act || phase == Phase::advance) phase = advance(slot, row);
+  if (phase == Phase::act || phase == Phase::advance_further) phase = Phase::advance;
+  if (phase == Phase::advance) phase = advance(slot, row);
   if (phase == Phase::draw && draw(slot, row)) phase = Phase::report;
   if (phase == Phase::report) phase = report(index, row);
   if (phase == Phase::reset && may_reset_[index]) {
@@ -121,6 +122,7 @@ void Episodes::work_on(int thread, int index) {
 void Episodes::act(int index, const Group& group, int env) const {
   const Task& task = *group.task;
   double* controls = task.states + std::ptrdiff_t(env) * task.state_size + group.controls_at;
+  if (group.disturbances) controls = group.disturbances->commands_of(env);
   const auto write = [&](const auto* actions) {
     const auto* action = actions + std::ptrdiff_t(index) * action_size;
     if (!request.are_controls) return group.actions.apply(action, controls);
@@ -138,7 +140,13 @@ Phase Episodes::advance(int slot, int row) {
   const Group& group = groups[places[row].group];
   const Task& task = *group.task;
   const int env = places[row].env;
-  task.advance(slot, env, std::min(group.frame_skip, clock.lengths[row] - clock.steps[row]));
+  const int64_t steps_left = clock.lengths[row] - clock.steps[row];
+  const int64_t repeats = std::min(group.frame_skip, steps_left);
+  if (!group.disturbances) {
+    task.advance(slot, env, repeats);
+  } else if (!advance_disturbed(slot, row, repeats)) {
+    return Phase::draw_ahead;
+  }
   const Outcome outcome = task.outcomes[env];
   if (outcome == Outcome::unfinished) return Phase::advance;
 
@@ -148,9 +156,55 @@ Phase Episodes::advance(int slot, int row) {
     status_ |= kDiverged;
     return Phase::report;  // MuJoCo has reset it by itself, so it keeps its last observation
   }
-  if (group.states.frames) group.states.push(env, task.observation_of(env));
   for (const FrameStacks& stacks : group.pictures) stacks.turn(env);
+  if (group.disturbances) return observe_disturbed(row, steps_left);
+  if (group.states.frames) group.states.push(env, task.observation_of(env));
   return Phase::draw;
+}
+
+// As `DisturbedSteps` in steps.py. Returns false if Python has to draw before it goes on.
+bool Episodes::advance_disturbed(int slot, int row, int64_t repeats) const {
+  const Group& group = groups[places[row].group];
+  const Disturbances& disturbances = *group.disturbances;
+  const Task& task = *group.task;
+  const int env = places[row].env;
+  double* state = task.states + std::ptrdiff_t(env) * task.state_size;
+  const int64_t steps_left = clock.lengths[row] - clock.steps[row];
+  const int64_t& taken = task.steps[env];
+  Outcome& outcome = task.outcomes[env];
+
+  for (int64_t count = 0; count < Task::kStepsAtOnce && outcome == Outcome::unfinished; ++count) {
+    disturbances.act(env, state + group.controls_at);
+    disturbances.pushing(env, state + group.forces_at, [&] { task.advance(slot, env, taken + 1); });
+    if (outcome == Outcome::diverged) break;
+    disturbances.record(env, task.observation_of(env));
+    if (outcome == Outcome::goes_on && taken < repeats) outcome = Outcome::unfinished;
+    if (group.queues.empty()) continue;
+
+    const int64_t shown_after = taken + disturbances.observation_delays[env];
+    const int64_t ends = ends_within(shown_after, steps_left, group.frame_skip);
+    const bool is_due = ends > ends_within(shown_after - 1, steps_left, group.frame_skip) ||
+                        (outcome == Outcome::terminated && ends == 0);
+    if (!is_due) continue;
+    for (const FrameStacks& queue : group.queues) queue.turn(env);
+    if (!draw(slot, row)) return false;
+  }
+  return true;
+}
+
+// `steps_left` is as of the start of the agent step.
+Phase Episodes::observe_disturbed(int row, int64_t steps_left) const {
+  const Group& group = groups[places[row].group];
+  const int env = places[row].env;
+  if (group.states.frames) group.states.push(env, group.disturbances->observe(env));
+  if (group.queues.empty()) return Phase::draw;
+
+  const int64_t shown_after = group.task->steps[env] + group.disturbances->observation_delays[env];
+  const int lag = std::max(int(ends_within(shown_after, steps_left, group.frame_skip)) - 1, 0);
+  for (size_t kind = 0; kind < group.queues.size(); ++kind) {
+    group.pictures[kind].copy_newest(env, group.queues[kind], lag);
+  }
+  return Phase::report;
 }
 
 Phase Episodes::report(int index, int row) const {
@@ -180,7 +234,7 @@ bool Episodes::draw(int slot, int row) const {
   const int threads = std::max(sharing_.max_threads() / num_stepping(), 1);  // for a few envs
   return group.task->show(slot, env, /*is_loaded=*/true, [&](const Model* model, Data* data) {
     const Painter* painter = group.painters.data();
-    for (const FrameStacks& stacks : group.pictures) {
+    for (const FrameStacks& stacks : group.queues.empty() ? group.pictures : group.queues) {
       for (int camera = 0; camera < stacks.cameras; ++camera, ++painter) {
         char* frame = stacks.newest(env, camera);
         if (!painter->paint(painter->state, slot, model, data, env, frame, threads)) return false;

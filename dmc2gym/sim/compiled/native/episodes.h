@@ -9,8 +9,10 @@
 #include <cmath>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
+#include "disturbances.h"
 #include "sharing.h"
 #include "stacks.h"
 #include "task.h"
@@ -37,12 +39,15 @@ struct Group {
   bool has_slot_for_each_env;  // else its workspaces and painters have one for each thread
   ActionMap actions;
   int controls_at;  // in a row of the task's states
+  int forces_at;    // likewise, `xfrc_applied`
   int64_t frame_skip;
   bool* has_start;  // whether Python has drawn an env's next start; null if Python resets
   std::vector<Copy> start;    // puts that in place
   std::vector<Painter> painters;  // by kind of picture, and then by camera; or none
   StateStacks states;
   std::vector<FrameStacks> pictures;
+  std::optional<Disturbances> disturbances;  // with these, Python resets
+  std::vector<FrameStacks> queues;           // one for each of `pictures`, if those are delayed
 };
 
 // As `EpisodeClock` in clock.py.
@@ -83,7 +88,11 @@ enum class Autoreset { disabled, next_step, same_step };
 
 // Where an env is in its step. One that needs Python waits at `reset` for its start, or at a
 // `draw`, which Python does and then passes.
-enum class Phase : int8_t { done, act, advance, draw, report, reset, draw_first, report_first };
+// clang-format off
+enum class Phase : int8_t {
+  done, act, advance, draw, report, reset, draw_first, report_first, draw_ahead, advance_further
+};
+// clang-format on
 
 // The bits of a step's status.
 enum Status {
@@ -157,6 +166,8 @@ class Episodes {
   void work_on(int thread, int index);
   void act(int index, const Group& group, int env) const;
   Phase advance(int slot, int row);
+  bool advance_disturbed(int slot, int row, int64_t repeats) const;
+  Phase observe_disturbed(int row, int64_t steps_left) const;
   Phase report(int index, int row) const;
   void reset(int slot, int row) const;
   bool draw(int slot, int row) const;

@@ -83,4 +83,5 @@ PYBIND11_MODULE(_stepper, module) {
       .def("run", &Program::run_once);
   bind_task(module);
   bind_episodes(module);
+  bind_disturbances(module);
 }

@@ -78,6 +78,13 @@ struct FrameStacks {
     std::rotate(own, own + cameras, own + frames_in_stack());
   }
 
+  // From those frames of `queue` that have `lag` newer ones.
+  void copy_newest(int env, const FrameStacks& queue, int lag) const {
+    for (int camera = 0; camera < cameras; ++camera) {
+      std::memcpy(newest(env, camera), queue.newest(env, camera - lag * cameras), frame_bytes);
+    }
+  }
+
   // An episode's first frames stand in for those before them.
   void repeat_newest(int env) const {
     for (int place = 0; place < frames_in_stack() - cameras; ++place) {

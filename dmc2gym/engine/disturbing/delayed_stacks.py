@@ -1,0 +1,54 @@
+"""Pictures that reach the agent late.
+
+An agent step shows one picture, so however long the delay, it draws only one: that which a later
+step will show, at the control step that lies the delay before that step's end.
+"""
+
+import numpy as np
+
+from dmc2gym.common.arrays import Array, Rows
+from dmc2gym.engine import memory
+from dmc2gym.engine.cameras import Cameras
+from dmc2gym.engine.frame_stacks import FrameStacks
+from dmc2gym.options.config import Config
+from dmc2gym.options.pictures import PICTURES
+from dmc2gym.variations.disturbances import longest_delays
+
+
+def ends_within(steps: Array, steps_left: Array, frame_skip: int) -> Array:
+    """How many agent steps end within the next `steps` control steps of an episode."""
+    return np.where(steps < steps_left, steps // frame_skip, -(-steps_left // frame_skip))
+
+
+class DelayedStacks(FrameStacks):
+    """Its newest picture comes out of a queue, and not from the renderer.
+
+    Attributes:
+        queue: The pictures that have been drawn ahead.
+        lags: For each env, how many of those are newer than the one that `push` is to take.
+    """
+
+    def __init__(self, config: Config, cameras: Cameras, kind: str, num_envs: int) -> None:
+        _, delay = longest_delays(config.variations)
+        room = -(-delay // config.frame_skip) + 1
+        pixels = len(config.cameras) * config.height * config.width
+        memory.require(
+            num_envs * room * pixels * PICTURES[kind].bytes_per_pixel,
+            f"Delaying the pictures of num_envs={num_envs} by {delay} control steps",
+            "Lower num_envs, the delay, height or width.",
+        )
+        super().__init__(cameras, kind, config.channels_first, num_envs, config.frame_stack)
+        self.queue = FrameStacks(cameras, kind, config.channels_first, num_envs, room)
+        self.lags = np.zeros(num_envs, np.int64)
+
+    def restart(self, rows: Rows) -> None:
+        self.queue.restart(rows)
+        self.lags[rows] = 0
+        super().restart(rows)
+
+    def draw_newest(self, rows: Rows) -> None:
+        envs = self._row_numbers[rows]
+        cameras = np.arange(-len(self._views), 0)
+        queued = self.queue.ring
+        slots = queued.slots[envs[:, None], cameras - len(cameras) * self.lags[envs, None]]
+        self._frames[self._slots[envs[:, None], cameras]] = queued.frames[slots]
