@@ -121,3 +121,13 @@ def rows_of_numbers(name: str, values: object, shape: tuple[int, ...]) -> Array:
     if not np.isfinite(array).all():
         raise ValueError(f"{name} holds NaN or infinity; give finite values.")
     return array
+
+
+def mask(name: str, value: object, num_envs: int) -> Array:
+    """True or False for each env."""
+    array = np.asarray(value)
+    if array.dtype != bool:
+        raise TypeError(f"{name} must hold True or False for each env, got {array.dtype}.")
+    if array.shape != (num_envs,):
+        raise ValueError(f"{name} has shape {array.shape}; give shape ({num_envs},).")
+    return array

@@ -18,6 +18,21 @@ class ResetNeededError(gymnasium.error.ResetNeeded, ValueError):
         return cls(f"The episode {state}. Call reset() first.")
 
 
+class UnknownValueError(AttributeError, ValueError):
+    """A name that the envs lack. Gymnasium and Stable-Baselines3 expect an `AttributeError`."""
+
+    def __init__(self, message: str, known: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.known = list(known)
+
+    @classmethod
+    def of_task(cls, name: str, known: Iterable[str]) -> Self:
+        names = sorted(known)
+        otherwise = f"Its numbers are: {', '.join(names)}." if names else "It has no numbers."
+        way_out = "The model's fields take set_dynamics, and the physics' state set_state."
+        return cls(f"{unknown_name('value of the task', name, names, otherwise)} {way_out}", names)
+
+
 class SlowPathWarning(UserWarning):
     """Something runs much more slowly than it could. The results are right all the same.
 
@@ -44,10 +59,11 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     warnings.warn(message, category, stacklevel=level)
 
 
-def unknown_name(kind: str, name: object, known: Iterable[str]) -> str:
-    """Word the refusal of `name`: its near matches if there are any, else all the choices."""
+def unknown_name(kind: str, name: object, known: Iterable[str], otherwise: str = "") -> str:
+    """Word the refusal of `name`: its near matches, else `otherwise`, else all the choices."""
     choices = list(known)
     matches = difflib.get_close_matches(str(name), choices, n=3)
     if matches:
         return f"Unknown {kind} {name!r}. Did you mean {' or '.join(map(repr, matches))}?"
-    return f"Unknown {kind} {name!r}. Choose from: {', '.join(choices)}."
+    advice = otherwise or f"Choose from: {', '.join(choices)}."
+    return f"Unknown {kind} {name!r}. {advice}"

@@ -5,7 +5,7 @@ import operator
 
 import numpy as np
 
-from dmc2gym.host.libraries import MjModel
+from dmc2gym.host.libraries import MjData, MjModel
 
 _STRUCTS = (
     *("opt", "stat", "vis.global_", "vis.quality", "vis.headlight"),
@@ -24,6 +24,14 @@ def of_model() -> list[str]:
         numbers = [name for name in _public(owner) if not callable(getattr(owner, name))]
         found += [f"{struct}.{name}" for name in numbers]
     return found
+
+
+@functools.cache
+def of_data() -> list[str]:
+    """Of the arrays and the numbers in `MjData`."""
+    data = MjData(MjModel.from_xml_string("<mujoco/>"))
+    kinds = (np.ndarray, int, float)
+    return [name for name in _public(data) if isinstance(getattr(data, name), kinds)]
 
 
 def is_dynamics(name: str) -> bool:

@@ -24,6 +24,7 @@ class Form(BatchedTask):
         reset_is_watched: Whether the reset is a user's, of which the above may not be all. A batch
             then runs it on dm_control's whole physics, and watches what it writes.
         parameters: The attributes of the task that the form has read once and for all.
+        never_negative: Attributes that it reads from `fields`, and that the task refuses below 0.
         is_users: Whether it is a user's, which may go stale and has to be checked as it runs.
     """
 
@@ -33,6 +34,7 @@ class Form(BatchedTask):
     reset_uploads_terrain: bool = False
     reset_is_watched: bool = False
     parameters: Set[str] = frozenset()
+    never_negative: tuple[str, ...] = ()
     is_users: bool = False
 
     @property

@@ -60,8 +60,13 @@ def test_a_snapshot_right_after_an_edit_changes_nothing_and_restores_exactly(edi
     other.restore(snapshot)
     expected = play(plain)
     assert_same([play(saved), play(other)], [expected, expected])
-    with pytest.raises(ValueError, match=r"Call physics\.forward"):
-        dmc2gym.make_vec("walker-walk").restore(snapshot)
+
+    batch = dmc2gym.make_vec("walker-walk", dtype="float64")
+    batch.restore(snapshot)
+    other.restore(snapshot)
+    other.physics.forward()
+    for action in np.linspace(-1, 1, 18).reshape(3, 6):
+        assert_same(batch.step(action[None])[0][0], other.step(action)[0])
 
 
 class Delayed(pendulum.SwingUp):

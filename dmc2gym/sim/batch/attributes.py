@@ -6,9 +6,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from dmc2gym.common.arrays import Array, Rows
+from dmc2gym.common.errors import UnknownValueError
 from dmc2gym.host.libraries import Environment
 from dmc2gym.sim.batch.own_arrays import Additions, OwnArrays
-from dmc2gym.sim.live import live_state
+from dmc2gym.sim.live import access
 
 _EXACT_INTEGERS = 2**53  # float64 holds every whole number up to this
 
@@ -32,7 +33,7 @@ class BatchAttributes:
         self._task = env.task
         self._num_envs = num_envs
         self._loaded = dict(vars(env.task))
-        self._loaded_numbers = copy.deepcopy(live_state.task_attributes(env))
+        self._loaded_numbers = copy.deepcopy(access.task_numbers(env))
         self._types: dict[str, np.dtype[np.generic]] = {}  # that the task gave them
         for name, shape in shapes.items():
             self.add(name, shape)
@@ -42,6 +43,17 @@ class BatchAttributes:
         if name not in self.values:
             self.values[name] = np.empty((self._num_envs, *shape))
             self._start_again(name)
+
+    def is_shared(self, name: str) -> bool:
+        """Whether it is a number of the task that no env has for itself yet."""
+        return name in self._loaded_numbers and name not in self.values
+
+    def doubles(self, name: str) -> Array:
+        """With a row for each env. They are live, and read-only while the envs share them."""
+        if name in self.values:
+            return self.values[name]
+        shared = self._loaded_numbers[name].astype(np.float64, order="C")
+        return np.broadcast_to(shared, (self._num_envs, *shared.shape))
 
     def copy_to_task(self, row: int) -> None:
         for name, values in self.values.items():
@@ -68,6 +80,10 @@ class BatchAttributes:
 
     def read(self, name: str) -> Array:
         """A copy, in the type that the task gave it."""
+        if self.is_shared(name):
+            return self.doubles(name).astype(self._loaded_numbers[name].dtype, order="C")
+        if name not in self.values:
+            raise UnknownValueError.of_task(name, self._loaded_numbers.keys() | self.values.keys())
         values = self.values[name]
         return values.astype(np.float64 if np.isnan(values).any() else self._types.get(name))
 

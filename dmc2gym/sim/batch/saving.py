@@ -66,7 +66,12 @@ def prepare_to_load(
     if "compiled_model" in arrays:
         shared.append("the whole model")
     # A user's reset may have written in another env what it has yet to write in these.
-    can_be_own = [name for name in added if form.reset_is_watched and name not in form.parameters]
+    can_be_own = [
+        name
+        for name in added
+        if (form.reset_is_watched or state.attributes.is_shared(name))
+        and name not in form.parameters
+    ]
     shared += [f"task.{name}" for name in added if name not in can_be_own and hasattr(task, name)]
     if shared:
         raise saved_state.shared_parts_error(shared)

@@ -89,6 +89,8 @@ class BatchSimulator:
         envs = self.state.numbers(rows)
         self.draw_starts(envs)
         self.starts.take(envs)
+        if self._check is not None:  # a reset may have given the envs another attribute
+            self._follow_code()
         self.stepping.begin_episodes(envs)
 
     def draw_starts(self, envs: Array) -> None:
@@ -128,6 +130,9 @@ class BatchSimulator:
         section, _, name = key.partition("/")
         if key == "state":
             return state.motion[rows].copy()
+        if key == "random":
+            generators = self.starts.save_generators()
+            return np.column_stack([generators["random_key"], generators["random_cursor"]])[rows]
         if key == "reward":
             return state.latest.last_rewards[rows].copy()
         if section == "task":
@@ -150,12 +155,16 @@ class BatchSimulator:
         envs = state.numbers(rows)
         fields = snapshot.section(values, "model")
         attributes = snapshot.section(values, "task")
+        self._check_can_set(attributes)
         if fields or attributes or set_const:
             self.starts.discard(envs)
         state.models.write(fields, rows)
         if set_const:
             state.models.set_const(rows)
+        additions = state.additions.count
         state.attributes.write(attributes, rows)
+        if state.additions.count != additions:
+            self._follow_attributes()
         for name, each in snapshot.section(values, "data").items():
             state.parts[name][rows] = each
         if "state" in values:
@@ -212,6 +221,7 @@ class BatchSimulator:
         def take_up() -> None:
             self.starts.forget()
             load_state()
+            self._follow_attributes()
             saved_state.load_generators(state.randoms, arrays)
             self.stepping.arrive(state.numbers(ALL_ROWS), Arrival.AS_BY_A_STEP)
             state.latest.steps[:] = "model/mat_rgba" not in arrays  # whether it has to be coloured
@@ -235,6 +245,23 @@ class BatchSimulator:
         task = self._scratch.env.task
         form = self.stepping.form
         return saving.prepare_to_load(self.state, arrays, task, form, self.starts.field_names)
+
+    def _check_can_set(self, attributes: dict[str, Array]) -> None:
+        form = self.stepping.form
+        for name, values in attributes.items():
+            if name in form.parameters and self.state.attributes.is_shared(name):
+                raise ValueError(
+                    f"The batched form of {self.task.name} has read task.{name} once, for all "
+                    f"envs, so it can't be set. A form that reads fields.{name} follows each env."
+                )
+            if name in form.never_negative and (values < 0).any():
+                raise ValueError(f"{self.task.name} can't take a {name} below 0.")
+
+    def _follow_attributes(self) -> None:
+        """Show a user's form which attributes the envs now have for themselves."""
+        if self._check is not None:
+            self.state.attributes.copy_to_task(0)
+            self._follow_code()
 
     def _follow_code(self) -> None:
         """Take up what the program has changed in the task's constants, or in what a form reads."""

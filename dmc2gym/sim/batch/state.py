@@ -82,8 +82,9 @@ class BatchState:
 
     def constants(self, name: str) -> Array:
         """What a form reads under a name that `MjData` lacks: of the model, or else of the task."""
-        if name in self.attributes.values and not hasattr(self.models.loaded, name):
-            return self.attributes.values[name]
+        is_of_task = name in self.attributes.values or self.attributes.is_shared(name)
+        if is_of_task and not hasattr(self.models.loaded, name):
+            return self.attributes.doubles(name)
         return self.models.values(name)
 
     def _part(self, name: str) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from dmc2gym.common import errors
 from dmc2gym.host.libraries import Environment, MjData, MjModel
-from dmc2gym.sim.forms.own_form import OwnForm, is_numeric
+from dmc2gym.sim.forms.own_form import OwnForm, is_numeric, set_up_stock
 from dmc2gym.tasks.batched import Fields, Value
 from dmc2gym.tasks.form import Form
 from dmc2gym.tasks.sizes import flatten_observation
@@ -121,4 +121,4 @@ def set_up(task: Task, env: Environment) -> Form:
     if task.own_form is not None:
         return OwnForm(task, env)
     assert task.batched_class is not None
-    return task.batched_class(env.task, env.physics.model.ptr)
+    return set_up_stock(task.batched_class, env.task, env.physics.model.ptr)

@@ -44,6 +44,7 @@ class OwnForm(Form):
     def __init__(self, task: Task, env: Environment) -> None:
         self.is_users = not task.is_known
         self.parameters: set[str] = set()
+        self._of_class: set[str] = set()  # numbers that it has read from the task's class
         self._task = task
         self._env = env
         self._indexers = env.physics.named
@@ -78,11 +79,14 @@ class OwnForm(Form):
 
     def find_change(self) -> str | None:
         """Name something in the reach of the form or the task that has changed."""
+        for name in self._of_class & vars(self._env.task).keys():
+            return f"task.{name}"  # of which each env now has its own
         return self.reach.find_change() or self.task_reach.find_change()
 
     def refresh(self) -> None:
         self._refreshes += 1
         self._last_change = self.find_change()
+        self._of_class -= vars(self._env.task).keys()
         # What `__init__` has copied is out of date only if the task reads it anew at each step.
         if self.task_reach.find_change():
             self._set_up()
@@ -146,10 +150,18 @@ class OwnForm(Form):
         is_each_envs_own = name in self.reset_attributes or name in vars(task)
         shared: Value = getattr(type(task), name, None)
         if not is_each_envs_own and is_numeric(shared):
-            self.parameters.add(name)
+            self._of_class.add(name)
             return np.multiply.outer(shared, np.ones(fields.qpos.shape[1:]))
         value = getattr(fields, name)
         return value if getattr(value, "dtype", None) == np.float64 else value.astype(np.float64)
+
+
+def set_up_stock(form_class: type[Form], task: DmControlTask, model: MjModel) -> Form:
+    """A stock form that knows its `parameters`."""
+    parameters: set[str] = set()
+    form = form_class(_RecordingTask(task, parameters), model)
+    form.parameters = parameters
+    return form
 
 
 class _StockForm(BatchedTask):

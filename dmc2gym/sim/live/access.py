@@ -8,7 +8,8 @@ import numpy as np
 from dmc2gym import snapshot
 from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import Environment, MjData, mujoco
-from dmc2gym.sim.live import live_state, live_stepping
+from dmc2gym.sim import loading, saved_state
+from dmc2gym.sim.live import attributes, live_state, live_stepping
 from dmc2gym.sim.live.live_env import LiveEnv, as_reward
 from dmc2gym.sim.model import data_fields, model_fields
 from dmc2gym.sim.simulator import Arrival
@@ -24,6 +25,8 @@ def read(env: Environment, key: str) -> Array:
     section, _, name = key.partition("/")
     if key == "state":
         return physics.get_state()
+    if key == "random":
+        return np.hstack(list(saved_state.save_generators([loading.generator_of(env)]).values()))[0]
     if key == "reward":
         return np.array(as_reward(env.task.get_reward(physics)))
     if section == "task":
@@ -61,6 +64,18 @@ def write(
         physics.after_reset()
     elif not set_const:
         mujoco.mj_camlight(model, data)  # so that the next frame shows them moved
+
+
+def task_numbers(env: Environment) -> dict[str, Array]:
+    """What a user may set: the numbers of the task and its class, but no views of MuJoCo's."""
+    found: dict[str, object] = {}
+    for owner in (*reversed(type(env.task).__mro__), env.task):
+        found |= vars(owner)
+    return {
+        name: np.asarray(value)
+        for name, value in found.items()
+        if live_state.is_state(name, value) and not attributes.is_mujocos(value)
+    }
 
 
 def read_own(live: LiveEnv) -> dict[str, Array]:

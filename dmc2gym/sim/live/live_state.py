@@ -101,9 +101,7 @@ def load(env: Environment, edits: ModelEdits, model: MjModel, arrays: dict[str, 
 def task_attributes(env: Environment) -> dict[str, Array]:
     """The numbers and arrays of numbers that the task keeps."""
     return {
-        name: np.asarray(value)
-        for name, value in vars(env.task).items()
-        if _is_numeric(value) and name not in _NOT_STATE
+        name: np.asarray(value) for name, value in vars(env.task).items() if is_state(name, value)
     }
 
 
@@ -113,7 +111,10 @@ def forward_keeping_sensors(model: MjModel, data: MjData, sensors: Array) -> Non
     data.sensordata[:] = sensors
 
 
-def _is_numeric(value: object) -> bool:
+def is_state(name: str, value: object) -> bool:
+    """Whether an attribute of a task is a number or an array of numbers that may change."""
+    if name in _NOT_STATE or name.startswith("__"):
+        return False
     if isinstance(value, np.ndarray):
         return value.dtype.kind in "biuf"
     return isinstance(value, numbers.Real | np.bool_)

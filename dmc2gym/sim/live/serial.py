@@ -9,6 +9,7 @@ import numpy as np
 
 from dmc2gym import snapshot
 from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
+from dmc2gym.common.errors import UnknownValueError
 from dmc2gym.host.libraries import Environment, MjData, MjModel, control
 from dmc2gym.options.config import Config
 from dmc2gym.sim import loading, saved_state
@@ -132,6 +133,9 @@ class SerialSimulator:
         return None
 
     def read(self, key: str, rows: Rows) -> Array:
+        if key.startswith("task/"):
+            name = key.removeprefix("task/")
+            return stack(name, [self._task_value(row, name) for row in self._numbers(rows)])
         values = [access.read(self._enter(row).env, key) for row in self._numbers(rows)]
         if key == "state":  # a Composer model may have grown or shrunk
             unknown = np.full(self.sizes.state_size, np.nan)
@@ -212,6 +216,22 @@ class SerialSimulator:
 
     def _numbers(self, rows: Rows) -> list[int]:
         return self._row_numbers[rows].tolist()
+
+    def _task_value(self, row: int, name: str) -> Array:
+        """NaN, as in a batch, for one that the env's resets have yet to set."""
+        numbers = access.task_numbers(self._enter(row).env)
+        if name in numbers:
+            return numbers[name]
+        if name not in self._numbers_after_a_reset:
+            raise UnknownValueError.of_task(name, numbers | self._numbers_after_a_reset)
+        return np.full(self._numbers_after_a_reset[name].shape, np.nan)
+
+    @functools.cached_property
+    def _numbers_after_a_reset(self) -> dict[str, Array]:
+        """Of a spare env."""
+        env = loading.load(self.task, self.config, 0)
+        LiveEnv(self.task, self.config, 0, env).reset()
+        return access.task_numbers(env)
 
     def _load(self, row: int, seed: int | None) -> LiveEnv:
         load_env = functools.partial(loading.load, self.task, self.config, seed)

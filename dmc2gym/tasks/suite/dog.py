@@ -87,17 +87,15 @@ class Stand(Form):
 class Move(Stand):
     """The tasks walk, trot and run."""
 
-    def __init__(self, task: DmControlTask, model: MjModel) -> None:
-        super().__init__(task, model)
-        self._goal_speed = task._move_speed
-        self._speed_margin = max(1.0, self._goal_speed)
+    never_negative = ("_move_speed",)
 
     def _reward_factors(self, fields: Fields) -> list[Value]:
         """Also for going forward at between the goal speed and twice that."""
         speed = self._velocity_in_torso_frame(fields)[X]
-        too_slow = self._goal_speed - speed
-        too_fast = speed - 2 * self._goal_speed
-        at_speed = maths.linear(np.maximum(too_slow, too_fast), margin=self._speed_margin)
+        goal_speed = fields._move_speed
+        too_slow = goal_speed - speed
+        too_fast = speed - 2 * goal_speed
+        at_speed = maths.linear(np.maximum(too_slow, too_fast), margin=np.maximum(1.0, goal_speed))
         moving = (1 + 4 * at_speed) / 5
         return [*super()._reward_factors(fields), moving[None]]
 

@@ -24,9 +24,10 @@ class Humanoid(Form):
     _extremity_names: ClassVar = ("left_hand", "left_foot", "right_hand", "right_foot")
     _upright_entry: ClassVar[int] = MAT_ZZ
 
+    never_negative = ("_move_speed",)
+
     def __init__(self, task: DmControlTask, model: MjModel) -> None:
         self._pure_state = getattr(task, "_pure_state", False)  # humanoid_CMU has no such option
-        self._goal_speed = task._move_speed
         self._goal_height = self._domain._STAND_HEIGHT
         self._torso = model.body(self._torso_name).id
         self._head = model.body("head").id
@@ -61,11 +62,11 @@ class Humanoid(Form):
         velocity = fields.sensordata[self._velocity]
         along_x = velocity[X]
         along_y = velocity[Y]
-        if self._goal_speed == 0:
-            still_along_x = maths.gaussian(abs(along_x), margin=2)
-            still_along_y = maths.gaussian(abs(along_y), margin=2)
-            return standing * (still_along_x + still_along_y) / 2
+        still_along_x = maths.gaussian(abs(along_x), margin=2)
+        still_along_y = maths.gaussian(abs(along_y), margin=2)
+        for_standing_still = standing * (still_along_x + still_along_y) / 2
 
+        goal_speed = fields._move_speed
         speed = np.sqrt(along_x * along_x + along_y * along_y)
-        fast = maths.linear(self._goal_speed - speed, margin=self._goal_speed)
-        return standing * (1 + 5 * fast) / 6
+        fast = maths.linear(goal_speed - speed, margin=np.where(goal_speed == 0, 1.0, goal_speed))
+        return np.where(goal_speed == 0, for_standing_still, standing * (1 + 5 * fast) / 6)

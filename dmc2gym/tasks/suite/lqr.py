@@ -16,7 +16,6 @@ class LQRLevel(Form):
     reset_writes = ("dof_damping", "jnt_stiffness")  # the springs, which `redraw_model` writes
 
     def __init__(self, task: DmControlTask, model: MjModel) -> None:
-        self._control_cost_weight = task.control_cost_coef
         self._norm_at_rest = task._TERMINAL_TOL
 
     def observe(self, fields: Fields) -> list[Value]:
@@ -28,7 +27,7 @@ class LQRLevel(Form):
     def reward(self, fields: Fields) -> Value:
         """1, less the costs of displacement and of effort. It has no lower bound."""
         position_cost = maths.total(fields.qpos * fields.qpos)
-        control_cost = self._control_cost_weight * maths.total(fields.ctrl * fields.ctrl)
+        control_cost = fields._control_cost_coef * maths.total(fields.ctrl * fields.ctrl)
         return 1 - (position_cost + control_cost) / 2
 
     def terminated(self, fields: Fields) -> Value:

@@ -54,14 +54,15 @@ class _Quadruped(Form):
 class Move(_Quadruped):
     """The tasks walk and run."""
 
-    def __init__(self, task: DmControlTask, model: MjModel) -> None:
-        super().__init__(task, model)
-        self._goal_speed = task._desired_speed
+    never_negative = ("_desired_speed",)
 
     def reward(self, fields: Fields) -> Value:
         """For going forward, upright, at the goal speed. Standing still earns half."""
-        missing_speed = self._goal_speed - fields.sensordata[self._velocity][X]
-        fast = maths.linear(missing_speed, margin=self._goal_speed, at_margin=0.5)
+        goal_speed = fields._desired_speed
+        missing_speed = goal_speed - fields.sensordata[self._velocity][X]
+        margin = np.where(goal_speed == 0, 1.0, goal_speed)
+        falling_off = maths.linear(missing_speed, margin, at_margin=0.5)
+        fast = np.where(goal_speed == 0, maths.indicator(missing_speed <= 0), falling_off)
         return self._upright(fields) * fast
 
 
