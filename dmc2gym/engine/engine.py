@@ -100,6 +100,10 @@ class Engine:
         rate = round(1 / (self.sizes.control_timestep * self.config.frame_skip), 9)
         return int(rate) if rate.is_integer() else rate
 
+    def part_of(self, row: int) -> "Engine":
+        """The engine of an env's task, which is another only in a mixed batch."""
+        return self
+
     def seed(self, row: int, seed: int | None) -> None:
         """Restart an env's random streams: the task's, and that of the variations."""
         if self.varier is not None:

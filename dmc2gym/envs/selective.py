@@ -11,7 +11,7 @@ from dmc2gym.common import checks
 from dmc2gym.common.arrays import ALL_ROWS, Array, Observation, Rows
 from dmc2gym.envs import factory
 from dmc2gym.options.config import Config
-from dmc2gym.options.mix import Tasks
+from dmc2gym.options.mix import MixedConfig, Tasks
 
 if TYPE_CHECKING:
     from dmc2gym.sim.simulator import VectorSimulator
@@ -53,12 +53,19 @@ class SelectiveEnvs:
 
     @classmethod
     def from_config(cls, config: Config, num_envs: int, num_threads: int | None) -> Self:
+        if isinstance(config, MixedConfig):
+            return cls(config.tasks, None, num_envs, {**config.given, "num_threads": num_threads})
         options: dict[str, Any] = vars(config) | {"num_threads": num_threads}
         return cls(options.pop("domain_name"), options.pop("task_name"), num_envs, options)
 
     @property
     def simulator(self) -> "VectorSimulator":
         return self._engine.simulator
+
+    @property
+    def control_timesteps(self) -> list[float]:
+        """Each task's."""
+        return [part.sizes.control_timestep for part, _ in self._engine.parts]
 
     @property
     def closed(self) -> bool:

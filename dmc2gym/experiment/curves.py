@@ -1,6 +1,7 @@
 """Learning curves from logs."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
@@ -139,9 +140,10 @@ def _curve(label: str, group: list[Log], metric: str) -> _Curve:
 def _curve_of_one(log: Log, metric: str) -> _Curve:
     steps, values = log[metric]
     band = None
-    prefix = metric.removesuffix("_mean")  # such as "eval", or a test set's "eval_hard"
-    if prefix != metric and f"{prefix}_low" in log and f"{prefix}_high" in log:
-        band = (log[f"{prefix}_low"].at(steps), log[f"{prefix}_high"].at(steps))
+    # Such as "eval_mean", a test set's "eval_hard_mean", or one task's "eval_mean/walker-walk".
+    low, high = (re.sub(r"_mean(?=/|$)", end, metric, count=1) for end in ("_low", "_high"))
+    if low != metric and low in log and high in log:
+        band = (log[low].at(steps), log[high].at(steps))
     return _Curve(steps, values, band)
 
 

@@ -12,30 +12,62 @@ from typing_extensions import Unpack
 from dmc2gym import wrappers
 from dmc2gym.common import checks
 from dmc2gym.common.files import PathLike, prepare_folder
-from dmc2gym.engine.base_env import engine_of
 from dmc2gym.experiment import option_sets as named_sets
-from dmc2gym.experiment import progress, scores, workers
+from dmc2gym.experiment import progress, run_record, scores, workers
 from dmc2gym.experiment.policies import Policy
-from dmc2gym.experiment.rollouts import Job, RunKey
-from dmc2gym.experiment.run_record import Setting
+from dmc2gym.experiment.rollouts import Job, MixedJob, RunKey
 from dmc2gym.experiment.runs import (
     DEFAULT_BATCH_SIZE,
     PolicyByTask,
-    TaskName,
+    batch_config,
     check_batch_size,
     many_runs,
-    one_run,
+    run_of,
 )
 from dmc2gym.experiment.scores import Evaluation
 from dmc2gym.experiment.seeds import for_evaluation
 from dmc2gym.options.config import RunOptions
+from dmc2gym.options.mix import MixedConfig, TaskName, Tasks
 
 SetKey: TypeAlias = tuple[str, int, str]  # a `RunKey`, and the name of a set of options
+_Result: TypeAlias = tuple[str, Evaluation]  # a task's name, and its episodes of one batch
+
+
+@overload
+def evaluate(
+    policy: Policy,
+    domain_name: str,
+    task_name: str | None = ...,
+    episodes: int = ...,
+    seed: int = ...,
+    *,
+    batch_size: int | None = ...,
+    video_folder: PathLike | None = ...,
+    num_videos: int | None = ...,
+    ray_workers: int | None = ...,
+    **options: Unpack[RunOptions],
+) -> Evaluation: ...
+
+
+@overload
+def evaluate(
+    policy: Policy,
+    domain_name: list[str] | list[tuple[str, str]] | list[TaskName] | tuple[TaskName, ...],
+    task_name: None = ...,
+    episodes: int = ...,
+    seed: int = ...,
+    *,
+    batch_size: int | None = ...,
+    video_folder: PathLike | None = ...,
+    num_videos: int | None = ...,
+    ray_workers: int | None = ...,
+    **options: Unpack[RunOptions],
+) -> dict[RunKey, Evaluation]: ...
 
 
 def evaluate(
     policy: Policy,
-    domain_name: str,
+    domain_name: Tasks,
     task_name: str | None = None,
     episodes: int = 10,
     seed: int = 0,
@@ -45,15 +77,16 @@ def evaluate(
     num_videos: int | None = None,
     ray_workers: int | None = None,
     **options: Unpack[RunOptions],
-) -> Evaluation:
+) -> Evaluation | dict[RunKey, Evaluation]:
     """Play a policy's episodes as a batch, on fixed seeds that training never uses.
 
     Args:
         policy: A function, the path of an ONNX file, or "random". The function takes observations
             of shape `(batch, *obs_shape)`, and returns actions of shape `(batch, action_size)`.
-        domain_name: Such as "walker", or the whole name "walker-walk".
+        domain_name: Such as "walker", or the whole name "walker-walk". A list of tasks plays in one
+            mixed batch of `batch_size` rows, of which row `i` has task `i % len(tasks)`.
         task_name: Such as "walk", unless `domain_name` has it.
-        episodes: How many to play, up to a million.
+        episodes: How many to play of each task, up to a million.
         seed: Chooses the set of episodes. More `episodes` extend the same set.
         batch_size: The most episodes played at once. By default 64, or 16 with videos.
         video_folder: Where to write an mp4 of each episode.
@@ -63,7 +96,8 @@ def evaluate(
         **options: The env's options, such as `frame_skip`, and `num_threads`.
 
     Returns:
-        Each episode's return, with their mean and its confidence interval.
+        Each episode's return, with their mean and its confidence interval. For a list of tasks, a
+            dict of such results, as from `evaluate_all`.
 
     Example:
         ```python
@@ -79,20 +113,31 @@ def evaluate(
         assert result.mean > 950
         ```
     """
-    run = one_run(policy, domain_name, task_name, episodes, for_evaluation(seed), options)
+    config = batch_config(domain_name, task_name, options)
+    run = run_of(policy, config, episodes, for_evaluation(seed), options)
+    play: Callable[[Job], Generator[_Result, None, None]] = _play
+    default_size = DEFAULT_BATCH_SIZE
     if video_folder is None:
         if num_videos is not None:
             raise ValueError("num_videos needs a video_folder to write them to.")
-        return _evaluate_runs([run], _play, batch_size, ray_workers)[run.run_key]
-
-    if ray_workers is not None:
+    elif ray_workers is not None:
         raise ValueError("Videos are written by this process. Leave out ray_workers to get them.")
-    num_videos = episodes if num_videos is None else checks.integer("num_videos", num_videos, 0)
-    # Each episode that is being recorded has an ffmpeg process of its own.
-    batch_size = check_batch_size(batch_size, default=checks.MAX_ENCODERS)
-    folder = prepare_folder(video_folder, "videos")
-    play_and_record = functools.partial(_play, video_folder=folder, num_videos=num_videos)
-    return _evaluate_runs([run], play_and_record, batch_size, ray_workers)[run.run_key]
+    else:
+        num_videos = episodes if num_videos is None else checks.integer("num_videos", num_videos, 0)
+        default_size = checks.MAX_ENCODERS  # each episode that is being recorded has an ffmpeg
+        folder = prepare_folder(video_folder, "videos")
+        play = functools.partial(_play, video_folder=folder, num_videos=num_videos)
+
+    if not isinstance(config, MixedConfig):
+        batch_size = check_batch_size(batch_size, default_size)
+        return _evaluate_runs([run], play, batch_size, ray_workers)[run.run_key]
+    num_tasks = len(config.parts)
+    if batch_size is None:
+        batch_size = num_tasks * max(1, min(run.num_episodes, default_size // num_tasks))
+    name = "batch_size (at least one for each task)"
+    batch_size = checks.integer(name, batch_size, num_tasks, checks.MAX_ENVS)
+    mixed_run = MixedJob(**vars(run), batch_size=batch_size)
+    return _evaluate_runs([mixed_run], play, batch_size, ray_workers)
 
 
 @overload
@@ -187,7 +232,7 @@ def evaluate_all(
 
 def _evaluate_runs(
     runs: list[Job],
-    play: Callable[[Job], Generator[Evaluation, None, None]],
+    play: Callable[[Job], Generator[_Result, None, None]],
     batch_size: int | None,
     ray_workers: int | None,
 ) -> dict[RunKey, Evaluation]:
@@ -195,36 +240,41 @@ def _evaluate_runs(
     batch_size = check_batch_size(batch_size, default=DEFAULT_BATCH_SIZE)
     ray_workers = workers.check_ray_workers(ray_workers)
     jobs = [job for run in runs for job in run.split(batch_size)]
-    total_episodes = sum(run.num_episodes for run in runs)
+    total_episodes = sum(run.num_episodes * len(run.rows_of_tasks()) for run in runs)
 
-    parts_of: dict[RunKey, list[Evaluation]] = {run.run_key: [] for run in runs}
+    parts_of: dict[RunKey, list[Evaluation]] = {}
     with (
         progress.bar("Evaluating", total_episodes, "episodes") as bar,
         contextlib.closing(workers.do_jobs(play, jobs, ray_workers)) as results,
     ):
         for job, parts in results:
-            parts_of[job.run_key].extend(parts)
-            bar.update(job.num_episodes)
+            for task, part in parts:
+                parts_of.setdefault((task, job.seeds.run_seed), []).append(part)
+                bar.update(job.num_episodes)
     return {run_key: scores.concatenate(parts) for run_key, parts in parts_of.items()}
 
 
 def _play(
     job: Job, video_folder: Path | None = None, num_videos: int = 0
-) -> Generator[Evaluation, None, None]:
-    """Play one batch. It has one result, but yields it, as `workers.do_jobs` expects."""
-    returns = np.zeros(job.num_episodes)
-    lengths = np.zeros(job.num_episodes, int)
-    diverged = np.zeros(job.num_episodes, bool)
-    recorders = []
+) -> Generator[_Result, None, None]:
+    """Play one batch, and yield the result of each of its tasks."""
+    returns = np.zeros(job.num_envs)
+    lengths = np.zeros(job.num_envs, int)
+    diverged = np.zeros(job.num_envs, bool)
+    seeds = np.array(job.episode_seeds())
+    recorders = {}
     with contextlib.closing(job.make_envs()) as envs:
-        setting = Setting.of(job.config, engine_of(envs.batch).sizes.control_timestep)
+        settings = run_record.settings_of(envs.config, envs.control_timesteps)
         # A recorder for each row keeps the videos in the episodes' order, whichever ends first.
-        for row, episode_number in enumerate(job.episode_numbers):
-            if video_folder is not None and episode_number < num_videos:
-                recorders.append(wrappers.RecordVideo(envs.batch, video_folder, env_ids=[row]))
+        for rows in job.rows_of_tasks().values():
+            for row, number in zip(rows.tolist(), job.episode_numbers, strict=True):
+                if video_folder is not None and number < num_videos:
+                    recorders[row] = wrappers.RecordVideo(envs.batch, video_folder, env_ids=[row])
         for rows, transition in job.play(envs, action_dtype=np.float64):
             returns[rows] += transition.reward
             lengths[rows] += 1
             diverged[rows] = transition.diverged
-    videos = tuple(path for recorder in recorders for path in recorder.paths)
-    yield Evaluation(returns, lengths, np.array(job.episode_seeds()), diverged, videos, setting)
+    for task, rows in job.rows_of_tasks().items():
+        videos = tuple(path for row in rows if row in recorders for path in recorders[row].paths)
+        episodes = (returns[rows], lengths[rows], seeds[rows], diverged[rows])
+        yield task, Evaluation(*episodes, videos, settings[task])

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import cast
 
 from dmc2gym.envs.selective import SelectiveEnvs
+from dmc2gym.options import mix
 from dmc2gym.options.config import Config, RunOptions
 
 _EXAMPLE = '{"clean": {}, "hard": {"variations": "color_hard"}}'
@@ -34,4 +35,4 @@ def lay_over(shared: RunOptions, own: RunOptions) -> RunOptions:
 def try_out(config: Config) -> None:
     """Raise now what making its envs would, such as for missing footage."""
     if config.variations:
-        SelectiveEnvs.from_config(config, num_envs=1, num_threads=1).close()
+        SelectiveEnvs.from_config(config, len(mix.parts_of(config)), num_threads=1).close()

@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -11,6 +11,7 @@ from typing_extensions import Self
 from dmc2gym.common import files
 from dmc2gym.common.version import VERSION
 from dmc2gym.host import versions
+from dmc2gym.options import mix
 from dmc2gym.options.config import DEFAULT_LENGTH, Config
 from dmc2gym.variations import option
 
@@ -76,22 +77,40 @@ class Record(NamedTuple):
     versions: dict[str, str]
 
 
+def settings_of(config: Config, control_timesteps: Sequence[float]) -> dict[str, Setting]:
+    """By the name of each of its tasks."""
+    pairs = zip(mix.parts_of(config), control_timesteps, strict=True)
+    return {part.name: Setting.of(part, timestep) for part, timestep in pairs}
+
+
 def write(
-    folder: Path, task: str, seed: int, setting: Setting, test_sets: Mapping[str, Setting]
+    folder: Path,
+    seed: int,
+    config: Config,
+    test_configs: Mapping[str, Config],
+    control_timesteps: Sequence[float],
 ) -> None:
+    """Of a mix, what belongs to each task is in a list "tasks"."""
+    test_sets = {name: settings_of(each, control_timesteps) for name, each in test_configs.items()}
+    tasks = [
+        {
+            "task": task,
+            **setting._asdict(),
+            "test_sets": {name: each[task]._asdict() for name, each in test_sets.items()},
+        }
+        for task, setting in settings_of(config, control_timesteps).items()
+    ]
     record = _FORMAT.header() | {
-        "task": task,
         "seed": seed,
-        **setting._asdict(),
-        "test_sets": {name: each._asdict() for name, each in test_sets.items()},
+        **({"tasks": tasks} if isinstance(config, mix.MixedConfig) else tasks[0]),
         "versions": {"dmc2gym": VERSION} | {name: versions.installed(name) for name in _LIBRARIES},
     }
     with files.replacing(folder / NAME, "run's record") as file:
         file.write(json.dumps(record, indent=1).encode())
 
 
-def read(folder: Path) -> Record:
-    """A record that the user has written needs only the task and the seed."""
+def read(folder: Path) -> list[Record]:
+    """A record for each task. One that the user has written needs only the task and the seed."""
     path = folder / NAME
     if not path.is_file():
         raise FileNotFoundError(
@@ -104,7 +123,10 @@ def read(folder: Path) -> Record:
     if not isinstance(stored, dict):
         raise ValueError(f"{path} must hold one JSON object, such as {_EXAMPLE}.")
     _FORMAT.check(_FORMAT.header() | stored, path)
-    return from_json(stored, path)
+    tasks = stored.get("tasks", [{}])
+    if not (isinstance(tasks, list) and tasks and all(isinstance(each, dict) for each in tasks)):
+        raise ValueError(f'{path} needs tasks such as [{{"task": "walker-walk"}}]. Fix it.')
+    return [from_json(stored | own, path) for own in tasks]
 
 
 def from_json(stored: dict[str, Any], path: Path) -> Record:

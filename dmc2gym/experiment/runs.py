@@ -9,7 +9,9 @@ from dmc2gym.experiment import policies
 from dmc2gym.experiment.policies import Policy
 from dmc2gym.experiment.rollouts import Job
 from dmc2gym.experiment.seeds import EpisodeSeeds
+from dmc2gym.options import mix
 from dmc2gym.options.config import Config, RunOptions
+from dmc2gym.options.mix import TaskName, Tasks, resolve_task
 from dmc2gym.tasks import registry
 
 MAX_EPISODES = 1_000_000  # of one call, over all its runs
@@ -18,7 +20,6 @@ DEFAULT_BATCH_SIZE = 64
 _DEFAULT_BATCH_BYTES = 256 * 2**20
 
 Item = TypeVar("Item")
-TaskName: TypeAlias = str | tuple[str, str]  # "walker-walk" or ("walker", "walk")
 
 # A mapping's key type has to match exactly, so each way to name the tasks is listed.
 PolicyByTask: TypeAlias = (
@@ -35,7 +36,13 @@ def one_run(
     options: RunOptions,
 ) -> Job:
     """A whole run as one job, for the caller to split into batches."""
-    config = env_config(domain_name, task_name, options)
+    return run_of(policy, env_config(domain_name, task_name, options), episodes, seeds, options)
+
+
+def run_of(
+    policy: Policy, config: Config, episodes: int, seeds: EpisodeSeeds, options: RunOptions
+) -> Job:
+    """`one_run`, for the `config` that `options` give."""
     if config.seed is not None:
         raise TypeError(
             "Each episode is seeded from the run's seed, so no option can seed it. Give that seed, "
@@ -77,15 +84,20 @@ def many_runs(
 
 def env_config(domain_name: str, task_name: str | None, options: RunOptions) -> Config:
     """Check a run's options. `num_threads` is left out, since it is the batch's and no env's."""
-    env_options = {name: value for name, value in options.items() if name != "num_threads"}
-    return Config.for_batch(domain_name, task_name, env_options)
+    return Config.for_batch(domain_name, task_name, _of_envs(options))
+
+
+def batch_config(tasks: Tasks, task_name: str | None, options: RunOptions) -> Config:
+    """`env_config`, which here also takes a list of tasks."""
+    return mix.for_batch(tasks, task_name, _of_envs(options))
 
 
 def is_shipped(config: Config) -> bool:
     """Whether the envs run only our code and dm_control's, unchanged. A name then tells all."""
     modules = [type(variation).__module__ for variation in config.variations]
     has_own_variations = any(not module.startswith("dmc2gym.") for module in modules)
-    return registry.find(config.domain_name, config.task_name).is_known and not has_own_variations
+    tasks = [registry.find(each.domain_name, each.task_name) for each in mix.parts_of(config)]
+    return all(task.is_known for task in tasks) and not has_own_variations
 
 
 def batches_to_check(numbers: list[int], config: Config, batch_size: int) -> list[list[int]]:
@@ -101,7 +113,7 @@ def batches_to_check(numbers: list[int], config: Config, batch_size: int) -> lis
 
 def check_episodes_end(config: Config) -> None:
     # Any timestep will do to learn whether there is a limit.
-    if config.control_steps(control_timestep=1.0) is None:
+    if any(each.control_steps(control_timestep=1.0) is None for each in mix.parts_of(config)):
         raise ValueError("These episodes would never end. Give an episode_length or a time_limit.")
 
 
@@ -119,10 +131,8 @@ def batch_size_within_memory(
     return check_batch_size(batch_size, default=min(episodes_that_fit, most))
 
 
-def resolve_task(task: TaskName) -> tuple[str, str]:
-    if isinstance(task, tuple | list) and len(task) == 2:
-        return registry.resolve(*task)
-    return registry.resolve(task, None)
+def _of_envs(options: RunOptions) -> dict[str, object]:
+    return {name: value for name, value in options.items() if name != "num_threads"}
 
 
 def _as_list(name: str, values: Iterable[Item]) -> list[Item]:

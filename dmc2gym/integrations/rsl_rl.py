@@ -1,5 +1,6 @@
 """rsl_rl: a `VecEnv` over the PyTorch env."""
 
+import statistics
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -7,7 +8,6 @@ from typing_extensions import Self, Unpack
 
 from dmc2gym.common import extras
 from dmc2gym.common.arrays import ALL_ROWS, Seeds
-from dmc2gym.engine.base_env import engine_of
 from dmc2gym.options.config import BatchOptions, Config
 
 with extras.needs("rsl-rl", "The rsl_rl adapter"):
@@ -76,12 +76,19 @@ class BatchVecEnv(VecEnv):
         batch: The Gymnasium vector env underneath.
         episode_length_buf: The agent steps that each episode has taken. If you assign or edit it,
             the next step takes it up, and the episodes time out by it.
-        step_dt: The simulated seconds of an agent step.
+        step_dt: The simulated seconds of an agent step; in a mix, their mean over the envs.
     """
 
     def __init__(self, envs: tensor_envs.TensorEnv, cfg: dict[str, object]) -> None:
-        engine = engine_of(envs.batch)
+        engine = envs.batch._engine
         _check_options(engine.config)
+        if len({part.max_episode_steps for part, _ in engine.parts}) > 1:
+            raise ValueError(
+                "rsl_rl has one max_episode_length for all envs, and these tasks differ in theirs. "
+                "Give frame_skip and episode_length."
+            )
+        own_engines = [engine.parts[task_id][0] for task_id in envs.batch.task_ids]
+        self._frame_skips = np.array([each.config.frame_skip for each in own_engines])
         self._envs = envs
         self._engine = engine
         self.batch: BatchedEnv = envs.batch
@@ -90,7 +97,9 @@ class BatchVecEnv(VecEnv):
         self.num_envs = envs.num_envs
         self.num_actions = envs.batch.single_action_space.shape[0]
         self.max_episode_length = engine.max_episode_steps or _ENDLESS
-        self.step_dt = engine.sizes.control_timestep * engine.config.frame_skip
+        self.step_dt = statistics.mean(
+            each.sizes.control_timestep * each.config.frame_skip for each in own_engines
+        )
         self.reset()
 
     @property
@@ -148,7 +157,7 @@ class BatchVecEnv(VecEnv):
         return TensorDict(vectors | pictures | groups, [self.num_envs], self.device)
 
     def _show_episode_lengths(self) -> None:
-        self._shown_lengths = self._engine.clock.steps // self._engine.config.frame_skip
+        self._shown_lengths = self._engine.clock.steps // self._frame_skips
         self.episode_length_buf = self._envs.sender.send(self._shown_lengths.copy())
 
     def _take_up_episode_lengths(self) -> None:
@@ -162,7 +171,7 @@ class BatchVecEnv(VecEnv):
                 f"episode_length_buf must have a whole number for each of {self.num_envs} envs, "
                 f"from 0 to {self.max_episode_length - 1}; got {self.episode_length_buf}."
             )
-        control_steps = lengths.astype(np.int64) * self._engine.config.frame_skip
+        control_steps = lengths.astype(np.int64) * self._frame_skips
         with self._engine.lock:
             clock = self._engine.clock
             clock.load(clock.save() | {"control_steps": control_steps})

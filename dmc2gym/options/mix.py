@@ -36,12 +36,13 @@ class MixedConfig(Config):
         return [(part.domain_name, part.task_name) for part in self.parts]
 
     def options(self) -> dict[str, Any]:
-        """A list of the tasks' values stands for an option in which they differ."""
-        of_parts = [part.options() for part in self.parts]
+        """An option in which the tasks differ is a dict, by their names."""
+        of_tasks = {part.name: part.options() for part in self.parts}
         options: dict[str, Any] = {"tasks": [part.name for part in self.parts]}
-        for name in of_parts[0].keys() - {"domain_name", "task_name"}:
-            values = [each.get(name) for each in of_parts]
-            options[name] = values[0] if values.count(values[0]) == len(values) else values
+        for name, first in of_tasks[self.parts[0].name].items():
+            values = {task: own.get(name) for task, own in of_tasks.items()}
+            options[name] = first if all(each == first for each in values.values()) else values
+        del options["domain_name"], options["task_name"]
         return options
 
 
@@ -80,12 +81,6 @@ def check_num_envs(config: Config, num_envs: object) -> int:
     fewest = len(parts_of(config))
     name = "num_envs" if fewest == 1 else "num_envs (at least one for each task)"
     return checks.integer(name, fewest if num_envs is None else num_envs, fewest, checks.MAX_ENVS)
-
-
-def refuse(config: Config, what: str, cause: str) -> None:
-    """Raise if `config` has several tasks."""
-    if isinstance(config, MixedConfig):
-        raise ValueError(f"{what} can't take a list of tasks, since {cause}.")
 
 
 def _of(configs: Iterable[Config], given: Mapping[str, object]) -> MixedConfig:

@@ -17,7 +17,7 @@ from dmc2gym.tasks.task import Task
 SUITE = "suite"  # stands for the stock tasks where a collection's name is asked for
 
 _WHAT_TAKES_LISTS = (
-    " This is for one task. A list is for make_vec, make_pool, LoopConfig, evaluate_all and "
+    " This is for one task. A list is for make_vec, make_pool, LoopConfig, evaluate and "
     "collect_all."
 )
 _MT30 = {

@@ -90,12 +90,13 @@ class Recorder:
         return dict(zip(rows, frames, strict=True))
 
     def _begin_file(self, row: int) -> None:
-        task = re.sub(r"[^\w-]", "_", self._engine.config.name)
+        own_engine = self._engine.part_of(row)
+        task = re.sub(r"[^\w-]", "_", own_engine.config.name)
         episode = f"{self._labels[row]}episode{self._episode_numbers[row]:04d}"
         # The random part keeps envs and processes that share the folder apart.
         name = f"{task}-{time.strftime('%Y%m%d-%H%M%S')}-{episode}-{secrets.token_hex(4)}.mp4"
         first_frame = self._first_frames.pop(row)
         height, width, _ = first_frame.shape
-        rate = self._engine.frames_per_second
+        rate = own_engine.frames_per_second
         self._files[row] = VideoFile(self._folder / name, height, width, rate)
         self._files[row].write(first_frame)

@@ -14,6 +14,7 @@ from dmc2gym.experiment.datasets import verification
 from dmc2gym.experiment.datasets.contents import Contents
 from dmc2gym.experiment.datasets.episodes import Episode
 from dmc2gym.options.config import Config
+from dmc2gym.options.mix import MixedConfig
 
 _TRACE_SEEDS = (0, 1, 2, 3)
 _TRACE_STEPS = 50  # so few that another processor's rounding can't grow
@@ -41,6 +42,8 @@ def trace(config: Config, global_seed: int = 0) -> Array:
     """
     from dmc2gym.sim.forms import probing  # on use, since it loads MuJoCo
 
+    if isinstance(config, MixedConfig):
+        return np.concatenate([trace(part, global_seed) for part in config.parts])
     plain = dataclasses.replace(
         config,
         obs_type="state",

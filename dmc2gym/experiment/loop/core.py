@@ -11,12 +11,13 @@ from dmc2gym.common import arrays
 from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.engine.base_env import engine_of
 from dmc2gym.envs.selective import SelectiveEnvs
-from dmc2gym.experiment import policies
+from dmc2gym.experiment import by_task, policies
 from dmc2gym.experiment.loop import stages
 from dmc2gym.experiment.loop.agent import Agent
 from dmc2gym.experiment.loop.state import LoopConfig, LoopState
 from dmc2gym.experiment.seeds import EpisodeSeeds
 from dmc2gym.experiment.transition import Transition
+from dmc2gym.options.mix import MixedConfig
 
 if TYPE_CHECKING:
     from dmc2gym.engine.batch import BatchEngine  # it loads MuJoCo
@@ -57,7 +58,9 @@ class LoopCore:
         self.engine = cast("BatchEngine", engine_of(self.envs.batch))
         self.users_envs = self.envs.batch
         self.seeds = EpisodeSeeds(config.seed)
-        self.env_steps_per_step = num_envs * self.envs.config.frame_skip
+        self.env_steps_per_step = sum(
+            part.num_envs * part.config.frame_skip for part, _ in self.engine.parts
+        )
         self.listeners: list[Listener] = []
         self.has_stepped = False
         self.stage: int = stages.BETWEEN_STEPS
@@ -193,15 +196,22 @@ class LoopCore:
         state.episode_returns += transition.reward
         state.episode_lengths += 1
 
+    def _means_of(self, rows: Array) -> dict[str, float]:
+        return {
+            "episode_return": self.state.episode_returns[rows].mean(),
+            "episode_length": self.state.episode_lengths[rows].mean(),
+        }
+
     def _begin_next_episodes(self, rows: Array) -> None:
         """Report the episodes that have ended in `rows`, and reset those envs."""
         state = self.state
-        self.report(
-            {
-                "episode_return": state.episode_returns[rows].mean(),
-                "episode_length": state.episode_lengths[rows].mean(),
-            }
-        )
+        self.report(self._means_of(rows))
+        if isinstance(self.envs.config, MixedConfig):
+            tasks = np.array([part.name for part in self.envs.config.parts])
+            ended = tasks[self.envs.batch.task_ids[rows]]
+            for task in dict.fromkeys(ended.tolist()):
+                means = self._means_of(rows[ended == task]).items()
+                self.report({by_task.name(metric, task): mean for metric, mean in means})
         # Each env began one episode at the start, and each episode that ended began another.
         episodes_begun = self.config.num_envs + state.episodes
         numbers = episodes_begun + np.arange(len(rows))

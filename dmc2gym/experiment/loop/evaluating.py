@@ -1,18 +1,25 @@
 """A loop that evaluates as it goes."""
 
+import dataclasses
+import functools
 from collections.abc import Mapping
 from pathlib import Path
+from typing import cast
+
+import numpy as np
 
 from dmc2gym.common import checks
 from dmc2gym.common.files import PathLike, prepare_folder
+from dmc2gym.experiment import by_task, policies, runs, scores
 from dmc2gym.experiment import option_sets as named_sets
-from dmc2gym.experiment import policies, runs
 from dmc2gym.experiment.evaluation import evaluate
 from dmc2gym.experiment.loop.loop import Loop
 from dmc2gym.experiment.loop.wrapper import LoopWrapper
 from dmc2gym.experiment.policies import Policy
+from dmc2gym.experiment.rollouts import RunKey
 from dmc2gym.experiment.scores import Evaluation
 from dmc2gym.options.config import Config, RunOptions
+from dmc2gym.options.mix import MixedConfig
 
 
 class Evaluating(LoopWrapper):
@@ -20,6 +27,10 @@ class Evaluating(LoopWrapper):
 
     Every evaluation plays the same episodes, on the loop's task and options, in envs of its own.
     It adds eval_mean, its interval eval_low to eval_high, and eval_iqm to `state.metrics`.
+
+    In a mix the policy gets batches whose rows have the tasks of the loop's. Each task plays
+    `episodes`, and has metrics of its own, such as "eval_mean/walker-walk". Those without a task's
+    name, and `evaluation`, are over the episodes of all.
 
     Args:
         loop: The loop to wrap. `Logging` must go outside this wrapper, to see its results.
@@ -103,7 +114,7 @@ class Evaluating(LoopWrapper):
 
     def _test_configs(self) -> dict[str, Config]:
         return {
-            name: runs.env_config(self.config.domain_name, self.config.task_name, options)
+            name: runs.batch_config(self.config.domain_name, self.config.task_name, options)
             for name, options in self._merged_options().items()
         }
 
@@ -115,17 +126,49 @@ class Evaluating(LoopWrapper):
 
     def _play(self, prefix: str, options: RunOptions, video_folder: Path | None) -> Evaluation:
         """Evaluate, and report the metrics under `prefix`."""
-        result = evaluate(
+        play = functools.partial(
+            evaluate,
             self._policy,
-            self.config.domain_name,
-            self.config.task_name,
             episodes=self._episodes,
             seed=self._seed,
             video_folder=video_folder,
             num_videos=None if video_folder is None else 1,
             **options,
         )
-        low, high = result.interval
-        metrics = {"mean": result.mean, "low": low, "high": high, "iqm": result.iqm}
-        self._core.report({f"{prefix}_{name}": value for name, value in metrics.items()})
+        config = self._core.envs.config
+        if isinstance(config, MixedConfig):
+            of_tasks = cast(
+                dict[RunKey, Evaluation], play(config.tasks, batch_size=self.config.num_envs)
+            )
+            for (task, _), own in of_tasks.items():
+                metrics = _metrics(prefix, own).items()
+                self._core.report({by_task.name(name, task): value for name, value in metrics})
+            result = _OverTasks.of(list(of_tasks.values()))
+        else:
+            result = play(config.domain_name, config.task_name)
+        self._core.report(_metrics(prefix, result))
         return result
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class _OverTasks(Evaluation):
+    """The episodes of one task after another, each with as many."""
+
+    num_tasks: int = 1
+
+    @classmethod
+    def of(cls, parts: list[Evaluation]) -> Evaluation:
+        return cls(**vars(scores.concatenate(parts)), num_tasks=len(parts))
+
+    @functools.cached_property
+    def interval(self) -> tuple[float, float]:
+        """Each task is resampled by itself, so that their differences don't count as noise."""
+        of_tasks = np.split(self.returns, self.num_tasks)
+        low, high = scores.bootstrap(lambda *drawn: np.mean(drawn, axis=(0, -1)), of_tasks)
+        return float(low), float(high)
+
+
+def _metrics(prefix: str, result: Evaluation) -> dict[str, float]:
+    low, high = result.interval
+    metrics = {"mean": result.mean, "low": low, "high": high, "iqm": result.iqm}
+    return {f"{prefix}_{name}": value for name, value in metrics.items()}

@@ -14,7 +14,6 @@ from dmc2gym.experiment.folder_lock import FolderLock
 from dmc2gym.experiment.loop.evaluating import Evaluating
 from dmc2gym.experiment.loop.loop import Loop
 from dmc2gym.experiment.loop.wrapper import LoopWrapper
-from dmc2gym.experiment.run_record import Setting
 
 _METRICS_ON_THE_BAR = ("episode_return", "eval_mean")
 _LOCK_FILE = ".log.lock"
@@ -152,11 +151,8 @@ class Logging(LoopWrapper):
         self._show_progress()
 
     def _claim_folder(self) -> None:
-        engine = self._core.engine
-        timestep = engine.sizes.control_timestep
-        setting = Setting.of(engine.config, timestep)
-        test_sets = {name: Setting.of(each, timestep) for name, each in self._test_configs.items()}
-        run_record.write(self._folder, engine.config.name, self.config.seed, setting, test_sets)
+        config, timesteps = self._core.engine.config, self._core.envs.control_timesteps
+        run_record.write(self._folder, self.config.seed, config, self._test_configs, timesteps)
         if self._read_logs_run() != self._run:
             with files.replacing(self._folder / _RUN_FILE, "log") as file:
                 file.write(self._run.encode())

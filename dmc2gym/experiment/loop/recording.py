@@ -15,6 +15,7 @@ from dmc2gym.experiment.datasets.writer import Writer
 from dmc2gym.experiment.loop.loop import Loop
 from dmc2gym.experiment.loop.wrapper import LoopWrapper
 from dmc2gym.experiment.transition import Transition
+from dmc2gym.options.mix import MixedConfig
 
 
 class Recording(LoopWrapper):
@@ -60,6 +61,11 @@ class Recording(LoopWrapper):
         overwrite: bool = False,
     ) -> None:
         super().__init__(loop)
+        if isinstance(self._core.envs.config, MixedConfig):
+            raise ValueError(
+                "A dataset holds the episodes of one task, and this loop runs a list of them. "
+                "Record a loop of one task, or use collect_all."
+            )
         self._make_writer = functools.partial(
             Writer,
             as_path(path, "dataset's folder"),

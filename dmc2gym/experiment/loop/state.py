@@ -10,6 +10,7 @@ from typing import cast
 from dmc2gym.common import checks
 from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.experiment import runs
+from dmc2gym.options import mix
 from dmc2gym.options.config import RunOptions
 
 
@@ -19,6 +20,7 @@ class LoopConfig:
 
     Attributes:
         domain_name: Such as "walker". Given the whole name "walker-walk", it keeps the first part.
+            With a list of tasks, env `i` runs `tasks[i % len(tasks)]`, as in `make_vec`.
         task_name: Such as "walk".
         total_steps: The run's length in environment steps, which are agent steps times
             `frame_skip`, summed over the envs. At most 10¹⁵.
@@ -38,7 +40,7 @@ class LoopConfig:
         ```
     """
 
-    domain_name: str
+    domain_name: mix.Tasks
     task_name: str | None = None
     _: dataclasses.KW_ONLY
     total_steps: int
@@ -50,17 +52,19 @@ class LoopConfig:
         if not isinstance(self.options, Mapping):
             raise TypeError(f"options must be a dict, got {self.options!r}.")
         options = cast(RunOptions, copy.deepcopy(dict(self.options)))
-        env_config = runs.env_config(self.domain_name, self.task_name, options)
+        env_config = runs.batch_config(self.domain_name, self.task_name, options)
         if env_config.seed is not None:
             raise TypeError(
                 "A loop seeds each episode itself. Give seed beside options, not in it."
             )
+        is_mixed = isinstance(env_config, mix.MixedConfig)
+        pairs = tuple((each.domain_name, each.task_name) for each in mix.parts_of(env_config))
         # The class is frozen, so the checked values can't be assigned in the usual way.
         vars(self).update(
-            domain_name=env_config.domain_name,
-            task_name=env_config.task_name,
+            domain_name=pairs if is_mixed else env_config.domain_name,
+            task_name=None if is_mixed else env_config.task_name,
             total_steps=checks.integer("total_steps", self.total_steps, 1, checks.MAX_STEPS),
-            num_envs=checks.integer("num_envs", self.num_envs, 1, checks.MAX_ENVS),
+            num_envs=mix.check_num_envs(env_config, self.num_envs),
             seed=checks.given_seed(self.seed),
             options=MappingProxyType(options),
         )
@@ -84,7 +88,8 @@ class LoopState:
         agent_steps: The actions taken, summed over the envs.
         episodes: How many episodes have ended.
         metrics: What the last step reported, by name. If it ended some episodes, their means are
-            here as episode_return and episode_length.
+            here as episode_return and episode_length. In a mix each task has its own as well, such
+            as "episode_return/walker-walk".
         latest: The newest value of every metric so far.
 
     Example:

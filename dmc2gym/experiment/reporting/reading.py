@@ -6,7 +6,7 @@ from typing import TypeAlias, cast
 
 from dmc2gym.common import files
 from dmc2gym.common.files import PathLike
-from dmc2gym.experiment import curves, logs, run_record
+from dmc2gym.experiment import by_task, curves, logs, run_record
 from dmc2gym.experiment.reporting import evaluations
 from dmc2gym.experiment.reporting.evaluations import Results
 from dmc2gym.experiment.reporting.runs import Found
@@ -27,7 +27,9 @@ def read_runs(
             if path in given_so_far:
                 raise ValueError(f"{path} is given twice. Give each run once.")
             given_so_far.add(path)
-        own = [_read_folder(str(method), folder, task_names) for folder in folders]
+        own = [
+            run for each in folders for run in _read_folder(str(method), each, task_names, notes)
+        ]
         own += evaluations.as_runs(str(method), results, env_steps, task_names, notes)
         if not own:
             raise ValueError(f"{method} has no runs. Give it a folder that Logging wrote to.")
@@ -59,10 +61,24 @@ def _sort(sources: Sources) -> tuple[list[Path], list[Results | Path]]:
     return folders, results
 
 
-def _read_folder(method: str, folder: Path, task_names: TaskNames) -> Found:
-    record = run_record.read(folder)
-    record = record._replace(task=task_names.of_own_run(record.task))
-    return Found(method, str(folder), record, curves.read_log(folder), is_logged=True)
+def _read_folder(method: str, folder: Path, task_names: TaskNames, notes: list[str]) -> list[Found]:
+    """A run for each of the folder's tasks."""
+    records = run_record.read(folder)
+    log = curves.read_log(folder)
+    tasks = [record.task for record in records]
+    note = f"{method} trains on several tasks at once, so its steps are those of all together."
+    if len(tasks) > 1 and note not in notes:
+        notes.append(note)
+    return [
+        Found(
+            method,
+            str(folder),
+            record._replace(task=task_names.of_own_run(record.task)),
+            by_task.of_task(log, record.task, tasks),
+            is_logged=True,
+        )
+        for record in records
+    ]
 
 
 def _check_are_seeds(of_method: list[Found]) -> None:
