@@ -15,7 +15,7 @@ FRAMEWORK_PYTEST = -m pytest -q --disable-warnings -p no:cacheprovider
 # uv compiles nothing as it installs, so Python must be free to cache what it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-sweeps test-frameworks test-builds test-installs test-docker
+.PHONY: demo test test-sweeps test-frameworks test-builds test-installs test-docker test-gpu
 .PHONY: $(FRAMEWORK_TESTS) $(BUILD_TESTS) $(INSTALL_TESTS) wheels lint format docs bench clean
 
 demo: $(VENV)/.installed-core
@@ -32,7 +32,7 @@ test-frameworks: $(FRAMEWORK_TESTS)
 
 test-env-torch: .venvs/torch/.installed
 	GYM_VERSION=0.26 $(<D)/bin/python $(FRAMEWORK_PYTEST) \
-		tests/frameworks/test_{torch,rsl_rl,sb3,tianshou,torchrl,ppo_example,dataloader,old_gym}.py
+		tests/frameworks/test_{torch,cuda_torch,rsl_rl,sb3,tianshou,torchrl,ppo_example,dataloader,old_gym}.py
 	$(<D)/bin/python $(FRAMEWORK_PYTEST) tests/frameworks/test_rltools.py # it refuses PyTorch
 
 # The core tests run here too, on NumPy 1.26 and Gymnasium 1.2.2. Minari needs NumPy 2.
@@ -52,6 +52,13 @@ test-env-tensorforce: .venvs/tensorforce/.installed
 test-env-pinned: .venvs/pinned/.installed
 	$(<D)/bin/python $(FRAMEWORK_PYTEST) -m "not slow and not gl" \
 		tests/frameworks/test_old_gymnasium.py tests/suite/test_environment.py
+
+# What needs an NVIDIA GPU, and so is part of no other check.
+test-gpu: $(VENV)/.installed-dev .venvs/torch/.installed
+	$(BIN)/python -m pytest -m gpu tests/rendering
+	$(BIN)/uv pip install --quiet --python .venvs/torch --requirements setup.cfg --extra cuda
+	.venvs/torch/bin/python $(FRAMEWORK_PYTEST) -m gpu \
+		tests/frameworks/test_{torch,cuda_torch,rsl_rl,torchrl}.py
 
 # The C++ under the sanitizers, and an install with no compiler.
 test-builds: $(BUILD_TESTS)

@@ -4,7 +4,8 @@
 set -euo pipefail
 python=$(realpath --no-symlinks "$1")
 cd "$(dirname "$0")/.."
-folder=$PWD/.venvs/builds/$2
+root=$PWD
+folder=$root/.venvs/builds/$2
 
 # Installs a copy of the sources, with the tests beside it, and goes there.
 install_copy() {
@@ -49,8 +50,9 @@ case $2 in
   thread)
     echo "Under ThreadSanitizer"
     install_sanitized tsan "-fsanitize=thread -g1"
-    TSAN_OPTIONS=halt_on_error=1 run_sanitized \
-      tests/engine/test_{native,threads}.py tests/envs/test_pool.py tests/rendering/test_batch_drawer.py
+    TSAN_OPTIONS="halt_on_error=1 suppressions=$root/scripts/not_races.txt" run_sanitized \
+      tests/engine/test_{native,threads}.py tests/envs/test_pool.py tests/rendering/test_batch_drawer.py \
+      -k "not dog and not sleeping" # these spend long in MuJoCo, which isn't instrumented
     ;;
   *)
     echo "Unknown build '$2'. Choose from: plain, address, thread." >&2
