@@ -39,6 +39,7 @@ nav:
       - exactness.md
       - rendering.md
       - vector.md
+      - mixed.md
       - lazy-env.md
       - multi-agent.md
       - video.md
