@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
@@ -22,6 +23,8 @@ from dmc2gym.variations.disturbances import (
     pushed_body,
 )
 from dmc2gym.variations.variation import Variation
+
+Push: TypeAlias = tuple[int, int, Sequence[float]]  # the env, the body, the force along x and y
 
 _SECTION = "variations/disturbances"  # of a snapshot
 
@@ -140,8 +143,8 @@ class Disturbances:
         self.controls[envs, steps % rooms] = commands
         return self.controls[envs, (steps + 1) % rooms]
 
-    def pushes(self, envs: Array) -> list[tuple[int, int, Array]]:
-        """Those of the control step that has begun: the env, the body, and the force along x, y."""
+    def pushes(self, envs: Array) -> list[Push]:
+        """Those of the control step that has begun."""
         periods = self.push_periods[envs]
         is_due = (periods > 0) & (self.steps[envs, None] % np.maximum(periods, 1) == 0)
         if not is_due.any():
@@ -154,7 +157,7 @@ class Disturbances:
         strength = least + (greatest - least) * draws.uniform(draws.branch(keys, _STRENGTH))
         forces = np.column_stack([x, y]) * (strength / np.sqrt(x * x + y * y))[:, None]
         bodies = self.push_bodies[pushed, columns]
-        return list(zip(pushed.tolist(), bodies.tolist(), forces, strict=True))
+        return list(zip(pushed.tolist(), bodies.tolist(), forces.tolist(), strict=True))
 
     def record(self, envs: Array, states: Array) -> None:
         """End a control step of `envs`, which has led to these true states."""

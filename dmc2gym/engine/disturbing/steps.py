@@ -4,11 +4,12 @@ import contextlib
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dmc2gym.common.arrays import Array, Rows
 from dmc2gym.engine.clock import EpisodeClock
 from dmc2gym.engine.disturbing.delayed_stacks import DelayedStacks, ends_within
-from dmc2gym.engine.disturbing.disturbances import Disturbances
+from dmc2gym.engine.disturbing.disturbances import Disturbances, Push
 from dmc2gym.sim.live.single import SingleSimulator
 from dmc2gym.sim.simulator import Repeats, Simulator, Stop, repeat
 
@@ -91,29 +92,30 @@ class SingleDisturbedSteps:
         from dmc2gym.sim.compiled import _stepper  # it may be missing
 
         self._simulator = simulator
-        self._disturbances = disturbances
+        self._disturbances = disturbances  # which keeps alive what the extension points to
+        self._commands = disturbances.commands[0]
+        self._applied = disturbances.applied[0]
+        self._observed = disturbances.observed[0]
         self._native = _stepper.Disturbances(disturbances)
         self._state: Array | None = None
 
     def advance_one(self, controls: Array, repeats: int) -> tuple[Array | None, float, Stop | None]:
         """As `SingleSimulator.advance_one`, so its state is the true one."""
-        self._disturbances.commands[0] = controls
+        self._commands[:] = controls
         reward, stop = repeat(self._take_control_step, repeats)
         return self._state, reward, stop
 
     def observe_one(self) -> Array:
         """What reaches the agent, until the next call."""
         self._native.observe(0)
-        return self._disturbances.observed[0]
+        return self._observed
 
     def _take_control_step(self) -> tuple[float, Stop | None]:
-        disturbances = self._disturbances
-        is_pushed = self._native.act(0)
-        if is_pushed:
-            with _pushing(self._simulator, disturbances.pushes(np.arange(1))):
-                state, reward, stop = self._simulator.advance_one(disturbances.applied[0], 1)
+        if pushes := self._native.act(0):
+            with _pushing(self._simulator, pushes):
+                state, reward, stop = self._simulator.advance_one(self._applied, 1)
         else:
-            state, reward, stop = self._simulator.advance_one(disturbances.applied[0], 1)
+            state, reward, stop = self._simulator.advance_one(self._applied, 1)
         if state is not None:
             self._native.record(0, state)
         self._state = state
@@ -121,10 +123,10 @@ class SingleDisturbedSteps:
 
 
 @contextlib.contextmanager
-def _pushing(simulator: Simulator, pushes: list[tuple[int, int, Array]]) -> Iterator[None]:
+def _pushing(simulator: Simulator, pushes: list[Push]) -> Iterator[None]:
     """One env at a time, since their models may differ in size. An exception ends the episode."""
 
-    def exchange(env: int, body: int, force: Array, is_added: bool) -> Array:
+    def exchange(env: int, body: int, force: ArrayLike, is_added: bool) -> Array:
         rows = slice(env, env + 1)
         forces = simulator.read(_FORCES, rows)
         before = forces[0, body, :2].copy()

@@ -27,7 +27,7 @@ void bind_disturbances(py::module_& module) {
       .def("act",
            [](const Disturbances& self, int env) {
              self.act(env, self.applied + env * self.action_size);
-             return self.is_pushed(env);
+             return self.pushes(env);
            })
       .def("record",
            [](const Disturbances& self, int env, const State& state) {

@@ -3,9 +3,11 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -27,6 +29,8 @@ namespace dmc2gym {
 
 // As `Disturbances` in disturbances.py.
 struct Disturbances {
+  using Push = std::tuple<int, int64_t, std::array<double, 2>>;  // the env, the body, the force
+
 #define X(type, name) type* name;
   DMC2GYM_DISTURBANCES(X)
 #undef X
@@ -53,29 +57,31 @@ struct Disturbances {
     std::copy_n(ring + (step + 1) % room * action_size, action_size, result);
   }
 
-  // Whether the control step that has begun has any push.
-  bool is_pushed(int env) const {
+  // Those of the control step that has begun.
+  std::vector<Push> pushes(int env) const {
+    std::vector<Push> due;
     for (std::ptrdiff_t place = env * num_pushes; place < (env + 1) * num_pushes; ++place) {
-      if (is_due(env, place)) return true;
-    }
-    return false;
-  }
-
-  // Calls `take_step` with the pushes added to `forces`, which is the env's `xfrc_applied`.
-  template <typename Step>
-  void pushing(int env, double* forces, Step take_step) const {
-    std::vector<std::pair<double*, double>> undo;
-    for (std::ptrdiff_t place = env * num_pushes; place < (env + 1) * num_pushes; ++place) {
-      if (!is_due(env, place)) continue;
+      if (push_periods[place] == 0 || steps[env] % push_periods[place] != 0) continue;
       const uint64_t key = draws::branch(push_keys[place], steps[env]);
       const double x = normal(key, kAlongX), y = normal(key, kAlongY);
       const double least = push_forces[2 * place], greatest = push_forces[2 * place + 1];
       const double share = draws::uniform(draws::branch(key, kStrength));
       const double scale = (least + (greatest - least) * share) / std::sqrt(x * x + y * y);
-      double* force = forces + kForcesOfABody * push_bodies[place];
-      undo.insert(undo.end(), {{force, force[0]}, {force + 1, force[1]}});
-      force[0] += x * scale;
-      force[1] += y * scale;
+      due.push_back({env, push_bodies[place], {x * scale, y * scale}});
+    }
+    return due;
+  }
+
+  // Calls `take_step` with those added to `forces`, which is the env's `xfrc_applied`.
+  template <typename Step>
+  void pushing(int env, double* forces, Step take_step) const {
+    std::vector<std::pair<double*, double>> undo;
+    for (const auto& [_, body, force] : pushes(env)) {
+      for (const int axis : {kAlongX, kAlongY}) {
+        double& applied = forces[kForcesOfABody * body + axis];
+        undo.emplace_back(&applied, applied);
+        applied += force[axis];
+      }
     }
     take_step();
     for (; !undo.empty(); undo.pop_back()) *undo.back().first = undo.back().second;
@@ -111,10 +117,6 @@ struct Disturbances {
 
   uint64_t noise_key(int env, int side, int64_t step) const {
     return draws::branch(draws::branch(noise_keys[env], side), step);
-  }
-
-  bool is_due(int env, std::ptrdiff_t place) const {
-    return push_periods[place] > 0 && steps[env] % push_periods[place] == 0;
   }
 
   double* state_at(int env, int64_t step) const {
