@@ -3,6 +3,7 @@
 import numpy as np
 
 from dmc2gym.common.arrays import Array
+from dmc2gym.common.contents import has_bytes
 from dmc2gym.host import features
 from dmc2gym.host.libraries import MjModel, mujoco
 from dmc2gym.rendering import texture_watch
@@ -58,10 +59,10 @@ class GLAssets:
         """The `MjrContext`, with the model's meshes and textures as they are now."""
         model = self._model
         baked = _baked_values(model)
-        if self._context is None or not all(map(_equal, self._baked, baked)):
+        if self._context is None or not all(map(has_bytes, baked, self._baked)):
             return self._make_anew(baked)
 
-        if not _equal(self._heights, model.hfield_data):
+        if not has_bytes(model.hfield_data, self._heights):
             self._heights = model.hfield_data.tobytes()
             for index in range(model.nhfield):
                 mujoco.mjr_uploadHField(model, self._context, index)
@@ -114,7 +115,3 @@ def _baked_values(model: MjModel) -> list[Array]:
         model.geom_size[planes],
         *(getattr(model, name) for name in _BAKED_ARRAYS),
     ]
-
-
-def _equal(kept: bytes, values: Array) -> bool:
-    return len(kept) == values.nbytes and kept.startswith(values.data)

@@ -1,11 +1,8 @@
 """Noticing edits to a model's textures, of which each renderer holds its own copy."""
 
-import dataclasses
-import weakref
-
 import numpy as np
 
-from dmc2gym.common.arrays import Array
+from dmc2gym.common.contents import has_bytes, shared_copy
 from dmc2gym.host import features
 from dmc2gym.host.libraries import MjModel
 
@@ -30,7 +27,7 @@ class TextureWatch:
         self._places = (starts + sizes * fractions).astype(np.intp).ravel()
 
         self._version = 0
-        self._copy = _copy_of(self._texels)
+        self._copy = shared_copy(self._texels)
         self._sample = self._take_sample()
 
     def version(self) -> int:
@@ -44,36 +41,13 @@ class TextureWatch:
 
     def check_all(self) -> None:
         """Read the textures whole, so that `version` knows of even the smallest edit."""
-        if not self._copy.equals(self._texels):
+        if not has_bytes(self._texels, self._copy.content):
             self._note_edit()
 
     def _note_edit(self) -> None:
         self._version += 1
-        self._copy = _copy_of(self._texels)
+        self._copy = shared_copy(self._texels)
         self._sample = self._take_sample()
 
     def _take_sample(self) -> bytes:
         return b"".join([self._texels.take(self._places), *self._formats])
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class _Copy:
-    content: bytes
-
-    def equals(self, texels: Array) -> bool:
-        # `startswith` is a memcmp, whereas `==` with a memoryview goes byte by byte.
-        return len(self.content) == len(texels) and self.content.startswith(texels.data)
-
-
-# Most models have the same textures as some other, so they share the copy. The key is a few of its
-# bytes.
-_copies = weakref.WeakValueDictionary[bytes, _Copy]()
-
-
-def _copy_of(texels: Array) -> _Copy:
-    key = texels[:: len(texels) // 1000 + 1].tobytes()
-    copy = _copies.get(key)
-    if copy is None or not copy.equals(texels):
-        copy = _Copy(texels.tobytes())
-        _copies[key] = copy
-    return copy

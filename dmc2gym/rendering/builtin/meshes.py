@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from dmc2gym.common.arrays import Array
+from dmc2gym.common.contents import are_unchanged
 from dmc2gym.host.libraries import MjData, MjModel, mujoco
 from dmc2gym.rendering.builtin import _kernel
 
@@ -25,7 +26,7 @@ class _Kept(Generic[Value]):
         self._live = [array.data for array in indices]
 
     def is_current(self) -> bool:
-        return all(map(bytes.startswith, self._copies, self._live))
+        return are_unchanged(self._live, self._copies)
 
 
 class Meshes:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from dmc2gym.common.arrays import Array, Rows
+from dmc2gym.common.contents import are_unchanged
 from dmc2gym.host import field_names, native_mujoco
 from dmc2gym.host.libraries import MjData, MjModel, mujoco
 from dmc2gym.sim.batch.own_arrays import Additions, OwnArrays
@@ -128,7 +129,7 @@ class _ConstWatch:
         self._as_loaded = [bytes(span) for span in model_memory.small_spans(loaded)]
 
     def find_changes(self) -> list[str]:
-        if model_memory.are_unchanged(self._spans, self._as_loaded):
+        if are_unchanged(self._spans, self._as_loaded):
             return []
         names = [HEADER, *filter(field_names.can_differ_by_env, field_names.of_model())]
         return [

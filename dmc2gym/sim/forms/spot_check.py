@@ -10,6 +10,7 @@ from dmc2gym.host.libraries import Environment, Physics, control
 from dmc2gym.sim.forms import form_checks
 from dmc2gym.sim.forms.form_checks import Outcome
 from dmc2gym.sim.saved_state import state_of
+from dmc2gym.sim.simulator import TERMINATED, Stop, repeat
 from dmc2gym.tasks.form import Form
 from dmc2gym.tasks.task import Task
 
@@ -75,22 +76,24 @@ class BatchCheck(Schedule):
         """Take an agent step of `repeats` control steps."""
         self._expected = None
         physics = self._env.physics
-        total = 0.0
+        latest: list[Outcome] = []
+
+        def take_control_step() -> tuple[float, Stop | None]:
+            physics.set_control(controls)
+            Physics.step(physics, self._env._n_sub_steps)  # a batch may have replaced its own
+            found = form_checks.form_outcome(self._form, self._env)
+            own, fault = form_checks.hold_to_task(found, self._env, form_checks.LOOSE_ROUNDING)
+            self._raise_if(fault)
+            latest[:] = [own]
+            return own.reward, None if own.discount is None else TERMINATED
+
         try:
             with physics.check_invalid_state():
                 physics.forward()
-            for _ in range(repeats):
-                physics.set_control(controls)
-                Physics.step(physics, self._env._n_sub_steps)  # a batch may have replaced its own
-                found = form_checks.form_outcome(self._form, self._env)
-                own, fault = form_checks.hold_to_task(found, self._env, form_checks.LOOSE_ROUNDING)
-                self._raise_if(fault)
-                total += own.reward
-                if own.discount is not None:
-                    break
+            total, _ = repeat(take_control_step, repeats)
         except control.PhysicsError:  # which the batch's own step reports
             return
-        self._expected = own._replace(reward=total)
+        self._expected = latest[0]._replace(reward=total)
 
     def compare(self, state: Array, observation: Array, reward: float, terminated: bool) -> None:
         """Hold the row's results to those of `replay`. `state` is its `mjSTATE_INTEGRATION`."""

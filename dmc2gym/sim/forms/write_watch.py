@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from dmc2gym.common.arrays import Array
+from dmc2gym.common.contents import are_unchanged
 from dmc2gym.host import field_names
 from dmc2gym.host.libraries import Environment
 from dmc2gym.sim.live import attributes, live_state
@@ -60,7 +61,7 @@ class WriteWatch:
         known_after = self._read_fields(known_before)
         model_fields.write_all(self._model, known_before)
         fields = {}
-        if not model_memory.are_unchanged(self._spans, before):
+        if not are_unchanged(self._spans, before):
             after = self._read_memory()
             edits = ModelEdits(self._model)
             self._write_memory(before)

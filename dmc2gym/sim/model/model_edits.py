@@ -2,27 +2,14 @@
 
 import itertools
 import operator
-import weakref
-import zlib
 
 import numpy as np
 
 from dmc2gym.common.arrays import Array
+from dmc2gym.common.contents import SharedCopy, has_bytes, shared_copy
 from dmc2gym.host import field_names
 from dmc2gym.host.libraries import MjModel
 from dmc2gym.sim.model import model_fields
-
-
-class _Original:
-    """The bytes of a large array as it was loaded."""
-
-    def __init__(self, content: bytes, checksum: int) -> None:
-        self.content = content
-        self.checksum = checksum
-
-
-# Models that were loaded alike share these, so the suite's 12 MB of textures are kept once.
-_originals = weakref.WeakValueDictionary[int, _Original]()
 
 
 class ModelEdits:
@@ -30,7 +17,7 @@ class ModelEdits:
 
     def __init__(self, model: MjModel, like: "ModelEdits | None" = None) -> None:
         """If `like` follows the same model object, its fields need not be looked up again."""
-        self._originals: dict[str, _Original] = {}
+        self._originals: dict[str, SharedCopy] = {}
         if like is not None and like.model is model:
             vars(self).update(vars(like))
         else:
@@ -64,7 +51,7 @@ class ModelEdits:
     def watch_large(self) -> None:
         """From now on, notice edits to the large arrays too. Comparing them takes a millisecond."""
         for name in self._large.keys() - self._originals.keys():
-            self._originals[name] = _original_of(self._large[name])
+            self._originals[name] = shared_copy(self._large[name])
 
     def large_checksums(self) -> dict[str, int]:
         """Of the watched arrays, as they were loaded."""
@@ -77,7 +64,7 @@ class ModelEdits:
         large = (
             name
             for name, original in self._originals.items()
-            if not _has_content(self._large[name], original.content)
+            if not has_bytes(self._large[name], original.content)
         )
         return [*small, *large]
 
@@ -109,16 +96,3 @@ class ModelEdits:
         arrays = map(np.ndarray.tobytes, self._arrays.values())
         scalars = itertools.starmap(getattr, self._scalars.values())
         return [*arrays, *scalars]
-
-
-def _original_of(array: Array) -> _Original:
-    checksum = zlib.crc32(array.data)
-    original = _originals.get(checksum)
-    if original is None or not _has_content(array, original.content):
-        original = _Original(array.tobytes(), checksum)
-        _originals[checksum] = original
-    return original
-
-
-def _has_content(array: Array, content: bytes) -> bool:
-    return len(content) == array.nbytes and content.startswith(array.data)  # which copies nothing

@@ -46,7 +46,3 @@ def small_spans(model: MjModel, keep_writeable: tuple[str, ...] = ()) -> list[me
         memoryview((ctypes.c_char * (end - start)).from_address(start)).cast("B")
         for start, end in merged
     ]
-
-
-def are_unchanged(spans: list[memoryview], contents: list[bytes]) -> bool:
-    return all(map(bytes.startswith, contents, spans))  # the quickest way to compare memory
