@@ -35,6 +35,8 @@ def integer(name: str, value: object, low: int, high: int | None = None) -> int:
 
 def given_seed(value: object) -> int:
     """A seed that may not be None."""
+    if getattr(value, "shape", None) == ():  # a scalar of JAX's or PyTorch's
+        value = value.item()  # type: ignore[attr-defined]
     return integer("seed", value, 0)
 
 

@@ -139,12 +139,17 @@ class BatchEngine(Engine):
     def step_and_autoreset(self, actions: ArrayLike) -> Results:
         """Step all envs, and treat those whose episodes end as the autoreset mode says."""
         native = None if self.listeners else self.native_step(self.num_envs)
-        if native is not None and (results := self._step_natively(native, actions, False)):
-            return results
-        controls = self.actions.to_controls(actions, (self.num_envs,))
-        if native is not None and (results := self._step_natively(native, controls, True)):
-            return results
+        if native is not None:
+            buffers = native.new_buffers(native.autoreset)
+            will_reset = self._autoreset is not Autoreset.DISABLED
+            status = native.step(actions, False, None, native.autoreset, buffers, will_reset)
+            if status & step_status.DECLINED:  # as it does a list of actions
+                controls = self.actions.to_controls(actions, (self.num_envs,))
+                status = native.step(controls, True, None, native.autoreset, buffers, will_reset)
+            if not status & step_status.DECLINED:
+                return self.results_of(native, status, buffers)
 
+        controls = self.actions.to_controls(actions, (self.num_envs,))
         if self.autoreset_mode is AutoresetMode.NEXT_STEP:
             self.reset_or_advance(controls, ALL_ROWS)
         else:
@@ -205,6 +210,24 @@ class BatchEngine(Engine):
         infos = _infos(discount, diverged, self.clock.started[rows])
         return obs, rewards, terminated, truncated, infos
 
+    def results_of(self, native: "NativeStep", status: int, buffers: list[Array]) -> Results:
+        """Of a step that has filled `buffers`. Envs that it couldn't reset are reset here."""
+        rewards, terminated, truncated, discount, diverged = buffers[:NUM_OUTCOMES]
+        obs = self.observations.assemble(buffers[NUM_OUTCOMES : native.num_buffers])
+        if status & step_status.DIVERGED:
+            self._report_divergence(np.flatnonzero(diverged).tolist())
+        if not status & step_status.ENDED or self._autoreset is not Autoreset.SAME_STEP:
+            infos = _infos(discount, diverged, self.clock.started)
+            return obs, rewards, terminated, truncated, infos
+
+        step = Step(obs, rewards, terminated, truncated, discount, diverged)
+        if native.autoreset is Autoreset.DISABLED:
+            return self._reset_ended(step)
+        final_buffers = buffers[native.num_buffers :]
+        return self._with_final(
+            step, lambda row: self.observations.assemble([each[row] for each in final_buffers])
+        )
+
     def infos(self, mask: Array) -> dict[str, Any]:
         """The infos of all envs, left at zero outside `mask`."""
         return _infos(self.clock.discount * mask, self.clock.diverged & mask, mask)
@@ -217,36 +240,6 @@ class BatchEngine(Engine):
                     f"MuJoCo derives {name} from other fields, so none was set. Set those, or give "
                     "set_const=False."
                 )
-
-    def _step_natively(
-        self, native: "NativeStep", actions: ArrayLike, are_controls: bool
-    ) -> Results | None:
-        """None if the native engine declines, and then nothing has changed."""
-        autoreset = self._autoreset
-        # An error has to come before the reset, as it does in the step in NumPy.
-        if not native.resets or self.config.on_divergence == "raise":
-            autoreset = Autoreset.DISABLED
-        buffers = native.new_buffers(autoreset)
-        will_reset = self._autoreset is not Autoreset.DISABLED
-        status = native.step(actions, are_controls, None, autoreset, buffers, will_reset)
-        if status & step_status.DECLINED:
-            return None
-
-        rewards, terminated, truncated, discount, diverged = buffers[:NUM_OUTCOMES]
-        obs = self.observations.assemble(buffers[NUM_OUTCOMES : native.num_buffers])
-        if status & step_status.DIVERGED:
-            self._report_divergence(np.flatnonzero(diverged).tolist())
-        if not status & step_status.ENDED or self._autoreset is not Autoreset.SAME_STEP:
-            infos = _infos(discount, diverged, self.clock.started)
-            return obs, rewards, terminated, truncated, infos
-
-        step = Step(obs, rewards, terminated, truncated, discount, diverged)
-        if autoreset is Autoreset.DISABLED:
-            return self._reset_ended(step)
-        final_buffers = buffers[native.num_buffers :]
-        return self._with_final(
-            step, lambda row: self.observations.assemble([each[row] for each in final_buffers])
-        )
 
     def _reset_ended(self, step: Step) -> Results:
         """Same-step autoreset."""

@@ -19,6 +19,7 @@ from dmc2gym.sim.compiled.native_task import Copy
 from dmc2gym.sim.simulator import Painter
 
 if TYPE_CHECKING:
+    from dmc2gym.engine.batch import BatchEngine
     from dmc2gym.sim.batch.native_physics import NativePhysics
 
 
@@ -78,13 +79,18 @@ class NativeStep:
         members: As given.
         episodes: The extension's side.
         resets: Whether it can restart episodes. If not, it has to be used without autoreset.
+        autoreset: As much of the engine's as it can do in a step of all envs.
         num_buffers: How many of `new_buffers` come before those of the final observations.
     """
 
-    def __init__(self, engine: Engine, members: list[Member], num_threads: int) -> None:
+    def __init__(self, engine: "BatchEngine", members: list[Member], num_threads: int) -> None:
         self.resets = all(
             each.simulator.starts.can_be_early and each.engine.varier is None for each in members
         )
+        self.autoreset = Autoreset[engine.autoreset_mode.name]
+        # An error has to come before the reset, as it does in the step in NumPy.
+        if not self.resets or engine.config.on_divergence == "raise":
+            self.autoreset = Autoreset.DISABLED
         self.members = members
         self._clock = engine.clock
         self._phases = np.zeros(engine.num_envs, np.int8)
@@ -138,11 +144,11 @@ class NativeStep:
             draws_early: Whether to draw the next starts of some envs while the others step.
         """
         try:
-            early = self._draw_early if draws_early and self.resets else None
+            early = self.draw_early if draws_early and self.resets else None
             status = self.episodes.step(actions, are_controls, envs, autoreset, buffers, early)
             return self._finish(status) if status & WAITING else status
         except BaseException:
-            self._abort_unfinished()
+            self.abort_unfinished()
             raise
 
     def run(self, start: Callable[[], int]) -> int:
@@ -150,7 +156,7 @@ class NativeStep:
         try:
             return self._finish(start())
         except BaseException:
-            self._abort_unfinished()
+            self.abort_unfinished()
             raise
 
     def _finish(self, status: int) -> int:
@@ -161,12 +167,14 @@ class NativeStep:
             status = self.episodes.resume()
         return status
 
-    def _draw_early(self, rows: list[int]) -> None:
+    def draw_early(self, rows: list[int]) -> None:
+        """Draw the next starts of these envs. Other threads may be stepping meanwhile."""
         for row in rows:
             group, env = self._places[row]
             self.members[group].simulator.starts.draw_early([env])
 
-    def _abort_unfinished(self) -> None:
+    def abort_unfinished(self) -> None:
+        """Mark the envs whose step an exception has cut short as needing a reset."""
         self._clock.abort(np.flatnonzero(self._phases))
         self._phases[:] = 0
 

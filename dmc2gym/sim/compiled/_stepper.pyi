@@ -6,6 +6,11 @@ from dmc2gym.common.arrays import Array
 
 OPERATIONS: list[str]
 RUN_ON_THREADS: int  # the address of that function, by which the renderer shares our threads
+XLA_VERSION: int  # the major one of the interface that the handler is written for
+XLA_HANDLER: object  # a capsule
+
+def watch_ctrl_c() -> None:
+    """Count each Ctrl-C on its way to Python's handler, until that is set anew."""
 
 def largest_magnitude(values: Array, /) -> float: ...
 def end_threads() -> None:
@@ -84,6 +89,18 @@ class Disturbances:
     def record(self, env: int, state: Array, /) -> None: ...
     def observe(self, env: int, /) -> None:
         """Into `observed`."""
+
+class Relay:
+    """See `integrations/jax/relay.py`. It is a reentrant lock, and taking that disarms it."""
+
+    def __init__(self, python: object, handle: Array, /) -> None: ...
+    def __enter__(self) -> None: ...
+    def __exit__(self, *exception: object) -> None: ...
+    def take_ctrl_c(self) -> bool: ...
+    def arm(
+        self, episodes: Episodes, autoreset: int, buffers: list[Array], sources: list[Array], /
+    ) -> None: ...
+    def close(self, number: int, /) -> None: ...
 
 class Bell:
     def ring(self) -> None: ...

@@ -88,28 +88,6 @@ bool take_actions(Episodes& episodes, py::handle actions) {
   return true;
 }
 
-// `buffers` has the five outcomes and the observations, and may go on with the final ones.
-void take_buffers(Episodes& episodes, const py::list& buffers) {
-  Results& results = episodes.request.results;
-  results.rewards = nullptr;
-  results.observations.clear();
-  results.final_observations.clear();
-  if (buffers.empty()) return;
-  size_t next = 0;
-  const auto take = [&](auto*& pointer) {
-    auto array = py::reinterpret_borrow<py::array>(PyList_GET_ITEM(buffers.ptr(), next++));
-    assign(pointer, Address(array.data()));
-  };
-  take(results.rewards);
-  take(results.terminated);
-  take(results.truncated);
-  take(results.discount);
-  take(results.diverged);
-  const size_t count = episodes.num_observations();
-  while (results.observations.size() < count) take(results.observations.emplace_back());
-  while (next < buffers.size()) take(results.final_observations.emplace_back());
-}
-
 int step(Episodes& episodes, py::handle actions, bool are_controls, py::handle envs, int autoreset,
          const py::list& buffers, py::handle prepare) {
   Request& request = episodes.request;
@@ -182,6 +160,28 @@ void bind_counter(py::class_<Line>& line, const char* name) {
 }
 
 }  // namespace
+
+// `buffers` has the five outcomes and the observations, and may go on with the final ones.
+void take_buffers(Episodes& episodes, const py::list& buffers) {
+  Results& results = episodes.request.results;
+  results.rewards = nullptr;
+  results.observations.clear();
+  results.final_observations.clear();
+  if (buffers.empty()) return;
+  size_t next = 0;
+  const auto take = [&](auto*& pointer) {
+    auto array = py::reinterpret_borrow<py::array>(PyList_GET_ITEM(buffers.ptr(), next++));
+    assign(pointer, Address(array.data()));
+  };
+  take(results.rewards);
+  take(results.terminated);
+  take(results.truncated);
+  take(results.discount);
+  take(results.diverged);
+  const size_t count = episodes.num_observations();
+  while (results.observations.size() < count) take(results.observations.emplace_back());
+  while (next < buffers.size()) take(results.final_observations.emplace_back());
+}
 
 void bind_episodes(py::module_& module) {
   using WithoutLock = py::call_guard<py::gil_scoped_release>;

@@ -59,7 +59,11 @@ inline Painter make_painter(py::handle described) {
 Disturbances make_disturbances(py::handle described);
 
 void bind_disturbances(py::module_& module);
+class Episodes;
+void take_buffers(Episodes& episodes, const py::list& buffers);
+
 void bind_task(py::module_& module);
 void bind_episodes(py::module_& module);
+void bind_relay(py::module_& module);
 
 }  // namespace dmc2gym

@@ -1,6 +1,7 @@
 // The `_stepper` extension: the native engine.
 //
 //   episodes.h     a whole agent step of a batch; line.h serves a pool with it
+//   relay.h        that step for JAX, with xla.h and ctrl_c.h
 //   task.h         one env's physics, reward and observation
 //   program.h      a task's reward or observation, as arithmetic
 //   stacks.h       the last few states and frames
@@ -83,5 +84,6 @@ PYBIND11_MODULE(_stepper, module) {
       .def("run", &Program::run_once);
   bind_task(module);
   bind_episodes(module);
+  bind_relay(module);
   bind_disturbances(module);
 }
