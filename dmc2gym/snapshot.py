@@ -91,12 +91,17 @@ class Snapshot:
         return cls(str(header["task"]), arrays)
 
 
+def check_type(given: object) -> Snapshot:
+    if not isinstance(given, Snapshot):
+        raise TypeError(
+            f"restore takes a snapshot, got {given!r}. Read a file with dmc2gym.Snapshot.load."
+        )
+    return given
+
+
 def contents(snapshot: object, task: str, num_envs: int) -> dict[str, Array]:
     """The arrays of a snapshot that suits `num_envs` envs of `task`, with a row for each."""
-    if not isinstance(snapshot, Snapshot):
-        raise TypeError(
-            f"restore takes a snapshot, got {snapshot!r}. Read a file with dmc2gym.Snapshot.load."
-        )
+    snapshot = check_type(snapshot)
     if task == names.MIX != snapshot._task:  # each env will look at the task of its row
         snapshot = Snapshot(
             task, mixed_snapshot.join([(snapshot._task, ALL_ROWS, snapshot._arrays)])

@@ -7,7 +7,7 @@ import threading
 import numpy as np
 
 from dmc2gym.common.arrays import Array, Rows
-from dmc2gym.engine import step_status
+from dmc2gym.engine import steering, step_status
 from dmc2gym.engine.batch import BatchEngine
 from dmc2gym.engine.line import Line
 from dmc2gym.engine.step_status import Autoreset
@@ -35,6 +35,7 @@ class Worker:
         self._restart_until = 0  # the envs before this place are reset, not stepped
         self._controls = np.zeros((engine.num_envs, engine.actions.size))
         self._seeds: list[int | None] = []
+        self._reset_values: steering.TaskValues = []
         self._failure: Exception | None = None
         self._stopping = False
         self._work_arrived = self._line.work_arrived
@@ -47,11 +48,12 @@ class Worker:
         """The envs that have been handed over and not yet received, in order."""
         return self._ring[self._places(self._num_received, self._line.num_sent)]
 
-    def restart(self, seeds: list[int | None]) -> None:
+    def restart(self, seeds: list[int | None], values: steering.TaskValues) -> None:
         """Reset every env. Steps already sent run first, so that timing can't alter the streams."""
         self.wait_until_idle()
         self.resume(ready=np.zeros(0, np.intp))
         self._seeds = seeds
+        self._reset_values = values
         self._restart_until = self._line.num_sent + self._engine.num_envs
         self._hand_over(np.arange(self._engine.num_envs))
 
@@ -142,7 +144,8 @@ class Worker:
         try:
             if start < self._restart_until:
                 stop = min(start + self._chunk_size, self._restart_until)
-                self._engine.reset(self._rows(start, stop), self._seeds)
+                rows = self._rows(start, stop)
+                steering.reset(self._engine, rows, self._seeds, self._reset_values)
             else:
                 stop = self._step(start, min(start + self._chunk_size, sent))
         except Exception as error:

@@ -13,17 +13,17 @@ from dmc2gym.common.arrays import Array
 from dmc2gym.common.fixed import Fixed
 from dmc2gym.common.gymnasium_vector import AutoresetMode
 from dmc2gym.engine import spaces
-from dmc2gym.engine.base_env import BaseEnv, Restored
+from dmc2gym.engine.base_env import Restored
 from dmc2gym.engine.batch import BatchEngine
 from dmc2gym.envs import dynamics
+from dmc2gym.envs.steerable import Steerable
 from dmc2gym.host.libraries import MjModel
 from dmc2gym.options.mix import MixedConfig
 from dmc2gym.sim import loading
 from dmc2gym.sim.model import frozen_model
 
 
-class BatchBase(BaseEnv[Restored]):
-    _engine: BatchEngine
+class BatchBase(Steerable[Restored]):
     num_envs = Fixed[int]("Make new envs with another num_envs.")
     num_threads = Fixed[int]("Make new envs with another num_threads.")
     autoreset_mode = Fixed[AutoresetMode]("Give autoreset_mode to make_vec.")
@@ -35,6 +35,7 @@ class BatchBase(BaseEnv[Restored]):
                 "num_workers starts no workers. Leave it out."
             )
         self._engine = engine
+        self._replaced = np.zeros(engine.num_envs, bool)
         self._frozen_model: MjModel | None = None
         self.num_envs = engine.num_envs
         self.num_threads = engine.simulator.num_threads

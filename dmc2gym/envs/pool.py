@@ -18,7 +18,7 @@ from dmc2gym.engine.spec import env_spec
 from dmc2gym.engine.worker import Worker
 from dmc2gym.envs.batch_base import BatchBase
 from dmc2gym.options.config import Config
-from dmc2gym.snapshot import POOL_PLACE
+from dmc2gym.snapshot import POOL_PLACE, Snapshot, check_type
 
 _WITH_LEARNER = -1  # the place in the queue of an env that waits for its action
 
@@ -31,7 +31,8 @@ class Pool(BatchBase[None]):
 
     A snapshot first finishes the steps that were sent, and keeps each env's place in the queue.
     After restoring a pool's snapshot, the envs that had been received wait for `send` again, and
-    `recv` delivers the rest. After restoring any other, `recv` delivers all.
+    `recv` delivers the rest. After restoring any other, `recv` delivers all. Under a mask, that
+    holds for the restored envs, and the others stay where they are.
 
     Threads take turns at a pool, but any may close it at once.
 
@@ -74,7 +75,7 @@ class Pool(BatchBase[None]):
         self._worker = Worker(engine, batch_size)
         weakref.finalize(self, self._worker.stop)
 
-    def reset(self, *, seed: Seeds = None) -> None:
+    def reset(self, *, seed: Seeds = None, options: dict[str, Any] | None = None) -> None:
         """Start new episodes in all envs, whose first observations `recv` then delivers.
 
         Results that were not yet received are dropped.
@@ -82,12 +83,14 @@ class Pool(BatchBase[None]):
         Args:
             seed: One number, which gives env `i` the seed `seed + i`, or a list with a seed for
                 each env. None lets an env go on with its random stream.
+            options: Values of the task, as for `set_attr`, such as `{"speed": speeds}`. They are
+                set after its reset, and before the first observation.
         """
         with self._engine.lock:
             seeds = checks.row_seeds(seed, self.num_envs)
-            self._check_usable()
+            values = self._reset_values(options)
             self._started = False
-            self._worker.restart(seeds)
+            self._worker.restart(seeds, values)
             self._started = True
 
     def recv(self) -> Results:
@@ -150,6 +153,14 @@ class Pool(BatchBase[None]):
         places = np.full(self.num_envs, _WITH_LEARNER)
         places[ready] = np.arange(len(ready))
         return {POOL_PLACE: places}
+
+    def _own_state_after(self, snapshot: Snapshot, mask: Array) -> dict[str, Array]:
+        """The other envs keep their places, and those that `recv` is to deliver follow them."""
+        saved = np.arange(self.num_envs)
+        if len(check_type(snapshot)) == self.num_envs:
+            saved = snapshot._arrays.get(POOL_PLACE, saved)
+        restored = np.where(saved == _WITH_LEARNER, _WITH_LEARNER, self.num_envs + saved)
+        return {POOL_PLACE: np.where(mask, restored, self._save_own_state()[POOL_PLACE])}
 
     def _abort(self) -> None:
         self._started = False

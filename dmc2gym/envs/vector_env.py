@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections.abc import Mapping
 from typing import Any, cast
 
 import numpy as np
@@ -11,9 +12,10 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
 from dmc2gym.common import checks, gymnasium_vector
-from dmc2gym.common.arrays import ALL_ROWS, Array, Seeds, UserObservation
-from dmc2gym.common.errors import ResetNeededError, unknown_name
+from dmc2gym.common.arrays import ALL_ROWS, Array, Rows, Seeds, UserObservation
+from dmc2gym.common.errors import ResetNeededError
 from dmc2gym.common.gymnasium_vector import AutoresetMode, VectorEnv
+from dmc2gym.engine import steering
 from dmc2gym.engine.batch import Results
 from dmc2gym.engine.frame_lists import FrameLists
 from dmc2gym.engine.mixed.engine import make_engine
@@ -27,7 +29,7 @@ from dmc2gym.options.config import ARRAY_MODES, Config
 _NO_LIMIT = -1  # as Gymnasium spells it
 
 
-class BatchedEnv(BatchBase[UserObservation], VectorCalls):
+class BatchedEnv(VectorCalls):
     """Many envs as a Gymnasium `VectorEnv`, from `dmc2gym.make_vec`.
 
     Attributes:
@@ -66,7 +68,6 @@ class BatchedEnv(BatchBase[UserObservation], VectorCalls):
         self.action_space = cast(Box, batch_space(self.single_action_space, self.num_envs))
         self.render_mode = config.render_mode
         self._frame_lists: FrameLists | None = None
-        self._assigned = {}
         self._steps_by_options = engine.max_episode_steps  # before any limit of Gymnasium's
         self.metadata = {
             "render_modes": list(ARRAY_MODES),
@@ -105,7 +106,9 @@ class BatchedEnv(BatchBase[UserObservation], VectorCalls):
         Args:
             seed: One number, which gives env `i` the seed `seed + i`, or a list with a seed for
                 each env. None lets an env go on with its random stream.
-            options: `{"reset_mask": mask}`, with a bool for each env, resets only some of them.
+            options: Values of the task, as for `set_attr`, such as `{"speed": speeds}`. They are
+                set after its reset, and before the first observation. `{"reset_mask": mask}`,
+                with a bool for each env, resets only some of them.
 
         Returns:
             The observations of all envs, of shape `(num_envs, ...)`, and the infos.
@@ -113,15 +116,15 @@ class BatchedEnv(BatchBase[UserObservation], VectorCalls):
         with self._engine.lock:
             engine = self._engine
             seeds = checks.row_seeds(seed, self.num_envs)
-            for name in (options or {}).keys() - {"reset_mask"}:
-                raise ValueError(unknown_name("reset option", name, ["reset_mask"]))
-            mask = (options or {}).get("reset_mask")
-            if mask is None:
-                mask = np.ones(self.num_envs, bool)
-                engine.reset(ALL_ROWS, seeds)
-            else:
-                mask = self._check_mask(mask)
-                engine.reset(np.flatnonzero(mask), seeds)
+            mask, rows = np.ones(self.num_envs, bool), cast(Rows, ALL_ROWS)
+            if isinstance(options, Mapping):
+                options = dict(options)
+                if (given := options.pop("reset_mask", None)) is not None:
+                    mask = self._check_mask(given)
+                    rows = np.flatnonzero(mask)
+            values = self._reset_values(options)
+            self._note_replaced(rows)
+            steering.reset(engine, rows, seeds, values)
             super().reset(seed=seeds[0])
             return engine.observations.read(ALL_ROWS), engine.infos(mask)
 
@@ -173,11 +176,7 @@ class BatchedEnv(BatchBase[UserObservation], VectorCalls):
         return self._engine.observations.read(ALL_ROWS)
 
     def _check_mask(self, given: ArrayLike) -> Array:
-        mask = np.asarray(given)
-        if mask.dtype != bool:
-            raise TypeError(f"reset_mask must hold True or False for each env, got {mask.dtype}.")
-        if mask.shape != (self.num_envs,):
-            raise ValueError(f"reset_mask has shape {mask.shape}; give shape ({self.num_envs},).")
+        mask = self._checked_mask("reset_mask", given)
         if not mask.any():
             raise ValueError("reset_mask selects no env. Reset only when mask.any().")
         if not self._engine.clock.started[~mask].all():

@@ -94,7 +94,7 @@ def retuned(env):
         (with_constants, True),
         (repainted, False),
         (reloaded, False),
-        (retuned, False),
+        (retuned, True),
     ],
 )
 def test_edits_are_part_of_a_snapshot_and_later_ones_are_undone(edit, in_a_batch):

@@ -52,12 +52,9 @@ def test_call_get_attr_and_set_attr_answer_as_separate_envs_do():
     both = [gymnasium.make_vec(CARTPOLE, 2, mode, **options) for mode in ("sync", None)]
     for envs in both:
         envs.reset(seed=0)
-        envs.set_attr("label", ["left", "right"])
-        envs.set_attr("double", lambda value: 2 * value)
     separate, batch = both
-    for name in ("label", "render_mode", "action_space", "observation_space"):
+    for name in ("render_mode", "action_space", "observation_space"):
         assert batch.get_attr(name) == separate.get_attr(name)
-    assert batch.call("double", 4) == separate.call("double", 4) == (8, 8)
     assert_same(batch.call("render"), separate.call("render"))
     for refused in (lambda: batch.get_attr("physics"), lambda: batch.set_attr("render_mode", None)):
         with pytest.raises(AttributeError, match="vectorization_mode='sync'"):
