@@ -1,13 +1,12 @@
-import copy
-import functools
 import os
 import shutil
 
 import gymnasium
 import pytest
 
-from dmc2gym.host import gl_backend, libraries  # before the oracle, so that its GL binds lazily
+from dmc2gym.host import gl_backend, libraries  # noqa: F401 - first, so that GL binds lazily
 from dmc2gym.tasks import registry
+from tests.support import models_compiled_once
 
 collect_ignore = ["frameworks"]  # they need the environments of `make test-frameworks`
 
@@ -51,21 +50,7 @@ def _missing(reason):
 
 @pytest.fixture(autouse=True, scope="session")
 def _models_compile_once():
-    """Compiling the suite's textures for each env would take a good part of the tests' time."""
-    core = libraries.wrapper.core
-    compile_model = core._get_model_ptr_from_xml
-
-    @functools.lru_cache(maxsize=32)
-    def compiled(xml_string, assets):
-        return compile_model(xml_string=xml_string, assets=dict(assets))
-
-    def copy_of_compiled(xml_path=None, xml_string=None, assets=None):
-        if xml_string is None:
-            return compile_model(xml_path, xml_string, assets)
-        return copy.copy(compiled(xml_string, tuple((assets or {}).items())))
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(core, "_get_model_ptr_from_xml", copy_of_compiled)
+    with models_compiled_once():
         yield
 
 

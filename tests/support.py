@@ -1,5 +1,8 @@
 """dm_control as the oracle, and other things that many tests need."""
 
+import contextlib
+import copy
+import functools
 import os
 import re
 import subprocess
@@ -13,6 +16,7 @@ import imageio_ffmpeg
 import numpy as np
 import pytest
 from dm_control import suite
+from dm_control.mujoco import wrapper
 
 ROOT = Path(__file__).parents[1]
 EXACT = {"dtype": "float64", "normalize_actions": False}
@@ -28,6 +32,26 @@ def for_tasks(tasks):
             marks.append(pytest.mark.gl)
         cases.append(pytest.param(*pair, id="-".join(pair), marks=marks))
     return pytest.mark.parametrize(("domain", "task"), cases)
+
+
+@contextlib.contextmanager
+def models_compiled_once():
+    """Compiling the suite's textures for each env would take a good part of the tests' time."""
+    core = wrapper.core
+    compile_model = core._get_model_ptr_from_xml
+
+    @functools.lru_cache(maxsize=32)
+    def compiled(xml_string, assets):
+        return compile_model(xml_string=xml_string, assets=dict(assets))
+
+    def copy_of_compiled(xml_path=None, xml_string=None, assets=None):
+        if xml_string is None:
+            return compile_model(xml_path, xml_string, assets)
+        return copy.copy(compiled(xml_string, tuple((assets or {}).items())))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(core, "_get_model_ptr_from_xml", copy_of_compiled)
+        yield
 
 
 def oracle(domain, task, seed, **task_kwargs):

@@ -68,12 +68,15 @@ def _run_checks() -> list[_Finding]:
         simulator = _check("simulator", _try_simulator, versions.FIX)
         if simulator.status == "failed":
             compiled_step = _Finding(compiled_step.name, "note", "it needs the simulator")
-        elif not _has_compiled_step_for_this_mujoco():
+        elif _objection("step"):
             compiled_step = compiled_step._replace(status="note", fix=versions.FIX)
+        renderer = _check("built-in renderer", _try_renderer, builtin.FIX)
+        if simulator.status == renderer.status == "ok" and (objection := _objection("scene")):
+            renderer = _Finding(renderer.name, "failed", objection, versions.FIX)
         return [
             simulator,
             compiled_step,
-            _check("built-in renderer", _try_renderer, builtin.FIX),
+            renderer,
             _check("video encoder", _try_encoder, _ENCODER_FIX),
             _check_gpu(),
             *opengl_findings,
@@ -107,10 +110,10 @@ def _try_compiled_step() -> str:
     return "a batch steps in C++"
 
 
-def _has_compiled_step_for_this_mujoco() -> bool:
-    from dmc2gym.host import native_mujoco  # on use, since it loads MuJoCo
+def _objection(part: Literal["step", "scene"]) -> str | None:
+    from dmc2gym.host import trust  # on use, since it loads MuJoCo
 
-    return native_mujoco.is_checked()
+    return trust.objection(part)
 
 
 def _try_renderer() -> str:

@@ -8,23 +8,17 @@ import ctypes
 import functools
 import itertools
 import operator
+import os
 
 import numpy as np
 
 from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import MjData, MjModel, mujoco
 
-CHECKED_VERSIONS = ("3.1.2", "4.2.0")
-_LIBRARY_VERSION = mujoco.mj_versionString()
 _POINTER_SIZE = ctypes.sizeof(ctypes.c_void_p)
 _MAX_STRUCT_SIZE = 1 << 20  # bytes
 _ALLOCATION_UNIT = 64  # bytes; MuJoCo rounds each allocation up to it
 _MARKERS = {int: 0x01010101, float: 1.1}  # none of their bytes is zero
-
-
-def is_checked() -> bool:
-    """Whether our C++ may call this MuJoCo."""
-    return mujoco.__version__ == _LIBRARY_VERSION in CHECKED_VERSIONS
 
 
 def address_of(name: str) -> int:
@@ -35,6 +29,13 @@ def address_of(name: str) -> int:
 def call(name: str, *structs: MjModel | MjData) -> None:
     """Call a function that Python's bindings lack. An error in it would end the process."""
     _library()[name](*(ctypes.c_void_p(struct._address) for struct in structs))
+
+
+def library_path() -> str:
+    """The file that MuJoCo's C library was loaded from."""
+    info = (ctypes.c_char_p * 4)()  # a Dl_info, which starts with the file's name
+    ctypes.CDLL(None).dladdr(ctypes.c_void_p(address_of("mj_step")), info)
+    return os.fsdecode(info[0] or b"")
 
 
 def has_symbol(name: str) -> bool:

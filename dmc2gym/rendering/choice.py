@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING
 
 from dmc2gym.common import checks, errors
-from dmc2gym.host import gl_backend
+from dmc2gym.host import gl_backend, trust, versions
 from dmc2gym.options.config import RENDERERS
 from dmc2gym.rendering import builtin, cuda
 from dmc2gym.rendering.fallback import FallbackRenderer
@@ -72,8 +72,9 @@ def make_builtin(name: str, num_threads: int | None) -> "BuiltinRenderer | None"
     """Make the built-in renderer, for an option that `resolve` has given as `name`.
 
     Raises:
-        ImportError: `name` is "builtin", and the extension was not compiled. With "auto" that is
-            only a warning, and the result is None: OpenGL must draw instead.
+        ImportError: `name` is "builtin", and the extension was not compiled, or can't read this
+            MuJoCo's scenes. With "auto" that is only a warning, and the result is None: OpenGL
+            must draw instead.
     """
     try:
         # Imported here, since the package must work without its extension.
@@ -83,11 +84,22 @@ def make_builtin(name: str, num_threads: int | None) -> "BuiltinRenderer | None"
             "dmc2gym's built-in renderer was not compiled when the package was installed "
             f"({error}). To fix it: {builtin.FIX}"
         )
-        if name == "builtin":
-            raise ImportError(f'{problem}, or use renderer="gl".') from error
-        errors.warn(f"{problem}. Using OpenGL instead.", errors.SlowPathWarning)
+        _do_without(name, problem)
+        return None
+    if objection := trust.objection("scene"):
+        problem = (
+            f"dmc2gym's built-in renderer can't be used, because {objection}. To fix it: upgrade "
+            f"dmc2gym, or {versions.FIX}"
+        )
+        _do_without(name, problem)
         return None
     return BuiltinRenderer(num_threads)
+
+
+def _do_without(name: str, problem: str) -> None:
+    if name == "builtin":
+        raise ImportError(f'{problem}, or use renderer="gl".')
+    errors.warn(f"{problem}. Using OpenGL instead.", errors.SlowPathWarning)
 
 
 def make_cuda(num_threads: int | None) -> "CudaRenderer":

@@ -212,7 +212,7 @@ def test_doctor_says_how_to_fix_each_failure():
     ("before", "status", "finding"),
     [
         ("import sys; sys.modules['dmc2gym.sim.compiled._stepper'] = None", 1, "failed"),
-        ("from dmc2gym.host import native_mujoco as m; m.CHECKED_VERSIONS = ()", 0, "note  "),
+        ("from dmc2gym.host import trust; trust.objection = {'step': 'no'}.get", 0, "note  "),
     ],
 )
 def test_doctor_fails_without_a_compiled_step_that_should_be_there(before, status, finding):

@@ -6,7 +6,7 @@ from dm_control import suite
 
 import dmc2gym
 from dmc2gym import batched
-from dmc2gym.host import native_mujoco
+from dmc2gym.host import trust
 from dmc2gym.host.libraries import mujoco
 from dmc2gym.sim.compiled import choice
 from dmc2gym.tasks.suite import pendulum
@@ -36,8 +36,8 @@ def play(*task, **options):
 
 
 def play_on_an_unchecked_mujoco(monkeypatch, *task, **options):
-    monkeypatch.setattr(native_mujoco, "CHECKED_VERSIONS", ("1.0.0",))
-    with pytest.warns(dmc2gym.SlowPathWarning, match="checked with MuJoCo 1.0.0") as caught:
+    monkeypatch.setattr(trust, "objection", lambda part: "it is untrusted")
+    with pytest.warns(dmc2gym.SlowPathWarning, match="it is untrusted") as caught:
         results = play(*task, **options)
     assert sum(each.category is dmc2gym.SlowPathWarning for each in caught) == 1
     return results

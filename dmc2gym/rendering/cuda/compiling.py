@@ -8,7 +8,7 @@ from typing import Any
 
 from cuda.bindings import nvrtc
 
-from dmc2gym.common import errors, files
+from dmc2gym.host import cache
 from dmc2gym.rendering import builtin
 from dmc2gym.rendering.cuda import GpuError
 
@@ -23,7 +23,6 @@ _OPTIONS = (
     "--prec-div=true",
     "--prec-sqrt=true",
 )
-_DIGEST_BYTES = hashlib.sha256().digest_size
 
 
 def version() -> tuple[int, int]:
@@ -44,11 +43,11 @@ def machine_code(architecture: int) -> bytes:
             f"NVRTC {version()[0]}.{version()[1]} has no code for cards of type sm_{architecture}",
             'use a newer card, or renderer="builtin"' if is_old else "upgrade nvidia-cuda-nvrtc",
         )
-    path = _cache_folder() / f"kernels-sm_{architecture}-{_fingerprint()}.bin"
-    code = _read_cached(path)
+    name = f"kernels-sm_{architecture}-{_fingerprint()}.bin"
+    code = cache.read(name)
     if code is None:
         code = _compile(f"sm_{architecture}", nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN)
-        _keep(path, code)
+        cache.keep(name, code, "compile the GPU's kernels")
     return code
 
 
@@ -58,10 +57,6 @@ def ptx(architecture: int) -> str:
     return code.rstrip(b"\0").decode()
 
 
-def _cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "dmc2gym"
-
-
 def _fingerprint() -> str:
     """Of all that the code depends on."""
     digest = hashlib.sha256(repr((version(), _OPTIONS)).encode())
@@ -69,29 +64,6 @@ def _fingerprint() -> str:
         for path in sorted((SOURCE_FOLDER / folder).iterdir()):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:32]
-
-
-def _read_cached(path: Path) -> bytes | None:
-    """None unless it is there and whole. The driver trusts what it is given."""
-    try:
-        stored = path.read_bytes()
-    except OSError:
-        return None
-    digest, code = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
-    return code if hashlib.sha256(code).digest() == digest else None
-
-
-def _keep(path: Path, code: bytes) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with files.replacing(path, "kernels") as file:
-            file.write(hashlib.sha256(code).digest() + code)
-    except OSError as error:
-        errors.warn(
-            f"Each process has to compile the GPU's kernels, since they can't be kept ({error}). "
-            "Set XDG_CACHE_HOME to a folder that you may write to.",
-            errors.SlowPathWarning,
-        )
 
 
 def _compile(target: str, size_of: Callable[..., Any], copy: Callable[..., Any]) -> bytes:

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from dmc2gym.common import errors
-from dmc2gym.host import native_mujoco
-from dmc2gym.host.libraries import Environment, mujoco
+from dmc2gym.host import trust, versions
+from dmc2gym.host.libraries import Environment
 from dmc2gym.sim.forms.terms import UntraceableError
 from dmc2gym.tasks.form import Form
 
@@ -22,9 +22,8 @@ def has_engine() -> bool:
     except ImportError:
         _warn_once("it was installed without a C++ compiler; install it again with one")
         return False
-    if not native_mujoco.is_checked():
-        checked = " and ".join(native_mujoco.CHECKED_VERSIONS)
-        _warn_once(f"its C++ was checked with MuJoCo {checked}, not {mujoco.__version__}")
+    if objection := trust.objection("step"):
+        _warn_once(f"{objection}. To fix it: upgrade dmc2gym, or {versions.FIX}")
         return False
     return True
 
