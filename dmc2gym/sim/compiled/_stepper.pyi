@@ -84,8 +84,8 @@ class Disturbances:
     """Works on the arrays of the class of that name in `engine/disturbing/`, an env at a time."""
 
     def __init__(self, disturbances: object, /) -> None: ...
-    def act(self, env: int, /) -> bool:
-        """From `commands` to `applied`. Return whether the control step has a push."""
+    def act(self, env: int, /) -> list[tuple[int, int, Sequence[float]]]:
+        """From `commands` to `applied`. Return the control step's pushes."""
     def record(self, env: int, state: Array, /) -> None: ...
     def observe(self, env: int, /) -> None:
         """Into `observed`."""
