@@ -144,7 +144,10 @@ def _check_gpu() -> _Finding:
         card = choice.make_cuda(num_threads=1).gpu.card
     except cuda.GpuError as error:
         return _Finding(name, "note", error.cause, error.fix)
-    except Exception as error:  # such as a missing extra, whose message says what to do
+    except ImportError as error:
+        lacks_extra = (error.name or "").startswith("cuda")
+        return _Finding(name, "note", str(error) if lacks_extra else "it needs the checks above")
+    except Exception as error:
         return _Finding(name, "note", str(error))
     return _Finding(name, "ok", f"the {card.name} draws the CPU's bytes")
 
