@@ -18,13 +18,23 @@ class GpuStacks(FrameStacks):
     The engine turns, repeats and reads those as it would frames. `deliver` or `join` then fetches
     the pictures.
 
+    Args:
+        spare: How many frames of each camera stay good after they have left their stack. With one,
+            an episode's last stack outlives the next one's first frame.
+
     Attributes:
         picture_shape: Of one env's observation. `joined_shape` is that of its addresses.
         picture_dtype: Of the same.
     """
 
     def __init__(
-        self, cameras: Cameras, kind: str, channels_first: bool, num_envs: int, length: int
+        self,
+        cameras: Cameras,
+        kind: str,
+        channels_first: bool,
+        num_envs: int,
+        length: int,
+        spare: int = 1,
     ) -> None:
         super().__init__(cameras, kind, channels_first, num_envs, length)
         self.picture_shape = self.joined_shape
@@ -36,9 +46,7 @@ class GpuStacks(FrameStacks):
         self.ring = Ring(
             self._frames, self._slots, length, len(self._views), size, size, Joining.END_TO_END
         )
-        # An env's frames take turns in its places on the GPU. With one to spare, an episode's last
-        # stack outlives the next one's first frame.
-        self._places = length + 1
+        self._places = length + spare  # on the GPU, in which an env's frames take turns
         self._next_place = np.zeros(num_envs, int)
         self._store: GpuFrames | None = None
         self._open()
@@ -84,10 +92,10 @@ class GpuStacks(FrameStacks):
         return self._frames[self._slots[rows]]
 
     def save(self) -> Array:
-        store = self._on_gpu
-        frames = store.download(store.count)
-        frames = frames.transpose(0, 3, 1, 2) if self._is_planar else frames
-        return frames[store.slots(self._frames[self._slots])]
+        saved = np.empty(self.shape, self.picture_dtype)
+        each_alone = self._frames[self._slots].reshape(-1, 1)
+        self._on_gpu.join_on_host(each_alone, self._is_planar, saved)
+        return saved
 
     def load(self, saved: Array) -> None:
         num_envs, frames_per_env = self._slots.shape
@@ -97,7 +105,7 @@ class GpuStacks(FrameStacks):
         frames = frames.transpose(0, 2, 3, 1) if self._is_planar else frames
         self._on_gpu.upload(frames, slots.ravel())
         self._frames[self._slots] = self._on_gpu.addresses(slots)
-        self._next_place[:] = self._places - 1
+        self._next_place[:] = self.ring.length
 
     def draw_newest(self, rows: Rows) -> None:
         store = self._on_gpu

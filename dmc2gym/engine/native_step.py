@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     from dmc2gym.engine.batch import BatchEngine
     from dmc2gym.sim.batch.native_physics import NativePhysics
 
+_PARTS_FOR_A_GPU = 4
+_LEAST_PART_ENVS = 128  # a smaller launch would leave most of a GPU idle
+
 
 class _Phase(enum.IntEnum):
     """Those at which an env may wait for Python. After a `DRAW` comes the next number."""
@@ -66,6 +69,7 @@ class _Parts(NamedTuple):
     places: Array  # for each env, its group and its number there
     action_size: int
     observation_size: int
+    part_size: int
     clock: EpisodeClock
     phases: Array
 
@@ -106,6 +110,7 @@ class NativeStep:
             places=places,
             action_size=engine.actions.size,
             observation_size=engine.sizes.observation_size,
+            part_size=_part_size(engine),
             clock=engine.clock,
             phases=self._phases,
         )
@@ -177,6 +182,13 @@ class NativeStep:
         """Mark the envs whose step an exception has cut short as needing a reset."""
         self._clock.abort(np.flatnonzero(self._phases))
         self._phases[:] = 0
+
+
+def _part_size(engine: Engine) -> int:
+    """A GPU draws one part of the envs while the threads step the next."""
+    if not engine.observations.on_gpu:
+        return engine.num_envs
+    return max(-(-engine.num_envs // _PARTS_FOR_A_GPU), _LEAST_PART_ENVS)
 
 
 def _group(member: Member, resets: bool, num_threads: int) -> _Group:

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from dmc2gym.common.arrays import ALL_ROWS, Array, Observation, Rows
 from dmc2gym.engine import spaces
 from dmc2gym.engine.cameras import Cameras
-from dmc2gym.engine.disturbing.delayed_stacks import DelayedStacks
+from dmc2gym.engine.disturbing.delayed_stacks import DelayedGpuStacks, DelayedStacks
 from dmc2gym.engine.disturbing.disturbances import Disturbances
 from dmc2gym.engine.frame_stacks import FrameStacks, Ring
 from dmc2gym.engine.gpu_stacks import GpuStacks
@@ -198,7 +198,8 @@ class Observations:
 def _make_stacks(config: Config, cameras: Cameras, kind: str, num_envs: int) -> FrameStacks:
     _, delay = longest_delays(config.variations)
     if delay:
-        return DelayedStacks(config, cameras, kind, num_envs)
+        make_delayed = DelayedStacks if cameras.gpu is None else DelayedGpuStacks
+        return make_delayed(config, cameras, kind, num_envs)
     make = FrameStacks if cameras.gpu is None else GpuStacks
     return make(cameras, kind, config.channels_first, num_envs, config.frame_stack)
 

@@ -8,6 +8,7 @@ import dmc2gym
 from dmc2gym.integrations import devices
 from dmc2gym.integrations.torch import make_vec
 from dmc2gym.rendering.cuda import renderer
+from dmc2gym.variations import Delay
 from tests.rendering import cpu_grid
 
 gpu = cpu_grid.gpu  # the fixture
@@ -41,6 +42,9 @@ def assert_same(ours, expected):
         {"obs_type": "pixels+depth+segmentation+state", "camera_id": [0, 1]},
         {"obs_type": "pixels+depth+segmentation", "channels_first": False},
         {"frame_stack": 1, "height": 7, "width": 9, "variations": "color_hard"},
+        {"variations": Delay(observations=(0, 2))},
+        {"task": ["finger-spin", "cartpole-balance"]},
+        {"task": ["finger-spin", "cartpole-balance"], "obs_type": "pixels+state"},
     ],
     ids=str,
 )

@@ -6,18 +6,21 @@ import warnings
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from dm_control import suite
 
 import dmc2gym
+from dmc2gym.cli import bench, doctor
 from dmc2gym.common.arrays import ALL_ROWS
 from dmc2gym.engine.base_env import engine_of
+from dmc2gym.experiment import collect
 from dmc2gym.host.libraries import mujoco
 from dmc2gym.rendering import cuda
 from dmc2gym.rendering.builtin.renderer import BuiltinRenderer
 from dmc2gym.rendering.cuda import renderer
 from dmc2gym.rendering.physics_render import attach
 from dmc2gym.rendering.view import View
-from dmc2gym.variations import Background, Camera, Colors, Dynamics, Lights, benchmarks
+from dmc2gym.variations import Background, Camera, Colors, Delay, Dynamics, Lights, benchmarks
 from tests.rendering import cpu_grid
 from tests.rendering import test_kernel as kernel
 from tests.rendering.scenes import CAMERA, FLOOR, LIGHT, SKY, make_physics, scene, scene_xml
@@ -28,6 +31,7 @@ gpu = cpu_grid.gpu  # the fixture
 pytestmark = pytest.mark.usefixtures("gpu")
 SMALL = {"height": 21, "width": 30}
 EVERY_PICTURE = "pixels+depth+segmentation"
+QUICK = {"obs_type": "pixels", "autoreset_mode": "same_step"}
 ignoring_triangles = pytest.mark.filterwarnings("ignore:The GPU doesn't draw meshes")
 
 
@@ -233,6 +237,8 @@ def test_a_forked_child_is_told_to_spawn_and_the_parent_goes_on():
         {"autoreset_mode": "next_step", "channels_first": False},
         {"frame_stack": 1, "camera_id": 0, "height": 7, "width": 9},
         {"variations": "color_hard", "obs_type": "pixels+state"},
+        {"task": ["finger-spin", "cartpole-balance"], "autoreset_mode": "same_step"},
+        {"variations": Delay(observations=(0, 5)), "frame_skip": 2, "episode_length": 9, **QUICK},
         pytest.param({"task": "quadruped-escape", "num_envs": 2}, marks=pytest.mark.slow),
     ],
     ids=str,
@@ -248,6 +254,34 @@ def test_stacks_through_resets_copies_and_snapshots(options):
     assert_same_steps(envs, reference, 1)
     assert_same(envs.restore(snapshots[1]), reference.restore(snapshots[0]))
     assert_same_steps(envs, reference, 2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("length", [1, 3])
+@pytest.mark.parametrize("skip", [1, 3])
+def test_no_delayed_frame_is_drawn_over_while_it_is_shown(skip, length):
+    options = {"frame_skip": skip, "frame_stack": length, "episode_length": 10 * skip + 1}
+    pair = make_pair(num_envs=12, variations=Delay(observations=(0, 4)), **QUICK | SMALL | options)
+    assert_same_episodes(*pair, steps=24)
+
+
+@pytest.mark.parametrize("mode", ["next_step", "same_step"])
+def test_each_part_of_a_batch_is_drawn_while_the_later_ones_step(gpu, monkeypatch, mode):
+    monkeypatch.setattr("dmc2gym.engine.native_step._LEAST_PART_ENVS", 1)
+    envs, reference = make_pair(num_envs=7, episode_length=2, autoreset_mode=mode, **SMALL)
+    assert_same_episodes(envs, reference, 5)
+    envs.reset()
+    launch = gpu.card.launch
+    stepped_at_each_draw = []
+
+    def noting_launch(kernel, *rest):
+        if kernel == "draw_frames":
+            stepped_at_each_draw.append(np.count_nonzero(engine_of(envs).clock.steps))
+        launch(kernel, *rest)
+
+    monkeypatch.setattr(gpu.card, "launch", noting_launch)
+    envs.step(envs.action_space.sample())
+    assert stepped_at_each_draw == [2, 4, 6, 7]
 
 
 def test_envs_that_have_not_started_show_blank_frames():
@@ -271,3 +305,42 @@ def test_closing_frees_the_gpus_memory(gpu, monkeypatch):
     assert in_use
     envs.close()
     assert not in_use
+
+
+def test_doctor_names_the_card_or_says_what_is_wrong_with_it(gpu, monkeypatch):
+    finding = doctor._check_gpu()
+    assert finding.status == "ok" and gpu.card.name in finding.detail
+
+    spoil_one_bit(gpu.card, monkeypatch)
+    renderer.open_gpu.cache_clear()
+    monkeypatch.setattr(renderer, "open_card", lambda index: gpu.card)
+    finding = doctor._check_gpu()
+    assert finding.status == "note" and "other bytes" in finding.detail and "builtin" in finding.fix
+
+
+@pytest.mark.slow
+def test_bench_draws_with_it(gpu, monkeypatch):
+    launch = gpu.card.launch
+    kernels = set()
+    monkeypatch.setattr(gpu.card, "launch", lambda *call: (kernels.add(call[0]), launch(*call)))
+    arguments = "cartpole-balance --renderer cuda --num-envs 2 --seconds 0.01"
+    assert CliRunner().invoke(bench.command, arguments, catch_exceptions=False).exit_code == 0
+    assert "draw_frames" in kernels
+
+
+@pytest.mark.slow
+def test_a_dataset_that_it_has_drawn_needs_no_gpu(monkeypatch):
+    options = {"obs_type": "pixels", "episode_length": 3, "episodes": 2, **SMALL}
+    ours, expected = (
+        collect(
+            lambda obs: np.ones((len(obs), 1)),
+            "pendulum-swingup",
+            path=name,
+            renderer=name,
+            **options,
+        )
+        for name in ("cuda", "builtin")
+    )
+    assert_same(ours[1].observations, expected[1].observations)
+    monkeypatch.setattr(renderer, "open_gpu", None)
+    ours.verify()

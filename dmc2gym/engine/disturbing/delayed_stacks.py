@@ -10,6 +10,7 @@ from dmc2gym.common.arrays import Array, Rows
 from dmc2gym.engine import memory
 from dmc2gym.engine.cameras import Cameras
 from dmc2gym.engine.frame_stacks import FrameStacks
+from dmc2gym.engine.gpu_stacks import GpuStacks
 from dmc2gym.options.config import Config
 from dmc2gym.options.pictures import PICTURES
 from dmc2gym.variations.disturbances import longest_delays
@@ -38,7 +39,7 @@ class DelayedStacks(FrameStacks):
             "Lower num_envs, the delay, height or width.",
         )
         super().__init__(cameras, kind, config.channels_first, num_envs, config.frame_stack)
-        self.queue = FrameStacks(cameras, kind, config.channels_first, num_envs, room)
+        self.queue = self._make_queue(kind, num_envs, room)
         self.lags = np.zeros(num_envs, np.int64)
 
     def restart(self, rows: Rows) -> None:
@@ -52,3 +53,20 @@ class DelayedStacks(FrameStacks):
         queued = self.queue.ring
         slots = queued.slots[envs[:, None], cameras - len(cameras) * self.lags[envs, None]]
         self._frames[self._slots[envs[:, None], cameras]] = queued.frames[slots]
+
+    def _make_queue(self, kind: str, num_envs: int, room: int) -> FrameStacks:
+        return FrameStacks(self._cameras, kind, self._channels_first, num_envs, room)
+
+
+class DelayedGpuStacks(DelayedStacks, GpuStacks):
+    """Only addresses come out of its queue, which has to keep those frames while they are shown."""
+
+    queue: GpuStacks
+
+    def close(self) -> None:
+        self.queue.close()
+        super().close()
+
+    def _make_queue(self, kind: str, num_envs: int, room: int) -> GpuStacks:
+        spare = self.ring.length + 1  # a whole stack, and the next episode's first frame
+        return GpuStacks(self._cameras, kind, self._channels_first, num_envs, room, spare)

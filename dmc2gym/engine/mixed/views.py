@@ -65,6 +65,8 @@ class MixedObservations:
         self._state_key = arrays.WHOLE if config.obs_type == "state" else "state"
         boxes = arrays.leaves(spaces.observation_space(config, self._widest.sizes))
         self._leaves = [(key, box.shape, box.dtype) for key, box in boxes.items()]
+        # One task's stacks can join the frames of any other, since they go by their addresses.
+        self.on_gpu = self._widest.observations.on_gpu
         if "dict" in config.obs_type:
             _check_same_keys(parts)
 
@@ -77,7 +79,11 @@ class MixedObservations:
 
     def read(self, rows: Rows) -> Observation:
         count = self._rows.count(rows)
-        joined = {key: np.zeros((count, *shape), dtype) for key, shape, dtype in self._leaves}
+        leaves = self._leaves
+        if self.on_gpu:  # the caller may get addresses in place of pictures
+            of_no_env = arrays.leaves(self._widest.observations.read(slice(0)))
+            leaves = [(key, each.shape[1:], each.dtype) for key, each in of_no_env.items()]
+        joined = {key: np.zeros((count, *shape), dtype) for key, shape, dtype in leaves}
         for task_id, places, envs in self._rows.split(rows):
             for key, own in arrays.leaves(self._parts[task_id].observations.read(envs)).items():
                 if key == self._state_key:

@@ -113,9 +113,6 @@ class GpuFrames:
             cuda.ADDRESS
         )
 
-    def slots(self, addresses: Array) -> Array:
-        return (addresses.astype(int) - self._frames.address) // self._example.nbytes
-
     def draw(self, jobs_address: int, num_jobs: int) -> None:
         """Queue the drawing of a sealed parcel."""
         view = self._view

@@ -66,6 +66,7 @@ std::unique_ptr<Episodes> make_episodes(py::handle parts) {
     episodes->places.push_back({places.at(row, 0), places.at(row, 1)});
   }
   read(episodes->action_size, parts, "action_size");
+  read(episodes->part_size, parts, "part_size");
   read(episodes->observation_size, parts, "observation_size");
 #define X(type, name) point_into(episodes->clock.name, parts.attr("clock").attr(#name));
   DMC2GYM_CLOCK(X)

@@ -23,6 +23,8 @@ int Episodes::step(const Prepare& prepare) {
     phases[row] = clock.running[row] ? Phase::act : Phase::reset;
   }
   order_by_task();
+  later_.assign(order_.begin() + std::min(count, part_size), order_.end());
+  order_.resize(count - later_.size());
   status_ = 0;
 
   std::vector<int> due;
@@ -35,7 +37,12 @@ int Episodes::resume() {
   const auto is_done = [&](int index) { return phases[env_at(index)] == Phase::done; };
   order_.erase(std::remove_if(order_.begin(), order_.end(), is_done), order_.end());
   status_ &= ~kWaiting;
-  return pass(resuming_, nullptr);
+  if (later_.empty()) return pass(resuming_, nullptr);
+
+  const auto part_end = later_.begin() + std::min<size_t>(later_.size(), part_size);
+  order_.insert(order_.end(), later_.begin(), part_end);
+  later_.erase(later_.begin(), part_end);
+  return pass(sharing_, nullptr);
 }
 
 bool Episodes::can_step() const {
@@ -91,7 +98,7 @@ int Episodes::pass(Sharing& sharing, const std::function<void()>& aside) {
   sharing.run(int(order_.size()), each, [&] {
     if (aside) aside();
   });
-  return status_;
+  return status_ | (later_.empty() ? 0 : kWaiting);
 }
 
 void Episodes::work_on(int thread, int index) {

@@ -140,6 +140,7 @@ class Episodes {
   std::vector<Place> places;
   int action_size;       // of a row of the caller's actions: the largest of any group
   int observation_size;  // likewise, of a frame of the caller's states
+  int part_size;         // how many envs a pass takes up; a GPU draws them during the next
   EpisodeClock clock;
   Phase* phases;
 
@@ -177,6 +178,7 @@ class Episodes {
   Sharing sharing_;
   Sharing resuming_;
   std::vector<int> order_;       // of the indices that the pass takes
+  std::vector<int> later_;       // of those that it leaves to later passes
   std::vector<char> may_reset_;  // by index: `has_start`, from before Python went on drawing starts
   std::atomic<int> status_{0};
 };
