@@ -1,33 +1,36 @@
-"""Swing the cartpole up by trying plans out on copies of the env. No learning is involved."""
+"""Swing four cartpoles up by trying plans out on copies of them. No learning is involved.
+
+One batch simulates the plans of all four envs at once.
+"""
 
 import numpy as np
 
 import dmc2gym
 
-PLANS = 48
+ENVS = 4
+PLANS = 48  # for each env
 HORIZON = 12
-NOISE = 0.5
 OPTIONS = {"domain_name": "cartpole", "task_name": "swingup", "frame_skip": 10}
 
-env = dmc2gym.make(**OPTIONS, seed=0)
-futures = dmc2gym.make_vec(**OPTIONS, num_envs=PLANS, episode_length=None)
+envs = dmc2gym.make_vec(**OPTIONS, num_envs=ENVS)
+futures = dmc2gym.make_vec(**OPTIONS, num_envs=ENVS * PLANS, episode_length=None)
+env_of_future = np.repeat(np.arange(ENVS), PLANS)
 random = np.random.default_rng(0)
 
-env.reset()
-best = np.zeros((HORIZON, 1))
-episode_return = 0.0
-done = False
-while not done:
-    # Vary the best plan so far, some a little and some a lot. The first stays as it is.
-    spread = np.linspace(0, 1, PLANS)[:, None] ** 2 * 2 * NOISE
-    plans = np.clip(best[:, None] + spread * random.normal(size=(HORIZON, PLANS, 1)), -1, 1)
-    futures.restore(env.snapshot())
-    returns = sum(futures.step(actions)[1] for actions in plans)
-    best = plans[:, returns.argmax()]
+envs.reset(seed=0)
+best = np.zeros((HORIZON, ENVS))
+episode_returns = np.zeros(ENVS)
+for _ in range(envs.spec.max_episode_steps):
+    # Vary each env's best plan so far, some a little and some a lot. The first stays as it is.
+    spread = np.linspace(0, 1, PLANS) ** 2
+    plans = np.clip(best[..., None] + spread * random.normal(size=(HORIZON, ENVS, PLANS)), -1, 1)
+    futures.restore(envs.snapshot()[env_of_future])
+    returns = sum(futures.step(actions.reshape(-1, 1))[1] for actions in plans)
+    best = plans[:, np.arange(ENVS), returns.reshape(ENVS, PLANS).argmax(axis=1)]
 
-    obs, reward, done, _ = env.step(best[0])
-    episode_return += reward
-    best = np.append(best[1:], [[0.0]], axis=0)
+    episode_returns += envs.step(best[0, :, None])[1]
+    best = np.vstack([best[1:], np.zeros(ENVS)])
 
-print(f"Return: {episode_return:.0f}")
-print(f"Cosine of the pole's angle from upright: {obs[1]:.3f}")
+cosines = np.cos(envs.read("qpos")[:, 1])
+print(f"Returns: {episode_returns.round()}")
+print(f"Cosines of the poles' angles from upright: {cosines.round(3)}")

@@ -20,9 +20,9 @@ COMMANDS = [
 
 
 @pytest.mark.slow
-def test_the_planner_swings_the_pole_up():
+def test_the_planner_swings_the_poles_up():
     result = runpy.run_path(str(ROOT / "examples/planner.py"))
-    assert result["episode_return"] > 600 and result["obs"][1] > 0.95
+    assert result["episode_returns"].min() > 600 and result["cosines"].min() > 0.95
 
 
 @pytest.mark.parametrize(

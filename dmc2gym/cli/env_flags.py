@@ -18,7 +18,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "preset": {"type": click.Choice(presets.PRESETS), "help": "A paper's protocol."},
     "obs_type": {
         "metavar": "TYPE",
-        "help": "dict, or any of state, pixels, depth and segmentation joined by +.",
+        "help": "Any of state or dict, pixels, depth and segmentation, joined by +.",
     },
     "frame_skip": {"type": int, "help": "Control steps for each action."},
     "frame_stack": {"type": int, "help": "Frames in each observation."},

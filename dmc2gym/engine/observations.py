@@ -55,7 +55,7 @@ class Observations:
         if config.has_state:
             shape = (simulator.sizes.observation_size,)
             dtype = config.float_type
-            if config.obs_type == "dict" and any(leaf.dtype != dtype for leaf in self._leaves):
+            if config.has_dict and any(leaf.dtype != dtype for leaf in self._leaves):
                 dtype = "float64"  # which holds the integers too
             self._state = History(simulator.num_envs, config.frame_stack, shape, dtype)
         self._flat_state = self._state if config.obs_type == "state" else None  # if that is all
@@ -124,10 +124,9 @@ class Observations:
             pairs = zip(self.on_gpu.values(), buffers, strict=False)
             pictures = [stacks.deliver(addresses) for stacks, addresses in pairs]
             buffers = pictures + buffers[len(pictures) :]
-        obs_type = self._config.obs_type
-        if obs_type == "dict":
-            return self._split(buffers[0])
-        if "+" not in obs_type:
+        if self._config.has_dict:
+            return dict(zip(self._pictures, buffers, strict=False)) | self._split(buffers[-1])
+        if "+" not in self._config.obs_type:
             return buffers[0]
         return dict(zip([*self._pictures, "state"], buffers, strict=False))
 

@@ -59,17 +59,18 @@ def unbounded_box(
 def observation_space(
     config: Config, sizes: Sizes, spaces: ModuleType = gymnasium.spaces
 ) -> Box | Dict:
-    if config.obs_type == "dict":
-        shapes = leaf_shapes(config, sizes).items()
-        types = leaf_types(config, sizes)
-        parts = {key: unbounded_box(shape, types[key], spaces) for key, shape in shapes}
-        return spaces.Dict(OrderedDict(parts))  # a plain dict would be sorted
     parts = {}
     for kind in config.pictures:
         picture = PICTURES[kind]
         parts[kind] = spaces.Box(
             picture.low, picture.high, picture_shape(config, kind), np.dtype(picture.dtype)
         )
+    if config.has_dict:
+        _check_keys(config, sizes)
+        types = leaf_types(config, sizes)
+        for key, shape in leaf_shapes(config, sizes).items():
+            parts[key] = unbounded_box(shape, types[key], spaces)
+        return spaces.Dict(OrderedDict(parts))  # a plain dict would be sorted
     if config.has_state:
         size = config.frame_stack * sizes.observation_size
         parts["state"] = unbounded_box((size,), config.float_type, spaces)
@@ -88,3 +89,12 @@ def reward_range(config: Config, task: Task) -> tuple[float, float]:
     """Of an agent step. The suite's rewards start at 0, so a shortened last step is within it."""
     low, high = task.reward_range
     return low * config.frame_skip, high * config.frame_skip
+
+
+def _check_keys(config: Config, sizes: Sizes) -> None:
+    """Pictures and the task's own observations share one dict."""
+    for kind in sizes.observations.keys() & config.pictures:
+        raise ValueError(
+            f"{config.name} has an observation of its own called {kind!r}, which "
+            f"obs_type={config.obs_type!r} would hide. Give 'dict' or '{kind}+state'."
+        )

@@ -133,7 +133,9 @@ def _obs_type(name: str, value: object) -> str:
         return checks.choice(name, value, ["state", "dict", *PICTURES])
     parts = sorted(part.strip() for part in value.split("+"))
     for part in parts:
-        checks.choice(f"part of {name}", part, ["state", *PICTURES])
+        checks.choice(f"part of {name}", part, ["state", "dict", *PICTURES])
+    if {"state", "dict"} <= set(parts):
+        raise ValueError(f"{name}={value!r} has the state twice. Give 'state' or 'dict'.")
     if len(set(parts)) < len(parts):
         raise ValueError(f"{name}={value!r} repeats a part. For several cameras, list camera_id.")
     return "+".join(parts)
@@ -294,7 +296,12 @@ class Config:
 
     @property
     def has_state(self) -> bool:
-        return self.obs_type == "dict" or "state" in self.obs_type
+        return self.has_dict or "state" in self.obs_type
+
+    @property
+    def has_dict(self) -> bool:
+        """Whether the state is observed under dm_control's keys, and not as one vector."""
+        return "dict" in self.obs_type
 
     @property
     def float_type(self) -> str:

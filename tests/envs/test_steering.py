@@ -9,6 +9,7 @@ from dm_control import suite
 
 import dmc2gym
 from dmc2gym.common.errors import ResetNeededError
+from dmc2gym.experiment import collect
 from dmc2gym.host import field_names
 from dmc2gym.host.libraries import mujoco
 from dmc2gym.sim.live import access
@@ -379,3 +380,43 @@ def test_a_tasks_numbers_leave_out_views_of_the_physics():
     env = suite.load("cartpole", "swingup")
     env.task.position, env.task.count = env.physics.data.qpos, 3
     assert sorted(access.task_numbers(env)) == ["_sparse", "_swing_up", "count"]
+
+
+@pytest.mark.parametrize("frame_stack", [1, 2])
+def test_pictures_join_a_dict_observation(frame_stack):
+    options = {"height": 10, "width": 12, "frame_stack": frame_stack, "episode_length": 2}
+    options |= {"renderer": "builtin", "num_envs": 2, "autoreset_mode": "same_step"}
+    joined, pictures, leaves = (
+        dmc2gym.make_vec("finger-spin", obs_type=each, **options)
+        for each in ("pixels+dict+depth", "depth+pixels", "dict")
+    )
+    assert list(joined.single_observation_space) == [
+        "depth",
+        "pixels",
+        "position",
+        "velocity",
+        "touch",
+    ]
+    first = joined.reset(seed=0)[0]
+    assert_same(first, pictures.reset(seed=0)[0] | leaves.reset(seed=0)[0])
+    for _ in range(2):
+        ours, *parts = (each.step(np.ones((2, 2))) for each in (joined, pictures, leaves))
+        assert_same(ours[0], parts[0][0] | parts[1][0])
+        assert joined.observation_space.contains(ours[0])
+    assert_same(ours[4]["final_obs"][1], parts[0][4]["final_obs"][1] | parts[1][4]["final_obs"][1])
+
+    del options["num_envs"], options["autoreset_mode"]
+    env = dmc2gym.make("finger-spin", obs_type="pixels+dict+depth", seed=1, **options)
+    assert_same(env.reset(), {key: rows[1] for key, rows in first.items()})
+    with pytest.raises(ValueError, match="state twice"):
+        dmc2gym.make("finger-spin", obs_type="state+dict")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("format", ["parquet", "minari"])
+def test_such_observations_go_into_datasets(format, tmp_path):
+    options = {"obs_type": "pixels+dict", "height": 8, "width": 8, "episode_length": 3}
+    path = tmp_path / "joined-v0"
+    data = collect("random", "finger-spin", path=path, episodes=2, format=format, **options)
+    data.verify()
+    assert set(data[0].observations) == {"pixels", "position", "velocity", "touch"}

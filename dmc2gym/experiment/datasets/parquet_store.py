@@ -260,7 +260,7 @@ class ParquetStore:
 def _column_of(key: str, manifest: Manifest) -> str:
     obs_type = manifest["options"]["obs_type"]
     kind = key or obs_type
-    if obs_type != "dict" and kind in PICTURES:
+    if kind in PICTURES and kind in obs_type.split("+"):
         return kind
     return _PIXELS_COLUMN if manifest["observations"][key]["dtype"] == "uint8" else _STATE_COLUMN
 

@@ -26,7 +26,7 @@ def features_of(envs: SelectiveEnvs) -> dict[str, Feature]:
     features = {}
     for key in arrays.leaves(envs.batch.single_observation_space):
         name = key or config.obs_type
-        if name != "state" or config.obs_type == "dict":
+        if name != "state" or config.has_dict:
             features[name] = Feature(key, slice(None))
             continue
         entries = np.arange(config.frame_stack * sizes.observation_size)
