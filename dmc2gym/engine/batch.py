@@ -140,12 +140,13 @@ class BatchEngine(Engine):
         """Step all envs, and treat those whose episodes end as the autoreset mode says."""
         native = None if self.listeners else self.native_step(self.num_envs)
         if native is not None:
-            buffers = native.new_buffers(native.autoreset)
+            autoreset = self._autoreset if native.autoresets else Autoreset.DISABLED
+            buffers = native.new_buffers(autoreset)
             will_reset = self._autoreset is not Autoreset.DISABLED
-            status = native.step(actions, False, None, native.autoreset, buffers, will_reset)
+            status = native.step(actions, False, None, autoreset, buffers, will_reset)
             if status & step_status.DECLINED:  # as it does a list of actions
                 controls = self.actions.to_controls(actions, (self.num_envs,))
-                status = native.step(controls, True, None, native.autoreset, buffers, will_reset)
+                status = native.step(controls, True, None, autoreset, buffers, will_reset)
             if not status & step_status.DECLINED:
                 return self.results_of(native, status, buffers)
 
@@ -221,7 +222,7 @@ class BatchEngine(Engine):
             return obs, rewards, terminated, truncated, infos
 
         step = Step(obs, rewards, terminated, truncated, discount, diverged)
-        if native.autoreset is Autoreset.DISABLED:
+        if not native.autoresets:
             return self._reset_ended(step)
         final_buffers = buffers[native.num_buffers :]
         return self._with_final(

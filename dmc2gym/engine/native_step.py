@@ -19,7 +19,6 @@ from dmc2gym.sim.compiled.native_task import Copy
 from dmc2gym.sim.simulator import Painter
 
 if TYPE_CHECKING:
-    from dmc2gym.engine.batch import BatchEngine
     from dmc2gym.sim.batch.native_physics import NativePhysics
 
 _PARTS_FOR_A_GPU = 4
@@ -83,18 +82,16 @@ class NativeStep:
         members: As given.
         episodes: The extension's side.
         resets: Whether it can restart episodes. If not, it has to be used without autoreset.
-        autoreset: As much of the engine's as it can do in a step of all envs.
+        autoresets: Whether a vector env's step may leave that to it.
         num_buffers: How many of `new_buffers` come before those of the final observations.
     """
 
-    def __init__(self, engine: "BatchEngine", members: list[Member], num_threads: int) -> None:
+    def __init__(self, engine: Engine, members: list[Member], num_threads: int) -> None:
         self.resets = all(
             each.simulator.starts.can_be_early and each.engine.varier is None for each in members
         )
-        self.autoreset = Autoreset[engine.autoreset_mode.name]
         # An error has to come before the reset, as it does in the step in NumPy.
-        if not self.resets or engine.config.on_divergence == "raise":
-            self.autoreset = Autoreset.DISABLED
+        self.autoresets = self.resets and engine.config.on_divergence != "raise"
         self.members = members
         self._clock = engine.clock
         self._phases = np.zeros(engine.num_envs, np.int8)

@@ -70,7 +70,8 @@ class NativeRelay:
             self._armed = _Armed(native, buffers, self._sources(buffers))
         _, buffers, sources = self._armed
         if self._fits(sources):
-            self._lock.arm(native.episodes, native.autoreset, buffers, sources)
+            autoreset = Autoreset.SAME_STEP if native.autoresets else Autoreset.DISABLED
+            self._lock.arm(native.episodes, autoreset, buffers, sources)
 
     def draw_early(self, rows: list[int]) -> None:
         cast(_Armed, self._armed).native.draw_early(rows)
