@@ -4,6 +4,7 @@
 # primitive.py  a call as JAX traces it, and what XLA makes of it on each device
 # host.py       that call on the host, with NumPy's arrays
 # relay.py      a step in the native engine, straight from XLA
+# gpu_frames.py pictures from renderer="cuda", straight into XLA's arrays
 # layout.py     the arrays that cross between them
 
 from typing_extensions import Unpack
@@ -12,8 +13,10 @@ from dmc2gym.common import extras, gymnasium_vector
 from dmc2gym.envs import factory
 from dmc2gym.options.config import BatchOptions
 from dmc2gym.options.mix import Tasks
+from dmc2gym.rendering import cuda
 
 with extras.needs("jax", "The JAX env"):
+    from dmc2gym.integrations.jax import gpu_frames
     from dmc2gym.integrations.jax.env import JaxEnv
 
 __all__ = ["make_vec"]
@@ -52,9 +55,11 @@ def make_vec(
         ```
     """
     gymnasium_vector.require("The JAX env")
-    batch = factory.make_vec_for("same_step", domain_name, task_name, num_envs, options)
-    try:
-        return JaxEnv(batch)
-    except BaseException:
-        batch.close()
-        raise
+    card = gpu_frames.default_card() if options.get("renderer") == "cuda" else None
+    with cuda.frames_stay_on(card):
+        batch = factory.make_vec_for("same_step", domain_name, task_name, num_envs, options)
+        try:
+            return JaxEnv(batch)
+        except BaseException:
+            batch.close()
+            raise

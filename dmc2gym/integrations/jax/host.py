@@ -10,7 +10,9 @@ import numpy as np
 from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.engine.actions import check_finite
 from dmc2gym.engine.base_env import engine_of
+from dmc2gym.integrations.jax.gpu_frames import FrameCarrier
 from dmc2gym.integrations.jax.layout import HANDLE, Layout
+from dmc2gym.rendering import cuda
 
 if TYPE_CHECKING:
     from dmc2gym.engine.batch import BatchEngine, Results
@@ -25,6 +27,7 @@ class Operation(NamedTuple):
     name: str
     run: Callable[..., list[Array]]
     outputs: tuple[jax.ShapeDtypeStruct, ...]
+    carrier: FrameCarrier | None  # of its pictures, if they are drawn on JAX's GPU
 
     def __repr__(self) -> str:
         return self.name  # as a jaxpr shows it
@@ -43,7 +46,10 @@ class Host:
         self.layout = Layout(self.engine, batch.single_observation_space)
         self.number = next(_batch_numbers)
         self.handle = np.array([self.number, 0], HANDLE.dtype)
-        self.step = Operation("step", self._step, (HANDLE, *self.layout.step))
+        card = cuda.wanted_card.get()
+        stays = card is not None and self.engine.observations.on_gpu
+        self._carrier = FrameCarrier(self.engine, self.layout, card or 0) if stays else None
+        self.step = Operation("step", self._step, (HANDLE, *self.layout.step), self._carrier)
 
     def start(self, name: str, begin: Callable[..., Observation]) -> Operation:
         """An operation that gives the observations of `begin`, and a handle to go on with."""
@@ -54,7 +60,7 @@ class Host:
                 self._next_turn()
                 return [self.handle.copy(), *self.layout.list_obs(obs)]
 
-        return Operation(name, run, (HANDLE, *self.layout.obs.values()))
+        return Operation(name, run, (HANDLE, *self.layout.obs.values()), self._carrier)
 
     def outputs_of(self, results: "Results") -> list[Array]:
         """Those of the step that has just been taken."""

@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 
 from dmc2gym.common import arrays
 from dmc2gym.common.arrays import Array, Observation
+from dmc2gym.rendering import cuda
 
 if TYPE_CHECKING:
     from dmc2gym.engine.batch import BatchEngine, Results
@@ -71,13 +72,21 @@ class Layout:
         self.step = [*outcomes, *self.infos.values(), *self.obs.values(), *self.obs.values()]
 
     def list_obs(self, obs: Observation) -> list[Array]:
+        """The addresses of frames on a GPU stay as they are."""
         parts = arrays.leaves(obs)
-        return [np.asarray(parts[key], each.dtype) for key, each in self.obs.items()]
+        return [
+            parts[key] if parts[key].dtype == cuda.ADDRESS else np.asarray(parts[key], each.dtype)
+            for key, each in self.obs.items()
+        ]
 
     def list_step(self, results: "Results") -> list[Array]:
         """From Gymnasium's layout under same-step autoreset."""
         obs, rewards, terminated, truncated, infos = results
-        final_obs = {key: np.zeros(each.shape, each.dtype) for key, each in self.obs.items()}
+        listed_obs = self.list_obs(obs)
+        final_obs = {
+            key: np.zeros(each.shape, each.dtype)
+            for key, each in zip(self.obs, listed_obs, strict=True)
+        }
         if "final_obs" in infos:
             rows = np.flatnonzero(terminated | truncated)
             for key, values in arrays.leaves(arrays.stack(infos["final_obs"][rows])).items():
@@ -89,7 +98,7 @@ class Layout:
             terminated,
             truncated,
             *(np.asarray(infos[name], each.dtype) for name, each in self.infos.items()),
-            *self.list_obs(obs),
+            *listed_obs,
             *final_obs.values(),
         ]
 

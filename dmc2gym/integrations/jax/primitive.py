@@ -60,7 +60,11 @@ def _run_at_once(
     jax.effects_barrier()
     if relay is not None:
         relay.take_ctrl_c()  # which was not meant for what follows
-    return jax.device_put(operation.run(*map(np.asarray, inputs)))
+    carrier = operation.carrier
+    if carrier is None:
+        return jax.device_put(operation.run(*map(np.asarray, inputs)))
+    others = jax.device_put(carrier.run(operation.run, *map(np.asarray, inputs)))
+    return jax.block_until_ready(carrier.complete(operation.outputs, others))
 
 
 def _describe(
@@ -108,16 +112,29 @@ def _lower_as_callback(
     errors.warn(message, errors.SlowPathWarning)
     if relay is not None:
         relay.take_ctrl_c()  # which came before this function
+    carrier = operation.carrier if _is_for_gpu(context) else None
 
     def on_host(*values: jax.Array) -> list[Array]:
         if relay is not None and relay.take_ctrl_c():
             raise KeyboardInterrupt("Ctrl-C has stopped these envs' steps. Call reset() to go on.")
-        return operation.run(*map(np.asarray, values))
+        if carrier is None:
+            return operation.run(*map(np.asarray, values))
+        return carrier.run(operation.run, *map(np.asarray, values))
 
     def call_back(*values: jax.Array) -> list[jax.Array]:
-        return io_callback(on_host, list(operation.outputs), *values, ordered=True)
+        if carrier is None:
+            return io_callback(on_host, list(operation.outputs), *values, ordered=True)
+        others = io_callback(on_host, carrier.others(operation.outputs), *values, ordered=True)
+        outputs = carrier.complete(operation.outputs, others)
+        # A reset takes no handle, so only this keeps it from drawing over frames that are to come.
+        io_callback(lambda _: None, None, outputs[0], ordered=True)
+        return outputs
 
     return mlir.lower_fun(call_back)(context, *inputs)
+
+
+def _is_for_gpu(context: mlir.LoweringRuleContext) -> bool:
+    return tuple(context.module_context.platforms) == ("cuda",)
 
 
 def _refuse_vmap(*_: object, operation: Operation, relay: object) -> NoReturn:
