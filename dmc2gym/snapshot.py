@@ -1,20 +1,25 @@
 """The state of some envs at one moment, and its file."""
 
-from collections.abc import Mapping, Sequence
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 from typing_extensions import Self
 
 from dmc2gym import mixed_snapshot
+from dmc2gym.common import errors
 from dmc2gym.common.arrays import ALL_ROWS, Array
 from dmc2gym.common.files import Format, PathLike
-from dmc2gym.host import resources
+from dmc2gym.host import resources, versions
 from dmc2gym.tasks import names
 
 FORMAT = Format("snapshot", 3)
 POOL_PLACE = "pool_place"  # the array with each env's place in a pool's queue
+UNRECORDED_MUJOCO = "4.2.0"  # the only one that ran while files didn't name theirs
 
+# The arrays that are in MuJoCo's binary formats, which change with each release.
+_BINARY = {"bytes/data": "MuJoCo's data whole", "compiled_model": "a reloaded model"}
 _LENGTH_BYTES = 8
 
 
@@ -38,10 +43,11 @@ class Snapshot:
         ```
     """
 
-    def __init__(self, task: str, arrays: dict[str, Array]) -> None:
+    def __init__(self, task: str, arrays: dict[str, Array], mujoco: str | None = None) -> None:
         # Each array has one row for each env, and from now on belongs to the snapshot.
         self._task = task
         self._arrays = arrays
+        self._mujoco = mujoco or versions.running_mujoco()  # the release that simulated it
         for array in arrays.values():
             array.flags.writeable = False
 
@@ -54,8 +60,8 @@ class Snapshot:
         if len(rows) > 1:
             picked.pop(POOL_PLACE, None)  # they are no longer that pool's queue
         if self._task == names.MIX and (task := mixed_snapshot.only_task(picked)):
-            return type(self)(task, mixed_snapshot.of_task(picked, ALL_ROWS, task))
-        return type(self)(self._task, picked)
+            return type(self)(task, mixed_snapshot.of_task(picked, ALL_ROWS, task), self._mujoco)
+        return type(self)(self._task, picked, self._mujoco)
 
     def __repr__(self) -> str:
         count = "1 env" if len(self) == 1 else f"{len(self)} envs"
@@ -67,7 +73,7 @@ class Snapshot:
         Args:
             path: The file's name, usually ending in `.npz`.
         """
-        FORMAT.save_arrays(path, {"task": self._task}, self._arrays)
+        FORMAT.save_arrays(path, {"task": self._task, "mujoco": self._mujoco}, self._arrays)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -88,7 +94,7 @@ class Snapshot:
         row_counts = {len(array) if array.ndim else 0 for array in arrays.values()}
         if len(row_counts) > 1 or 0 in row_counts:
             raise FORMAT.damaged(path)
-        return cls(str(header["task"]), arrays)
+        return cls(str(header["task"]), arrays, str(header.get("mujoco", UNRECORDED_MUJOCO)))
 
 
 def check_type(given: object) -> Snapshot:
@@ -122,6 +128,31 @@ def contents(snapshot: object, task: str, num_envs: int) -> dict[str, Array]:
         for name, array in snapshot._arrays.items()
         if name != POOL_PLACE  # which the envs can't all take
     }
+
+
+@contextlib.contextmanager
+def across_releases(snapshot: Snapshot) -> Iterator[None]:
+    """Around the checks of a restore. If another MuJoCo saved it, this refuses or warns by name."""
+    saved, running = snapshot._mujoco, versions.running_mujoco()
+    if saved == running:
+        yield
+        return
+    releases = f"saved under MuJoCo {saved}, and this is {running}"
+    for key, rows in snapshot._arrays.items():
+        for name, what in _BINARY.items():
+            if (key == name or key.endswith(f"/{name}")) and rows.any():
+                raise ValueError(
+                    f"These envs were {releases}, with {what}, which only that release can read. "
+                    f"The file is sound. Install mujoco=={saved}."
+                )
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{error} It was {releases}, which may be the cause.") from error
+    errors.warn(
+        f"These envs were {releases}. They go on from the saved state with this release's physics, "
+        f"so not bit for bit as they would have. For that, install mujoco=={saved}."
+    )
 
 
 def take_row(arrays: dict[str, Array], row: int) -> dict[str, Array]:

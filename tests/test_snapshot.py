@@ -12,6 +12,7 @@ import pytest
 
 import dmc2gym
 from dmc2gym import Snapshot
+from dmc2gym.host import versions
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -139,3 +140,41 @@ def test_a_file_is_synced_before_its_rename_and_its_folder_after(monkeypatch):
     monkeypatch.setattr(os, "fsync", lambda descriptor: has_its_name.append(Path("new").exists()))
     Snapshot.load(FIXTURES / "snapshot-2.npz").save("new")
     assert has_its_name == [False, True]
+
+
+def from_another_release(snapshot):
+    snapshot.save("saved.npz")
+    with np.load("saved.npz") as archive:
+        header = json.loads(archive["header"].item())
+        assert header["mujoco"] == versions.installed("mujoco")
+        np.savez("other.npz", **{**archive, "header": json.dumps(header | {"mujoco": "3.0.9"})})
+    Snapshot.load("other.npz").save("other.npz")  # which must not make it this release's
+    return Snapshot.load("other.npz")
+
+
+def test_another_releases_snapshot_is_restored_with_a_warning_that_names_it():
+    envs = dmc2gym.make_vec("cartpole-swingup", num_envs=2)
+    first, _ = envs.reset()
+    other = from_another_release(envs.snapshot())
+    for restore in (
+        lambda: envs.restore(other),
+        lambda: envs.restore(other, mask=[False, True]),
+        lambda: [None, dmc2gym.make("cartpole-swingup").restore(other[1])],
+    ):
+        envs.step(np.ones((2, 1)))
+        with pytest.warns(UserWarning, match=r"saved under MuJoCo 3\.0\.9, and this is \d"):
+            assert restore()[1].tolist() == first[1].tolist()
+
+
+def test_what_another_release_cannot_take_is_refused_by_name():
+    env = dmc2gym.make("cartpole-three_poles")
+    env.reset()
+    with pytest.raises(ValueError, match=r"doesn't fit.* under MuJoCo 3\.0\.9"):
+        longer = dmc2gym.make("cartpole-three_poles", task_kwargs={"num_poles": 4})
+        longer.restore(from_another_release(env.snapshot()))
+
+    env = dmc2gym.make("walker-walk")
+    env.reset()
+    env.physics.model.body_mass[1] *= 2  # which has yet to reach the half step taken ahead
+    with pytest.raises(ValueError, match=r"3\.0\.9.*data whole.*file is sound"):
+        env.restore(from_another_release(env.snapshot()))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 import gymnasium
 
 from dmc2gym.common.arrays import ALL_ROWS, Array
-from dmc2gym.snapshot import Snapshot, contents
+from dmc2gym.snapshot import Snapshot, across_releases, contents
 
 if TYPE_CHECKING:
     from dmc2gym.engine.engine import Engine
@@ -59,7 +59,8 @@ class BaseEnv(Generic[Restored]):
             engine.check_open()
             arrays = contents(snapshot, engine.config.name, engine.num_envs)
             self._wait_until_idle()
-            take_up = engine.prepare_to_load(arrays)
+            with across_releases(snapshot):
+                take_up = engine.prepare_to_load(arrays)
             try:
                 take_up()
                 restored = self._resume(arrays)

@@ -11,7 +11,7 @@ from dmc2gym.common.arrays import ALL_ROWS, Array, Rows, UserObservation
 from dmc2gym.engine import masked_restore, steering
 from dmc2gym.engine.base_env import BaseEnv, Restored
 from dmc2gym.engine.batch import BatchEngine
-from dmc2gym.snapshot import Snapshot
+from dmc2gym.snapshot import Snapshot, across_releases
 
 
 class Steerable(BaseEnv[Restored]):
@@ -159,7 +159,8 @@ class Steerable(BaseEnv[Restored]):
         engine = self._engine
         self._prepare_to_steer()
         own_arrays = self._own_state_after(snapshot, mask)
-        take_up = masked_restore.prepare_to_load(engine, snapshot, mask)
+        with across_releases(snapshot):
+            take_up = masked_restore.prepare_to_load(engine, snapshot, mask)
         try:
             take_up()
             restored = self._resume(own_arrays)

@@ -69,7 +69,7 @@ class Checkpointer:
                 "step() to finish it, or resume from an earlier checkpoint."
             )
         header: files.Header = {"run": self._run_settings()}
-        header["task"] = {"is_shipped": self._is_shipped, "mujoco": versions.installed("mujoco")}
+        header["task"] = {"is_shipped": self._is_shipped, "mujoco": versions.running_mujoco()}
         header |= {name: getattr(core.state, name) for name in _STATE_IN_HEADER}
 
         arrays = _in_section("envs", core.save_envs())
@@ -98,7 +98,8 @@ class Checkpointer:
             self._check_same_task(header["task"], arrays["task_trace"], path)
 
         core.stage = stages.LOADING
-        core.load_envs(snapshot.section(arrays, "envs"))
+        mujoco = header.get("task", {}).get("mujoco", snapshot.UNRECORDED_MUJOCO)
+        core.load_envs(snapshot.section(arrays, "envs"), mujoco)
         for name in _STATE_IN_HEADER:
             setattr(core.state, name, header[name])
         for name in _STATE_IN_ARRAYS:
@@ -122,7 +123,7 @@ class Checkpointer:
         if task_identity.gives_trace(config, saved_trace, self._task_trace()):
             return
         cause = "The task has been edited since. Undo that"
-        if saved["mujoco"] != versions.installed("mujoco"):
+        if saved["mujoco"] != versions.running_mujoco():
             cause = f"That was under mujoco {saved['mujoco']}. Install that release"
         raise ValueError(
             f"{config.name} gave other rewards or observations when {path} was saved. {cause}, or "

@@ -149,10 +149,10 @@ class LoopCore:
         """The arrays of a snapshot of the envs."""
         return self.envs.batch.snapshot()._arrays
 
-    def load_envs(self, saved: dict[str, Array]) -> None:
-        """Go on from what `save_envs` returned."""
+    def load_envs(self, saved: dict[str, Array], mujoco: str) -> None:
+        """Go on from what `save_envs` returned under that release of MuJoCo."""
         task = self.envs.config.name
-        self.state.obs = self.envs.batch.restore(snapshot.Snapshot(task, saved))
+        self.state.obs = self.envs.batch.restore(snapshot.Snapshot(task, saved, mujoco))
 
     def _simulate(self) -> None:
         obs = self.state.obs
