@@ -8,15 +8,16 @@ WHEEL_PYTHONS := 3.10 3.11 3.12 3.13 3.14
 INSTALL_TESTS := $(WHEEL_PYTHONS:%=test-install-%)
 BUILD_TESTS := test-build-thread test-build-address test-build-plain
 PYTEST = $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
-FRAMEWORK_ENVS := ding torch ray tensorforce pinned
+FRAMEWORK_ENVS := ding torch ray jax jax-oldest tensorforce pinned
 FRAMEWORK_TESTS := $(FRAMEWORK_ENVS:%=test-env-%)
 FRAMEWORK_PYTEST = -m pytest -q --disable-warnings -p no:cacheprovider
 
 # uv compiles nothing as it installs, so Python must be free to cache what it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-sweeps test-frameworks test-builds test-installs test-docker test-gpu
-.PHONY: $(FRAMEWORK_TESTS) $(BUILD_TESTS) $(INSTALL_TESTS) wheels lint format docs bench clean
+.PHONY: demo test test-sweeps test-versions sweep-versions test-frameworks test-builds
+.PHONY: test-installs test-docker test-gpu $(FRAMEWORK_TESTS) $(BUILD_TESTS) $(INSTALL_TESTS)
+.PHONY: environments wheels lint format docs bench clean
 
 demo: $(VENV)/.installed-core
 	$(BIN)/dmc2gym rollout walker-walk --frame-skip 2 --video video
@@ -27,6 +28,13 @@ test: $(VENV)/.installed-dev
 # Every task against dm_control, and the tests that start many processes.
 test-sweeps: $(VENV)/.installed-dev
 	$(PYTEST) -m slow
+
+# Exactness, frames and the suite's API, on a few of MuJoCo's releases and on all.
+test-versions: $(VENV)/.installed-dev
+	$(BIN)/python scripts/sweep_versions.py --ci
+
+sweep-versions: $(VENV)/.installed-dev
+	$(BIN)/python scripts/sweep_versions.py
 
 test-frameworks: $(FRAMEWORK_TESTS)
 
@@ -49,16 +57,24 @@ test-env-tensorforce: .venvs/tensorforce/.installed
 	GYM_VERSION=0.21 $(<D)/bin/python $(FRAMEWORK_PYTEST) \
 		tests/frameworks/test_{tensorforce,old_gym}.py
 
+test-env-jax: .venvs/jax/.installed
+	$(<D)/bin/python $(FRAMEWORK_PYTEST) tests/frameworks/test_*jax*.py
+
+test-env-jax-oldest: .venvs/jax-oldest/.installed
+	$(<D)/bin/python $(FRAMEWORK_PYTEST) tests/frameworks/test_jax{,_errors}.py
+
 test-env-pinned: .venvs/pinned/.installed
 	$(<D)/bin/python $(FRAMEWORK_PYTEST) -m "not slow and not gl" \
 		tests/frameworks/test_old_gymnasium.py tests/suite/test_environment.py
 
 # What needs an NVIDIA GPU, and so is part of no other check.
-test-gpu: $(VENV)/.installed-dev .venvs/torch/.installed
+test-gpu: $(VENV)/.installed-dev .venvs/torch/.installed .venvs/jax/.installed
 	$(BIN)/python -m pytest -m gpu tests/rendering
 	$(BIN)/uv pip install --quiet --python .venvs/torch --requirements setup.cfg --extra cuda
 	.venvs/torch/bin/python $(FRAMEWORK_PYTEST) -m gpu \
 		tests/frameworks/test_{torch,cuda_torch,rsl_rl,torchrl}.py
+	$(BIN)/uv pip install --quiet --python .venvs/jax --requirements setup.cfg --extra cuda 'jax[cuda13]'
+	.venvs/jax/bin/python $(FRAMEWORK_PYTEST) -m gpu tests/frameworks/test_*jax*.py
 
 # The C++ under the sanitizers, and an install with no compiler.
 test-builds: $(BUILD_TESTS)
@@ -113,6 +129,10 @@ $(VENV)/.installed-core: $(BUILD_INPUTS) | $(BIN)/uv
 $(VENV)/.installed-%: $(VENV)/.installed-core
 	$(INSTALL) --requirements setup.cfg --extra $*
 	touch $@
+
+environments: $(VENV)/.installed-dev $(FRAMEWORK_ENVS:%=.venvs/%/.installed)
+
+.venvs/jax/.installed: dist/.built
 
 .venvs/%/.installed: setup.cfg scripts/framework_env.sh | $(VENV)/.installed-core
 	scripts/framework_env.sh $(BIN)/python $*

@@ -43,8 +43,10 @@ cp -r dmc2gym setup.* pyproject.toml MANIFEST.in README.md LICENSE "$work"
 "$python" -m uv build --quiet --sdist --python "$python" --out-dir dist "$work"
 for version in "${@:2}"; do
   fetch "$version" "python=$version"
-  "$python" -m uv build --quiet --wheel --python "$tools/$version/bin/python" --out-dir "$work" \
-    dist/*.tar.gz
+  # Build tools that stay in one place let ccache serve the next `make wheels` too.
+  target=(--quiet --python "$tools/$version/bin/python")
+  "$python" -m uv pip install "${target[@]}" pybind11 setuptools
+  "$python" -m uv build "${target[@]}" --wheel --no-build-isolation --out-dir "$work" dist/*.tar.gz
 done
 # It refuses a wheel that needs more of the system than the tag allows.
 "$python" -m uv tool run --quiet --python "$python" auditwheel repair --only-plat \

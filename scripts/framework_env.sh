@@ -11,12 +11,14 @@ torch=torch==2.13.0
 install() { "$python" -m uv pip install --quiet --python "$venv" "$@"; }
 install_with_torch() {
   # pip fetches it, so that its settings can choose a CPU build.
-  "$python" -m pip download --quiet --no-deps --dest "$wheels" "$torch"
+  flock .venvs "$python" -m pip download --quiet --no-deps --dest "$wheels" "$torch"
   install --find-links "$wheels" "$torch" "$@"
 }
 override() { printf '%s\n' "$@" >"$venv/overrides.txt"; }
 
-"$python" -m uv venv --quiet --clear --python "$python" "$venv"
+base=$python
+[ "$2" != jax ] || base=.venvs/tools/3.12/bin/python # the newest JAX has left 3.11
+"$python" -m uv venv --quiet --clear --python "$base" "$venv"
 ours=(--requirements setup.cfg --extra test --overrides "$venv/overrides.txt")
 override ""
 case $2 in
@@ -40,11 +42,23 @@ case $2 in
     install pip==24.0 setuptools==65.5.0 wheel==0.38.4
     "$venv/bin/python" -m pip install --quiet --no-build-isolation --no-deps gym==0.21.0
     ;;
+  jax)
+    install "${ours[@]}" --extra=jax optax
+    # The checkout gets this Python's extensions from its wheel, and keeps them beside its own.
+    "$python" - dist/*-cp312-*.whl <<'END'
+import sys, zipfile
+with zipfile.ZipFile(sys.argv[1]) as wheel:
+    wheel.extractall(members=[name for name in wheel.namelist() if name.endswith(".so")])
+END
+    ;;
+  jax-oldest)
+    install "${ours[@]}" --extra=jax jax==0.6.2
+    ;;
   pinned) # as TD-MPC2 and CleanRL pin them
     install "${ours[@]}" --extra=parquet gymnasium==0.29.1 shimmy==1.1.0
     ;;
   *)
-    echo "Unknown environment '$2'. Choose from: torch, ding, ray, tensorforce, pinned." >&2
+    echo "Unknown environment '$2'. Choose from: torch, ding, ray, tensorforce, jax, jax-oldest, pinned." >&2
     exit 2
     ;;
 esac

@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 
 import gymnasium
 import pytest
@@ -11,7 +12,18 @@ from tests.support import models_compiled_once
 collect_ignore = ["frameworks"]  # they need the environments of `make test-frameworks`
 
 
+class SkipWhatNeedsLabmaze:
+    """The last place where an import looks. From Python 3.13 on, labmaze has no wheel."""
+
+    @staticmethod
+    def find_spec(name, path, target=None):
+        if name == "labmaze":
+            pytest.skip("dm_control.locomotion needs labmaze", allow_module_level=True)
+
+
 def pytest_configure(config):
+    if sys.version_info >= (3, 13):
+        sys.meta_path.append(SkipWhatNeedsLabmaze)
     config.addinivalue_line("markers", "gl(*backends): needs OpenGL, or these backends of it")
     config.addinivalue_line("markers", "slow: left to `make test-sweeps`")
     config.addinivalue_line("markers", "program(name): needs this program on the PATH")

@@ -1,7 +1,6 @@
 """What the docs of Gymnasium and dm_control lead a user to expect."""
 
 import copy
-import sys
 import warnings
 
 import gymnasium
@@ -123,7 +122,6 @@ def test_a_composer_tasks_global_draws_and_discounts():
     assert np.random.uniform() == np.random.RandomState(0).uniform()
 
 
-@pytest.mark.skipif(sys.version_info >= (3, 13), reason="it needs labmaze")
 def test_a_seed_repeats_a_maze():
     from dm_control.locomotion import arenas
 

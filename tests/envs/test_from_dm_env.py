@@ -1,5 +1,4 @@
 import copy
-import sys
 
 import numpy as np
 import pytest
@@ -89,10 +88,7 @@ def load_rodent(seed):
         pytest.param(
             load_rodent,
             id="locomotion",
-            marks=[
-                pytest.mark.gl,  # the rodent's own eyes render through dm_control
-                pytest.mark.skipif(sys.version_info >= (3, 13), reason="it needs labmaze"),
-            ],
+            marks=pytest.mark.gl,  # the rodent's own eyes render through dm_control
         ),
     ],
 )
