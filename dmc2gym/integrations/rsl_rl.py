@@ -9,6 +9,7 @@ from typing_extensions import Self, Unpack
 from dmc2gym.common import extras
 from dmc2gym.common.arrays import ALL_ROWS, Seeds
 from dmc2gym.options.config import BatchOptions, Config
+from dmc2gym.options.mix import Tasks
 
 with extras.needs("rsl-rl", "The rsl_rl adapter"):
     import torch
@@ -27,9 +28,9 @@ _ENDLESS = 2**31 - 1  # agent steps; rsl_rl needs a number
 
 
 def make_vec(
-    domain_name: str,
+    domain_name: Tasks,
     task_name: str | None = None,
-    num_envs: int = 1,
+    num_envs: int | None = None,
     *,
     device: torch.device | str | int = "cpu",
     **options: Unpack[BatchOptions],
@@ -41,9 +42,9 @@ def make_vec(
     key of a dict observation, is a group under its own name. Colours run from 0 to 1.
 
     Args:
-        domain_name: Such as "walker", or the whole name "walker-walk".
+        domain_name: Such as "walker", the whole name "walker-walk", or a list of whole names.
         task_name: Such as "walk", unless `domain_name` has it.
-        num_envs: How many envs take each step together.
+        num_envs: How many envs take each step together; one for each task by default.
         device: Where the results are.
         **options: Those of `dmc2gym.make_vec`, except `autoreset_mode`.
 

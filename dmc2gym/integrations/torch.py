@@ -11,6 +11,7 @@ from dmc2gym.common.arrays import Array, Observation, Seeds
 from dmc2gym.engine.base_env import engine_of
 from dmc2gym.envs import factory
 from dmc2gym.options.config import BatchOptions
+from dmc2gym.options.mix import Tasks
 from dmc2gym.snapshot import Snapshot
 
 with extras.needs("torch", "The PyTorch env"):
@@ -28,9 +29,9 @@ _NEEDLESS_MASKS = ("_discount", "_diverged")
 
 
 def make_vec(
-    domain_name: str,
+    domain_name: Tasks,
     task_name: str | None = None,
-    num_envs: int = 1,
+    num_envs: int | None = None,
     *,
     device: torch.device | str | int = "cpu",
     **options: Unpack[BatchOptions],
@@ -38,9 +39,9 @@ def make_vec(
     """Make a batch of envs that takes and gives tensors. Its episodes are `dmc2gym.make_vec`'s.
 
     Args:
-        domain_name: Such as "walker", or the whole name "walker-walk".
+        domain_name: Such as "walker", the whole name "walker-walk", or a list of whole names.
         task_name: Such as "walk", unless `domain_name` has it.
-        num_envs: How many envs take each step together.
+        num_envs: How many envs take each step together; one for each task by default.
         device: Where the results are. The physics runs on the CPU in any case. With
             `renderer="cuda"`, a GPU draws its own frames, and they never visit the host.
         **options: Those of `dmc2gym.make_vec`, except `autoreset_mode`.
@@ -73,6 +74,9 @@ class TensorEnv(gymnasium_vector.VectorWrapper):
         batch: The vector env underneath, which works with arrays.
         device: Where the results are.
         sender: What puts them there.
+        task_ids: That of `batch`, as a tensor there.
+        observation_mask: Likewise.
+        action_mask: Likewise.
     """
 
     def __init__(self, batch: "BatchedEnv", sender: devices.Sender) -> None:
@@ -80,6 +84,9 @@ class TensorEnv(gymnasium_vector.VectorWrapper):
         self.batch = batch
         self.device = sender.device
         self.sender = sender
+        self.task_ids = sender.send(batch.task_ids.copy())
+        self.observation_mask = sender.send(batch.observation_mask.copy())
+        self.action_mask = sender.send(batch.action_mask.copy())
 
     def reset(
         self, *, seed: Seeds | torch.Tensor = None, options: dict[str, Any] | None = None

@@ -13,6 +13,7 @@ from dmc2gym.engine.base_env import engine_of
 from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.integrations.pending_seeds import PendingSeeds
 from dmc2gym.options.config import BatchOptions
+from dmc2gym.options.mix import Tasks
 
 with extras.needs("torchrl", "The TorchRL adapter"):
     import torch
@@ -31,9 +32,9 @@ _DONE_KEYS = ("done", "terminated", "truncated")
 
 
 def make_vec(
-    domain_name: str,
+    domain_name: Tasks,
     task_name: str | None = None,
-    num_envs: int = 1,
+    num_envs: int | None = None,
     *,
     device: torch.device | str | int = "cpu",
     **options: Unpack[BatchOptions],
@@ -44,9 +45,9 @@ def make_vec(
     its keys. The reward and the done flags have shape `(num_envs, 1)`.
 
     Args:
-        domain_name: Such as "walker", or the whole name "walker-walk".
+        domain_name: Such as "walker", the whole name "walker-walk", or a list of whole names.
         task_name: Such as "walk", unless `domain_name` has it.
-        num_envs: How many envs take each step together.
+        num_envs: How many envs take each step together; one for each task by default.
         device: Where the results are. The physics runs on the CPU in any case.
         **options: Those of `dmc2gym.make_vec`, except `autoreset_mode`.
 

@@ -149,3 +149,14 @@ def test_the_docstrings_examples():
     found = examples(ROOT / "dmc2gym/integrations")
     for name in ("torch", "rsl_rl"):
         exec(found[f"integrations/{name}.make_vec"], {})
+
+
+def test_in_a_mix_each_task_counts_its_own_agent_steps():
+    tasks = ["cartpole-swingup", "reacher-easy"]  # whose frame skips are 8 and 4
+    options = {"preset": "planet", "obs_type": "state", "num_envs": 2}
+    with pytest.raises(ValueError, match="one max_episode_length"):
+        rsl_rl.make_vec(tasks, **options)
+    env = rsl_rl.make_vec(tasks, time_limit=0.4, **options)
+    env.episode_length_buf = torch.tensor([4, 2])
+    _, _, dones, _ = env.step(torch.zeros(2, 2))
+    assert dones.tolist() == [True, False] and env.episode_length_buf.tolist() == [0, 3]

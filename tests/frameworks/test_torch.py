@@ -174,3 +174,12 @@ def test_the_results_are_ordered_on_the_current_stream():
     with torch.cuda.stream(torch.cuda.Stream()):
         envs, reference = make_pair("cuda", episode_length=4, **STACKED)
         assert_same_steps(envs, reference, 20)
+
+
+@pytest.mark.parametrize("options", [{"frame_stack": 2}, STACKED])
+def test_a_mix_of_tasks_whose_episodes_end_apart(device, options):
+    tasks = ["reacher-easy", "cartpole-swingup"]
+    envs, reference = make_pair(device, tasks, time_limit=0.04, **options)
+    assert_same_steps(envs, reference, 6)
+    for name in ("task_ids", "observation_mask", "action_mask"):
+        assert_same_values(getattr(envs, name), getattr(reference, name), envs.device)
