@@ -13,12 +13,14 @@ from dmc2gym.common.gymnasium_vector import AutoresetMode
 from dmc2gym.engine import step_status
 from dmc2gym.engine.engine import Engine, Step
 from dmc2gym.engine.memory import check_memory
+from dmc2gym.engine.mixed.rows import unpadded
 from dmc2gym.engine.step_status import NUM_OUTCOMES, Autoreset
 from dmc2gym.host import resources
 from dmc2gym.host.libraries import mujoco
 from dmc2gym.options.config import Config
 from dmc2gym.sim import choice
 from dmc2gym.sim.batch.simulator import BatchSimulator
+from dmc2gym.sim.model import model_fields
 from dmc2gym.sim.simulator import Arrival, VectorSimulator
 from dmc2gym.tasks.sizes import Sizes
 
@@ -185,21 +187,26 @@ class BatchEngine(Engine):
         self._announce_step(rows, any_diverged=True)
 
     def write(self, values: Mapping[str, Array], set_const: bool = False) -> None:
-        """Give each env its row of each array, for good. If that fails, nothing changes."""
-        undo = self.simulator.prepare_to_undo()
+        """Give each env its row of some fields of the model, for good. If that fails, none changes.
+
+        In a mix, the arrays are padded to the largest task's.
+        """
+        fields = snapshot.section(values, "model")
+        undos = [part.simulator.prepare_to_undo() for part, _ in self.parts]
         try:
-            self.simulator.write(values, ALL_ROWS, Arrival.AS_BY_A_STEP, set_const)
-            if set_const:
-                self._check_none_was_derived(values)
-        except mujoco.FatalError as error:
-            undo()
-            raise RuntimeError(f"MuJoCo refuses these values, so none was set: {error}") from error
-        except BaseException:
-            undo()
+            for part, rows in self.parts:
+                part._write_fields({name: each[rows] for name, each in fields.items()}, set_const)
+        except BaseException as error:
+            for undo in undos:
+                undo()
+            if isinstance(error, mujoco.FatalError):
+                message = f"MuJoCo refuses these values, so none was set: {error}"
+                raise RuntimeError(message) from error
             raise
         self.num_writes += 1
-        if self.varier is not None:
-            self.varier.keep_as_unvaried(list(snapshot.section(values, "model")), ALL_ROWS)
+        for part, _ in self.parts:
+            if part.varier is not None:
+                part.varier.keep_as_unvaried(list(fields), ALL_ROWS)
 
     def close(self) -> None:
         super().close()
@@ -233,8 +240,19 @@ class BatchEngine(Engine):
         """The infos of all envs, left at zero outside `mask`."""
         return _infos(self.clock.discount * mask, self.clock.diverged & mask, mask)
 
-    def _check_none_was_derived(self, values: Mapping[str, Array]) -> None:
-        for name, given in snapshot.section(values, "model").items():
+    def _write_fields(self, padded: dict[str, Array], set_const: bool) -> None:
+        model = self.simulator.model_of(0)
+        fields = {
+            name: unpadded(values, model_fields.read(model, name).shape)
+            for name, values in padded.items()
+        }
+        values = snapshot.as_section("model", fields)
+        self.simulator.write(values, ALL_ROWS, Arrival.AS_BY_A_STEP, set_const)
+        if set_const:
+            self._check_none_was_derived(fields)
+
+    def _check_none_was_derived(self, fields: dict[str, Array]) -> None:
+        for name, given in fields.items():
             kept = self.simulator.read(f"model/{name}", ALL_ROWS)
             if not name.endswith("quat") and not np.allclose(kept, given):  # which it normalises
                 raise ValueError(

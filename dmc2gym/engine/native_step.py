@@ -42,6 +42,11 @@ class Member(NamedTuple):
     physics: "NativePhysics"
     rows: slice  # of the batch
 
+    @property
+    def starts_early(self) -> bool:
+        """Whether the start of an env's next episode can be drawn while it still steps."""
+        return self.simulator.starts.can_be_early and self.engine.varier is None
+
 
 class _Group(NamedTuple):
     task: _stepper.Task
@@ -87,9 +92,7 @@ class NativeStep:
     """
 
     def __init__(self, engine: Engine, members: list[Member], num_threads: int) -> None:
-        self.resets = all(
-            each.simulator.starts.can_be_early and each.engine.varier is None for each in members
-        )
+        self.resets = all(each.starts_early for each in members)
         # An error has to come before the reset, as it does in the step in NumPy.
         self.autoresets = self.resets and engine.config.on_divergence != "raise"
         self.members = members
@@ -103,7 +106,7 @@ class NativeStep:
         self._places = places.tolist()
         self._parts = _Parts(  # it keeps alive what the extension points to
             threads=num_threads,
-            groups=[_group(member, self.resets, num_threads) for member in members],
+            groups=[_group(member, num_threads) for member in members],
             places=places,
             action_size=engine.actions.size,
             observation_size=engine.sizes.observation_size,
@@ -146,7 +149,7 @@ class NativeStep:
             draws_early: Whether to draw the next starts of some envs while the others step.
         """
         try:
-            early = self.draw_early if draws_early and self.resets else None
+            early = self.draw_early if draws_early else None
             status = self.episodes.step(actions, are_controls, envs, autoreset, buffers, early)
             return self._finish(status) if status & WAITING else status
         except BaseException:
@@ -160,6 +163,10 @@ class NativeStep:
         except BaseException:
             self.abort_unfinished()
             raise
+
+    def end_threads(self) -> None:
+        if self._parts.threads > 1:
+            _stepper.end_threads()
 
     def _finish(self, status: int) -> int:
         """Do for the waiting envs what only Python can."""
@@ -188,7 +195,7 @@ def _part_size(engine: Engine) -> int:
     return max(-(-engine.num_envs // _PARTS_FOR_A_GPU), _LEAST_PART_ENVS)
 
 
-def _group(member: Member, resets: bool, num_threads: int) -> _Group:
+def _group(member: Member, num_threads: int) -> _Group:
     engine, simulator, physics, _ = member
     actions = engine.actions
     return _Group(
@@ -201,7 +208,7 @@ def _group(member: Member, resets: bool, num_threads: int) -> _Group:
         controls_at=simulator.state.column_of("ctrl"),
         forces_at=simulator.state.column_of("xfrc_applied"),
         frame_skip=min(engine.config.frame_skip, 2**62),
-        has_start=simulator.starts.is_drawn if resets else None,
+        has_start=simulator.starts.is_drawn if member.starts_early else None,
         start=[Copy.between(*pair) for pair in simulator.starts.pairs()],
         painters=engine.observations.painters(),
         states=engine.observations.state_frames,

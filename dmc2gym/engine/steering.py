@@ -16,7 +16,7 @@ from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
 from dmc2gym.common.errors import UnknownValueError, unknown_name
 from dmc2gym.engine import memory
 from dmc2gym.engine.batch import BatchEngine
-from dmc2gym.engine.mixed.rows import TaskRows
+from dmc2gym.engine.mixed.rows import TaskRows, unpadded
 from dmc2gym.host import features, field_names
 from dmc2gym.sim.model import model_fields
 from dmc2gym.sim.simulator import Arrival
@@ -51,8 +51,8 @@ def checked_values(engine: BatchEngine, given: Mapping[str, object]) -> TaskValu
         padded = _as_rows(name, value, (engine.num_envs, *largest))
         for own, example, (_, rows) in zip(values, examples, engine.parts, strict=True):
             if example is not None:
-                unpadded = padded[(rows, *map(slice, example.shape[1:]))]
-                own[f"task/{name}"] = _typed_like(example, unpadded)
+                own_rows = unpadded(padded[rows], example.shape[1:])
+                own[f"task/{name}"] = _typed_like(example, own_rows)
     return values
 
 

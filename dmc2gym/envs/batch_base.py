@@ -95,7 +95,7 @@ class BatchBase(Steerable[Restored]):
                 from the old values stay, as they do after a bare assignment.
             **fields: Each names a floating-point array of `MjModel` or `MjOption`, such as
                 `body_mass`, `geom_friction`, `dof_damping`, `actuator_gear` or `gravity`. Its value
-                has the shape `(num_envs, *that array's shape)`.
+                has the shape `(num_envs, *that array's shape)`, padded in a mix as by `read`.
 
         Example:
             ```python
@@ -110,9 +110,8 @@ class BatchBase(Steerable[Restored]):
         set_const = checks.flag("set_const", set_const)
         with self._engine.lock:
             self._wait_until_idle()
-            arrays = dynamics.checked_fields(
-                self._engine.simulator.model_of(0), self.num_envs, fields
-            )
+            models = [part.simulator.model_of(0) for part, _ in self._engine.parts]
+            arrays = dynamics.checked_fields(models, self.num_envs, fields)
             self._engine.write(snapshot.as_section("model", arrays), set_const)
 
     def __enter__(self) -> Self:

@@ -1,6 +1,6 @@
 """Checking what is given to `set_dynamics`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from dmc2gym.common import checks
 from dmc2gym.common.arrays import Array
 from dmc2gym.common.errors import unknown_name
+from dmc2gym.engine.mixed.rows import unpadded
 from dmc2gym.host import field_names
 from dmc2gym.host.libraries import MjModel
 from dmc2gym.sim.model import model_fields
@@ -28,18 +29,21 @@ _NEVER_READ = ("sensor_noise",)
 
 
 def checked_fields(
-    model: MjModel, num_envs: int, fields: Mapping[str, ArrayLike]
+    models: Sequence[MjModel], num_envs: int, fields: Mapping[str, ArrayLike]
 ) -> dict[str, Array]:
-    """By their full names, such as "opt.gravity". `model` has the values as they were loaded."""
-    full_names = _settable_fields(model)
+    """By their full names, such as "opt.gravity". `models` has each task's, as it was loaded."""
+    full_names = _settable_fields(models[0])
     arrays = {}
     for name, values in fields.items():
         if name not in full_names:
             raise ValueError(unknown_name("floating-point model field", name, full_names))
-        loaded = model_fields.read(model, full_names[name])
-        array = checks.rows_of_numbers(name, values, (num_envs, *loaded.shape))
-        _check_takes_effect(model, name, array != loaded)
-        arrays[full_names[name]] = array
+        loaded = [model_fields.read(model, full_names[name]) for model in models]
+        largest = np.max([each.shape for each in loaded], axis=0).tolist()
+        padded = checks.rows_of_numbers(name, values, (num_envs, *largest))
+        for task_id, (model, default) in enumerate(zip(models, loaded, strict=True)):
+            own = unpadded(padded[task_id :: len(models)], default.shape)
+            _check_takes_effect(model, name, own != default)
+        arrays[full_names[name]] = padded
     return arrays
 
 

@@ -1,6 +1,8 @@
 """Batches of several tasks, held to dm_control with the padding done by hand."""
 
 import copy
+import functools
+import itertools
 import pickle
 
 import gymnasium
@@ -10,7 +12,9 @@ from dm_control.rl import control
 from dm_control.suite import pendulum
 
 import dmc2gym
+from dmc2gym.host.libraries import mujoco
 from dmc2gym.variations import Camera, Colors, Dynamics
+from tests.interrupting import interrupt
 from tests.support import EXACT, assert_close, assert_same, flat, oracle
 
 TASKS = [("cartpole", "swingup"), ("finger", "turn_easy"), ("reacher", "easy")]
@@ -219,6 +223,96 @@ def test_only_the_env_that_diverges_ends():
     with pytest.warns(RuntimeWarning, match=r"diverged in envs \[4\]"):
         *_, truncated, info = play(envs, 1)[0]
     assert np.flatnonzero(truncated).tolist() == np.flatnonzero(info["diverged"]).tolist() == [4]
+
+
+def test_tasks_with_the_same_keys_give_dicts():
+    tasks = ["reacher-easy", "reacher-hard"]
+    options = {"obs_type": "dict", "frame_stack": 2, "episode_length": 4}
+    envs = dmc2gym.make_vec(tasks, **options)
+    single = dmc2gym.make(tasks[1], api="gymnasium", **options)
+    assert_same(row_of(envs.reset(seed=0)[0], 1), single.reset(seed=1)[0])
+    assert_same(row_of(envs.step(np.ones((2, 2)))[0], 1), single.step(np.ones(2))[0])
+
+
+@pytest.mark.slow
+def test_workers_run_the_slow_tasks_of_a_mix():
+    tasks = ["reacher-easy", register_slow_task()]
+    options = {"obs_type": "pixels+state", "episode_length": 4, **SMALL}
+    with dmc2gym.make_vec(tasks, num_envs=4, num_workers=2, **options) as envs:
+        with pytest.warns(dmc2gym.SlowPathWarning):
+            assert_rows_are_single_envs(envs, tasks, **options)
+        snapshot = envs.snapshot()
+        expected = play(envs)
+        envs.restore(snapshot)
+        assert_same(play(envs), expected)
+
+
+def test_a_callback_sends_the_whole_mix_through_python():
+    envs = dmc2gym.make_vec(TASKS, episode_length=3)
+    envs.reset(seed=0)
+    expected = play(envs)
+    envs.reset(seed=0)
+    calls = []
+    mujoco.set_mjcb_passive(lambda model, data: calls.append(model.nq))
+    try:
+        with pytest.warns(dmc2gym.SlowPathWarning, match="callback"):
+            assert_same(play(envs), expected)
+    finally:
+        mujoco.set_mjcb_passive(None)
+    assert set(calls) == {2, 3}
+
+
+def test_a_patch_to_one_task_is_noticed_in_the_next_step(monkeypatch):
+    envs = dmc2gym.make_vec(["reacher-easy", "pendulum-swingup"])
+    envs.reset(seed=0)
+    assert play(envs, 2)[-1][1][1] == 0
+    monkeypatch.setattr(pendulum, "_COSINE_BOUND", -1.0)
+    assert play(envs, 2)[0][1][1] == 1
+    monkeypatch.setattr(pendulum.SwingUp, "get_reward", Spinning.get_reward)
+    for _ in range(2):
+        with pytest.raises(RuntimeError, match="get_reward was replaced"):
+            play(envs, 1)
+
+
+@pytest.mark.slow
+def test_ctrl_c_never_leaves_only_some_tasks_stepped():
+    variations = Colors(0.1, dynamic=True)  # so that the tasks step one after another
+    envs = dmc2gym.make_vec(TASKS[:2], variations=variations)
+    step = functools.partial(envs.step, np.zeros((2, 2)))
+    envs.reset(seed=0)
+    first = envs.snapshot()
+    expected = step()
+    clock = envs._engine.clock
+    for moment in itertools.count(step=7):
+        envs.restore(first)
+        if interrupt(step, moment) <= moment:
+            break
+        assert not clock.running.any() or (clock.running.all() and len(set(clock.steps)) == 1)
+    assert moment > 50
+    envs.restore(first)
+    assert_same(step(), expected)
+
+
+def test_set_dynamics_takes_padded_fields_for_all_tasks_or_for_none():
+    envs = dmc2gym.make_vec(TASKS, **EXACT)
+    masses = 2 * envs.read("body_mass")
+    envs.set_dynamics(
+        body_mass=masses, gravity=[[0, 0, -1], [0, 0, -2], [0, 1, 0]], set_const=False
+    )
+    with pytest.raises(ValueError, match="derives body_subtreemass"):
+        derived = envs.read("body_subtreemass")
+        derived[2] = 1
+        envs.set_dynamics(gravity=np.zeros((3, 3)), body_subtreemass=derived)
+
+    envs.reset(seed=0)
+    obs = envs.step(np.full((3, 2), 0.5))[0]
+    for row, gravity in enumerate([[0, 0, -1], [0, 0, -2], [0, 1, 0]]):
+        reference = oracle(*TASKS[row], row)
+        reference.physics.model.body_mass[:] *= 2
+        reference.physics.model.opt.gravity[:] = gravity
+        reference.reset()
+        time_step = reference.step(np.full(reference.action_spec().shape, 0.5))
+        assert_same(obs[row], pad(flat(time_step), 12))
 
 
 def test_gymnasium_makes_the_mix_again_from_its_spec():

@@ -58,5 +58,10 @@ class TaskRows:
         joined = np.zeros((len(self.task_ids), *shape), np.result_type(*present))
         for rows, values in zip(self.of_task, of_tasks, strict=True):
             if values is not None:
-                joined[(rows, *map(slice, values.shape[1:]))] = values
+                unpadded(joined[rows], values.shape[1:])[...] = values
         return joined
+
+
+def unpadded(rows: Array, shape: tuple[int, ...]) -> Array:
+    """A view of the start of each row, along each of its axes."""
+    return rows[(ALL_ROWS, *map(slice, shape))]

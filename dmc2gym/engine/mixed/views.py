@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -79,6 +80,8 @@ class MixedObservations:
 
     def read(self, rows: Rows) -> Observation:
         count = self._rows.count(rows)
+        if self._state_key == arrays.WHOLE:
+            return self._read_states(rows, count)
         leaves = self._leaves
         if self.on_gpu:  # the caller may get addresses in place of pictures
             of_no_env = arrays.leaves(self._widest.observations.read(slice(0)))
@@ -93,6 +96,15 @@ class MixedObservations:
                 else:
                     joined[key][places] = own
         return arrays.from_leaves(joined)
+
+    def _read_states(self, rows: Rows, count: int) -> Array:
+        """The usual case, in a third of the time. A pool and a loop read at every step."""
+        widest = cast(Array, self._widest.observations.state_frames)
+        padded = np.zeros((count, *widest.shape[1:]), widest.dtype)
+        for task_id, places, envs in self._rows.split(rows):
+            frames = cast(Array, self._parts[task_id].observations.state_frames)
+            padded[places, :, : frames.shape[2]] = frames[envs]
+        return padded.reshape(count, self._length * widest.shape[2])
 
 
 class _MixedView(View):
