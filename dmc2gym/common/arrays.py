@@ -1,5 +1,6 @@
 """Array types that the layers share, and batches of observations that may be dicts."""
 
+import numbers
 from collections.abc import Mapping, Sequence
 from types import EllipsisType
 from typing import Any, TypeAlias, TypeVar
@@ -24,6 +25,13 @@ Index: TypeAlias = int | Rows | tuple[int | Rows | EllipsisType, ...]  # as NumP
 Leaf = TypeVar("Leaf")
 
 WHOLE = ""  # the key of an observation that is not a dict
+
+
+def is_numeric(value: object) -> bool:
+    """Whether it is a real number, a truth value, or a NumPy array of those."""
+    if isinstance(value, np.ndarray):
+        return value.dtype.kind in "biuf"
+    return isinstance(value, numbers.Real | np.bool_)
 
 
 def leaves(obs: object) -> dict[str, Any]:

@@ -175,6 +175,12 @@ class Engine:
             clock.diverged[rows].copy(),
         )
 
+    def task_infos(self, rows: Rows) -> dict[str, Array]:
+        """What the form's `info` gave at the last step or reset of each of `rows`."""
+        if not self.sizes.infos:
+            return {}
+        return self.sizes.split_infos(self.simulator.read("infos", rows))
+
     def variation_values(self) -> dict[str, Array]:
         """What the envs' episodes drew."""
         self.check_started(ALL_ROWS)

@@ -123,6 +123,11 @@ class SingleEngine(Engine):
             clock.diverged.item(),
         )
 
+    def task_infos_one(self) -> dict[str, Any]:
+        """`task_infos` without the batch axis, and with Python's own numbers for scalars."""
+        infos = self.task_infos(ALL_ROWS).items()
+        return {name: rows[0] if rows.ndim > 1 else rows.item() for name, rows in infos}
+
     def state(self) -> Array:
         """The flat state observation. After a divergence, that is the last sound one."""
         state = self._sound_state if self.clock.diverged.item() else self.simulator.observe_one()

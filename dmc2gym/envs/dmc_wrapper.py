@@ -232,9 +232,11 @@ class DMCWrapper(BaseEnv[UserObservation], Forwarding):
             internal_state = engine.simulator.physics_state()
             obs, reward, terminated, truncated, discount, diverged = engine.step_one(action)
             obs = self._observe(obs)
+            info = {"internal_state": internal_state, "discount": discount}
+            if engine.sizes.infos:
+                info |= engine.task_infos_one()
         finally:
             guard.owner_is_stepping = False
-        info = {"internal_state": internal_state, "discount": discount}
         done = terminated or truncated
         if done:
             info["TimeLimit.truncated"] = truncated

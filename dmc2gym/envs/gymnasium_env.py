@@ -111,7 +111,7 @@ class GymnasiumEnv(BaseEnv[UserObservation], gymnasium.Env[UserObservation, Arra
         with self._engine.lock:
             obs = self._engine.reset_one(seed)
             super().reset(seed=checks.seed(seed))
-            return obs, {"discount": 1.0, "diverged": False}
+            return obs, {"discount": 1.0, "diverged": False} | self._engine.task_infos_one()
 
     def step(self, action: ArrayLike) -> tuple[UserObservation, float, bool, bool, dict[str, Any]]:
         """Repeat an action for `frame_skip` control steps.
@@ -121,7 +121,7 @@ class GymnasiumEnv(BaseEnv[UserObservation], gymnasium.Env[UserObservation, Arra
 
         Returns:
             `(obs, reward, terminated, truncated, info)`. The reward is the sum over the control
-                steps, and `info` has `discount` and `diverged`.
+                steps, and `info` has `discount`, `diverged` and those of the task's form.
         """
         engine = self._engine
         guard = engine.guard
@@ -130,9 +130,12 @@ class GymnasiumEnv(BaseEnv[UserObservation], gymnasium.Env[UserObservation, Arra
         try:
             guard.owner_is_stepping = True
             obs, reward, terminated, truncated, discount, diverged = engine.step_one(action)
+            info = {"discount": discount, "diverged": diverged}
+            if engine.sizes.infos:
+                info |= engine.task_infos_one()
         finally:
             guard.owner_is_stepping = False
-        return obs, reward, terminated, truncated, {"discount": discount, "diverged": diverged}
+        return obs, reward, terminated, truncated, info
 
     def render(self) -> UserObservation:
         """Draw the scene in the `render_mode` that the env was made with.

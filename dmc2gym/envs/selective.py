@@ -102,6 +102,10 @@ class SelectiveEnvs:
                 step = self._engine.latest(chosen.ids)
             return Outcome(step.obs, step.reward, step.terminated, step.truncated, step.diverged)
 
+    def infos(self, ids: Rows = ALL_ROWS) -> dict[str, Array]:
+        """What the task's form gave at the latest step or reset, with a row for each env."""
+        return self._engine.task_infos(ids)
+
     def close(self) -> None:
         self.batch.close()
 

@@ -14,6 +14,7 @@ from dmc2gym.common import checks
 from dmc2gym.common.files import PathLike, prepare_folder
 from dmc2gym.experiment import option_sets as named_sets
 from dmc2gym.experiment import progress, run_record, scores, workers
+from dmc2gym.experiment.info_trail import InfoTrail
 from dmc2gym.experiment.policies import Policy
 from dmc2gym.experiment.rollouts import Job, MixedJob, RunKey
 from dmc2gym.experiment.runs import (
@@ -270,11 +271,14 @@ def _play(
             for row, number in zip(rows.tolist(), job.episode_numbers, strict=True):
                 if video_folder is not None and number < num_videos:
                     recorders[row] = wrappers.RecordVideo(envs.batch, video_folder, env_ids=[row])
-        for rows, transition in job.play(envs, action_dtype=np.float64):
+        trail = InfoTrail(envs)
+        for rows, transition in job.play(envs, np.float64, on_start=lambda obs: trail.note()):
+            trail.note()
             returns[rows] += transition.reward
             lengths[rows] += 1
             diverged[rows] = transition.diverged
-    for task, rows in job.rows_of_tasks().items():
+        infos = [trail.of_episodes(rows, lengths) for rows in job.rows_of_tasks().values()]
+    for (task, rows), own_infos in zip(job.rows_of_tasks().items(), infos, strict=True):
         videos = tuple(path for row in rows if row in recorders for path in recorders[row].paths)
         episodes = (returns[rows], lengths[rows], seeds[rows], diverged[rows])
-        yield task, Evaluation(*episodes, videos, settings[task])
+        yield task, Evaluation(*episodes, videos, settings[task], own_infos)

@@ -27,6 +27,8 @@ class Evaluation:
         seeds: Each episode's seed. `env.reset(seed=int(seeds[i]))` starts episode `i` again.
         diverged: Whether each episode was cut short because the physics blew up.
         videos: The files that were written, in the order of their episodes.
+        infos: Those of the task's form, by name. `infos[name][i]` has a row for the reset of
+            episode `i`, and one for each of its steps.
 
     Example:
         ```python
@@ -45,6 +47,7 @@ class Evaluation:
     diverged: Array
     videos: tuple[Path, ...]
     _setting: Setting = STANDARD  # for `report`, which compares only like with like
+    infos: dict[str, list[Array]] = dataclasses.field(default_factory=dict)
 
     @property
     def mean(self) -> float:
@@ -84,6 +87,9 @@ def concatenate(parts: list[Evaluation]) -> Evaluation:
         diverged=np.concatenate([part.diverged for part in parts]),
         videos=tuple(path for part in parts for path in part.videos),
         _setting=parts[0]._setting,
+        infos={
+            name: [each for part in parts for each in part.infos[name]] for name in parts[0].infos
+        },
     )
 
 

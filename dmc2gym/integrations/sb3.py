@@ -10,6 +10,7 @@ from typing_extensions import Unpack
 from dmc2gym.common import checks, extras
 from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.common.errors import ResetNeededError
+from dmc2gym.engine.base_env import engine_of
 from dmc2gym.envs import factory
 from dmc2gym.options.config import BatchOptions
 
@@ -83,7 +84,8 @@ class BatchVecEnv(VecEnv):
         """Start a new episode in every env."""
         options = _by_name(self._options)
         self._is_mid_call = True
-        obs, _ = self.batch.reset(seed=self._seeds, options=options)
+        obs, batch_info = self.batch.reset(seed=self._seeds, options=options)
+        self._add_task_infos(self.reset_infos, batch_info, np.ones(self.num_envs, bool))
         self._reset_seeds()
         self._reset_options()
         self._episode_returns[:] = 0.0
@@ -109,9 +111,12 @@ class BatchVecEnv(VecEnv):
         self._episode_lengths += 1
         done = terminated | truncated
         infos: list[dict[str, Any]] = [{"TimeLimit.truncated": flag} for flag in truncated.tolist()]
+        self._add_task_infos(infos, batch_info, ~done)
         if "final_obs" in batch_info:  # only if some episode has ended
             for row in np.flatnonzero(done).tolist():
                 infos[row].update(self._final_info(row, batch_info))
+            self._add_task_infos(infos, batch_info["final_info"], done)
+            self._add_task_infos(self.reset_infos, batch_info, done)
             self._episode_returns[done] = 0.0
             self._episode_lengths[done] = 0
         reward = reward.astype(np.float32)
@@ -148,6 +153,14 @@ class BatchVecEnv(VecEnv):
     ) -> list[bool]:
         """True for `Monitor` alone. SB3 asks this to learn if infos have episode statistics."""
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
+
+    def _add_task_infos(
+        self, infos: list[dict[str, Any]], batch_info: dict[str, Any], mask: Array
+    ) -> None:
+        """Hand out those of the task's form, to the envs in `mask`."""
+        for name in engine_of(self.batch).sizes.infos:
+            for row in np.flatnonzero(mask & batch_info[f"_{name}"]).tolist():
+                infos[row][name] = batch_info[name][row]
 
     def _final_info(self, row: int, batch_info: dict[str, Any]) -> dict[str, Any]:
         """What SB3 expects in the info of an episode's last step. "episode" is `Monitor`'s."""

@@ -91,7 +91,7 @@ class BatchVectorEnv(BaseVectorEnv):
         seeds = self._seeds.by_env if seed is None else checks.row_seeds(seed, self.env_num)
         obs = self._envs.reset(ids, [seeds[row] for row in ids])
         self._seeds.mark_used(ids.tolist())
-        return _to_tianshou(obs), _infos(ids, diverged=np.zeros(len(ids), bool))
+        return _to_tianshou(obs), self._infos(ids, diverged=np.zeros(len(ids), bool))
 
     def step(
         self, action: ArrayLike, id: EnvIds = None
@@ -99,7 +99,7 @@ class BatchVectorEnv(BaseVectorEnv):
         """Step some envs, and return Gymnasium's five results, with a row for each of them."""
         ids = np.asarray(self._wrap_id(id))
         obs, reward, terminated, truncated, diverged = self._envs.step(action, ids)
-        return _to_tianshou(obs), reward, terminated, truncated, _infos(ids, diverged)
+        return _to_tianshou(obs), reward, terminated, truncated, self._infos(ids, diverged)
 
     def get_env_attr(self, key: str, id: EnvIds = None) -> list[Any]:
         """The batch's attribute, once for each env. A space is that of a single env."""
@@ -122,15 +122,21 @@ class BatchVectorEnv(BaseVectorEnv):
         self._envs.close()
         self.is_closed = True
 
+    def _infos(self, ids: Array, diverged: Array) -> Array:
+        """An array with a dict for each env."""
+        of_task = self._envs.infos(ids)
+        infos = [
+            {"env_id": env_id, "diverged": flag}
+            for env_id, flag in zip(ids.tolist(), diverged.tolist(), strict=True)
+        ]
+        for name, values in of_task.items():
+            for info, value in zip(infos, values, strict=True):
+                info[name] = value
+        return np.array(infos)
+
 
 def _to_tianshou(obs: Observation) -> Array:
     """Tianshou takes a batch of dict observations as an array of dicts."""
     if not isinstance(obs, dict):
         return obs
     return np.array([arrays.take(obs, row) for row in range(arrays.length(obs))])
-
-
-def _infos(ids: Array, diverged: Array) -> Array:
-    """An array with a dict for each env."""
-    ids_and_flags = zip(ids.tolist(), diverged.tolist(), strict=True)
-    return np.array([{"env_id": env_id, "diverged": flag} for env_id, flag in ids_and_flags])

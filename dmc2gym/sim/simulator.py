@@ -81,6 +81,7 @@ class Simulator(Mover, Protocol):
     | "data/xpos" | A field of `MjData`. Only those of MuJoCo's state can be written |
     | "task/goal" | A number or an array that the task keeps |
     | "reward" | Of a control step that has led to the present state. It can only be read |
+    | "infos" | A form's, as doubles that `Sizes.split_infos` takes apart. Likewise |
     """
 
     num_envs: int

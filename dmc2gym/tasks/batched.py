@@ -7,13 +7,14 @@ Shapes in this module and in `maths` are those of a single env. A batch adds one
 So code that indexes from the front serves both.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 if TYPE_CHECKING:
-    from dmc2gym.host.libraries import DmControlTask, MjModel
+    from dmc2gym.host.libraries import DmControlTask, MjModel, Physics
+    from dmc2gym.tasks.written.step_random import StepRandom
 
 # A NumPy scalar or array, with one more axis at its end in a batch. It is `Any` because NumPy's
 # annotations have no type that can be indexed and also stands for a scalar.
@@ -28,7 +29,11 @@ class Fields:
     | `fields.qvel`, or any array of `MjData` or `MjModel` | `(nv,)` | `(nv, num_envs)` |
     | `fields.named.data.xpos["torso"]`, as in `physics.named` | `(3,)` | `(3, num_envs)` |
     | `fields.named.model.geom_size["target", 0]` | a scalar | `(num_envs,)` |
-    | `fields.goal`, a number that the task keeps as `self.goal` | a scalar | `(num_envs,)` |
+    | `fields.goal`, from the form's `reset` or the task's `self.goal` | a scalar | `(num_envs,)` |
+    | `fields.touching("left_foot", "floor")` | a truth value | `(num_envs,)` |
+
+    `touching` says whether MuJoCo lists a contact between two geoms. Each argument is a name or a
+    list of names, and without the second any geom counts.
 
     Example:
         ```python
@@ -54,13 +59,13 @@ class Fields:
 
 
 class BatchedTask:
-    """A dm_control task's observation and reward, for any number of envs.
+    """A task's observation and reward, for any number of envs.
 
-    Give a subclass to `register_task`. The model and the reset stay those of the dm_control task.
-    If that derives from a stock task, override here just what it overrides there: the other
-    methods, and `super()`, are the stock task's.
+    Give a subclass to `register_task`. With `base`, it is the task's only definition: what it
+    doesn't override, and `super()`, are the base's. With a loader, it repeats the methods that the
+    loader's task overrides, and has no `reset`, `update` or `info`.
 
-    The methods see the shapes of one env, or those with one more axis at the end. So:
+    All methods but `reset` see the shapes of one env, or those with one more axis at the end:
 
     - Index from the front, and reduce with the functions of `dmc2gym.batched`. `x[-1]` is fine,
       but `x[..., 0]` picks an env, and `x.sum()` adds up all the envs.
@@ -87,7 +92,7 @@ class BatchedTask:
         ```
     """
 
-    # The form of the stock class that the task derives from. The simulator sets it.
+    # What `super()` stands for: the form of the base, or of a stock class. The simulator sets it.
     _inherited: "BatchedTask | None" = None
 
     def __init__(self, task: "DmControlTask", model: "MjModel") -> None:
@@ -98,15 +103,42 @@ class BatchedTask:
             model: Its compiled model, which is `physics.model.ptr`, for ids and sizes.
         """
 
-    def observe(self, fields: Fields) -> list[Value]:
+    def reset(self, physics: "Physics", random: np.random.RandomState) -> Mapping[str, Value]:
+        """Start one env's episode, in plain Python, after the base's reset.
+
+        Args:
+            physics: dm_control's. Its state and its model may be written.
+            random: The env's generator.
+
+        Returns:
+            The env's own state: numbers and arrays by name, with the same shapes at each reset.
+            `fields` offers them as floats, and truth values as such.
+        """
+        return {}
+
+    def update(self, fields: Fields, random: "StepRandom") -> Mapping[str, Value]:
+        """Move the own state on, after a control step's reward and before its observation.
+
+        Args:
+            fields: The state after the step.
+            random: Has NumPy's `uniform`, `normal` and `randint`, and follows from the env's seed.
+                `size` is the shape for one env.
+
+        Returns:
+            The entries that change.
+        """
+        return {} if self._inherited is None else self._inherited.update(fields, random)
+
+    def observe(self, fields: Fields) -> Value:
         """Compute the observation.
 
         Args:
             fields: The present state.
 
         Returns:
-            Pieces of shape `(n,)`. Joined, they are the values of the task's `get_observation`,
-            flattened and in order. To make a piece of a scalar, index it with `None`.
+            A list of pieces of shape `(n,)`; to make one of a scalar, index it with `None`. Or a
+            dict of values of any shape, whose keys `obs_type="dict"` then has. With `base`,
+            `super().observe(fields)` unpacks as either, with `*` or `**`.
         """
         return self._stock_form("observe").observe(fields)
 
@@ -117,7 +149,7 @@ class BatchedTask:
             fields: The state after the step. `fields.ctrl` holds the controls that led to it.
 
         Returns:
-            A scalar, equal to the task's `get_reward`.
+            A scalar.
         """
         return self._stock_form("reward").reward(fields)
 
@@ -128,10 +160,20 @@ class BatchedTask:
             fields: The state after the step.
 
         Returns:
-            A boolean scalar, true where the task's `get_termination` gives 0. None if the task has
-            no terminal state.
+            A truth value. None if the task has no terminal state.
         """
         return None if self._inherited is None else self._inherited.terminated(fields)
+
+    def info(self, fields: Fields) -> Mapping[str, Value]:
+        """Compute what joins the info of each step and each reset.
+
+        Args:
+            fields: The state that the observation shows.
+
+        Returns:
+            Numbers, truth values and arrays by name.
+        """
+        return {} if self._inherited is None else self._inherited.info(fields)
 
     def _stock_form(self, method: str) -> "BatchedTask":
         if self._inherited is None:

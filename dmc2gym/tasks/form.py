@@ -1,12 +1,12 @@
 """`Form`: a batched form, with what the simulators have to know of its task's reset."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Callable, Mapping, Set
 from types import MappingProxyType
 
 import numpy as np
 
 from dmc2gym.host.libraries import MjModel
-from dmc2gym.tasks.batched import BatchedTask
+from dmc2gym.tasks.batched import BatchedTask, Fields, Value
 
 
 class Form(BatchedTask):
@@ -26,6 +26,7 @@ class Form(BatchedTask):
         parameters: The attributes of the task that the form has read once and for all.
         never_negative: Attributes that it reads from `fields`, and that the task refuses below 0.
         is_users: Whether it is a user's, which may go stale and has to be checked as it runs.
+        updates: Whether each control step changes the own state, as `next_state` says.
     """
 
     reset_writes: tuple[str, ...] = ()
@@ -36,11 +37,24 @@ class Form(BatchedTask):
     parameters: Set[str] = frozenset()
     never_negative: tuple[str, ...] = ()
     is_users: bool = False
+    updates: bool = False
 
     @property
     def name(self) -> str:
         """For messages."""
         return type(self).__name__
+
+    def next_state(self, fields: Fields) -> dict[str, Value]:
+        """The attributes of the task that a control step changes, each as a flat piece."""
+        return {}
+
+    def infos(self, fields: Fields) -> list[Value]:
+        """A flat piece for each of `Sizes.infos`."""
+        return []
+
+    def step_methods(self) -> list[Callable[[Fields], object]]:
+        """All that a step computes."""
+        return [self.observe, self.reward, self.terminated, self.next_state, self.infos]
 
     def is_stale(self) -> bool:
         """Whether a global, a closure or an object that it or its task reads has changed.

@@ -1,9 +1,10 @@
 """A task's sizes, from which its spaces and the length of its episodes follow."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from typing_extensions import Self
@@ -11,6 +12,7 @@ from typing_extensions import Self
 from dmc2gym.common import checks
 from dmc2gym.common.arrays import Array
 from dmc2gym.common.errors import unknown_name
+from dmc2gym.tasks.written.definition import definition_of
 
 if TYPE_CHECKING:
     from dmc2gym.host.libraries import Environment
@@ -18,6 +20,14 @@ if TYPE_CHECKING:
 UNLIMITED = 1e10  # the range that dm_control reports for an actuator without one
 
 _LEAF_TYPES = frozenset({np.ndarray, np.float64, float})
+_INFO_TYPES = {"b": "bool", "i": "int64", "u": "int64", "f": "float64"}
+
+
+class InfoSpec(NamedTuple):
+    """Of one env's value."""
+
+    shape: tuple[int, ...]
+    dtype: str
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,6 +43,7 @@ class Sizes:
     own_length: int | None = 1000  # the control steps of an episode in dm_control, if it ends
     leaf_types: dict[str, str] = dataclasses.field(default_factory=dict)  # where they aren't floats
     num_choices: int | None = None  # of a discrete action
+    infos: dict[str, InfoSpec] = dataclasses.field(default_factory=dict)  # of a form's `info`
 
     @classmethod
     def measure(cls, env: "Environment") -> Self:
@@ -53,6 +64,8 @@ class Sizes:
         model = env.physics.model
         specs = named_leaves(env.observation_spec())
         step_limit = getattr(env, "_own_step_limit", getattr(env, "_step_limit", math.inf))
+        definition = definition_of(env.task)
+        infos = {} if definition is None else definition.infos
         return cls(
             observations={key: list(spec.shape) for key, spec in specs.items()},
             action_low=bound("minimum", -UNLIMITED),
@@ -65,11 +78,29 @@ class Sizes:
                 key: spec.dtype.name for key, spec in specs.items() if spec.dtype.kind != "f"
             },
             num_choices=num_choices,
+            infos={
+                name: InfoSpec(example.shape, _INFO_TYPES[example.dtype.kind])
+                for name, example in infos.items()
+            },
         )
 
     @property
     def observation_size(self) -> int:
         return sum(math.prod(shape) for shape in self.observations.values())
+
+    @functools.cached_property
+    def info_size(self) -> int:
+        return sum(math.prod(spec.shape) for spec in self.infos.values())
+
+    def split_infos(self, flat: Array) -> dict[str, Array]:
+        """New arrays by name, from doubles of shape `(..., info_size)`."""
+        infos = {}
+        start = 0
+        for name, (shape, dtype) in self.infos.items():
+            stop = start + math.prod(shape)
+            infos[name] = flat[..., start:stop].reshape(flat.shape[:-1] + shape).astype(dtype)
+            start = stop
+        return infos
 
     @property
     def images(self) -> list[str]:

@@ -188,6 +188,19 @@ class MixedEngine(BatchEngine):
         if self.listeners or any_diverged:
             self._announce_step(rows, any_diverged)
 
+    def task_infos(self, rows: Rows) -> dict[str, Array]:
+        """Padded with zeros, which also stand for those that an env's task lacks."""
+        if not self.sizes.infos:
+            return {}
+        of_tasks = [part.task_infos(ALL_ROWS) for part in self._parts]
+        return {
+            name: self.task_rows.join(name, [infos.get(name) for infos in of_tasks])[rows]
+            for name in self.sizes.infos
+        }
+
+    def has_info(self, name: str) -> Array:
+        return np.array([name in part.sizes.infos for part in self._parts])[self.task_rows.task_ids]
+
     def variation_values(self) -> dict[str, Array]:
         self.check_started(ALL_ROWS)
         of_tasks = [part.variation_values() for part in self._parts]

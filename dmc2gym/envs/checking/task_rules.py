@@ -20,6 +20,7 @@ from dmc2gym.sim.live.live_env import as_reward
 from dmc2gym.tasks.form import Form
 from dmc2gym.tasks.sizes import flatten_observation, named_leaves
 from dmc2gym.tasks.task import Task
+from dmc2gym.tasks.written.definition import definition_of
 
 _EPISODES = 2  # the second shows what a reset takes over from the first
 _SCATTERED_STATES = 100
@@ -84,8 +85,8 @@ def check(subject: Subject, seed: int, steps: int | None) -> list[Moment]:
 
 
 def _form_of(task: Task, env: Environment) -> Form | None:
-    """A user's form even if it was refused, so that its fault is found and named."""
-    if task.own_form is not None:
+    """A user's form even if it was refused, to name its fault, unless it is the only definition."""
+    if task.own_form is not None and definition_of(env.task) is None:
         return OwnForm(task, env)
     form = fast_path.batched_form(task, env)
     return None if isinstance(form, Refusal) else form
@@ -137,8 +138,8 @@ def _spec_fault(time_step: dm_env.TimeStep, shapes: dict[str, tuple[int, ...]]) 
 
 def _form_fault(form: Form, env: Environment, moment: Moment) -> str | None:
     found = form_checks.form_outcome(form, env)
-    if moment.action is None:  # a reset has only an observation
-        found = found._replace(reward=0.0, discount=None)
+    if moment.action is None or form.updates:  # a reward was that of the own state before
+        found = moment.outcome._replace(observation=found.observation)
     return form_checks.find_difference(found, moment.outcome, env)
 
 

@@ -247,4 +247,5 @@ class TeamEnv(BaseEnv[Observations], ParallelEnv):
         return {agent: self._views.read(agent) for agent in self._roles}
 
     def _infos(self, discount: float, diverged: bool) -> Infos:
-        return {agent: {"discount": discount, "diverged": diverged} for agent in self._roles}
+        outcome = {"discount": discount, "diverged": diverged}
+        return {agent: outcome | self._engine.task_infos_one() for agent in self._roles}

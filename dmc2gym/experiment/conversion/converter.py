@@ -16,6 +16,7 @@ from dmc2gym.experiment.conversion import recovery, stored_actions
 from dmc2gym.experiment.conversion.target import is_same_task
 from dmc2gym.experiment.datasets import physics, replay
 from dmc2gym.experiment.datasets.episodes import Episode
+from dmc2gym.experiment.info_trail import InfoTrail
 from dmc2gym.options.config import Config
 from dmc2gym.sim.motion import reset_values
 from dmc2gym.sim.motion.bodies import Body
@@ -153,8 +154,11 @@ class Converter:
         terminated = np.zeros(num_envs, bool)
         first_obs = envs.reset(seeds=[episode.seed for episode in episodes])
         observations = _room_for(first_obs, longest if self.computes_observations else 0)
+        trail = InfoTrail(envs)
+        trail.note()
 
         for step, rows, outcome in stored_actions.play(envs, episodes):
+            trail.note()
             rewards[rows, step] = outcome.reward
             lengths[rows] = step + 1
             terminated[rows] = outcome.terminated
@@ -162,6 +166,7 @@ class Converter:
                 arrays.put(observations, (rows, step + 1), outcome.obs)
             on_steps(len(outcome.reward))
 
+        infos = trail.of_episodes(np.arange(num_envs), lengths)
         converted = []
         for row, episode in enumerate(episodes):
             changed = dataclasses.replace(
@@ -175,6 +180,7 @@ class Converter:
                     rewards=rewards[row],
                     terminated=bool(terminated[row]),
                     diverged=episode.diverged and int(lengths[row]) == len(episode),
+                    infos=episode.infos | {name: each[row] for name, each in infos.items()},
                 )
             converted.append(self._finished(changed, int(lengths[row])))
         return converted

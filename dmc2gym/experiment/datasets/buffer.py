@@ -4,6 +4,7 @@ import numpy as np
 
 from dmc2gym.common import arrays
 from dmc2gym.common.arrays import Array, Observation
+from dmc2gym.engine.base_env import engine_of
 from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.experiment.datasets import physics
 from dmc2gym.experiment.datasets.episodes import Episode
@@ -11,6 +12,7 @@ from dmc2gym.experiment.datasets.layout import Layout
 from dmc2gym.experiment.seeds import EpisodeSeeds
 from dmc2gym.experiment.transition import Transition
 from dmc2gym.sim.motion import edits
+from dmc2gym.tasks.written.definition import DRAW_KEY
 
 
 class EpisodeBuffer:
@@ -36,6 +38,10 @@ class EpisodeBuffer:
         self._rewards = np.zeros((num_envs, max_steps))
         self._probabilities = np.zeros((num_envs, max_steps))  # NaN where the policy gave none
         self._states = np.zeros((num_envs, max_steps + 1, layout.state_size))  # NaN if unknown
+        self._infos = {
+            name: np.zeros((num_envs, max_steps + 1, *spec.shape), spec.dtype)
+            for name, spec in engine_of(envs.batch).sizes.infos.items()
+        }
         self._reset_values: list[dict[str, Array] | None] = [None] * num_envs
         self._lengths = np.zeros(num_envs, int)
         self._terminated = np.zeros(num_envs, bool)
@@ -52,6 +58,7 @@ class EpisodeBuffer:
     def note_physics(self, rows: Array) -> None:
         """Read how the episodes in `rows`, which have yet to take a step, begin."""
         self._states[rows, 0] = physics.read_states(self._envs, rows)
+        arrays.put(self._infos, (rows, 0), self._envs.infos(rows))
         all_values = physics.read_reset_values(self._envs, rows)
         for row, values in zip(rows.tolist(), all_values, strict=True):
             self._reset_values[row] = values
@@ -67,6 +74,8 @@ class EpisodeBuffer:
                 continue
             step = int(self._lengths[row])
             known = edits.latest(stored) | {edits.STATE: self._states[row, step]}
+            if f"task/{DRAW_KEY}" in values:  # steps move the own state on, so none of it is known
+                known = {key: each for key, each in known.items() if not key.startswith("task/")}
             edit = {
                 key: value
                 for key, value in (values | {edits.STATE: state}).items()
@@ -83,6 +92,8 @@ class EpisodeBuffer:
         self._rewards[rows, steps] = transition.reward
         self._probabilities[rows, steps] = np.nan if probability is None else probability
         self._states[rows, steps + 1] = physics.read_states(self._envs, rows)
+        if self._infos:
+            arrays.put(self._infos, (rows, steps + 1), self._envs.infos(rows))
         if np.count_nonzero(transition.diverged):  # which repeats the state, as it does `obs`
             diverged = rows[transition.diverged]
             last_sound = self._lengths[diverged]
@@ -138,6 +149,7 @@ class EpisodeBuffer:
             states=None if np.isnan(states).any() else states,
             reset_values=self._reset_values[row],
             unclipped_actions=actions if has_probabilities and (actions != clipped).any() else None,
+            infos={name: values[row, : length + 1] for name, values in self._infos.items()},
         )
 
     def _saved_arrays(self) -> dict[str, Array]:
@@ -145,6 +157,7 @@ class EpisodeBuffer:
         leaves = arrays.leaves(self._observations)
         return {
             **{f"obs:{key}": leaf for key, leaf in leaves.items()},
+            **{f"info:{name}": values for name, values in self._infos.items()},
             "actions": self._actions,
             "rewards": self._rewards,
             "probabilities": self._probabilities,

@@ -14,6 +14,7 @@ from dmc2gym.sim.compiled.native_task import Copy, Workspace
 from dmc2gym.sim.forms.compiling import CompiledForm
 from dmc2gym.sim.model import model_fields
 from dmc2gym.sim.simulator import Arrival, Painter
+from dmc2gym.tasks import touches
 
 _ENERGY = mujoco.mjtEnableBit.mjENBL_ENERGY.value
 _CACHE_LINE = 64  # bytes
@@ -47,7 +48,7 @@ class NativePhysics:
         needs_energy = compiled is None or "energy" in state.outputs
         self._models = [_ThreadsModel(state.models, needs_energy) for _ in datas]
         names = [] if compiled is None else compiled.array_names
-        self._arrays = [state.latest.times if n == "time" else state.constants(n) for n in names]
+        self._arrays = list(map(self._array, names))
         workspaces = list(map(self._workspace, self._models, datas))
         self.task = native_task.make_task(
             state.models.loaded,
@@ -57,6 +58,7 @@ class NativePhysics:
             state.latest,
             substeps,
             settling_steps,
+            state.outputs,
         )
         self._passes = _stepper.Passes(self.task, num_threads)
 
@@ -92,10 +94,18 @@ class NativePhysics:
         if self.num_threads > 1:
             _stepper.end_threads()
 
+    def _array(self, name: str) -> Array:
+        """What the programs read under a name that the buffer of `MjData` lacks."""
+        state = self._state
+        if touches.is_touch(name):
+            return state.room_for(name)
+        return state.latest.times if name == "time" else state.constants(name)
+
     def _workspace(self, model: "_ThreadsModel", data: MjData) -> Workspace:
         sensors = self._state.parts["sensordata"]
         outputs = self._state.outputs | {"sensordata": sensors}
-        saves = [Copy.into(rows, _address_in(data, name)) for name, rows in outputs.items()]
+        copied = [name for name in outputs if not touches.is_touch(name)]
+        saves = [Copy.into(outputs[name], _address_in(data, name)) for name in copied]
         loads = [*model.loads, Copy.out_of(sensors, data.sensordata.ctypes.data)]
         return Workspace(
             model.address,

@@ -39,8 +39,9 @@ class NumpyForm:
         self._form = form
         # No step has been taken with this form, so a run on zeros tells what it reads.
         self._inspect: Callable[[Array, str], Array] = lambda envs, name: state.room_for(name)
-        self._judge(state.numbers(slice(0, 1)))
-        self._observe(state.numbers(slice(0, 1)))
+        with np.errstate(all="ignore"):
+            for method in form.step_methods():
+                method(self.fields(state.numbers(slice(0, 1))))
         self._inspect = inspect
 
     def advance(
@@ -58,18 +59,18 @@ class NumpyForm:
             sound = envs[going_on]
             latest.last_rewards[sound], latest.outcomes[sound] = self._judge(sound)
             rewards[going_on] += latest.last_rewards[sound]
+            self._update(sound)
             goes_on = (latest.outcomes[sound] == GOES_ON) & (steps[going_on] < repeats[going_on])
             going_on = going_on[goes_on]
         latest.rewards[envs] = rewards
         latest.steps[envs] = steps
-        sound = envs[latest.outcomes[envs] != DIVERGED]
-        latest.observations[sound] = self._observe(sound)
+        self._observe(envs[latest.outcomes[envs] != DIVERGED])
 
     def follow(self, envs: Array) -> None:
         """The envs have come to their states other than by a step."""
         latest = self._state.latest
         latest.last_rewards[envs], latest.outcomes[envs] = self._judge(envs)
-        latest.observations[envs] = self._observe(envs)
+        self._observe(envs)
 
     def fields(self, envs: Array) -> Fields:
         """Copies, which a form may do with as it likes."""
@@ -84,11 +85,24 @@ class NumpyForm:
             outcomes = GOES_ON if terminated is None else np.where(terminated, TERMINATED, GOES_ON)
             return self._form.reward(fields), outcomes
 
-    def _observe(self, envs: Array) -> Value:
-        if not len(envs):
-            return 0.0
+    def _update(self, envs: Array) -> None:
+        if not (self._form.updates and len(envs)):
+            return
         with np.errstate(all="ignore"):
-            return np.concatenate(self._form.observe(self.fields(envs))).T
+            next_state = self._form.next_state(self.fields(envs))
+        for name, piece in next_state.items():
+            values = self._state.attributes.values[name]
+            values[envs] = piece.T.reshape(len(envs), *values.shape[1:])
+
+    def _observe(self, envs: Array) -> None:
+        if not len(envs):
+            return
+        latest = self._state.latest
+        fields = self.fields(envs)
+        with np.errstate(all="ignore"):
+            latest.observations[envs] = np.concatenate(self._form.observe(fields)).T
+            if infos := self._form.infos(fields):
+                latest.infos[envs] = np.concatenate(infos).T
 
     def _values(self, name: str) -> Array:
         state = self._state

@@ -18,6 +18,7 @@ from dmc2gym.sim.compiled.outcomes import DIVERGED, GOES_ON
 from dmc2gym.sim.live import live_stepping
 from dmc2gym.sim.saved_state import NO_ACTUATION, STATE
 from dmc2gym.sim.simulator import Arrival, stack
+from dmc2gym.tasks import touches
 
 
 class PythonPhysics:
@@ -66,7 +67,7 @@ class PythonPhysics:
             if self._state.datas:
                 data = copy.copy(data)
             live_stepping.compute_everything(self._model, data)
-            values.append(np.array(getattr(data, name)))
+            values.append(np.array(touches.read_data(data, name)))
         return stack(name, values)
 
     def pose(self, env: int) -> MjData:
@@ -92,7 +93,7 @@ class PythonPhysics:
             return False
         state.parts["sensordata"][env] = data.sensordata
         for name, values in state.outputs.items():
-            values[env] = getattr(data, name)
+            values[env] = touches.read_data(data, name)
         return True
 
     def _load(self, env: int) -> MjData:

@@ -35,6 +35,7 @@ def save(state: BatchState) -> dict[str, Array]:
         "physics": state.physics.copy(),
         "sensors": state.parts["sensordata"].copy(),
         "observation": state.latest.observations.copy(),
+        **({"infos": state.latest.infos.copy()} if state.latest.infos.size else {}),
         **own_values(state),
     }
 

@@ -135,6 +135,8 @@ class BatchSimulator:
             return np.column_stack([generators["random_key"], generators["random_cursor"]])[rows]
         if key == "reward":
             return state.latest.last_rewards[rows].copy()
+        if key == "infos":
+            return state.latest.infos[rows].copy()
         if section == "task":
             return state.attributes.read(name)[rows].copy()
         if section == "model":
@@ -224,6 +226,8 @@ class BatchSimulator:
             self._follow_attributes()
             saved_state.load_generators(state.randoms, arrays)
             self.stepping.arrive(state.numbers(ALL_ROWS), Arrival.AS_BY_A_STEP)
+            if np.shape(arrays.get("infos")) == state.latest.infos.shape:
+                state.latest.infos[:] = arrays["infos"]  # they may tell of the step's forces
             state.latest.steps[:] = "model/mat_rgba" not in arrays  # whether it has to be coloured
 
         return take_up

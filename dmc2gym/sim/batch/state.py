@@ -12,6 +12,7 @@ from dmc2gym.sim.batch.models import EnvModels
 from dmc2gym.sim.batch.own_arrays import Additions, OwnArrays
 from dmc2gym.sim.compiled.outcomes import StepArrays
 from dmc2gym.sim.saved_state import STATE
+from dmc2gym.tasks import touches
 from dmc2gym.tasks.sizes import Sizes
 
 # The parts of MuJoCo's state that are doubles in `MjData` too, by their names in either.
@@ -61,7 +62,7 @@ class BatchState:
         self.parts["sensordata"] = np.zeros((num_envs, model.nsensordata))
         self.motion = self.physics[:, 1 : 1 + sizes.state_size]  # MuJoCo's rows start with time
         self.outputs = OwnArrays(self.additions)
-        self.latest = StepArrays(num_envs, sizes.observation_size, self.physics)
+        self.latest = StepArrays(num_envs, sizes.observation_size, sizes.info_size, self.physics)
         self._row_numbers = np.arange(num_envs, dtype=np.int32)
 
     def numbers(self, rows: Rows) -> Array:
@@ -72,11 +73,11 @@ class BatchState:
         return mujoco.mj_stateSize(self.models.loaded, _bit_of(name) - 1)
 
     def is_of_data(self, name: str) -> bool:
-        return hasattr(self._example, name)
+        return hasattr(self._example, name) or touches.is_touch(name)
 
     def room_for(self, name: str) -> Array:
         """Zeros, for a field of `MjData` in every env."""
-        example = np.asarray(getattr(self._example, name))
+        example = np.asarray(touches.read_data(self._example, name))
         is_count = not example.ndim and example.dtype.kind == "i"
         return np.zeros((self.num_envs, *example.shape), np.intc if is_count else example.dtype)
 

@@ -2,7 +2,7 @@
 
 import enum
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from dmc2gym.common.arrays import Array
 from dmc2gym.host import features, native_mujoco
 from dmc2gym.host.libraries import MjModel, mujoco
-from dmc2gym.sim.compiled import _stepper
+from dmc2gym.sim.compiled import _stepper, native_touches
 from dmc2gym.sim.compiled.outcomes import StepArrays
 from dmc2gym.sim.forms.compiling import CompiledForm
 from dmc2gym.sim.live.live_stepping import RK4
@@ -76,7 +76,11 @@ class Workspace(NamedTuple):
 class _Parts(NamedTuple):
     reward: _stepper.Program | None
     observation: _stepper.Program | None
+    infos: _stepper.Program | None
+    update: _stepper.Program | None
+    targets: list[tuple[int, int]]
     arrays: list[tuple[int, int]]
+    touches: native_touches.Touches | None
     workspaces: Sequence[Workspace]
     state_size: int
     substeps: int
@@ -96,6 +100,7 @@ def make_task(
     rows: StepArrays,
     substeps: int,
     settling_steps: int = 0,
+    outputs: Mapping[str, Array] | None = None,
 ) -> _stepper.Task:
     """The caller keeps alive all that the arguments point to.
 
@@ -108,15 +113,25 @@ def make_task(
         rows: To be filled.
         substeps: The physics steps in a control step.
         settling_steps: Those that each reset leaves to the extension.
+        outputs: What a form in NumPy reads, by name. The touches among it are filled.
     """
+    read = outputs if compiled is None else dict(zip(compiled.array_names, arrays, strict=True))
+    touches = native_touches.describe(model, read or {})
     has_bookkeeping = features.has_bookkeeping(model)
     keeps_data = has_bookkeeping or rows.states is None
     refresh = Refresh.EVERYTHING
-    if compiled is not None and not keeps_data:
+    if compiled is not None and not keeps_data and touches is None:
         refresh = _least_refresh(model, set(compiled.data_names))
     parts = _Parts(
         reward=None if compiled is None else compiled.reward,
         observation=None if compiled is None else compiled.observation,
+        infos=None if compiled is None else compiled.infos,
+        update=None if compiled is None else compiled.update,
+        targets=[
+            (arrays[array].ctypes.data + entry * arrays[array].itemsize, arrays[array].strides[0])
+            for array, entry in ([] if compiled is None else compiled.targets)
+        ],
+        touches=touches,
         arrays=[(each.ctypes.data, each.strides[0]) for each in arrays],
         workspaces=workspaces,
         state_size=mujoco.mj_stateSize(model, STATE),

@@ -22,10 +22,13 @@ class StepArrays:
         last_rewards: That of the present state.
         outcomes: One of the numbers above.
         observations: They stay as they were for an env that diverged.
+        infos: Those of the form, as doubles. Likewise.
         is_unsound: Whether the physics blew up in the reset, which the next step will report.
     """
 
-    def __init__(self, num_envs: int, observation_size: int, states: Array | None = None) -> None:
+    def __init__(
+        self, num_envs: int, observation_size: int, info_size: int, states: Array | None = None
+    ) -> None:
         self.states = states
         self.times = np.zeros(num_envs)
         self.steps = np.zeros(num_envs, np.int64)
@@ -33,4 +36,5 @@ class StepArrays:
         self.last_rewards = np.zeros(num_envs)
         self.outcomes = np.zeros(num_envs, np.int8)
         self.observations = np.zeros((num_envs, observation_size))
+        self.infos = np.zeros((num_envs, info_size))
         self.is_unsound = np.zeros(num_envs, bool)

@@ -6,12 +6,14 @@ import inspect
 
 from dmc2gym.host.libraries import Environment
 from dmc2gym.sim.forms import probing, trial
+from dmc2gym.sim.forms.over_base import LoadOverBase
 from dmc2gym.tasks import loaders
 from dmc2gym.tasks.batched import BatchedTask
 from dmc2gym.tasks.loaders import Loader
 from dmc2gym.tasks.names import Pair
 from dmc2gym.tasks.sizes import Sizes
 from dmc2gym.tasks.task import Task
+from dmc2gym.tasks.written.definition import defines
 
 
 def admit(pair: Pair, loader: Loader, form_class: type[BatchedTask] | None) -> Task:
@@ -19,11 +21,31 @@ def admit(pair: Pair, loader: Loader, form_class: type[BatchedTask] | None) -> T
     task = Task(*pair, load=functools.partial(loaders.call, loader), own_form=form_class)
     _check_takes_random(task, loader)
     with probing.sparing_global_generator():
-        env = _load(task, loader)
-        sizes = _measure(task, env)
-        if form_class is not None:
-            # The result isn't kept, since it may be another with other `task_kwargs`.
-            trial.try_own_form(probing.with_batched_form(task, env), env)
+        return _tried(task, _load(task, loader))
+
+
+def admit_over(pair: Pair, base: Task | Loader, form_class: type[BatchedTask]) -> Task:
+    """`admit` for a task that is written once."""
+    with probing.sparing_global_generator():
+        if not isinstance(base, Task):
+            base = admit(pair, base, form_class=None)
+        if base.draws_cameras:
+            raise TypeError(
+                f"{base.name} is a Composer environment, and can't be a base. Choose a task that "
+                "is built as the suite's are."
+            )
+        load = LoadOverBase(base, form_class)
+        task = Task(*pair, load=load, own_form=form_class)
+        if not defines(form_class, "reward"):
+            task = dataclasses.replace(task, reward_range=base.reward_range)
+        return _tried(task, load({"random": 0}, {}, False))
+
+
+def _tried(task: Task, env: Environment) -> Task:
+    sizes = _measure(task, env)
+    if task.own_form is not None:
+        # The result isn't kept, since it may be another with other `task_kwargs`.
+        trial.try_own_form(probing.with_batched_form(task, env), env)
     own_length = {} if sizes.own_length is None else {"episode_length": sizes.own_length}
     return dataclasses.replace(task, sizes=sizes, default_options=own_length)
 

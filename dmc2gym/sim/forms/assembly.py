@@ -7,7 +7,7 @@ import numpy as np
 
 from dmc2gym.host.libraries import MjData
 from dmc2gym.sim.compiled import _stepper
-from dmc2gym.sim.forms.terms import Term, UntraceableError
+from dmc2gym.sim.forms.terms import DRAWS, Term, UntraceableError
 from dmc2gym.tasks.batched import Value
 
 Instruction: TypeAlias = tuple[int, int, int, int]
@@ -54,6 +54,11 @@ class Assembler:
         registers = [self._register_of(output) for output in outputs]
         return _stepper.Program(list(self._registers), self._constants, self._loops, registers)
 
+    def number_of(self, array_name: str) -> int:
+        if array_name not in self.array_names:
+            self.array_names.append(array_name)
+        return self.array_names.index(array_name)
+
     def _register_of(self, term: Value) -> int:
         if not isinstance(term, Term):
             self._constants.append(float(term))
@@ -62,6 +67,10 @@ class Assembler:
             if term.operation == "entry":
                 name, entry = term.operands
                 self._of_term[id(term)] = self._load(name, entry, term.dtype.name)
+            elif term.operation in DRAWS:
+                key, number = term.operands
+                kind = str(term.operation)
+                self._of_term[id(term)] = self._emit(kind, self._register_of(key), number)
             else:
                 operands = [self._register_of(operand) for operand in term.operands]
                 self._of_term[id(term)] = self._compute(term, operands)
@@ -72,9 +81,7 @@ class Assembler:
             return self._emit("data", doubles_from_qpos(self._data, name) + entry)
         if type_name not in _LOADS:
             raise UntraceableError(f"it reads {name}, which holds {type_name}")
-        if name not in self.array_names:
-            self.array_names.append(name)
-        return self._emit(_LOADS[type_name], self.array_names.index(name), entry)
+        return self._emit(_LOADS[type_name], self.number_of(name), entry)
 
     def _compute(self, term: Term, operands: list[int]) -> int:
         operation = term.operation

@@ -87,8 +87,9 @@ def _find_fault_in_moments(form: OwnForm, env: Environment, moments: list[Moment
         programs = compiling.compile_form(form, env, is_live=False)
         ways["when compiled"] = compiling.run(programs, batch, env.physics.data.ptr)
     for way, results in ways.items():
-        for moment, (reward, ends, *observation) in zip(moments, results.T, strict=False):
-            found = Outcome(np.array(observation), reward, 0.0 if ends else None)
+        for moment, (reward, ends, *rest) in zip(moments, results.T, strict=False):
+            observation = np.array(rest[: moment.outcome.observation.size])
+            found = Outcome(observation, reward, 0.0 if ends else None)
             if difference := form_checks.find_difference(found, moment.outcome, env):
                 return f"{way}, {form.name} disagrees with it: {difference}"
     return None
@@ -107,6 +108,6 @@ def _find_fault_in_samples(form: OwnForm, env: Environment) -> str | None:
             alone = samples.results(form, samples.one_env(batch, row))
             is_close = np.isclose(of_batch[:, row], alone, rounding, rounding, equal_nan=True)
             if not is_close.all():
-                result = samples.result_name(int(np.argmin(is_close)))
+                result = samples.result_name(form, batch, int(np.argmin(is_close)))
                 return f"{form.name} gives an env another {result} in a batch than alone"
     return None

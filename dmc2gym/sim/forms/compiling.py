@@ -21,14 +21,21 @@ class CompiledForm:
     Attributes:
         reward: Its outputs are the reward and whether the episode ends.
         observation: It has `observation_size` outputs.
+        infos: Likewise, with `info_size`.
+        update: Its outputs are the new values of `targets`.
+        targets: Entries of the task's attributes: a place in `array_names`, and an index.
         data_names: The arrays of `MjData` that the form reads.
         array_names: All else that the programs read, in the order of their `EnvArray`s: fields of
-            the model in their own types, attributes of the task, and "time".
+            the model in their own types, attributes of the task, touches, and "time".
     """
 
     reward: _stepper.Program
     observation: _stepper.Program
+    infos: _stepper.Program
+    update: _stepper.Program
+    targets: list[tuple[int, int]]
     observation_size: int
+    info_size: int
     data_names: set[str]
     array_names: list[str]
 
@@ -46,17 +53,31 @@ def compile_form(form: Form, env: Environment, is_live: bool) -> CompiledForm:
     live = fast_path.live_fields(form, env)
     example = live if is_live else fast_path.as_in_a_batch(live)
     data = env.physics.data.ptr
-    names = reads.record([form.observe, form.reward, form.terminated], example).names
+    names = reads.record(form.step_methods(), example).names
     data_names = {name for name in names - {"time"} if hasattr(data, name)}
     for name in sorted(data_names):
         if np.asarray(getattr(data, name)).dtype != np.float64:
             raise UntraceableError(f"it reads {name}, and of MjData a program reads only doubles")
     try:
         with np.errstate(all="ignore"):
-            reward, observation = tracing.trace(form, example)
+            traced = tracing.trace(form, example)
         assembler = Assembler(data)
-        programs = assembler.assemble(reward), assembler.assemble(observation)
-        compiled = CompiledForm(*programs, len(observation), data_names, assembler.array_names)
+        next_state = traced.next_state
+        compiled = CompiledForm(
+            reward=assembler.assemble(traced.judgement),
+            observation=assembler.assemble(traced.observation),
+            infos=assembler.assemble(traced.infos),
+            update=assembler.assemble([term for each in next_state.values() for term in each]),
+            targets=[
+                (assembler.number_of(name), entry)
+                for name, each in next_state.items()
+                for entry in range(len(each))
+            ],
+            observation_size=len(traced.observation),
+            info_size=len(traced.infos),
+            data_names=data_names,
+            array_names=assembler.array_names,
+        )
         for name in assembler.array_names:
             if is_live and not np.asarray(getattr(live, name)).flags.c_contiguous:
                 raise UntraceableError(f"task.{name} is not contiguous; give the task its .copy()")
@@ -82,7 +103,8 @@ def run(compiled: CompiledForm, batch: Fields, data: MjData) -> Array:
             buffer[place : place + values.size] = values
         arrays = [getattr(batch, name)[..., row].copy() for name in compiled.array_names]
         sources = buffer.ctypes.data, [array.ctypes.data for array in arrays]
-        columns.append(compiled.reward.run(*sources) + compiled.observation.run(*sources))
+        programs = (compiled.reward, compiled.observation, compiled.infos, compiled.update)
+        columns.append([result for each in programs for result in each.run(*sources)])
     return np.transpose(columns)
 
 
@@ -94,6 +116,6 @@ def _race(compiled: CompiledForm, form: Form, example: Fields, data: MjData) -> 
     if not is_same.all():
         entry, row = np.argwhere(~is_same)[0]
         raise UntraceableError(
-            f"its {samples.result_name(entry)} would be {found[entry, row]} where NumPy gives "
-            f"{expected[entry, row]}"
+            f"its {samples.result_name(form, batch, entry)} would be {found[entry, row]} where "
+            f"NumPy gives {expected[entry, row]}"
         )

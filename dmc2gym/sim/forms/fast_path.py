@@ -5,8 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from dmc2gym.common import errors
-from dmc2gym.host.libraries import Environment, MjData, MjModel
-from dmc2gym.sim.forms.own_form import OwnForm, is_numeric, set_up_stock
+from dmc2gym.common.arrays import is_numeric
+from dmc2gym.host.libraries import Environment
+from dmc2gym.sim.forms.base_form import set_up_stock
+from dmc2gym.sim.forms.own_form import OwnForm
+from dmc2gym.tasks import user_fields
 from dmc2gym.tasks.batched import Fields, Value
 from dmc2gym.tasks.form import Form
 from dmc2gym.tasks.sizes import flatten_observation
@@ -51,27 +54,13 @@ def batched_form(task: Task, env: Environment) -> Form | Refusal:
 
 def live_fields(form: Form, env: Environment) -> Fields:
     """The arrays of one dm_control environment, as its batched form reads them."""
-    model, data = env.physics.model.ptr, env.physics.data.ptr
 
     def look_up(name: str) -> Value:
-        for struct in (data, model):
-            if hasattr(struct, name):
-                value = getattr(struct, name)
-                return np.float64(value) if isinstance(value, float) else value
-        value = getattr(env.task, name, None)
         shape = form.reset_attributes.get(name)
-        if shape is not None and env._reset_next_step and not _fits(value, shape):
+        is_unset = shape is not None and not _fits(getattr(env.task, name, None), shape)
+        if shape is not None and is_unset and env._reset_next_step:
             return np.ones(shape)[()]  # until a reset
-        # A property may compute anything, from attributes of which each env has its own.
-        is_property = name not in vars(env.task) and isinstance(
-            getattr(type(env.task), name, None), property
-        )
-        if is_property or not is_numeric(value):
-            raise AttributeError(
-                f"fields has no {name!r}. It has the arrays of MjData and MjModel, `named`, and "
-                "those attributes of the task that are numbers or NumPy arrays, but no properties."
-            )
-        return value if isinstance(value, np.ndarray) else np.float64(value)
+        return user_fields.live_value(env.physics, env.task, name)
 
     return Fields(look_up)
 
@@ -81,8 +70,7 @@ def as_in_a_batch(fields: Fields) -> Fields:
 
     def look_up(name: str) -> Value:
         value = getattr(fields, name)
-        is_attribute = not hasattr(MjData, name) and not hasattr(MjModel, name)
-        return np.asarray(value, np.float64)[()] if is_attribute else value
+        return np.asarray(value, np.float64)[()] if user_fields.is_attribute(name) else value
 
     return Fields(look_up)
 

@@ -139,11 +139,12 @@ def check_shapes(form: OwnForm, env: Environment) -> None:
 def _check_shapes(
     form: OwnForm, fields: Fields, size: int, batch_shape: tuple[int, ...], case: str
 ) -> None:
-    with _explaining(f"{form.name}.observe", case):
+    with explaining(f"{form.name}.observe", case):
         pieces = form.observe(fields)
     if not isinstance(pieces, list | tuple):
         raise TypeError(
-            f"{form.name}.observe must return a list of arrays, got a {type(pieces).__name__}."
+            f"{form.name}.observe must return a list or a dict of arrays, got a "
+            f"{type(pieces).__name__}."
         )
     for number, piece in enumerate(pieces):
         shape = np.shape(piece)
@@ -159,7 +160,7 @@ def _check_shapes(
             f"{size}. Give the same ones, in the same order."
         )
     for method in ("reward", "terminated"):
-        with _explaining(f"{form.name}.{method}", case):
+        with explaining(f"{form.name}.{method}", case):
             value = getattr(form, method)(fields)
         if value is None and method == "terminated":
             continue
@@ -169,10 +170,15 @@ def _check_shapes(
                 f"For {case}, {form.name}.{method} gives {found}, not the shape {batch_shape}. "
                 "Index from the front, and reduce with the functions of dmc2gym.batched."
             )
+    with explaining(f"{form.name}.update", case):
+        form.next_state(fields)
+    with explaining(f"{form.name}.info", case):
+        form.infos(fields)
 
 
 @contextlib.contextmanager
-def _explaining(method: str, case: str) -> Iterator[None]:
+def explaining(method: str, case: str) -> Iterator[None]:
+    """Turn any failure of a form's method into a `ValueError` that names it."""
     try:
         with np.errstate(all="ignore"):
             yield

@@ -39,14 +39,20 @@ def one_env(batch: Fields, row: int) -> Fields:
 
 
 def results(form: Form, fields: Fields) -> Array:
-    """The reward, whether the episode ends, and the observation, along the first axis."""
+    """The reward, the termination, the observation, the infos and the next own state, in a row."""
     with np.errstate(all="ignore"):
         reward = np.asarray(form.reward(fields), np.float64)
         terminated: Value = form.terminated(fields)
         ends = np.zeros_like(reward) if terminated is None else np.asarray(terminated)
-        return np.concatenate([reward[None], ends[None], *form.observe(fields)])
+        rest = [*form.observe(fields), *form.infos(fields), *form.next_state(fields).values()]
+        return np.concatenate([reward[None], ends[None], *rest])
 
 
-def result_name(index: int) -> str:
+def result_name(form: Form, fields: Fields, index: int) -> str:
     """An entry of `results`, in words."""
-    return ("reward", "termination", f"observation's entry {index - 2}")[min(index, 2)]
+    with np.errstate(all="ignore"):
+        observation_size = sum(map(len, form.observe(fields)))
+        info_size = sum(map(len, form.infos(fields)))
+    observation = [f"observation's entry {entry}" for entry in range(observation_size)]
+    names = ["reward", "termination", *observation, *["info"] * info_size]
+    return names[index] if index < len(names) else "update"

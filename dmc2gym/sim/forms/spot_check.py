@@ -13,6 +13,7 @@ from dmc2gym.sim.saved_state import state_of
 from dmc2gym.sim.simulator import TERMINATED, Stop, repeat
 from dmc2gym.tasks.form import Form
 from dmc2gym.tasks.task import Task
+from dmc2gym.tasks.written.definition import definition_of
 
 # Work is counted in steps of one env. A check costs up to some 200 of the cheapest, and a call 5.
 _WORK_OF_A_CALL = 5
@@ -55,11 +56,13 @@ class BatchCheck(Schedule):
         self._env = env
         self._form = form
         self._expected: Outcome | None = None
+        definition = definition_of(env.task)
+        own_state = {} if definition is None else definition.own_state
         # The user may hold these too, but each env of the batch has a copy.
         self._arrays_as_loaded = [
             (name, array, array.tobytes())
             for name in form.reset_attributes
-            if isinstance(array := vars(env.task).get(name), np.ndarray)
+            if isinstance(array := vars(env.task).get(name), np.ndarray) and name not in own_state
         ]
 
     def is_due(self, envs_per_thread: float = 1) -> bool:
@@ -84,6 +87,9 @@ class BatchCheck(Schedule):
             found = form_checks.form_outcome(self._form, self._env)
             own, fault = form_checks.hold_to_task(found, self._env, form_checks.LOOSE_ROUNDING)
             self._raise_if(fault)
+            if self._form.updates:
+                self._env.task.update(physics)
+                own = own._replace(observation=form_checks.own_outcome(self._env).observation)
             latest[:] = [own]
             return own.reward, None if own.discount is None else TERMINATED
 

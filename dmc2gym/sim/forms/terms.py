@@ -11,6 +11,8 @@ import numpy as np
 
 from dmc2gym.tasks.batched import Value
 
+DRAWS = ("uniform", "normal")
+
 _DOUBLE = np.dtype(np.float64)
 _EXACT_INTEGERS = 2**53  # a double holds every whole number up to this
 
@@ -38,7 +40,8 @@ class Term:
     """One number: an entry of a field, or the result of an operation on other terms and numbers.
 
     Attributes:
-        operation: A ufunc, "where", or "entry", whose operands are a field's name and an index.
+        operation: A ufunc or "where". Or "entry", whose operands are a field's name and an index.
+            Or one of `DRAWS`, whose operands are a key and the draw's number.
         dtype: That which NumPy gives it.
         bounds: Of an integer or a truth value, the least and the most that it can be.
     """
@@ -51,6 +54,10 @@ class Term:
 
 def entry(name: str, index: int, dtype: np.dtype[np.generic]) -> Term:
     return Term("entry", (name, index), dtype, _range_of(dtype))
+
+
+def draw(kind: str, key: Term, number: int) -> Term:
+    return Term(kind, (key, number), _DOUBLE)
 
 
 def apply(ufunc: np.ufunc, operands: tuple[Value, ...]) -> Value:

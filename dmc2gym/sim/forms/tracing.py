@@ -1,6 +1,7 @@
 """Recording the arithmetic of a batched form, by running it on symbols instead of numbers."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -8,10 +9,10 @@ from numpy.typing import DTypeLike
 
 from dmc2gym.common.arrays import Array
 from dmc2gym.sim.forms import terms
-from dmc2gym.sim.forms.read_only import FieldArray
 from dmc2gym.sim.forms.terms import Term, UntraceableError
 from dmc2gym.tasks.batched import Fields, Value
 from dmc2gym.tasks.form import Form
+from dmc2gym.tasks.read_only import FieldArray
 
 __all__ = ["UntraceableError", "trace"]
 
@@ -74,6 +75,10 @@ class _Symbol(_Recorded, NDArrayOperatorsMixin):
     def __getitem__(self, index: None) -> Value:
         return _as_recorded(_as_plain(self)[index])
 
+    def draw(self, kind: str, numbers: Array) -> Value:
+        """For `StepRandom`: the draws of these numbers from this key."""
+        return _each(lambda number: terms.draw(kind, self.term, int(number)), numbers)
+
     def __bool__(self) -> bool:
         raise UntraceableError("it branches on a value from `fields`")
 
@@ -87,8 +92,17 @@ class _Symbols(_Recorded, FieldArray):  # type: ignore[misc]
         _as_plain(self)[index] = _as_plain(_as_type(values, _dtype_of(self)))[()]
 
 
-def trace(form: Form, example: Fields) -> tuple[list[Value], list[Value]]:
-    """The terms of the reward and the termination, and those of the flat observation.
+class Traced(NamedTuple):
+    """The terms of all that a step computes, flat."""
+
+    judgement: list[Value]  # the reward, and whether the episode ends
+    observation: list[Value]
+    infos: list[Value]
+    next_state: dict[str, list[Value]]
+
+
+def trace(form: Form, example: Fields) -> Traced:
+    """Record what a form computes.
 
     Args:
         form: Is run once.
@@ -102,9 +116,16 @@ def trace(form: Form, example: Fields) -> tuple[list[Value], list[Value]]:
 
     fields = Fields(symbols)
     terminated = form.terminated(fields)
-    reward = [form.reward(fields), 0.0 if terminated is None else terminated]
-    observation = np.concatenate([_as_plain(piece) for piece in form.observe(fields)])
-    return list(map(_term_of, reward)), list(map(_term_of, observation))
+    return Traced(
+        list(map(_term_of, [form.reward(fields), 0.0 if terminated is None else terminated])),
+        _terms_of(form.observe(fields)),
+        _terms_of(form.infos(fields)),
+        {name: _terms_of([piece]) for name, piece in form.next_state(fields).items()},
+    )
+
+
+def _terms_of(pieces: list[Value]) -> list[Value]:
+    return [_term_of(each) for piece in pieces for each in _as_plain(piece)]
 
 
 def _on_symbols(ufunc: np.ufunc, method: str, *inputs: Value, **keywords: Value) -> Value:

@@ -9,6 +9,7 @@ import numpy as np
 from dmc2gym.host.libraries import Environment, control
 from dmc2gym.sim import loading
 from dmc2gym.sim.forms import batch_checks, fast_path, form_checks, reads, write_watch
+from dmc2gym.sim.forms.base_form import NoFormError
 from dmc2gym.sim.forms.batch_checks import Moment
 from dmc2gym.sim.forms.own_form import OwnForm
 from dmc2gym.sim.forms.write_watch import WriteWatch
@@ -92,7 +93,7 @@ class _Play:
             form.reset_writes += tuple(writes.fields)
             self._add_attributes(writes.attributes)
             if episode == 0 and not writes.others:
-                if unreadable := self._find_unreadable():
+                if unreadable := self._find_method_in_python() or self._find_unreadable():
                     return unreadable
                 form_checks.check_shapes(form, env)
             if obstacle := write_watch.find_obstacle(writes, form):
@@ -106,6 +107,8 @@ class _Play:
                     env.physics.step(env._n_sub_steps)
                     if refusal := self._compare():
                         return refusal
+                    if form.updates:
+                        env.task.update(env.physics)
         return None
 
     def _visit_scattered_states(self) -> str | None:
@@ -159,13 +162,25 @@ class _Play:
         shapes = {name: np.shape(getattr(self._env.task, name)) for name in names}
         self._form.reset_attributes = {**shapes, **self._form.reset_attributes}
 
+    def _find_method_in_python(self) -> str | None:
+        fields = fast_path.live_fields(self._form, self._env)
+        for method in self._form.step_methods():
+            try:
+                with np.errstate(all="ignore"):
+                    method(fields)
+            except NoFormError as error:
+                return str(error)
+            except Exception:  # which `check_shapes` explains
+                continue
+        return None
+
     def _find_unreadable(self) -> str | None:
         """Add to the form the attributes that it reads. Name a field that a batch doesn't have."""
         env, form = self._env, self._form
         data = env.physics.data.ptr
         fields = fast_path.live_fields(form, env)
         observed = reads.record([form.observe], fields).names
-        self._names_read = observed | reads.record([form.reward, form.terminated], fields).names
+        self._names_read = reads.record(form.step_methods(), fields).names
         self._add_attributes(sorted(self._names_read & live_state.task_attributes(env).keys()))
         for name in sorted(name for name in self._names_read if hasattr(data, name)):
             if not data_fields.has_fixed_shape(data, name) or name.startswith(_BOOKKEEPING_FIELDS):

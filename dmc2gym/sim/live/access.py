@@ -13,6 +13,7 @@ from dmc2gym.sim.live import attributes, live_state, live_stepping
 from dmc2gym.sim.live.live_env import LiveEnv, as_reward
 from dmc2gym.sim.model import data_fields, model_fields
 from dmc2gym.sim.simulator import Arrival
+from dmc2gym.tasks.written.definition import definition_of
 
 # These are too large to keep for each episode. Its seed brings them back.
 _ASSETS = ("mesh_", "skin_", "tex_")
@@ -29,6 +30,8 @@ def read(env: Environment, key: str) -> Array:
         return np.hstack(list(saved_state.save_generators([loading.generator_of(env)]).values()))[0]
     if key == "reward":
         return np.array(as_reward(env.task.get_reward(physics)))
+    if key == "infos":
+        return np.zeros(0) if definition_of(env.task) is None else env.task.flat_infos(physics)
     if section == "task":
         return np.array(getattr(env.task, name))
     if section == "model":

@@ -26,7 +26,7 @@ _NOT_STATE = {
         "_spot_checks",
         "_form_refusal",
     },
-    "task": {"_random", "_visualize_reward"},
+    "task": {"_random", "_visualize_reward", "_live_forms"},
     "physics": {
         *("_data", "_named", "_contexts", "_contexts_lock", "_hinge_names"),
         *("_sensor_types_to_names", "_warnings", "_warnings_before", "_new_warnings"),

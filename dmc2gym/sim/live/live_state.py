@@ -1,12 +1,11 @@
 """A live dm_control environment, to and from the arrays of a snapshot of one env."""
 
-import numbers
 from collections.abc import Iterable
 
 import numpy as np
 
 from dmc2gym import snapshot
-from dmc2gym.common.arrays import Array
+from dmc2gym.common.arrays import Array, is_numeric
 from dmc2gym.host.libraries import Environment, MjData, MjModel, mujoco, wrapper
 from dmc2gym.sim import loading, saved_state
 from dmc2gym.sim.live import attributes, derived
@@ -99,9 +98,9 @@ def load(env: Environment, edits: ModelEdits, model: MjModel, arrays: dict[str, 
 
 
 def task_attributes(env: Environment) -> dict[str, Array]:
-    """The numbers and arrays of numbers that the task keeps."""
+    """Copies of the numbers and arrays of numbers that the task keeps."""
     return {
-        name: np.asarray(value) for name, value in vars(env.task).items() if is_state(name, value)
+        name: np.array(value) for name, value in vars(env.task).items() if is_state(name, value)
     }
 
 
@@ -113,11 +112,7 @@ def forward_keeping_sensors(model: MjModel, data: MjData, sensors: Array) -> Non
 
 def is_state(name: str, value: object) -> bool:
     """Whether an attribute of a task is a number or an array of numbers that may change."""
-    if name in _NOT_STATE or name.startswith("__"):
-        return False
-    if isinstance(value, np.ndarray):
-        return value.dtype.kind in "biuf"
-    return isinstance(value, numbers.Real | np.bool_)
+    return is_numeric(value) and name not in _NOT_STATE and not name.startswith("__")
 
 
 def _only_row(arrays: dict[str, Array], section: str) -> dict[str, Array]:

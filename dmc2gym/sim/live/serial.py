@@ -48,6 +48,7 @@ class SerialSimulator:
         self._shared = shared
         self._row_numbers = np.arange(self.num_envs)
         self._observations = np.zeros((self.num_envs, sizes.observation_size))
+        self._infos = np.zeros((self.num_envs, sizes.info_size))  # of the observed states
         self._dynamics: dict[str, Array] = {}  # the fields that users have written
         self._const_inputs: dict[str, Array] = {}  # the same, when `mj_setConst` last ran
         self._interrupted = False
@@ -97,6 +98,7 @@ class SerialSimulator:
             for row in self._numbers(rows):
                 live = self._enter(row)
                 self._observations[row] = live.reset()
+                self._note_infos(row)
                 self._steppers[row] = _stepper_for(live.env)
         except ValueError as error:
             serial_model.explain_read_only(error)
@@ -113,6 +115,8 @@ class SerialSimulator:
                 reward, stop = repeat(functools.partial(self._advance_row, row, action), count)
                 if stop is not None:
                     stops[len(rewards)] = stop
+                if stop is None or not stop.diverged:
+                    self._note_infos(row)
                 rewards.append(reward)
         except ValueError as error:
             serial_model.explain_read_only(error)
@@ -133,6 +137,8 @@ class SerialSimulator:
         return None
 
     def read(self, key: str, rows: Rows) -> Array:
+        if key == "infos":
+            return self._infos[rows].copy()
         if key.startswith("task/"):
             name = key.removeprefix("task/")
             return stack(name, [self._task_value(row, name) for row in self._numbers(rows)])
@@ -164,6 +170,7 @@ class SerialSimulator:
             ):  # Composer observes as it steps
                 observation = env.task.get_observation(env.physics)
                 self._observations[row] = flatten_observation(observation)
+                self._note_infos(row)
 
     def read_own(self, rows: Rows) -> list[dict[str, Array]]:
         return [access.read_own(self._enter(row)) for row in self._numbers(rows)]
@@ -183,6 +190,8 @@ class SerialSimulator:
         field_names = self.fields_to_save() if field_names is None else field_names
         saved = snapshot.join_rows([self._enter(row).save(field_names) for row in rows])
         saved["observation"] = self._observations.copy()
+        if self._infos.size:
+            saved["infos"] = self._infos.copy()
         saved |= snapshot.as_section("const", self._const_inputs)
         if self.task.reloads_for_seed:  # else the model's fields are all that it takes
             saved |= snapshot.as_section("dynamics", self._dynamics)
@@ -200,6 +209,9 @@ class SerialSimulator:
                 live = self._enter(row)
                 live.load(by_row[row], model)
                 self._steppers[row] = _stepper_for(live.env)
+                self._note_infos(row)
+            if np.shape(arrays.get("infos")) == self._infos.shape:
+                self._infos[:] = arrays["infos"]  # they may tell of the step's forces
             self._observations[:] = arrays["observation"]
             self._const_inputs = snapshot.section(arrays, "const")
             self._dynamics = self._const_inputs | snapshot.section(arrays, "dynamics")
@@ -262,6 +274,10 @@ class SerialSimulator:
         if observation is not None:
             self._observations[row] = observation
         return reward, stop
+
+    def _note_infos(self, row: int) -> None:
+        if self.sizes.infos:
+            self._infos[row] = access.read(self._enter(row).env, "infos")
 
     def _write_fields(self, row: int, fields: dict[str, Array], set_const: bool) -> None:
         own = {f"model/{name}": values[row] for name, values in fields.items()}

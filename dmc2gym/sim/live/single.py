@@ -11,7 +11,7 @@ import dm_env
 import numpy as np
 
 from dmc2gym import snapshot
-from dmc2gym.common.arrays import Array, Rows
+from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
 from dmc2gym.host import features
 from dmc2gym.host.libraries import Environment, MjData, MjModel
 from dmc2gym.options.config import Config
@@ -56,6 +56,7 @@ class SingleSimulator:
             self.task = probing.with_batched_form(custom, env)
         self.sizes = Sizes.measure(env)
         self._observation = np.zeros(self.sizes.observation_size)  # dm_control's latest
+        self._infos = np.zeros(self.sizes.info_size)  # of the latest sound state
         self._has_warned = False
         self._is_handed_out = False
         self._takes_any_time_step = False
@@ -134,6 +135,7 @@ class SingleSimulator:
         self.notice_patches()
         with self._by_task():
             self._observation = self._live.reset()
+        self._note_infos()
         self.set_step_count(0)
         self.notice_patches()
 
@@ -163,9 +165,14 @@ class SingleSimulator:
         if self._fast is None:
             action = controls.astype(np.float64) if controls.ndim else controls.item()
             reward, stop = repeat(functools.partial(self._take_own_step, action), repeats)
-            return None if stop and stop.diverged else self._observation, reward, stop
+            if stop and stop.diverged:
+                return None, reward, stop
+            self._note_infos()
+            return self._observation, reward, stop
         result = self._fast.advance(controls, repeats)
         stop = result[2]
+        if self.sizes.infos and result[0] is not None:
+            self._infos = self._fast.infos_of_step()
         self._watch.count_steps(repeats if stop is None else int(stop.steps))
         return result
 
@@ -179,7 +186,7 @@ class SingleSimulator:
         return fast.observe()
 
     def read(self, key: str, rows: Rows) -> Array:
-        return access.read(self._live.env, key)[None]
+        return (self._infos.copy() if key == "infos" else access.read(self._live.env, key))[None]
 
     def write(
         self,
@@ -190,6 +197,8 @@ class SingleSimulator:
     ) -> None:
         own = {key: each[0, ...] for key, each in values.items()}
         access.write(self._live.env, own, arrival, set_const)
+        if arrival is not None:
+            self._note_infos()
 
     def model_of(self, row: int) -> MjModel:
         return self._live.model
@@ -213,6 +222,8 @@ class SingleSimulator:
         self.notice_patches()
         observation = np.array(self.observe_one(), np.float64)[None]
         saved = self._live.save(self._live.fields_to_save()) | {"observation": observation}
+        if self.sizes.infos:
+            saved["infos"] = self.read("infos", ALL_ROWS)
         return saved if self._users_edits is None else saved | self._users_edits.save()
 
     def prepare_to_load(self, arrays: dict[str, Array]) -> Callable[[], None]:
@@ -236,8 +247,15 @@ class SingleSimulator:
         if self._users_edits is not None:
             self._users_edits.load(arrays)
         self._observation = np.array(arrays["observation"][0], np.float64)
+        self._note_infos()
+        if np.shape(arrays.get("infos"))[1:] == self._infos.shape:
+            self._infos = arrays["infos"][0].copy()  # they may tell of the step's forces
         self.set_step_count(int(arrays["control_steps"][0]))
         self.notice_patches()
+
+    def _note_infos(self) -> None:
+        if self.sizes.infos:
+            self._infos = access.read(self._live.env, "infos")
 
     def _start(self, env: Environment, seed: int | None) -> None:
         self._live = LiveEnv(self.task, self._config, seed, env)

@@ -32,6 +32,7 @@ class SingleFastPath:
         self._mat_rgba = model.mat_rgba
         self._colours = RewardColours(model) if env.task.visualize_reward else None
         self._compile()
+        self._infos: Array | None = None  # of the latest step, if that was compiled
         self._schedule: Schedule | None = None
         if form.is_users:  # on the env, since a reset that sets an attribute replaces this object
             self._schedule = vars(env).setdefault("_spot_checks", Schedule())
@@ -52,6 +53,12 @@ class SingleFastPath:
             self._follow_form(self._schedule)
         return np.concatenate(self._form.observe(self._fields))
 
+    def infos_of_step(self) -> Array:
+        """Right after `advance`, as doubles."""
+        if self._infos is not None:
+            return self._infos.copy()
+        return np.concatenate([*self._form.infos(self._fields), np.zeros(0)])
+
     def _follow_form(self, schedule: Schedule) -> None:
         """Compile a user's form again if something that it reads has changed."""
         if self._form.is_stale():
@@ -67,7 +74,7 @@ class SingleFastPath:
         from dmc2gym.sim.compiled import native_task  # it needs the extension
 
         model, data = self._env.physics.model.ptr, self._env.physics.data.ptr
-        latest = StepArrays(1, compiled.observation_size)
+        latest = StepArrays(1, compiled.observation_size, compiled.info_size)
         self._arrays = [
             latest.times if name == "time" else np.asarray(getattr(self._fields, name))[None]
             for name in compiled.array_names
@@ -77,6 +84,7 @@ class SingleFastPath:
             model, compiled, self._arrays, [workspace], latest, self._substeps
         )
         self._observation = latest.observations[0]
+        self._latest_infos = latest.infos[0]
         self._latest = latest
 
     def _take_checked_step(self) -> tuple[float, Stop | None]:
@@ -85,12 +93,16 @@ class SingleFastPath:
         if self._checked_observation is None:
             return reward, stop
         found = Outcome(self._checked_observation, reward, None if stop is None else 0.0)
+        if self._form.updates:  # the own state has moved on since the reward
+            found = form_checks.form_outcome(self._form, self._env)
         own, fault = form_checks.hold_to_task(found, self._env, form_checks.LOOSE_ROUNDING)
         if fault is None:
             return reward, stop
         reason = f"{self._form.name} has come to disagree with it ({fault}), and may have before"
         fast_path.withdraw(self._env, reason)
         self._checked_observation = own.observation
+        if self._form.updates:
+            return reward, stop
         return own.reward, None if own.discount is None else TERMINATED._replace(
             discount=own.discount
         )
@@ -106,6 +118,7 @@ class SingleFastPath:
             raise mujoco.FatalError(self._task.latest_error())
         if self._colours is not None:
             self._colours.show(self._mat_rgba, latest.last_rewards.item())
+        self._infos = self._latest_infos
         reward = latest.rewards.item()
         if outcome == outcomes.GOES_ON:
             return self._observation, reward, None
@@ -114,6 +127,7 @@ class SingleFastPath:
         return None, reward, DIVERGED._replace(steps=latest.steps.item())
 
     def _advance_in_python(self, repeats: int) -> tuple[Array | None, float, Stop | None]:
+        self._infos = None
         reward, stop = simulator.repeat(self._take_control_step, repeats)
         return None if stop and stop.diverged else self.observe(), reward, stop
 
@@ -123,4 +137,7 @@ class SingleFastPath:
         reward = float(self._form.reward(self._fields))
         if self._colours is not None:
             self._colours.show(self._mat_rgba, reward)
-        return reward, TERMINATED if self._form.terminated(self._fields) else None
+        stop = TERMINATED if self._form.terminated(self._fields) else None
+        if self._form.updates:
+            self._env.task.set_own_state(self._form.next_state(self._fields))
+        return reward, stop

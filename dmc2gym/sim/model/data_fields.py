@@ -19,7 +19,7 @@ _OF_MODEL_PARTS = ("act", "cam_", "ctrl", "light_", "mocap_", "sensordata", "sit
 
 def lies_in_buffer(data: MjData, name: str) -> bool:
     """Whether it is an array that every `MjData` of the model has at the same place."""
-    array = getattr(data, name)
+    array = getattr(data, name, None)
     if not isinstance(array, np.ndarray) or not array.size:
         return isinstance(array, np.ndarray) and name.startswith(_OF_MODEL_PARTS)
     return 0 <= array.ctypes.data - data.qpos.ctypes.data < data.nbuffer

@@ -6,6 +6,7 @@ from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import MjData, MjModel
 from dmc2gym.sim.forms import reads
 from dmc2gym.sim.model import model_fields
+from dmc2gym.tasks import touches
 from dmc2gym.tasks.batched import Fields
 
 # The fields of `MjData` that a state and the controls decide. Any other counts as a force.
@@ -25,6 +26,8 @@ def sensor_entries(model: MjModel) -> Array:
 def are_read_by(method: reads.Method, fields: Fields, model: MjModel) -> bool:
     """Whether a method of a form reads any, from a field or from a sensor."""
     read = reads.record([method], fields)
+    if any(map(touches.is_touch, read.names)):  # a jump finds no contacts
+        return True
     if any(hasattr(MjData, name) for name in read.names - _FROM_THE_STATE - {"sensordata"}):
         return True
     return bool((read.sensors & sensor_entries(model)).any())

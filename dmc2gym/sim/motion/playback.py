@@ -204,10 +204,12 @@ class Playback:
 
 def _can_jump(simulator: BatchSimulator, needs: Needs) -> bool:
     form = simulator.stepping.form
-    methods = [form.reward, form.terminated] if needs.rewards else []
+    methods = [form.reward, form.terminated, form.infos] if needs.rewards else []
     methods += [form.observe] if needs.state_observations else []
     fields = simulator.stepping.example_fields()
     if needs.every_step or (needs.rewards and needs.frame_skip > 1):
+        return False
+    if form.updates and methods:  # the own state follows only from all the steps before
         return False
     return not any(forces.are_read_by(method, fields, simulator.model) for method in methods)
 

@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Callable
-from typing import cast
+from typing import NamedTuple, cast
 
 import cloudpickle
 import numpy as np
@@ -16,6 +16,13 @@ from dmc2gym.tasks.sizes import Sizes
 from dmc2gym.tasks.task import Task
 
 _TRIAL_STEPS = 10
+
+
+class Seen(NamedTuple):
+    """What the parent keeps of each env, so that a pool can hand it out while others step."""
+
+    observations: Array
+    infos: Array
 
 
 class Part:
@@ -50,20 +57,23 @@ class Part:
         """Call a method of the simulator. None stands for `ALL_ROWS`, which a pickle would copy."""
         return getattr(self.simulator, method)(rows=_as_rows(rows), **arguments)
 
-    def change(self, method: str, rows: Array | None, **arguments: object) -> tuple[object, Array]:
+    def change(self, method: str, rows: Array | None, **arguments: object) -> tuple[object, Seen]:
         """`forward`, with the observations that follow, which spares the parent a second call."""
-        return self.forward(method, rows, **arguments), self.simulator.observe(_as_rows(rows))
+        return self.forward(method, rows, **arguments), self._seen(_as_rows(rows))
 
     def prepare(self, name: str, **arguments: object) -> None:
         self.kept[name] = getattr(self.simulator, name)(**arguments)
 
-    def carry_out(self, name: str) -> Array:
+    def carry_out(self, name: str) -> Seen:
         """Take the step that `prepare` has kept. Return all observations."""
         cast(Callable[[], None], self.kept[name])()
-        return self.simulator.observe(ALL_ROWS)
+        return self._seen(ALL_ROWS)
 
     def trial(self) -> bytes:
         return trial(self.simulator.task, self.simulator.config, self.simulator.sizes)
+
+    def _seen(self, rows: Rows) -> Seen:
+        return Seen(self.simulator.observe(rows), self.simulator.read("infos", rows))
 
 
 def trial(task: Task, config: Config, sizes: Sizes) -> bytes:

@@ -44,6 +44,7 @@ class WorkerSimulator:
         self.num_threads = min(num_workers, self.num_envs)
         self._row_numbers = np.arange(self.num_envs)
         self._observations = np.zeros((self.num_envs, sizes.observation_size))
+        self._infos = np.zeros((self.num_envs, sizes.info_size))
         self._models: dict[int, MjModel] = {}  # the one that was last asked for
         config = dataclasses.replace(config, variations=())  # which the parent applies
         self.processes = Processes(
@@ -104,6 +105,8 @@ class WorkerSimulator:
         return self._observations[rows]
 
     def read(self, key: str, rows: Rows) -> Array:
+        if key == "infos":
+            return self._infos[rows].copy()
         shares = self.shares(rows)
         pieces = cast(list[Array], self._forward("read", shares, key=key))
         if len({piece.shape[1:] for piece in pieces}) > 1:
@@ -200,15 +203,18 @@ class WorkerSimulator:
         )
         numbers = self._row_numbers[rows]
         answers = []
-        for share, (answer, observations) in zip(shares, replies, strict=True):
-            self._observations[numbers[share.places]] = observations
+        for share, (answer, seen) in zip(shares, replies, strict=True):
+            self._keep(numbers[share.places], seen)
             answers.append((share.places, answer))
         return answers
 
     def _carry_out(self, name: str) -> None:
         self._forget_models()
         for worker, own in enumerate(self.processes.call_all(methodcaller("carry_out", name))):
-            self._observations[worker :: self.num_threads] = own
+            self._keep(slice(worker, None, self.num_threads), own)
+
+    def _keep(self, rows: Rows, seen: part.Seen) -> None:
+        self._observations[rows], self._infos[rows] = seen
 
     def _forget_models(self) -> None:
         if self.rebuilds_models:

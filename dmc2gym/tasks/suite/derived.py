@@ -5,19 +5,26 @@ from types import CodeType
 
 from dmc2gym.host.libraries import Environment, Physics, control, suite
 from dmc2gym.tasks.suite import catalogue, patches
+from dmc2gym.tasks.written.definition import definition_of
+from dmc2gym.tasks.written.task import UpdatingEnvironment
 
 # The methods of users' classes, as they were when each class was first seen.
 _first_seen = weakref.WeakKeyDictionary[type, dict[str, CodeType]]()
 
 
 def overrides(task: object, method: str) -> bool:
-    """Whether `method` of a dm_control task is any other than dm_control's."""
-    owner = next(each for each in type(task).__mro__ if method in vars(each))
+    """Whether `method` of a dm_control task is any other than dm_control's. Forms don't count."""
+    definition = definition_of(task)
+    task_class = type(task) if definition is None else definition.base_class
+    owner = next(each for each in task_class.__mro__ if method in vars(each))
     return not _is_dm_controls(owner)
 
 
 def has_stock_reset(env: Environment) -> bool:
     """Whether the reset runs only the code of the stock class that the task derives from."""
+    definition = definition_of(env.task)
+    if definition is not None and definition.defines("reset"):
+        return False
     stock_classes = [each for each in type(env.task).__mro__ if catalogue.is_stock_class(each)]
     if not stock_classes or stock_classes[0] is suite.base.Task:
         return False
@@ -31,7 +38,7 @@ def has_stock_reset(env: Environment) -> bool:
 
 def find_change(env: Environment, class_name: str | None) -> str | None:
     """Say why a form that was written for the task class `class_name` may not fit `env`."""
-    if change := patches.find_change_to_stepping(env):
+    if change := patches.find_change_to_stepping(env, (Environment, UpdatingEnvironment)):
         return change
     task_class = type(env.task)
     if class_name not in (None, task_class.__qualname__):

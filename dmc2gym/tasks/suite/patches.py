@@ -60,9 +60,11 @@ def find_change_beneath(env: Environment) -> str | None:
     return on_instances or _find_in_definitions([*definitions, suite.utils.randomizers])
 
 
-def find_change_to_stepping(env: Environment) -> str | None:
+def find_change_to_stepping(
+    env: Environment, known_classes: tuple[type, ...] = (Environment,)
+) -> str | None:
     """Say why `env.step` may do more than step MuJoCo and call the task; None if it does not."""
-    if type(env) is not Environment:
+    if type(env) not in known_classes:
         return f"its environment is a {type(env).__name__}"
     physics = env.physics
     if not physics.legacy_step:

@@ -31,13 +31,37 @@ Mujoco make_mujoco(const py::function& address_of, const py::dict& layout,
   return mujoco;
 }
 
+Touches make_touches(py::handle described) {
+  Touches touches;
+  if (described.is_none()) return touches;
+#define X(name) read(touches.name, described, #name);
+  X(contacts_at) X(count_at) X(contact_size) X(geoms_at)
+#undef X
+  for (const py::handle each : described.attr("asked")) {
+    using Mask = std::vector<bool>;
+    const auto [geoms, others, results] = each.cast<std::tuple<Mask, Mask, py::array>>();
+    Touch& touch = touches.asked.emplace_back();
+    touch.is_geom.assign(geoms.begin(), geoms.end());
+    touch.is_other.assign(others.begin(), others.end());
+    point_into(touch.results, results);
+  }
+  return touches;
+}
+
 std::shared_ptr<Task> make_task(const Mujoco& mujoco, py::handle parts, py::handle rows) {
   auto task = std::make_shared<Task>();
   task->mujoco = mujoco;
+  task->touches = make_touches(parts.attr("touches"));
   if (!parts.attr("reward").is_none()) {
     Programs& programs = task->programs.emplace();
     read(programs.reward, parts, "reward");
     read(programs.observation, parts, "observation");
+    read(programs.infos, parts, "infos");
+    read(programs.update, parts, "update");
+    for (const py::handle target : parts.attr("targets")) {
+      const auto [first_row, row_bytes] = target.cast<std::pair<Address, std::ptrdiff_t>>();
+      programs.targets.push_back({reinterpret_cast<char*>(first_row), row_bytes});
+    }
     for (const py::handle array : parts.attr("arrays")) {
       const auto [first_row, row_bytes] = array.cast<std::pair<Address, std::ptrdiff_t>>();
       programs.arrays.push_back({reinterpret_cast<const char*>(first_row), row_bytes});

@@ -14,6 +14,7 @@
 
 #include "mujoco.h"
 #include "program.h"
+#include "touches.h"
 
 namespace dmc2gym {
 
@@ -50,9 +51,20 @@ struct Painter {
   void* state;
 };
 
+// One number of the task's own state, in each env.
+struct Target {
+  char* first_row;
+  std::ptrdiff_t row_bytes;
+
+  double& in(int env) const { return *reinterpret_cast<double*>(first_row + env * row_bytes); }
+};
+
 struct Programs {
   Program reward;  // its outputs are the reward and whether the episode ends
   Program observation;
+  Program infos;
+  Program update;  // it has an output for each target
+  std::vector<Target> targets;
   std::vector<EnvArray> arrays;
 };
 
@@ -65,6 +77,7 @@ struct Programs {
   X(double, last_rewards)                                                               \
   X(Outcome, outcomes)                                                                  \
   X(double, observations)                                                               \
+  X(double, infos)                                                                      \
   X(bool, is_unsound)      /* its reset diverged, which its first step will report */
 // clang-format on
 
@@ -76,6 +89,7 @@ struct Task {
   Mujoco mujoco;
   std::optional<Programs> programs;  // else the form runs in NumPy, after each control step
   std::vector<Workspace> workspaces;
+  Touches touches;
 #define X(type, name) type* name;
   DMC2GYM_ROWS(X)
 #undef X
@@ -93,6 +107,10 @@ struct Task {
   double* observation_of(int env) const {
     return observations + std::ptrdiff_t(env) * observation_size();
   }
+
+  int info_size() const { return int(programs->infos.outputs.size()); }
+
+  double* infos_of(int env) const { return infos + std::ptrdiff_t(env) * info_size(); }
 
   void start_step(int env) const {
     steps[env] = 0;
@@ -227,6 +245,7 @@ struct Task {
       if (has_warned(in)) return save_state(in, env);
       has_ended = judge(in, env);
       rewards[env] += last_rewards[env];
+      update(in, env);
     }
     save_state(in, env);
 
@@ -270,6 +289,7 @@ struct Task {
 
   // Sets the reward of the present state, and returns whether the episode ends there.
   bool judge(const Workspace& in, int env) const {
+    touches.note(in.data, env);
     if (!programs) return false;
     double results[2];
     run(programs->reward, in, env, results);
@@ -277,9 +297,20 @@ struct Task {
     return results[1] != 0;
   }
 
+  // Moves the task's own state on. All of it is computed before any is written.
+  void update(const Workspace& in, int env) const {
+    if (!programs || programs->targets.empty()) return;
+    thread_local std::vector<double> values;
+    values.resize(programs->targets.size());
+    run(programs->update, in, env, values.data());
+    for (size_t i = 0; i < values.size(); ++i) programs->targets[i].in(env) = values[i];
+  }
+
   void observe(const Workspace& in, int env) const {
     for (const Copy& copy : in.saves) copy.run(env);
-    if (programs) run(programs->observation, in, env, observation_of(env));
+    if (!programs) return;
+    run(programs->observation, in, env, observation_of(env));
+    if (info_size()) run(programs->infos, in, env, infos_of(env));
   }
 
   void run(const Program& program, const Workspace& in, int env, double* results) const {
