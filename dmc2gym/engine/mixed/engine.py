@@ -1,7 +1,6 @@
 """The engine of a batch that runs several tasks."""
 
 import contextlib
-import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
@@ -11,22 +10,20 @@ from numpy.typing import ArrayLike
 from dmc2gym import mixed_snapshot
 from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
 from dmc2gym.common.gymnasium_vector import AutoresetMode
-from dmc2gym.engine import step_status
 from dmc2gym.engine.batch import BatchEngine, check_num_threads
 from dmc2gym.engine.clock import EpisodeClock
 from dmc2gym.engine.memory import check_memory
 from dmc2gym.engine.mixed import views
+from dmc2gym.engine.mixed.native_tasks import NativeTasks
 from dmc2gym.engine.mixed.rows import TaskRows
 from dmc2gym.engine.step_status import Autoreset
 from dmc2gym.engine.thread_guard import ThreadGuard
 from dmc2gym.options import mix
 from dmc2gym.options.config import Config
 from dmc2gym.options.mix import MixedConfig
-from dmc2gym.sim.batch.simulator import BatchSimulator
 
 if TYPE_CHECKING:
     from dmc2gym.engine.native_step import NativeStep
-    from dmc2gym.sim.batch.native_physics import NativePhysics
 
 
 def make_engine(
@@ -121,8 +118,7 @@ class MixedEngine(BatchEngine):
         self.num_writes = 0
         self._row_numbers = np.arange(self.num_envs)
         self._autoreset = Autoreset[self.autoreset_mode.name]
-        self._native_step = None
-        self._native_physics: list[NativePhysics | None] = [None] * len(parts)
+        self._native_tasks = NativeTasks(self)
 
     def __getstate__(self) -> dict[str, Any]:
         self.check_open()
@@ -167,19 +163,18 @@ class MixedEngine(BatchEngine):
         return cast(views.MixedActions, self.actions).to_controls(actions, envs.shape, envs)
 
     def native_step(self, count: int) -> "NativeStep | None":
-        native = self._step_of_native_tasks(count)
-        return None if None in self._native_physics else native
+        return self._native_tasks.for_all(count)
 
     def runs_without_python(self) -> bool:
         return not self.listeners and all(part.runs_without_python() for part in self._parts)
 
     def needs_looking_into(self) -> bool:
-        return bool(self.listeners) or any(part.needs_looking_into() for part in self._parts)
+        return bool(self.listeners) or self._native_tasks.definitions.changed()
 
     def advance(self, controls: Array, rows: Rows) -> None:
         self.check_running(rows)
         with self._all_or_abort(rows):
-            is_done = self._advance_natively(controls, rows)
+            is_done = self._native_tasks.advance(controls, self._row_numbers[rows])
             for task_id, places, envs in () if all(is_done) else self.task_rows.split(rows):
                 if not is_done[task_id]:
                     part = self._parts[task_id]
@@ -229,15 +224,12 @@ class MixedEngine(BatchEngine):
     def close(self) -> None:
         self.clock.close()
         self.closed = True
-        native, self._native_step = self._native_step, None
-        self._native_physics = [None] * len(self._parts)
         with contextlib.ExitStack() as even_if_one_fails:  # runs these from the last to the first
-            if native is not None and self.simulator.num_threads > 1:
-                from dmc2gym.sim.compiled import _stepper
-
-                even_if_one_fails.callback(_stepper.end_threads)
-            for closable in (*self._parts, *self.listeners):
-                even_if_one_fails.callback(closable.close)
+            even_if_one_fails.callback(self._native_tasks.close)
+            for part in self._parts:
+                even_if_one_fails.callback(part.close)
+            for listener in self.listeners:
+                even_if_one_fails.callback(listener.close)
 
     @contextlib.contextmanager
     def _all_or_abort(self, rows: Rows) -> Iterator[None]:
@@ -247,33 +239,3 @@ class MixedEngine(BatchEngine):
         except BaseException:
             self.clock.abort(rows)
             raise
-
-    def _step_of_native_tasks(self, count: int) -> "NativeStep | None":
-        """For those tasks that then have an entry in `_native_physics`."""
-        share = -(-count // len(self._parts))
-        physics = [part.native_physics(share) for part in self._parts]
-        if all(map(operator.is_, physics, self._native_physics)):
-            return self._native_step
-        native = None
-        if any(physics):
-            from dmc2gym.engine.native_step import Member, NativeStep  # it needs the extension
-
-            members = [
-                Member(part, cast(BatchSimulator, part.simulator), own, rows)
-                for (part, rows), own in zip(self.parts, physics, strict=True)
-                if own is not None
-            ]
-            native = NativeStep(self, members, self.simulator.num_threads)
-        self._native_step, self._native_physics = native, physics
-        return native
-
-    def _advance_natively(self, controls: Array, rows: Rows) -> list[bool]:
-        """Return for each task whether its envs have taken their step."""
-        native = self._step_of_native_tasks(len(controls))
-        is_native = [each is not None for each in self._native_physics]
-        if native is None:
-            return is_native
-        chosen = np.array(is_native)[self.task_rows.task_ids[rows]]
-        envs = self._row_numbers[rows][chosen]
-        status = native.step(controls[chosen], True, envs, Autoreset.DISABLED, [])
-        return [False] * len(is_native) if status & step_status.DECLINED else is_native

@@ -98,7 +98,7 @@ class MixedObservations:
         return arrays.from_leaves(joined)
 
     def _read_states(self, rows: Rows, count: int) -> Array:
-        """The usual case, in a third of the time. A pool and a loop read at every step."""
+        """The usual case, more quickly. A pool and a loop read at every step."""
         widest = cast(Array, self._widest.observations.state_frames)
         padded = np.zeros((count, *widest.shape[1:]), widest.dtype)
         for task_id, places, envs in self._rows.split(rows):

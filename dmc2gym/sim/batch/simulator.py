@@ -38,11 +38,13 @@ class BatchSimulator:
         starts: Those of their next episodes.
         stepping: Moves them, natively where that can be.
         is_plain: Whether its form is one of ours, which needs no checks as it runs.
+        watches_definitions: If not, its owner calls `follow_code` once they have changed.
     """
 
     is_batched = True
     textures_may_change = False
     rebuilds_models = False
+    watches_definitions = True
 
     def __init__(
         self,
@@ -90,20 +92,29 @@ class BatchSimulator:
         self.draw_starts(envs)
         self.starts.take(envs)
         if self._check is not None:  # a reset may have given the envs another attribute
-            self._follow_code()
+            self.follow_code()
         self.stepping.begin_episodes(envs)
 
     def draw_starts(self, envs: Array) -> None:
         """Run the task's reset for each of `envs` that hasn't its next start yet."""
-        self._follow_code()
+        self.follow_code()
         for env in envs.tolist():
             self.check_interrupt()
             self.starts.draw(env)
 
+    def follow_code(self) -> None:
+        """Take up what the program has changed in the task's constants, or in what a form reads."""
+        if self.stepping.follow_code():
+            self.starts.discard(self.state.numbers(ALL_ROWS))
+            if self._check is not None:
+                self._check.hasten()
+
     def compiled_step(self, count: int) -> "NativePhysics | None":
         """What takes the next step of `count` envs whole, if no Python is needed in it."""
-        if self._check is not None or self.stepping.definitions.changed():
-            self._follow_code()
+        if self._check is not None or (
+            self.watches_definitions and self.stepping.definitions.changed()
+        ):
+            self.follow_code()
         if self._check is not None:
             self._is_check_due |= self._check.is_due(count / self.num_threads)
         native = self.stepping.native()
@@ -265,14 +276,7 @@ class BatchSimulator:
         """Show a user's form which attributes the envs now have for themselves."""
         if self._check is not None:
             self.state.attributes.copy_to_task(0)
-            self._follow_code()
-
-    def _follow_code(self) -> None:
-        """Take up what the program has changed in the task's constants, or in what a form reads."""
-        if self.stepping.follow_code():
-            self.starts.discard(self.state.numbers(ALL_ROWS))
-            if self._check is not None:
-                self._check.hasten()
+            self.follow_code()
 
     def _advance_and_check(self, check: BatchCheck, envs: Array, repeats: Array) -> None:
         """Take one env's step a second time, through the task's own methods."""

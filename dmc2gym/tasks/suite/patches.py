@@ -141,6 +141,19 @@ class DefinitionWatch:
         self._live = [vars(owner) for owner in self._definitions]
         self._seen = [dict(namespace) for namespace in self._live]
 
+    @classmethod
+    def of_all(cls, watches: list["DefinitionWatch"]) -> "DefinitionWatch":
+        """One that has changed when any of them has. It looks at what they share only once."""
+        seen: dict[Definition, dict[str, object]] = {}
+        # One that is behind comes last, so that what it saw counts.
+        for watch in sorted(watches, key=cls.changed):
+            seen.update(zip(watch._definitions, watch._seen, strict=True))
+        joint = cls.__new__(cls)
+        joint._definitions = list(seen)
+        joint._live = [vars(owner) for owner in seen]
+        joint._seen = list(seen.values())
+        return joint
+
     def changed(self) -> bool:
         try:
             return self._live != self._seen
