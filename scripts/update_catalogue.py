@@ -56,8 +56,8 @@ def community_entries(collection: str) -> list[dict]:
     entries = []
     for domain in (each.name for each in pkgutil.iter_modules(package.__path__)):
         module = importlib.import_module(f"{package.__name__}.{domain}")
-        for task, loader in module.TASKS.items():
-            env = loader()
+        for task, recipe in module.TASKS.items():
+            env = collections.load_community_task(module.__name__, task, {}, {}, False)
             stock_form = catalogue.batched_path_for(type(env.task))
             stock = catalogue.stock_tasks()
             entries.append(
@@ -65,7 +65,7 @@ def community_entries(collection: str) -> list[dict]:
                     "domain": domain,
                     "task": task,
                     "class": type(env.task).__qualname__,
-                    "own_form": module.BATCHED and f"{module.__name__}:BATCHED",
+                    "has_form": recipe.form is not None,
                     "built_on": next(pair for pair in stock if stock[pair].batched == stock_form),
                     "sizes": dataclasses.asdict(Sizes.measure(env)),
                 }

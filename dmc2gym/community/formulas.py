@@ -1,19 +1,15 @@
-"""Rewards that are written once, for a dm_control task and for its batched form.
-
-A formula reads from `named`, which is `physics.named` in the one and `fields.named` in the other.
-"""
+"""Tasks that differ from their base in their reward, which is a formula of `fields.named`."""
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from dmc2gym.batched import BatchedTask, Fields, tolerance
 
 if TYPE_CHECKING:
-    from dm_control.mujoco import Physics
-    from mujoco import MjModel
+    from dm_control.rl.control import Environment
 
 Named: TypeAlias = Any  # `physics.named` or `fields.named`
 Value: TypeAlias = Any  # a scalar or an array, with one more axis at its end in a batch
@@ -22,25 +18,25 @@ Bounds: TypeAlias = tuple[Value, Value]
 Formula: TypeAlias = Callable[[Named], Value]
 
 
-class FormulaReward:
-    """Goes before a stock task class among a class's bases, and replaces its reward."""
+class Recipe(NamedTuple):
+    """What `register_task` would be given. Without a form, the task is just its base."""
 
-    def __init__(self, formula: Formula, **stock_arguments: object) -> None:
-        super().__init__(**stock_arguments)
-        self.formula = formula
-
-    def get_reward(self, physics: "Physics") -> float:
-        return float(self.formula(physics.named))
+    base: Callable[..., "Environment"]
+    form: type[BatchedTask] | None = None
 
 
-class BatchedFormula(BatchedTask):
-    """The batched form of any task with a `FormulaReward`."""
+def rewarding(formula: Formula) -> type[BatchedTask]:
+    """The form whose reward is `formula`, and which has its name."""
 
-    def __init__(self, task: FormulaReward, model: "MjModel") -> None:
-        self._formula = task.formula
+    def reward(self: BatchedTask, fields: Fields) -> Value:
+        return formula(fields.named)
 
-    def reward(self, fields: Fields) -> Value:
-        return self._formula(fields.named)
+    return type(formula.__name__, (BatchedTask,), {"reward": reward})
+
+
+def by_formula(base: Callable[..., "Environment"], *formulas: Formula) -> dict[str, Recipe]:
+    """A task for each formula, under its name."""
+    return {formula.__name__: Recipe(base, rewarding(formula)) for formula in formulas}
 
 
 def at_least(lowest: float) -> Bounds:

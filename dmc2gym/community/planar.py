@@ -7,26 +7,12 @@ from dm_control.suite import cheetah, hopper, walker
 
 from dmc2gym.batched import tolerance
 from dmc2gym.community import models
-from dmc2gym.community.formulas import Formula, FormulaReward, Named, Random, Value, at_least
-
-
-class Cheetah(FormulaReward, cheetah.Cheetah):
-    """The stock reset and observation."""
-
-
-class Hopper(FormulaReward, hopper.Hopper):
-    """The stock reset and observation."""
-
-
-class Walker(FormulaReward, walker.PlanarWalker):
-    """The stock reset and observation."""
-
+from dmc2gym.community.formulas import Named, Random, Value, at_least
 
 # A floor's half-length is in metres. A plane collides as if endless, so it shows only in pictures.
 
 
 def load_cheetah(
-    formula: Formula,
     floor_half_length: float,
     /,
     time_limit: float = 10,
@@ -35,12 +21,11 @@ def load_cheetah(
 ) -> control.Environment:
     model = models.with_floor("cheetah", "ground", floor_half_length)
     physics = models.compile_physics(cheetah.Physics, model)
-    task = Cheetah(formula, random=random)
+    task = cheetah.Cheetah(random=random)
     return control.Environment(physics, task, time_limit, **(environment_kwargs or {}))
 
 
 def load_hopper(
-    formula: Formula,
     floor_half_length: float,
     /,
     time_limit: float = 20,
@@ -49,14 +34,13 @@ def load_hopper(
 ) -> control.Environment:
     model = models.with_floor("hopper", "floor", floor_half_length)
     physics = models.compile_physics(hopper.Physics, model)
-    task = Hopper(formula, hopping=True, random=random)
+    task = hopper.Hopper(hopping=True, random=random)
     return control.Environment(
         physics, task, time_limit, control_timestep=0.02, **(environment_kwargs or {})
     )
 
 
 def load_walker(
-    formula: Formula,
     floor_half_length: float,
     /,
     time_limit: float = 25,
@@ -65,7 +49,7 @@ def load_walker(
 ) -> control.Environment:
     model = models.with_floor("walker", "floor", floor_half_length)
     physics = models.compile_physics(walker.Physics, model)
-    task = Walker(formula, move_speed=0, random=random)
+    task = walker.PlanarWalker(move_speed=0, random=random)
     return control.Environment(
         physics, task, time_limit, control_timestep=0.025, **(environment_kwargs or {})
     )

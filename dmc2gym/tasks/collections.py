@@ -14,10 +14,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dmc2gym.tasks import loaders
+from dmc2gym.tasks.batched import BatchedTask
 from dmc2gym.tasks.names import Pair
 from dmc2gym.tasks.sizes import Sizes
 from dmc2gym.tasks.suite import catalogue
 from dmc2gym.tasks.task import Task
+from dmc2gym.tasks.written.definition import Definition
 
 if TYPE_CHECKING:
     from dmc2gym.host.libraries import Environment
@@ -52,28 +54,37 @@ def _community_tasks(collection: str) -> dict[Pair, Task]:
         stock_domain, stock_task = entry["built_on"]
         tasks[pair] = Task(
             *pair,
-            load=functools.partial(_load, module, entry["task"]),
+            load=functools.partial(load_community_task, module, entry["task"]),
             is_known=True,
             sizes=Sizes(**entry["sizes"]),
             reward_range=(0.0, 1.0),
             batched=catalogue.stock_tasks()[stock_domain, stock_task].batched,
-            own_form=entry["own_form"],
+            own_form=BatchedTask if entry["has_form"] else None,
             class_name=entry["class"],
             built_on=(stock_domain, stock_task),
         )
     return tasks
 
 
-def _load(
+def load_community_task(
     module: str,
     task_name: str,
     task_kwargs: dict[str, object],
     environment_kwargs: dict[str, object],
     visualize_reward: bool,
 ) -> "Environment":
-    importlib.import_module("dmc2gym.host.libraries")  # so that dm_control comes without OpenGL
-    loader = importlib.import_module(module).TASKS[task_name]
-    return loaders.call(loader, task_kwargs, environment_kwargs, visualize_reward)
+    # On use, since it loads MuJoCo. It goes first, so that dm_control comes without OpenGL.
+    from dmc2gym.tasks.written.task import write_over
+
+    base, form = importlib.import_module(module).TASKS[task_name]
+    env = loaders.call(base, task_kwargs, environment_kwargs, visualize_reward)
+    return env if form is None else write_over(env, _definition(type(env.task), form))
+
+
+@functools.cache
+def _definition(base_class: type, form: type[BatchedTask]) -> Definition:
+    """No shipped task has own state or infos, which only running it would show."""
+    return Definition(base_class, (form,))
 
 
 @functools.cache

@@ -43,7 +43,8 @@ class Task:
         default_options: Those that it has in place of the package's defaults.
         batched: The form of the stock class that it is or derives from, as "module:Class", which is
             imported on use since it loads MuJoCo.
-        own_form: The form that was written for it with the public API: a class, or "module:Class".
+        own_form: The form that was written for it with the public API. If the task was written
+            once, this only says so: its environment brings the forms.
         class_name: Of the dm_control task that `own_form` stands in for.
         trial: What trying `own_form` has shown.
         built_on: A stock task whose code and model a shipped task relies on.
@@ -63,7 +64,7 @@ class Task:
     reward_range: tuple[float, float] = (-math.inf, math.inf)
     default_options: Mapping[str, object] = dataclasses.field(default_factory=dict)
     batched: str | None = None
-    own_form: type[BatchedTask] | str | None = None
+    own_form: type[BatchedTask] | None = None
     class_name: str | None = None
     trial: Trial = dataclasses.field(default_factory=Trial)
     built_on: names.Pair | None = None
@@ -93,11 +94,6 @@ class Task:
     @functools.cached_property
     def batched_class(self) -> "type[Form] | None":
         return None if self.batched is None else pkgutil.resolve_name(self.batched)
-
-    @property
-    def own_form_class(self) -> type[BatchedTask] | None:
-        form = self.own_form
-        return pkgutil.resolve_name(form) if isinstance(form, str) else form
 
     @property
     def reset_writes(self) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 """The collections' rewards, written a second time with dm_control's own `tolerance`.
 
-A shipped task and its batched form share one formula, so `check_task` can't see a slip in it.
+A shipped task is written once, so `check_task` can't see a slip in it.
 """
 
 from math import inf

@@ -3,7 +3,7 @@
 import functools
 
 from dmc2gym.community import planar
-from dmc2gym.community.formulas import BatchedFormula, Named, Value, at_least, gentle_ramp, ramp
+from dmc2gym.community.formulas import Named, Value, at_least, by_formula, gentle_ramp, ramp
 from dmc2gym.community.planar import hopper_standing, speed, spin
 
 _FLOOR_HALF_LENGTH = 100  # metres
@@ -21,8 +21,6 @@ def flip_backward(named: Named) -> Value:
     return hopper_standing(named) * ramp(-spin(named), at_least(5), margin=5)
 
 
-BATCHED = BatchedFormula
-TASKS = {
-    formula.__name__: functools.partial(planar.load_hopper, formula, _FLOOR_HALF_LENGTH)
-    for formula in (hop_backward, flip, flip_backward)
-}
+TASKS = by_formula(
+    functools.partial(planar.load_hopper, _FLOOR_HALF_LENGTH), hop_backward, flip, flip_backward
+)

@@ -4,12 +4,13 @@ import functools
 from collections.abc import Mapping
 from xml.etree.ElementTree import Element, SubElement
 
+import numpy as np
 from dm_control.rl import control
 from dm_control.suite import point_mass
 
 from dmc2gym.batched import BatchedTask
 from dmc2gym.community import models
-from dmc2gym.community.formulas import Random
+from dmc2gym.community.formulas import Random, Recipe
 
 _TARGETS = {  # x and y, in metres
     "reach_top_left": (-0.15, 0.15),
@@ -19,14 +20,14 @@ _TARGETS = {  # x and y, in metres
 }
 
 
-class Maze(point_mass.PointMass):
+class Maze(BatchedTask):
     """The stock observation and reward."""
 
-    def initialize_episode(self, physics: point_mass.Physics) -> None:
-        super().initialize_episode(physics)
+    def reset(self, physics: point_mass.Physics, random: np.random.RandomState) -> dict[str, float]:
         # The original draws these two from NumPy's global generator, which no seed of ours fixes.
-        physics.data.qpos[0] = self.random.uniform(-0.29, -0.15)
-        physics.data.qpos[1] = self.random.uniform(0.15, 0.29)
+        physics.data.qpos[0] = random.uniform(-0.29, -0.15)
+        physics.data.qpos[1] = random.uniform(0.15, 0.29)
+        return {}
 
 
 def _model(target_x: float, target_y: float) -> Element:
@@ -55,9 +56,8 @@ def _load(
     environment_kwargs: Mapping[str, object] | None = None,
 ) -> control.Environment:
     physics = models.compile_physics(point_mass.Physics, _model(*target))
-    task = Maze(randomize_gains=False, random=random)
+    task = point_mass.PointMass(randomize_gains=False, random=random)
     return control.Environment(physics, task, time_limit, **(environment_kwargs or {}))
 
 
-BATCHED = BatchedTask  # only the reset is new, so there is nothing to override
-TASKS = {name: functools.partial(_load, target) for name, target in _TARGETS.items()}
+TASKS = {name: Recipe(functools.partial(_load, target), Maze) for name, target in _TARGETS.items()}

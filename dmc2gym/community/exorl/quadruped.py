@@ -1,6 +1,5 @@
 """quadruped: stand, jump, or roll in any direction."""
 
-import functools
 from collections.abc import Mapping
 
 from dm_control.rl import control
@@ -8,22 +7,16 @@ from dm_control.suite import common, quadruped
 
 from dmc2gym.batched import length
 from dmc2gym.community.formulas import (
-    BatchedFormula,
-    Formula,
-    FormulaReward,
     Named,
     Random,
     Value,
     at_least,
+    by_formula,
     gentle_ramp,
     ramp,
 )
 
 _FLOOR_HALF_SIZE = 10  # metres, as in the stock task walk
-
-
-class Quadruped(FormulaReward, quadruped.Move):
-    """The reset and observation of the stock task walk."""
 
 
 def stand(named: Named) -> Value:
@@ -49,22 +42,16 @@ def _roll(named: Named, goal_speed: float) -> Value:
 
 
 def _load(
-    formula: Formula,
-    /,
     time_limit: float = 20,
     random: Random = None,
     environment_kwargs: Mapping[str, object] | None = None,
 ) -> control.Environment:
     xml = quadruped.make_model(floor_size=_FLOOR_HALF_SIZE)
     physics = quadruped.Physics.from_xml_string(xml, common.ASSETS)
-    task = Quadruped(formula, desired_speed=0, random=random)
+    task = quadruped.Move(desired_speed=0, random=random)
     return control.Environment(
         physics, task, time_limit, control_timestep=0.02, **(environment_kwargs or {})
     )
 
 
-BATCHED = BatchedFormula
-TASKS = {
-    formula.__name__: functools.partial(_load, formula)
-    for formula in (stand, jump, roll, roll_fast)
-}
+TASKS = by_formula(_load, stand, jump, roll, roll_fast)

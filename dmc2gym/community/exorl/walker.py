@@ -3,7 +3,7 @@
 import functools
 
 from dmc2gym.community import planar
-from dmc2gym.community.formulas import BatchedFormula, Named, Value, at_least, ramp
+from dmc2gym.community.formulas import Named, Value, at_least, by_formula, ramp
 
 _FLOOR_HALF_LENGTH = 250  # metres, as in the stock model
 
@@ -13,5 +13,4 @@ def flip(named: Named) -> Value:
     return planar.walker_standing(named) * (5 * spinning + 1) / 6
 
 
-BATCHED = BatchedFormula
-TASKS = {"flip": functools.partial(planar.load_walker, flip, _FLOOR_HALF_LENGTH)}
+TASKS = by_formula(functools.partial(planar.load_walker, _FLOOR_HALF_LENGTH), flip)

@@ -7,12 +7,11 @@ from dm_control.suite import ball_in_cup, base
 
 from dmc2gym.batched import length
 from dmc2gym.community.formulas import (
-    BatchedFormula,
-    FormulaReward,
     Named,
     Random,
     Value,
     at_least,
+    by_formula,
     gentle_ramp,
 )
 
@@ -21,8 +20,8 @@ _PLANE = ["x", "z"]
 _BALL_JOINTS = ["ball_x", "ball_z"]
 
 
-class Spin(FormulaReward, ball_in_cup.BallInCup):
-    """The stock observation."""
+class MostlyInCup(ball_in_cup.BallInCup):
+    """The stock task, with a reset of its own."""
 
     def initialize_episode(self, physics: ball_in_cup.Physics) -> None:
         may_start_anywhere = self.random.uniform() < _CHANCE_OF_ANY_START
@@ -43,7 +42,7 @@ class Spin(FormulaReward, ball_in_cup.BallInCup):
         base.Task.initialize_episode(self, physics)
 
 
-def _reward(named: Named) -> Value:
+def spin(named: Named) -> Value:
     to_target = named.data.site_xpos["target", _PLANE] - named.data.xpos["ball", _PLANE]
     room = named.model.site_size["target", [0, 2]] - named.model.geom_size["ball", 0]
     is_outside = abs(to_target) >= room
@@ -52,17 +51,16 @@ def _reward(named: Named) -> Value:
     return (is_outside[0] | is_outside[1]) * (far + 2 * fast) / 3
 
 
-def spin(
+def _load(
     time_limit: float = 20,
     random: Random = None,
     environment_kwargs: Mapping[str, object] | None = None,
 ) -> control.Environment:
     physics = ball_in_cup.Physics.from_xml_string(*ball_in_cup.get_model_and_assets())
-    task = Spin(_reward, random=random)
+    task = MostlyInCup(random=random)
     return control.Environment(
         physics, task, time_limit, control_timestep=0.02, **(environment_kwargs or {})
     )
 
 
-BATCHED = BatchedFormula
-TASKS = {"spin": spin}
+TASKS = by_formula(_load, spin)

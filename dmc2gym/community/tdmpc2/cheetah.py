@@ -4,7 +4,7 @@ import functools
 
 from dmc2gym.batched import tolerance
 from dmc2gym.community import planar
-from dmc2gym.community.formulas import BatchedFormula, Named, Value, at_least, at_most, ramp
+from dmc2gym.community.formulas import Named, Value, at_least, at_most, by_formula, ramp
 from dmc2gym.community.planar import height, speed, spin
 
 _FLOOR_HALF_LENGTH = 200  # metres
@@ -82,19 +82,16 @@ def _run_on_one_leg(named: Named, raised_foot: str) -> Value:
     return _reared(named, raised_foot) * (5 * fast + 1) / 6
 
 
-BATCHED = BatchedFormula
-TASKS = {
-    formula.__name__: functools.partial(planar.load_cheetah, formula, _FLOOR_HALF_LENGTH)
-    for formula in (
-        run_backwards,
-        stand_front,
-        stand_back,
-        jump,
-        run_front,
-        run_back,
-        lie_down,
-        legs_up,
-        flip,
-        flip_backwards,
-    )
-}
+TASKS = by_formula(
+    functools.partial(planar.load_cheetah, _FLOOR_HALF_LENGTH),
+    run_backwards,
+    stand_front,
+    stand_back,
+    jump,
+    run_front,
+    run_back,
+    lie_down,
+    legs_up,
+    flip,
+    flip_backwards,
+)

@@ -8,7 +8,7 @@ from dm_control.suite import fish
 
 from dmc2gym.batched import BatchedTask, Fields, largest
 from dmc2gym.community import models
-from dmc2gym.community.formulas import Named, Random, Value
+from dmc2gym.community.formulas import Named, Random, Recipe, Value
 
 _WALLS = {  # x and y, in metres
     "wall0": (-0.15, -0.15),
@@ -20,8 +20,8 @@ _TORSO_CLEARANCE = 0.06  # metres
 _TARGET_CLEARANCE = 0.08
 
 
-class Obstacles(fish.Swim):
-    """The stock observation."""
+class ClearTarget(fish.Swim):
+    """The stock task, with a target that is clear of the walls."""
 
     def initialize_episode(self, physics: fish.Physics) -> None:
         while True:
@@ -30,12 +30,8 @@ class Obstacles(fish.Swim):
             if _clearance(physics.named, "target") >= _TARGET_CLEARANCE:
                 break
 
-    def get_reward(self, physics: fish.Physics) -> float:
-        is_clear = _clearance(physics.named, "torso") >= _TORSO_CLEARANCE
-        return float(is_clear * super().get_reward(physics))
 
-
-class BatchedObstacles(BatchedTask):
+class Obstacles(BatchedTask):
     def reward(self, fields: Fields) -> Value:
         is_clear = _clearance(fields.named, "torso") >= _TORSO_CLEARANCE
         return is_clear * super().reward(fields)
@@ -59,17 +55,16 @@ def _model() -> Element:
     return model
 
 
-def obstacles(
+def _load(
     time_limit: float = 40,
     random: Random = None,
     environment_kwargs: Mapping[str, object] | None = None,
 ) -> control.Environment:
     physics = models.compile_physics(fish.Physics, _model())
-    task = Obstacles(random=random)
+    task = ClearTarget(random=random)
     return control.Environment(
         physics, task, time_limit, control_timestep=0.04, **(environment_kwargs or {})
     )
 
 
-BATCHED = BatchedObstacles
-TASKS = {"obstacles": obstacles}
+TASKS = {"obstacles": Recipe(_load, Obstacles)}

@@ -4,11 +4,11 @@ import functools
 
 from dmc2gym.community import planar
 from dmc2gym.community.formulas import (
-    BatchedFormula,
     Named,
     Value,
     at_least,
     at_most,
+    by_formula,
     gentle_ramp,
     ramp,
 )
@@ -29,8 +29,6 @@ def flip_backwards(named: Named) -> Value:
     return ramp(-spin(named), at_least(5), margin=2.5)
 
 
-BATCHED = BatchedFormula
-TASKS = {
-    formula.__name__: functools.partial(planar.load_hopper, formula, _FLOOR_HALF_LENGTH)
-    for formula in (hop_backwards, flip, flip_backwards)
-}
+TASKS = by_formula(
+    functools.partial(planar.load_hopper, _FLOOR_HALF_LENGTH), hop_backwards, flip, flip_backwards
+)

@@ -8,7 +8,7 @@ from dm_control.rl import control
 from dm_control.suite import reacher
 
 from dmc2gym.community import models
-from dmc2gym.community.formulas import Random
+from dmc2gym.community.formulas import Random, Recipe
 
 _SPACING = {3: 0.09, 4: 0.06}  # metres from one joint to the next, by the number of links
 _LARGE_TARGET = 0.05  # its radius, in metres
@@ -60,10 +60,9 @@ def _load(
     return control.Environment(physics, task, time_limit, **(environment_kwargs or {}))
 
 
-BATCHED = None  # a stock task class needs none
 TASKS = {
-    "three_easy": functools.partial(_load, 3, _LARGE_TARGET),
-    "three_hard": functools.partial(_load, 3, _SMALL_TARGET),
-    "four_easy": functools.partial(_load, 4, _LARGE_TARGET),
-    "four_hard": functools.partial(_load, 4, _SMALL_TARGET),
+    "three_easy": Recipe(functools.partial(_load, 3, _LARGE_TARGET)),
+    "three_hard": Recipe(functools.partial(_load, 3, _SMALL_TARGET)),
+    "four_easy": Recipe(functools.partial(_load, 4, _LARGE_TARGET)),
+    "four_hard": Recipe(functools.partial(_load, 4, _SMALL_TARGET)),
 }

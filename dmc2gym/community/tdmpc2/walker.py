@@ -4,7 +4,7 @@ import functools
 
 from dmc2gym.batched import tolerance
 from dmc2gym.community import planar
-from dmc2gym.community.formulas import BatchedFormula, Named, Value, at_least, at_most, gentle_ramp
+from dmc2gym.community.formulas import Named, Value, at_least, at_most, by_formula, gentle_ramp
 from dmc2gym.community.planar import height, speed, walker_standing
 
 _FLOOR_HALF_LENGTH = 500  # metres
@@ -78,17 +78,14 @@ def _inverted(named: Named) -> Value:
     return (1 - named.data.xmat["torso", "zz"]) / 2
 
 
-BATCHED = BatchedFormula
-TASKS = {
-    formula.__name__: functools.partial(planar.load_walker, formula, _FLOOR_HALF_LENGTH)
-    for formula in (
-        walk_backwards,
-        run_backwards,
-        arabesque,
-        lie_down,
-        legs_up,
-        headstand,
-        flip,
-        backflip,
-    )
-}
+TASKS = by_formula(
+    functools.partial(planar.load_walker, _FLOOR_HALF_LENGTH),
+    walk_backwards,
+    run_backwards,
+    arabesque,
+    lie_down,
+    legs_up,
+    headstand,
+    flip,
+    backflip,
+)

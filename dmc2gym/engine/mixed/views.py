@@ -14,7 +14,7 @@ from dmc2gym.engine.engine import Engine
 from dmc2gym.engine.mixed.rows import TaskRows
 from dmc2gym.engine.observations import Layout
 from dmc2gym.rendering.view import View
-from dmc2gym.tasks.sizes import Sizes
+from dmc2gym.tasks.sizes import InfoSpec, Sizes
 
 
 def padded_sizes(parts: Sequence[Engine]) -> Sizes:
@@ -26,7 +26,23 @@ def padded_sizes(parts: Sequence[Engine]) -> Sizes:
         _widest(parts).sizes,
         action_low=np.nanmin(bounds[0], axis=0).tolist(),
         action_high=np.nanmax(bounds[1], axis=0).tolist(),
+        infos=_padded_infos(parts),
     )
+
+
+def _padded_infos(parts: Sequence[Engine]) -> dict[str, InfoSpec]:
+    infos: dict[str, InfoSpec] = {}
+    for part in parts:
+        for name, spec in part.sizes.infos.items():
+            known = infos.get(name, spec)
+            if len(known.shape) != len(spec.shape):
+                raise ValueError(
+                    f"The info {name!r} has another number of axes in some of these tasks, so one "
+                    "array can't hold it for them all. Give it the same in each."
+                )
+            dtype = np.promote_types(known.dtype, spec.dtype).name
+            infos[name] = InfoSpec(tuple(map(max, known.shape, spec.shape)), dtype)
+    return infos
 
 
 class MixedActions:

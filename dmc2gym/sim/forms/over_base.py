@@ -84,7 +84,7 @@ class LoadOverBase:
     def _without_examples(self, env: Environment) -> Definition:
         beneath = definition_of(env.task) if isinstance(env, Environment) else None
         if beneath is None:
-            twin = self._base.own_form_class
+            twin = self._base.own_form
             definition = Definition(type(env.task), (self._form_class,), twin)
         else:
             definition = dataclasses.replace(beneath, forms=(*beneath.forms, self._form_class))

@@ -121,7 +121,7 @@ class OwnForm(Form):
         if stock_class is not None:
             form = StockForm(stock_class, task, model, self.parameters)
         self._users_forms: list[BatchedTask] = []
-        if twin_class := self._task.own_form_class if definition is None else definition.twin:
+        if twin_class := self._task.own_form if definition is None else definition.twin:
             twin = twin_class(recording, model)
             twin._inherited, form = form, twin
             self._users_forms.append(twin)

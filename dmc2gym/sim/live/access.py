@@ -13,7 +13,7 @@ from dmc2gym.sim.live import attributes, live_state, live_stepping
 from dmc2gym.sim.live.live_env import LiveEnv, as_reward
 from dmc2gym.sim.model import data_fields, model_fields
 from dmc2gym.sim.simulator import Arrival
-from dmc2gym.tasks.written.definition import definition_of
+from dmc2gym.tasks.written.definition import DRAW_KEY, definition_of
 
 # These are too large to keep for each episode. Its seed brings them back.
 _ASSETS = ("mesh_", "skin_", "tex_")
@@ -78,6 +78,7 @@ def task_numbers(env: Environment) -> dict[str, Array]:
         name: np.asarray(value)
         for name, value in found.items()
         if live_state.is_state(name, value) and not attributes.is_mujocos(value)
+        if name != DRAW_KEY
     }
 
 

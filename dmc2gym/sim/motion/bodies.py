@@ -11,8 +11,8 @@ from dmc2gym.options.config import Config
 from dmc2gym.sim import loading
 from dmc2gym.sim.model import model_fields
 from dmc2gym.tasks import registry
-from dmc2gym.tasks.batched import BatchedTask
 from dmc2gym.tasks.sizes import Sizes
+from dmc2gym.tasks.written.definition import defines, definition_of
 
 # The fields in which tasks may keep their goals and their looks, by how their names start.
 GOAL_FIELDS = (
@@ -41,6 +41,8 @@ class Body:
         self._task = registry.find(config.domain_name, config.task_name)
         env = loading.load(self._task, config, seed=0)
         self.model = env.physics.model.ptr
+        definition = definition_of(env.task)
+        self._forms = (definition.twin, *definition.forms) if definition else (self._task.own_form,)
         self.sizes = Sizes.measure(env)
         self._traits = _traits(env)
         self._observer = (getattr(env.task.get_observation, "__func__", None), type(env.physics))
@@ -124,8 +126,7 @@ class Body:
         return mujoco.MjData(self.model)
 
     def _overrides_observe(self) -> bool:
-        form = self._task.own_form_class
-        return form is not None and form.observe is not BatchedTask.observe
+        return any(defines(form, "observe") for form in self._forms if form is not None)
 
 
 def _traits(env: Environment) -> dict[str, Array]:

@@ -23,21 +23,32 @@ class PlanarWalker(Form):
         self._speed = first_entry(model, "torso_subtreelinvel")
 
     def observe(self, fields: Fields) -> list[Value]:
-        return [
-            maths.flatten(fields.xmat[_BODIES, _COSINE_THEN_SINE]),  # orientations
-            fields.xpos[self._torso, Z, None],  # height
-            fields.qvel,  # velocity
-        ]
+        orientations = maths.flatten(fields.xmat[_BODIES, _COSINE_THEN_SINE])
+        height = self._torso_height(fields)[None]
+        velocity = fields.qvel
+        return [orientations, height, velocity]
 
     def reward(self, fields: Fields) -> Value:
         """For a high and upright torso. With a goal speed, five sixths of that depend on speed."""
-        missing_height = self._goal_height - fields.xpos[self._torso, Z]
+        missing_height = self._goal_height - self._torso_height(fields)
         tall = maths.gaussian(missing_height, margin=self._goal_height / 2)
-        upright = (1 + fields.xmat[self._torso, MAT_ZZ]) / 2
+        upright = (1 + self._torso_upright(fields)) / 2
         standing = (3 * tall + upright) / 4
 
         goal_speed = fields._move_speed
-        missing_speed = goal_speed - fields.sensordata[self._speed]
-        margin = np.where(goal_speed == 0, 1.0, goal_speed / 2)
+        only_stands = goal_speed == 0
+        missing_speed = goal_speed - self._horizontal_velocity(fields)
+        margin = np.where(only_stands, 1.0, goal_speed / 2)
         fast = maths.linear(missing_speed, margin, at_margin=0.5)
-        return np.where(goal_speed == 0, standing, standing * (1 + 5 * fast) / 6)
+        return np.where(only_stands, standing, standing * (1 + 5 * fast) / 6)
+
+    def _torso_height(self, fields: Fields) -> Value:
+        return fields.xpos[self._torso, Z]
+
+    def _torso_upright(self, fields: Fields) -> Value:
+        """From 1 when upright, to -1 when upside down."""
+        return fields.xmat[self._torso, MAT_ZZ]
+
+    def _horizontal_velocity(self, fields: Fields) -> Value:
+        """Of the centre of mass."""
+        return fields.sensordata[self._speed]
