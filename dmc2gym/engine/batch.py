@@ -70,6 +70,7 @@ class BatchEngine(Engine):
         self.autoreset_mode = autoreset_mode
         self.num_workers = num_workers
         self.num_writes = 0
+        self._changes_seen = self.cameras.num_changes
         self._autoreset = Autoreset[autoreset_mode.name]
         self._native_step: NativeStep | None = None
 
@@ -111,6 +112,11 @@ class BatchEngine(Engine):
             return None
         if self.varier is not None and self.varier.moves:  # between the physics and the frames
             return None
+        if not self.cameras.settle():
+            return None
+        if self._changes_seen != self.cameras.num_changes:  # the native step has to be made anew
+            simulator.stepping.forget_native()
+            self._changes_seen = self.cameras.num_changes
         return simulator.compiled_step(count)
 
     def native_step(self, count: int) -> "NativeStep | None":

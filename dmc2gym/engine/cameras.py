@@ -1,11 +1,13 @@
 """Pictures of a simulator's envs, from whichever renderer the options ask for."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from dmc2gym.common import checks
+from dmc2gym.common import checks, errors
 from dmc2gym.common.arrays import Array, Rows
+from dmc2gym.engine.varying.succession import Succession
 from dmc2gym.engine.varying.varier import Varier
 from dmc2gym.options.config import Config
 from dmc2gym.rendering import choice
@@ -21,16 +23,26 @@ if TYPE_CHECKING:
 
 
 class Cameras:
-    """Opens its renderer at the first picture, or at once if the options rely on one."""
+    """Opens its renderer at the first picture, or at once if the options rely on one.
+
+    Attributes:
+        num_changes: Of the variations and their scenery. After one, earlier painters are no good.
+    """
 
     def __init__(
-        self, config: Config, simulator: Simulator, num_threads: int | None, varier: Varier | None
+        self,
+        config: Config,
+        simulator: Simulator,
+        num_threads: int | None,
+        varier: Varier | Succession | None,
     ) -> None:
         simulator.sizes.check_cameras(config.cameras, bool(config.pictures))
         self._config = config
         self._simulator = simulator
         self.num_threads = num_threads
+        self.num_changes = 0
         self._varier = varier
+        self._shown: Varier | None = None  # the one whose scenery the renderer has
         self._row_numbers = np.arange(simulator.num_envs, dtype=np.int32)
         self._use_gl = choice.wants_gl(config.renderer)
         self._renderer: Renderer | None = None
@@ -39,7 +51,7 @@ class Cameras:
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy opens a renderer of its own."""
-        return vars(self) | {"_renderer": None}
+        return vars(self) | {"_renderer": None, "_shown": None}
 
     @property
     def renderer_name(self) -> str:
@@ -83,23 +95,47 @@ class Cameras:
 
     def render(self, rows: Rows, view: View) -> Array:
         """A frame for each of `rows`."""
-        numbers = self._row_numbers[rows].tolist()
-        return self._open_renderer().render(self._simulator, numbers, view)
+        renderer = self._open_renderer()
+        if self.settle():
+            return renderer.render(self._simulator, self._row_numbers[rows].tolist(), view)
+        count = len(self._row_numbers[rows])
+        frames = view.empty_frames(count)
+        for numbers, places in self._in_turn(rows, np.arange(count)):
+            frames[places] = renderer.render(self._simulator, numbers.tolist(), view)
+        return frames
 
     def render_into(self, rows: Rows, view: View, frames: Array, slots: Array) -> None:
         """Draw each of `rows`, which must rise, into the frame that its entry of `slots` names."""
-        numbers = np.ascontiguousarray(self._row_numbers[rows])
-        self._open_renderer().render_into(self._simulator, numbers, view, frames, slots)
+        renderer = self._open_renderer()
+        for numbers, own_slots in self._in_turn(rows, slots):
+            renderer.render_into(self._simulator, numbers, view, frames, own_slots)
 
     def render_on_gpu(self, rows: Rows, view: View, frames: "GpuFrames", slots: Array) -> None:
         """As `render_into`, for frames that stay on `gpu`. It doesn't wait for them."""
         renderer = cast("CudaRenderer", self._open_renderer())
-        numbers = self._row_numbers[rows].tolist()
-        renderer.render_on_gpu(self._simulator, numbers, view, frames, slots)
+        for numbers, own_slots in self._in_turn(rows, slots):
+            renderer.render_on_gpu(self._simulator, numbers.tolist(), view, frames, own_slots)
 
     def painter(self, view: View) -> Painter | None:
         """How the native engine can draw such pictures, if it can."""
-        return self._open_renderer().painter(self._simulator, view)
+        renderer = self._open_renderer()
+        return renderer.painter(self._simulator, view) if self.settle() else None
+
+    def follow(self, varier: Varier | Succession | None) -> None:
+        self._varier = varier
+        self.num_changes += 1
+        if not isinstance(varier, Succession):
+            self._show(varier)
+
+    def settle(self) -> bool:
+        """Give the renderer the scenery of all envs. Return False if they have different ones."""
+        if not isinstance(self._varier, Succession) or self._renderer is None:
+            return True
+        first, *others = self._varier.in_use()
+        if others and any(each.has_scenery for each in (first, *others)):
+            return False
+        self._show(first)
+        return True
 
     def check_textures(self) -> None:
         """Have the next frame follow every edit that the user's code has made to a texture."""
@@ -110,6 +146,29 @@ class Cameras:
         if self._renderer is not None:
             self._renderer.close()
 
+    def _in_turn(self, rows: Rows, slots: Array) -> Iterator[tuple[Array, Array]]:
+        """Some of `rows` and their `slots`, while the renderer has their scenery."""
+        numbers = np.ascontiguousarray(self._row_numbers[rows])
+        if self.settle() or self._varier is None:
+            yield numbers, slots
+            return
+        errors.warn(
+            "Until their episodes end, some envs show the pictures of earlier variations. The "
+            "renderer takes each set in turn, which is slow. Resetting all envs ends that.",
+            errors.SlowPathWarning,
+        )
+        for varier, own_rows in self._varier.split(rows):
+            self._show(varier)
+            is_own = np.isin(numbers, self._row_numbers[own_rows])
+            yield numbers[is_own], slots[is_own]
+
+    def _show(self, varier: Varier | None) -> None:
+        shown = varier if varier is not None and varier.has_scenery else None
+        if self._renderer is not None and shown is not self._shown:
+            self.num_changes += 1
+            self._renderer.set_scenery(None if shown is None else shown.scenery())
+            self._shown = shown
+
     def _open_renderer(self) -> Renderer:
         if self._renderer is None:
             arguments = (self._config.renderer, self._use_gl, self.num_threads)
@@ -118,7 +177,7 @@ class Cameras:
                 renderer = WorkerRenderer(self._simulator, *arguments)
             else:
                 renderer = choice.make_renderer(*arguments)
-            if self._varier is not None and (scenery := self._varier.scenery()):
-                renderer.set_scenery(scenery)
             self._renderer = renderer
+            if not isinstance(self._varier, Succession):
+                self._show(self._varier)
         return self._renderer

@@ -17,6 +17,8 @@ from dmc2gym.engine.disturbing.disturbances import Disturbances
 from dmc2gym.engine.disturbing.steps import DisturbedSteps
 from dmc2gym.engine.observations import Observations
 from dmc2gym.engine.thread_guard import ThreadGuard
+from dmc2gym.engine.varying import succession
+from dmc2gym.engine.varying.succession import Succession
 from dmc2gym.engine.varying.varier import IDENTITY, Varier
 from dmc2gym.host import resources
 from dmc2gym.host.libraries import control
@@ -65,7 +67,9 @@ class Engine:
         self.num_envs = simulator.num_envs
         self.actions = ActionMap(config, self.sizes)
         self.clock = EpisodeClock(self.num_envs, config.control_steps(self.sizes.control_timestep))
-        self.varier = Varier(config, simulator) if config.variations else None
+        self.varier: Varier | Succession | None = None
+        if config.variations:
+            self.varier = Varier(config, simulator)
         self.cameras = Cameras(config, simulator, num_threads, self.varier)
         self.disturbances = None
         if any(isinstance(each, Disturbance) for each in config.variations):
@@ -126,7 +130,8 @@ class Engine:
             else:
                 self.varier.reset(rows, self.simulator.reset)
                 if self.disturbances is not None:
-                    self.disturbances.restart(rows, self.varier.drawn(rows))
+                    for varier, own_rows in self.varier.split(rows):
+                        self.disturbances.restart(own_rows, varier.drawn(own_rows))
             self.cameras.check_textures()
             self.observations.restart(rows)
             self.clock.reward[rows] = 0.0
@@ -185,6 +190,17 @@ class Engine:
         """What the envs' episodes drew."""
         self.check_started(ALL_ROWS)
         return {} if self.varier is None else self.varier.values()
+
+    def succession(self) -> Succession:
+        """What holds several variations in turn. If it is new, no env follows it before `use`."""
+        if isinstance(self.varier, Succession):
+            return self.varier
+        return Succession(self.config, self.simulator, self.varier)
+
+    def use(self, varier: Varier | Succession | None) -> None:
+        if varier is not self.varier:
+            self.varier = varier
+            self.cameras.follow(varier)
 
     def save(self) -> dict[str, Array]:
         """The arrays of a snapshot."""
@@ -246,13 +262,24 @@ class Engine:
                 even_if_one_fails.callback(listener.close)
 
     def _prepare_to_load_variations(self, arrays: dict[str, Array]) -> Callable[[], None]:
-        if self.varier is not None:
-            return self.varier.prepare_to_load(arrays)
-        if IDENTITY in arrays:
+        """A snapshot from before any were set brings back those that the envs were made with."""
+        varier = self.varier
+        if succession.is_in(arrays):
+            varier = self.succession()
+        elif isinstance(varier, Succession):
+            varier = varier.first
+        if varier is None and IDENTITY in arrays:
             raise ValueError(
                 "This snapshot has variations, and the env has none. Make the env with the same."
             )
-        return lambda: None
+        load = None if varier is None else varier.prepare_to_load(arrays)
+
+        def take_up() -> None:
+            if load is not None:
+                load()
+            self.use(varier)
+
+        return take_up
 
     def _sound(self, rows: Rows) -> Array:
         return self._row_numbers[rows][~self.clock.diverged[rows]]

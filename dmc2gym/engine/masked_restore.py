@@ -8,6 +8,7 @@ from dmc2gym import snapshot
 from dmc2gym.common.arrays import ALL_ROWS, Array
 from dmc2gym.engine.batch import BatchEngine
 from dmc2gym.engine.engine import Engine
+from dmc2gym.engine.varying import succession
 from dmc2gym.host.libraries import MjModel
 from dmc2gym.sim import loading
 from dmc2gym.sim.model import model_fields
@@ -84,6 +85,8 @@ def _laid_out_alike(engine: Engine, ours: _Arrays, theirs: _Arrays) -> tuple[_Ar
 
 def _save_with(engine: Engine, others: _Arrays) -> _Arrays:
     """The engine's arrays, and its values for the model fields and attributes in `others`."""
+    if succession.is_in(others):
+        engine.use(engine.succession())
     saved = engine.save()
     loaded: MjModel | None = None
     for key in others.keys() - saved.keys():

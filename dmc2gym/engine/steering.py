@@ -6,7 +6,7 @@ the largest task's, and a value is read and set in the tasks that have it.
 
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,9 +17,14 @@ from dmc2gym.common.errors import UnknownValueError, unknown_name
 from dmc2gym.engine import memory
 from dmc2gym.engine.batch import BatchEngine
 from dmc2gym.engine.mixed.rows import TaskRows, unpadded
+from dmc2gym.engine.varying.succession import Succession
 from dmc2gym.host import features, field_names
 from dmc2gym.sim.model import model_fields
 from dmc2gym.sim.simulator import Arrival
+from dmc2gym.tasks import names
+from dmc2gym.variations import option
+from dmc2gym.variations.disturbances import Disturbance
+from dmc2gym.variations.variation import Variation
 
 # For each task of a batch, values by the simulator's keys, with a row for each of its envs.
 TaskValues: TypeAlias = list[dict[str, Array]]
@@ -109,6 +114,41 @@ def set_states(engine: BatchEngine, states: ArrayLike, rows: Rows) -> None:
         raise
     for listener in engine.listeners:
         listener.on_reset(np.arange(engine.num_envs)[rows].tolist())
+
+
+def variations(engine: BatchEngine) -> list[tuple[Variation, ...]]:
+    """For each env, those of its next episode."""
+    found: list[tuple[Variation, ...]] = [()] * engine.num_envs
+    for part, rows in engine.parts:
+        if isinstance(part.varier, Succession):
+            found[rows] = part.varier.upcoming_variations()
+        else:
+            found[rows] = [part.config.variations] * part.num_envs
+    return found
+
+
+def set_variations(engine: BatchEngine, given: object, rows: Rows) -> None:
+    """`given` is as the option `variations`. It holds for `rows` from their next resets on."""
+    changes = []
+    for _, part, envs in shares(engine, rows):
+        options = {"variations": given}
+        option.merge(options, names.without_collection(part.config.domain_name))
+        checked = cast(tuple[Variation, ...], options["variations"])
+        _check_disturbs_as_made(part, checked)
+        succession = part.succession()
+        changes.append((part, envs, succession, succession.prepare_to_set(checked)))
+    for part, envs, succession, give in changes:
+        give(envs)
+        part.use(succession)
+
+
+def _check_disturbs_as_made(part: BatchEngine, variations: tuple[Variation, ...]) -> None:
+    new, made = (
+        option.to_stored([each for each in listed if isinstance(each, Disturbance)])
+        for listed in (variations, part.config.variations)
+    )
+    if new and new != made:
+        raise ValueError("Delay, Noise and Pushes can't be changed in mid-run. Make new envs.")
 
 
 def shares(engine: BatchEngine, rows: Rows) -> Iterator[tuple[int, BatchEngine, Rows]]:

@@ -35,7 +35,7 @@ class BatchBase(Steerable[Restored]):
                 "num_workers starts no workers. Leave it out."
             )
         self._engine = engine
-        self._replaced = np.zeros(engine.num_envs, bool)
+        self._replaced, self._moved = np.zeros((2, engine.num_envs), bool)
         self._frozen_model: MjModel | None = None
         self.num_envs = engine.num_envs
         self.num_threads = engine.simulator.num_threads

@@ -76,16 +76,19 @@ class SelectiveEnvs:
         return self._engine.cameras.renderer_name
 
     def reset(
-        self, ids: ArrayLike | None = None, seeds: Sequence[int | None] | None = None
+        self,
+        ids: ArrayLike | None = None,
+        seeds: Sequence[int | None] | None = None,
+        options: Mapping[str, object] | None = None,
     ) -> Observation:
-        """`seeds` has an entry for each of `ids`."""
+        """`seeds` has an entry for each of `ids`. `options` are as `batch.reset` takes them."""
         with self._engine.lock:
             chosen = self._choose(ids)
             seed_of_env: list[int | None] = [None] * self.num_envs
             checked_seeds = checks.row_seeds(seeds, len(chosen.ids))
             for row, seed in zip(chosen.ids.tolist(), checked_seeds, strict=True):
                 seed_of_env[row] = seed
-            self._engine.reset(chosen.rows, seed_of_env)
+            self.batch._reset_rows(chosen.rows, seed_of_env, options)
             return self._engine.observations.read(
                 chosen.rows if chosen.order is None else chosen.ids
             )

@@ -13,16 +13,20 @@ from dmc2gym.engine.base_env import BaseEnv, Restored
 from dmc2gym.engine.batch import BatchEngine
 from dmc2gym.snapshot import Snapshot, across_releases
 
+_VARIATIONS = "variations"
+
 
 class Steerable(BaseEnv[Restored]):
     """Every array has the env first. A pool first finishes the steps that were sent.
 
     Attributes:
         _replaced: For each env, whether a user has reset or restored it, until a loop clears that.
+        _moved: Likewise, whether a user has set its state.
     """
 
     _engine: BatchEngine
     _replaced: Array
+    _moved: Array
 
     def read(self, name: str) -> Array:
         """Copy an array out of every env. Reading changes no episode.
@@ -61,6 +65,8 @@ class Steerable(BaseEnv[Restored]):
         """
         with self._engine.lock:
             self._prepare_to_steer(name)
+            if name == _VARIATIONS:
+                return tuple(steering.variations(self._engine))
             values = steering.task_value(self._engine, name)
             return tuple(values.tolist() if values.ndim == 1 else values)
 
@@ -71,8 +77,10 @@ class Steerable(BaseEnv[Restored]):
         keep it.
 
         Args:
-            name: A number or an array that the task keeps: its own state, or a parameter.
-            values: A row for each env, or else one value for all, which is no list or tuple.
+            name: A number or an array that the task keeps: its own state, or a parameter. Or
+                "variations", which replaces that option from each env's next reset on.
+            values: A row for each env, or else one value for all, which is no list or tuple. For
+                "variations", what that option takes; a list is one combination, for all envs.
 
         Raises:
             AttributeError: The task has no such value.
@@ -117,6 +125,7 @@ class Steerable(BaseEnv[Restored]):
             self._prepare_to_steer()
             rows = ALL_ROWS if mask is None else np.flatnonzero(self._checked_mask("mask", mask))
             steering.set_states(engine, states, rows)
+            self._moved[rows] = True
             return engine.observations.read(ALL_ROWS)
 
     def restore(self, snapshot: Snapshot, mask: ArrayLike | None = None) -> Restored:
@@ -183,7 +192,16 @@ class Steerable(BaseEnv[Restored]):
         engine = self._engine
         with engine.lock:
             self._prepare_to_steer(name)
-            steering.set_values(engine, steering.checked_values(engine, {name: values}), rows)
+            if name == _VARIATIONS:
+                steering.set_variations(engine, values, rows)
+            else:
+                steering.set_values(engine, steering.checked_values(engine, {name: values}), rows)
+
+    def _set_attr_of(self, env_ids: ArrayLike, name: str, value: object) -> None:
+        """For frameworks that give one value, which may be a list, to some envs."""
+        num_envs = self._engine.num_envs
+        rows = np.sort(checks.env_ids(env_ids, num_envs))
+        self._set_attr(name, value if name == _VARIATIONS else [value] * num_envs, rows)
 
     def _reset_values(self, options: Mapping[str, object] | None) -> steering.TaskValues:
         options = {} if options is None else options

@@ -122,9 +122,8 @@ class BatchedEnv(VectorCalls):
                 if (given := options.pop("reset_mask", None)) is not None:
                     mask = self._check_mask(given)
                     rows = np.flatnonzero(mask)
-            values = self._reset_values(options)
+            self._reset_rows(rows, seeds, options)
             self._note_replaced(rows)
-            steering.reset(engine, rows, seeds, values)
             super().reset(seed=seeds[0])
             return engine.observations.read(ALL_ROWS), engine.infos(mask)
 
@@ -165,6 +164,11 @@ class BatchedEnv(VectorCalls):
     def close_extras(self, **kwargs: object) -> None:
         """What Gymnasium's `close` calls."""
         BatchBase.close(self)
+
+    def _reset_rows(
+        self, rows: Rows, seeds: list[int | None], options: Mapping[str, object] | None
+    ) -> None:
+        steering.reset(self._engine, rows, seeds, self._reset_values(options))
 
     def _collect_frames(self) -> None:
         self._frame_lists = FrameLists(self._engine, str(self.render_mode))

@@ -132,19 +132,23 @@ class BatchVecEnv(VecEnv):
         self.batch.close()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        """The batch's attribute, once for each env. A space is that of a single env."""
-        value = getattr(self.batch, f"single_{attr_name}", None)
-        if value is None:
-            value = getattr(self.batch, attr_name)
-        return [value for _ in self._get_indices(indices)]
+        """A value of each env's task, or else the batch's attribute. A space is a single env's."""
+        for name in (f"single_{attr_name}", attr_name):
+            if hasattr(self.batch, name):
+                return [getattr(self.batch, name) for _ in self._get_indices(indices)]
+        values = self.batch.get_attr(attr_name)
+        return [values[row] for row in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: object, indices: VecEnvIndices = None) -> None:
-        """Raise `NotImplementedError`, since a batch has no env objects."""
-        raise _no_env_objects(f"set {attr_name!r} on")
+        """Give some envs one value of their task, or other variations, as `batch.set_attr` does."""
+        self.batch._set_attr_of(list(self._get_indices(indices)), attr_name, value)
 
     def env_method(self, method_name: str, *args: object, **kwargs: object) -> list[Any]:
         """Raise `NotImplementedError`, since a batch has no env objects."""
-        raise _no_env_objects(f"call {method_name!r} on")
+        raise NotImplementedError(
+            f"The batch has no env objects to call {method_name!r} on. Use set_attr or the methods "
+            "of its .batch, or put single envs from gymnasium.make under DummyVecEnv."
+        )
 
     def env_is_wrapped(
         self,
@@ -183,10 +187,3 @@ def _by_name(options_of_each: list[dict[str, Any]]) -> dict[str, list[Any]]:
     if any(options.keys() != names for options in options_of_each):
         raise ValueError(f"set_options must name the same options for each env: {options_of_each}.")
     return {name: [options[name] for options in options_of_each] for name in names}
-
-
-def _no_env_objects(to_do: str) -> NotImplementedError:
-    return NotImplementedError(
-        f"The batch has no env objects to {to_do}. Use its .batch.set_dynamics(), or put single "
-        "envs from gymnasium.make under DummyVecEnv."
-    )

@@ -82,14 +82,14 @@ class BatchVectorEnv(BaseVectorEnv):
     def reset(
         self, env_id: EnvIds = None, seed: Seeds = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, Array]:
-        """Start new episodes in some envs, and return their observations and infos."""
-        if options:
-            raise ValueError(
-                f"This reset takes no options, got {list(options)}. Give them to .batch.reset()."
-            )
+        """Start new episodes in some envs, and return their observations and infos.
+
+        Each of `options` is one value of the task, for all of those envs.
+        """
+        for_each = {name: [value] * self.env_num for name, value in (options or {}).items()}
         ids = checks.env_ids(self._wrap_id(env_id), self.env_num)
         seeds = self._seeds.by_env if seed is None else checks.row_seeds(seed, self.env_num)
-        obs = self._envs.reset(ids, [seeds[row] for row in ids])
+        obs = self._envs.reset(ids, [seeds[row] for row in ids], for_each)
         self._seeds.mark_used(ids.tolist())
         return _to_tianshou(obs), self._infos(ids, diverged=np.zeros(len(ids), bool))
 
@@ -102,16 +102,16 @@ class BatchVectorEnv(BaseVectorEnv):
         return _to_tianshou(obs), reward, terminated, truncated, self._infos(ids, diverged)
 
     def get_env_attr(self, key: str, id: EnvIds = None) -> list[Any]:
-        """The batch's attribute, once for each env. A space is that of a single env."""
+        """A value of each env's task, or else the batch's attribute. A space is a single env's."""
         name = f"single_{key}" if key.endswith("_space") else key
-        value = getattr(self.batch, name)
-        return [value for _ in self._wrap_id(id)]
+        if hasattr(self.batch, name):
+            return [getattr(self.batch, name) for _ in self._wrap_id(id)]
+        values = self.batch.get_attr(key)
+        return [values[row] for row in self._wrap_id(id)]
 
     def set_env_attr(self, key: str, value: object, id: EnvIds = None) -> None:
-        """Raise `NotImplementedError`, since a batch has no env objects."""
-        raise NotImplementedError(
-            f"The batch has no env objects to set {key!r} on. Use its .batch.set_dynamics()."
-        )
+        """Give some envs one value of their task, or other variations, as `batch.set_attr` does."""
+        self.batch._set_attr_of(self._wrap_id(id), key, value)
 
     def render(self) -> list[Array | None]:
         """A frame of each env, or None for each if there is no `render_mode`."""

@@ -148,17 +148,67 @@ class TensorEnv(gymnasium_vector.VectorWrapper):
         """
         return self.batch.snapshot()
 
-    def restore(self, snapshot: Snapshot) -> devices.TensorObservation:
+    def restore(
+        self, snapshot: Snapshot, mask: torch.Tensor | ArrayLike | None = None
+    ) -> devices.TensorObservation:
         """Go on from a snapshot.
 
         Args:
             snapshot: Of this task, and of as many envs or of one.
+            mask: A bool for each env, which says whether it is restored. By default all are.
 
         Returns:
-            The observations there.
+            The observations of all envs.
         """
         with devices.frames_stay_on(self.device):
-            return self.sender.observations(self.batch.restore(snapshot))
+            return self.sender.observations(self.batch.restore(snapshot, devices.to_host(mask)))
+
+    def read(self, name: str) -> torch.Tensor:
+        """Copy an array out of every env.
+
+        Args:
+            name: As for `batch.read`, such as "xpos".
+
+        Returns:
+            A tensor on the device, with the env first, in the dtype that MuJoCo or the task has.
+        """
+        return self.sender.send(self.batch.read(name))
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """As `batch.get_attr`. `read` gives numbers as a tensor.
+
+        Args:
+            name: Such as one that `set_attr` takes.
+
+        Returns:
+            A value for each env.
+        """
+        return self.batch.get_attr(name)
+
+    def set_attr(self, name: str, values: object) -> None:
+        """Set a value of each env's task, or other variations.
+
+        Args:
+            name: As for `batch.set_attr`.
+            values: Likewise, or a tensor on any device.
+        """
+        self.batch.set_attr(name, devices.to_host(values))
+
+    def set_state(
+        self, states: torch.Tensor | ArrayLike, mask: torch.Tensor | ArrayLike | None = None
+    ) -> devices.TensorObservation:
+        """Put envs into other states, as `batch.set_state` does.
+
+        Args:
+            states: Of shape `(num_envs, state_size)`, on any device.
+            mask: A bool for each env, which says whether it takes its row. By default all do.
+
+        Returns:
+            The observations of all envs.
+        """
+        with devices.frames_stay_on(self.device):
+            obs = self.batch.set_state(devices.to_host(states), devices.to_host(mask))
+            return self.sender.observations(obs)
 
     def __enter__(self) -> Self:
         return self

@@ -55,6 +55,6 @@ def test_the_example_trains(capsys):
     assert printed_returns(capsys)[0] > 50
 
 
-def test_options_are_refused():
-    with pytest.raises(ValueError, match="takes no options"):
+def test_unknown_options_are_refused():
+    with pytest.raises(ValueError, match="Unknown value of the task"):
         tianshou.make_vec("pendulum-swingup").reset(options={"speed": 1})

@@ -111,11 +111,18 @@ class Layer:
         self.varied.reserve(values)
         self.trial_values = {name: rows[0] for name, rows in values.items()}
 
-    def undo(self, rows: Rows) -> None:
+    def undo(self, rows: Rows, set_const: bool = False) -> None:
         """Put back the values that are still as they were left."""
         self.write_moved()
         unvaried = {name: self._without_variation(name, rows) for name in self.varied.arrays}
-        self._write(unvaried, rows)
+        self._write(unvaried, rows, set_const)
+
+    def release(self, rows: Rows) -> None:
+        """`undo`, where no draw of this layer will follow, and derive the constants again."""
+        self.undo(rows, set_const=not self._is_visual)
+        for table in (self.unvaried, self.varied, *(member.state for member in self.members)):
+            for array in table.arrays.values():
+                array[rows] = 0
 
     def keep_as_unvaried(self, names: set[str], rows: Rows) -> None:
         """Leave nothing of these fields for `undo` to take back."""

@@ -2,7 +2,7 @@
 
 import collections
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -73,6 +73,23 @@ class Varier:
         """Whether it has work to do in each step."""
         return bool(self._moving)
 
+    @property
+    def variations(self) -> tuple[Variation, ...]:
+        return self._config.variations
+
+    @property
+    def has_scenery(self) -> bool:
+        self._prepare()
+        return bool(self._gallery.table.arrays)
+
+    def split(self, rows: Rows) -> Iterator[tuple["Varier", Rows]]:
+        """As `Succession.split`."""
+        yield self, rows
+
+    def text_of(self, row: int) -> str:
+        """As `Succession.text_of`."""
+        return ""
+
     def scenery(self) -> Scenery | None:
         """For the renderer, which then follows every reset and step."""
         self._prepare()
@@ -85,6 +102,14 @@ class Varier:
         """Make the models unvaried again."""
         self._visual.undo(rows)
         self._physical.undo(rows)
+
+    def hand_over(self, rows: Rows, successor: "Varier") -> None:
+        """Leave envs that are about to reset to other variations, which go on with their keys."""
+        self._prepare()
+        next_keys = self._counters.arrays["next_key"]
+        successor._counters.arrays["next_key"][rows] = next_keys[rows]
+        self._visual.release(rows)
+        self._physical.release(rows)
 
     def keep_as_unvaried(self, field_names: Iterable[str], rows: Rows = ALL_ROWS) -> None:
         """Be told that these fields were just written, so that later draws start from them."""

@@ -1,7 +1,9 @@
 """Playing episodes back under other options, a batch at a time."""
 
 import contextlib
+import copy
 import dataclasses
+import json
 from collections.abc import Callable
 from typing import cast
 
@@ -13,7 +15,7 @@ from dmc2gym.engine.base_env import engine_of
 from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.experiment import runs
 from dmc2gym.experiment.conversion import recovery, stored_actions
-from dmc2gym.experiment.conversion.target import is_same_task
+from dmc2gym.experiment.conversion.target import as_played, is_same_task, under_other_variations
 from dmc2gym.experiment.datasets import physics, replay
 from dmc2gym.experiment.datasets.episodes import Episode
 from dmc2gym.experiment.info_trail import InfoTrail
@@ -22,6 +24,7 @@ from dmc2gym.sim.motion import reset_values
 from dmc2gym.sim.motion.bodies import Body
 from dmc2gym.sim.motion.playback import Motions, Needs, Playback
 from dmc2gym.sim.simulator import Simulator
+from dmc2gym.variations import option
 
 
 class StrayError(ValueError):
@@ -90,6 +93,32 @@ class Converter:
         )
         if not (self.computes_rewards or self.computes_observations):
             return episodes
+        texts = [str((each.reset_values or {}).get(physics.VARIATIONS, "")) for each in episodes]
+        converted: dict[int, Episode] = {}
+        for text in dict.fromkeys(texts):
+            places = [place for place, own in enumerate(texts) if own == text]
+            convert = self._convert_as_played if text else self._convert_alike
+            results = convert([episodes[place] for place in places], on_steps)
+            converted.update(zip(places, results, strict=True))
+        return [converted[place] for place in range(len(episodes))]
+
+    def _convert_as_played(
+        self, episodes: list[Episode], on_steps: Callable[[int], object]
+    ) -> list[Episode]:
+        """For episodes that share variations which were set in mid-run."""
+        other = copy.copy(self)
+        other._source = as_played(self._source, episodes[0])
+        other._target = under_other_variations(self._source, self._target, other._source)
+        stored = option.to_stored(other._target.variations)
+        note = {physics.VARIATIONS: np.array(json.dumps(stored, sort_keys=True))}
+        return [
+            dataclasses.replace(each, reset_values=(each.reset_values or {}) | note)
+            for each in other._convert_alike(episodes, on_steps)
+        ]
+
+    def _convert_alike(
+        self, episodes: list[Episode], on_steps: Callable[[int], object]
+    ) -> list[Episode]:
         envs = SelectiveEnvs.from_config(self._target, len(episodes), self._num_threads)
         with contextlib.closing(envs):
             playback = self._start_playback(envs, episodes)
@@ -121,7 +150,7 @@ class Converter:
     def _start_playback(self, envs: SelectiveEnvs, episodes: list[Episode]) -> Playback:
         motions = Motions(
             states=arrays.padded([np.asarray(episode.states) for episode in episodes]),
-            reset_values=[episode.reset_values or {} for episode in episodes],
+            reset_values=[_numbers_of(episode) for episode in episodes],
             broken_off_at=np.array(
                 [len(each) if each.terminated or each.diverged else 0 for each in episodes]
             ),
@@ -221,6 +250,11 @@ class Converter:
             "rewards within a frame skip can't be computed here. Convert them under the release "
             "that recorded them, or ask only for pictures."
         )
+
+
+def _numbers_of(episode: Episode) -> reset_values.ResetValues:
+    stored = episode.reset_values or {}
+    return {key: value for key, value in stored.items() if key != physics.VARIATIONS}
 
 
 def _room_for(first_obs: Observation, steps: int) -> Observation:

@@ -5,9 +5,12 @@ from typing import cast
 
 from dmc2gym.common import checks
 from dmc2gym.experiment import runs
+from dmc2gym.experiment.datasets import physics
+from dmc2gym.experiment.datasets.episodes import Episode
 from dmc2gym.experiment.runs import TaskName
 from dmc2gym.options import presets
 from dmc2gym.options.config import Config, RunOptions
+from dmc2gym.variations import option
 from dmc2gym.variations.disturbances import Noise
 from dmc2gym.variations.variation import Variation
 
@@ -45,6 +48,26 @@ def config_for(source: Config, task: TaskName | None, options: RunOptions) -> Co
                 f"{getattr(target, name)}. Give {name}={stored}, or collect new episodes."
             )
     return _without_unseen_noise(_with_dynamics_of(source, target))
+
+
+def as_played(source: Config, episode: Episode) -> Config:
+    """`source`, with the variations that a loop's user had set by the time of this episode."""
+    text = (episode.reset_values or {}).get(physics.VARIATIONS)
+    if text is None:
+        return source
+    return dataclasses.replace(source, variations=option.parse(str(text), source.domain_name))
+
+
+def under_other_variations(source: Config, target: Config, played: Config) -> Config:
+    """What `target` is to `source`, for episodes that were played with other variations."""
+    variations = played.variations
+    if _visual(target) != _visual(source):
+        variations = (*_physical(played), *_visual(target))
+    return _without_unseen_noise(dataclasses.replace(target, variations=variations))
+
+
+def _visual(config: Config) -> list[Variation]:
+    return [each for each in config.variations if each.visual]
 
 
 def _with_dynamics_of(source: Config, target: Config) -> Config:

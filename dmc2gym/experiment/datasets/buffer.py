@@ -61,10 +61,13 @@ class EpisodeBuffer:
         arrays.put(self._infos, (rows, 0), self._envs.infos(rows))
         all_values = physics.read_reset_values(self._envs, rows)
         for row, values in zip(rows.tolist(), all_values, strict=True):
-            self._reset_values[row] = values
+            self._reset_values[row] = values | physics.read_variations(self._envs, row)
 
-    def note_edits(self, rows: Array) -> None:
-        """Keep whatever the user has set in `rows` since their last step."""
+    def note_edits(self, rows: Array, were_moved: bool = False) -> None:
+        """Keep whatever the user has set in `rows` since their last step.
+
+        If they `were_moved`, their states are kept even if unchanged, for their stacks restarted.
+        """
         rows = rows[self.is_whole[rows]]
         all_values = physics.read_reset_values(self._envs, rows)
         states = physics.read_states(self._envs, rows)
@@ -81,6 +84,8 @@ class EpisodeBuffer:
                 for key, value in (values | {edits.STATE: state}).items()
                 if key not in known or not np.array_equal(value, known[key], equal_nan=True)
             }
+            if were_moved:
+                edit[edits.STATE] = state
             self._reset_values[row] = stored | edits.at_step(step, edit)
 
     def add(self, rows: Array, transition: Transition) -> None:

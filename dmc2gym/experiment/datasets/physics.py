@@ -9,6 +9,8 @@ from dmc2gym.common.arrays import Array, Rows
 from dmc2gym.engine.base_env import engine_of
 from dmc2gym.envs.selective import SelectiveEnvs
 
+VARIATIONS = "variations"  # the reset value with their JSON form
+
 
 def read_states(envs: SelectiveEnvs, rows: Rows) -> Array:
     """Of shape `(len(rows), state_size)`. A row is NaN if its model has grown or shrunk."""
@@ -24,6 +26,13 @@ def read_reset_values(envs: SelectiveEnvs, rows: Array) -> list[dict[str, Array]
             unvaried = snapshot.as_section("model", varier.unvaried_looks(row))
             values |= {key: unvaried[key] for key in unvaried.keys() & values.keys()}
     return all_values
+
+
+def read_variations(envs: SelectiveEnvs, row: int) -> dict[str, Array]:
+    """The reset value with an episode's variations, if they aren't those of the options."""
+    varier = engine_of(envs.batch).varier
+    text = None if varier is None else varier.text_of(row)
+    return {VARIATIONS: np.array(text)} if text else {}
 
 
 def to_json(reset_values: dict[str, Array] | None) -> str:

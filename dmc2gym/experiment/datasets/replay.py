@@ -7,6 +7,7 @@ from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.experiment.datasets.episodes import Episode
 from dmc2gym.options.config import Config
+from dmc2gym.sim.motion import edits
 
 _TOLERANCE = 1e-4  # of a number, both relative and absolute
 # Renderers differ a little from one processor to the next, mostly along edges.
@@ -40,11 +41,17 @@ def first_difference(env: SelectiveEnvs, episode: Episode) -> str | None:
 
 
 def difference_beyond_rounding(computed: Episode, stored: Episode, first_obs: int) -> str | None:
-    """In words, where one episode departs from another, from observation `first_obs` on."""
+    """In words, where one episode departs from another, from observation `first_obs` on.
+
+    As many are left out from wherever the user has set the state, which restarts the stacks.
+    """
     if len(computed) != len(stored) or computed.terminated != stored.terminated:
         return "the ending differs"
     is_as_stored = are_close(computed.observations, stored.observations)
+    _, by_step = edits.split(stored.reset_values or {})
     is_as_stored[:first_obs] = True
+    for step in (step for step, edit in by_step.items() if edits.STATE in edit):
+        is_as_stored[step + 1 : step + first_obs] = True
     if not is_as_stored.all():
         return f"observation {is_as_stored.argmin()} differs"
     is_as_stored = is_close(computed.rewards, stored.rewards)

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,11 +10,13 @@ import numpy as np
 from dmc2gym.common.version import VERSION
 from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.experiment import progress, runs
+from dmc2gym.experiment.conversion import target
 from dmc2gym.experiment.datasets import manifest, physics, replay
 from dmc2gym.experiment.datasets.contents import Contents
 from dmc2gym.experiment.datasets.episodes import Episode
 from dmc2gym.experiment.datasets.npz_folder import NpzContents
 from dmc2gym.options.config import Config
+from dmc2gym.variations.disturbances import longest_delays
 
 if TYPE_CHECKING:
     from dmc2gym.experiment.conversion.converter import Converter
@@ -68,7 +71,10 @@ class _Judge:
             if difference is None or not self._was_steered(episode):
                 return difference
             # The first frame may be from before the user's call. The checksum vouches for it.
-            return self._player.first_difference([episode], [episode], self._config.frame_stack)
+            config = target.as_played(self._config, episode)
+            _, delay = longest_delays(config.variations)
+            first_obs = config.frame_stack + math.ceil(delay / config.frame_skip)
+            return self._player.first_difference([episode], [episode], first_obs)
         return self._player.first_difference([episode], [episode])
 
     def cause(self, episode: Episode) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from dmc2gym import snapshot
 from dmc2gym.common import arrays
-from dmc2gym.common.arrays import Array, Observation
+from dmc2gym.common.arrays import ALL_ROWS, Array, Observation
 from dmc2gym.engine.base_env import engine_of
 from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.experiment import by_task, policies
@@ -27,6 +27,9 @@ class Listener(Protocol):
     """Sees each observation and transition before the agent can change their arrays."""
 
     def _on_episodes_begin(self, rows: Array, obs: Observation) -> None: ...
+
+    def _on_steered(self, replaced: Array, moved: Array) -> None:
+        """The user has reset or restored the envs `replaced`, and set the states of `moved`."""
 
     def _before_envs_step(self) -> None:
         """If this raises, it is called again before the envs move."""
@@ -68,6 +71,7 @@ class LoopCore:
         self.lock = threading.RLock()
         self.just_loaded: dict[str, Array] = {}
         self._agent = agent
+        self._writes_seen = self.engine.num_writes
         self._transition: Transition | None = None  # until the agent has it
         self._actions_shape = self.envs.batch.action_space.shape
         self._actions_dtype = self.envs.batch.action_space.dtype
@@ -147,17 +151,39 @@ class LoopCore:
 
     def save_envs(self) -> dict[str, Array]:
         """The arrays of a snapshot of the envs."""
+        self.follow_steering()
         return self.envs.batch.snapshot()._arrays
 
     def load_envs(self, saved: dict[str, Array], mujoco: str) -> None:
         """Go on from what `save_envs` returned under that release of MuJoCo."""
         task = self.envs.config.name
         self.state.obs = self.envs.batch.restore(snapshot.Snapshot(task, saved, mujoco))
+        self._mark_steering_seen()
+
+    def follow_steering(self) -> None:
+        """Take up what the user has done to the envs. A reset or restored one starts anew."""
+        if self.engine.num_writes == self._writes_seen:
+            return
+        batch, state = self.envs.batch, self.state
+        replaced, moved = np.flatnonzero(batch._replaced), np.flatnonzero(batch._moved)
+        if len(replaced) or len(moved):
+            state.obs = self.engine.observations.read(ALL_ROWS)
+            state.episode_returns[replaced] = 0
+            state.episode_lengths[replaced] = 0
+            for listener in self.listeners:
+                listener._on_steered(replaced, moved)
+        self._mark_steering_seen()
+
+    def _mark_steering_seen(self) -> None:
+        self.envs.batch._replaced[:] = self.envs.batch._moved[:] = False
+        self._writes_seen = self.engine.num_writes
 
     def _simulate(self) -> None:
+        self.follow_steering()
         obs = self.state.obs
         output = self._agent.act(arrays.copy(obs))
         action, probability = policies.read_output(output, self._actions_shape, self._actions_dtype)
+        self.follow_steering()  # which the agent may have done
         for listener in self.listeners:
             listener._before_envs_step()
 

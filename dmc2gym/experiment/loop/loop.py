@@ -78,7 +78,11 @@ class Loop:
 
     @property
     def envs(self) -> "BatchedEnv":
-        """The vector env, for its spaces, `set_dynamics` and `RecordVideo`. Don't step it."""
+        """The vector env, to read, steer or wrap in `RecordVideo` between steps. Don't step it.
+
+        `state.obs` follows at the next step. An env that you reset or restore begins a new episode
+        under the number of the one that it drops.
+        """
         return self._core.users_envs
 
     @envs.setter

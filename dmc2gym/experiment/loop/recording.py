@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from dmc2gym.common import arrays
+from dmc2gym.common import arrays, errors
 from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.common.files import PathLike, as_path
 from dmc2gym.experiment.datasets import manifest
@@ -102,6 +102,23 @@ class Recording(LoopWrapper):
 
     def _on_episodes_begin(self, rows: Array, obs: Observation) -> None:
         self._buffer.begin(rows, obs)
+
+    def _on_steered(self, replaced: Array, moved: Array) -> None:
+        rows = np.union1d(replaced, moved)
+        is_fresh = self.state.episode_lengths[rows] == 0
+        was_whole = self._buffer.is_whole.copy()
+        if is_fresh.any():
+            self._buffer.begin(rows[is_fresh], arrays.take(self.state.obs, rows[is_fresh]))
+        self._buffer.note_edits(rows[~is_fresh], were_moved=True)
+        if self._core.engine.varier is not None:
+            was_whole[replaced] = False
+            self._buffer.is_whole &= was_whole
+            if len(replaced):
+                errors.warn(
+                    "The variations of an episode that you reset or restore don't follow from the "
+                    "loop's seed, so it couldn't be replayed, and isn't recorded. Use set_attr and "
+                    "set_state."
+                )
 
     def _on_transition(self, transition: Transition) -> None:
         self._buffer.add(self._all_rows, transition)

@@ -75,6 +75,10 @@ class Stepping:
             )
         return native
 
+    def forget_native(self) -> None:
+        """Have `native` give a new view, so that all that was built on the old one is too."""
+        self._state.additions.count += 1
+
     def follow_code(self) -> bool:
         """Return whether the form had to be set up or compiled again."""
         if self.definitions.changed():

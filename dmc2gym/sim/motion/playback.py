@@ -1,5 +1,6 @@
 """A simulator whose envs follow recorded motions."""
 
+import contextlib
 from typing import NamedTuple
 
 import numpy as np
@@ -107,6 +108,8 @@ class Playback:
 
     def reset(self, rows: Rows) -> None:
         self._simulator.reset(rows)
+        if self._source is None:
+            self._make_parameters_own()
         all_drawn = self._simulator.read_own(ALL_ROWS)
         self.reset_values = [
             reset_values.merge(recorded, drawn, self._body, self._source)
@@ -137,6 +140,17 @@ class Playback:
         }
         rewards, stop = self._jumper.jump(rows, arrival)
         return rewards, stop if self._needs.rewards else None
+
+    def _make_parameters_own(self) -> None:
+        """The envs share a task's parameter until it is written, as it was in these episodes."""
+        simulator = self._simulator
+        all_edits = [edit for by_step in self._edits for edit in by_step.values()]
+        recorded = {key for each in (*self.reset_values, *all_edits) for key in each}
+        for key in sorted(recorded - simulator.read_own(slice(0, 1))[0].keys()):
+            if key.startswith("task/"):
+                # Live envs record every number, even one that this task lacks or can't set.
+                with contextlib.suppress(ValueError):
+                    simulator.write({key: simulator.read(key, ALL_ROWS)}, ALL_ROWS, None)
 
     def _repeat_edits(self) -> None:
         """Set what the user had set before this step."""
