@@ -42,7 +42,11 @@ class SelectiveEnvs:
     """
 
     def __init__(
-        self, domain_name: Tasks, task_name: str | None, num_envs: int, options: Mapping[str, Any]
+        self,
+        domain_name: Tasks,
+        task_name: str | None,
+        num_envs: int | None,
+        options: Mapping[str, Any],
     ) -> None:
         self.batch = factory.make_vec_for("disabled", domain_name, task_name, num_envs, options)
         self._engine = self.batch._engine

@@ -27,13 +27,13 @@ from dmc2gym.experiment.policies import Policy
 from dmc2gym.experiment.rollouts import Job, RunKey
 from dmc2gym.experiment.runs import (
     PolicyByTask,
-    TaskName,
     batch_size_within_memory,
     many_runs,
     one_run,
 )
 from dmc2gym.experiment.seeds import for_training
 from dmc2gym.options.config import RunOptions
+from dmc2gym.options.mix import TaskName
 from dmc2gym.tasks.names import without_slash
 
 

@@ -13,6 +13,7 @@ from dmc2gym.common.errors import ResetNeededError
 from dmc2gym.engine.base_env import engine_of
 from dmc2gym.envs import factory
 from dmc2gym.options.config import BatchOptions
+from dmc2gym.options.mix import Tasks
 
 with extras.needs("sb3", "The Stable-Baselines3 adapter"):
     from stable_baselines3.common.monitor import Monitor
@@ -26,9 +27,9 @@ __all__ = ["make_vec"]
 
 
 def make_vec(
-    domain_name: str,
+    domain_name: Tasks,
     task_name: str | None = None,
-    num_envs: int = 1,
+    num_envs: int | None = None,
     **options: Unpack[BatchOptions],
 ) -> "BatchVecEnv":
     """Make a batch of envs as a Stable-Baselines3 `VecEnv`.
@@ -36,9 +37,9 @@ def make_vec(
     It keeps episode statistics as `Monitor` does, so it needs no such wrapper.
 
     Args:
-        domain_name: Such as "walker", or the whole name "walker-walk".
+        domain_name: Such as "walker", the whole name "walker-walk", or a list of whole names.
         task_name: Such as "walk", unless `domain_name` has it.
-        num_envs: How many envs take each step together.
+        num_envs: How many envs take each step together; one for each task by default.
         **options: Those of `dmc2gym.make_vec`, except `autoreset_mode`.
 
     Returns:

@@ -12,6 +12,7 @@ from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.integrations.pending_seeds import PendingSeeds
 from dmc2gym.options.config import BatchOptions
+from dmc2gym.options.mix import Tasks
 
 with extras.needs("tianshou", "The Tianshou adapter"):
     from tianshou.env import BaseVectorEnv
@@ -26,17 +27,17 @@ Seeds: TypeAlias = int | Sequence[int | None] | None  # a number gives env `i` t
 
 
 def make_vec(
-    domain_name: str,
+    domain_name: Tasks,
     task_name: str | None = None,
-    num_envs: int = 1,
+    num_envs: int | None = None,
     **options: Unpack[BatchOptions],
 ) -> "BatchVectorEnv":
     """Make a batch of envs as a synchronous `BaseVectorEnv`, for Tianshou's collectors.
 
     Args:
-        domain_name: Such as "walker", or the whole name "walker-walk".
+        domain_name: Such as "walker", the whole name "walker-walk", or a list of whole names.
         task_name: Such as "walk", unless `domain_name` has it.
-        num_envs: How many envs there are.
+        num_envs: How many envs there are; one for each task by default.
         **options: Those of `dmc2gym.make_vec`, except `autoreset_mode`.
 
     Returns:

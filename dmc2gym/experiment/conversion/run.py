@@ -18,6 +18,7 @@ from dmc2gym.experiment.datasets.manifest import Manifest, Source
 from dmc2gym.experiment.datasets.npz_folder import NpzContents
 from dmc2gym.experiment.datasets.writer import Writer
 from dmc2gym.options.config import Config, RunOptions
+from dmc2gym.options.mix import TaskName, resolve_task
 
 _MAX_DEFAULT_BATCH_SIZE = 256  # above `collect`'s, since a jump is much cheaper than a step
 
@@ -25,7 +26,7 @@ _MAX_DEFAULT_BATCH_SIZE = 256  # above `collect`'s, since a jump is much cheaper
 def convert(
     source: Contents,
     path: Path,
-    task: runs.TaskName | None,
+    task: TaskName | None,
     options: RunOptions,
     *,
     storage: str,
@@ -45,7 +46,7 @@ def convert(
             "play them again. They can be read and sampled, but not converted."
         )
     if task is not None:  # first, since it may name the module that registers the source's task
-        task = runs.resolve_task(task)
+        task = resolve_task(task)
     old_config = Config.from_stored(source.manifest["options"], source.folder)
     layout = Layout.of_config(target.config_for(old_config, task, options))
     other_release = manifest.other_release(source.manifest)

@@ -7,9 +7,9 @@ from dmc2gym.common import checks
 from dmc2gym.experiment import runs
 from dmc2gym.experiment.datasets import physics
 from dmc2gym.experiment.datasets.episodes import Episode
-from dmc2gym.experiment.runs import TaskName
 from dmc2gym.options import presets
 from dmc2gym.options.config import Config, RunOptions
+from dmc2gym.options.mix import TaskName, resolve_task
 from dmc2gym.variations import option
 from dmc2gym.variations.disturbances import Noise
 from dmc2gym.variations.variation import Variation
@@ -28,8 +28,8 @@ def config_for(source: Config, task: TaskName | None, options: RunOptions) -> Co
         )
     inherited = source.options()
     names = (inherited.pop("domain_name"), inherited.pop("task_name"))
-    if task is not None and runs.resolve_task(task) != names:
-        names = runs.resolve_task(task)
+    if task is not None and resolve_task(task) != names:
+        names = resolve_task(task)
         del inherited["task_kwargs"]  # which are arguments of the source's task alone
 
     if preset := options.get("preset"):

@@ -15,12 +15,12 @@ from dmc2gym.experiment.datasets import manifest, opening, statistics, verificat
 from dmc2gym.experiment.datasets.contents import Contents
 from dmc2gym.experiment.datasets.episodes import Episode
 from dmc2gym.experiment.datasets.stores import FORMATS, DatasetFormat
-from dmc2gym.experiment.runs import TaskName
 from dmc2gym.experiment.sampling import transitions
 from dmc2gym.experiment.sampling.sampler import Sampler
 from dmc2gym.experiment.sampling.windows import Windows
 from dmc2gym.experiment.transition import Transition
 from dmc2gym.options.config import RunOptions
+from dmc2gym.options.mix import TaskName
 
 Field = TypeVar("Field")
 

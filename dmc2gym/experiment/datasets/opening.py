@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from dmc2gym.experiment import runs
 from dmc2gym.experiment.datasets import manifest, npz_folder, replacement, stores
 from dmc2gym.experiment.datasets.contents import Contents
+from dmc2gym.options.mix import TaskName, resolve_task
 
 
-def open_folder(folder: Path, task: runs.TaskName | None) -> Contents:
+def open_folder(folder: Path, task: TaskName | None) -> Contents:
     """`task` is the one that the user says the episodes are of."""
     replacement.finish_abandoned(folder)
     if not (folder / manifest.NAME).exists():
@@ -21,7 +21,7 @@ def open_folder(folder: Path, task: runs.TaskName | None) -> Contents:
 
     stored = manifest.read(folder)
     own_task = (stored["options"]["domain_name"], stored["options"]["task_name"])
-    if task is not None and runs.resolve_task(task) != own_task:
+    if task is not None and resolve_task(task) != own_task:
         raise ValueError(
             f"{folder} holds episodes of {'-'.join(own_task)}, not of {task}. To give them another "
             "task's rewards, use convert."
@@ -31,10 +31,10 @@ def open_folder(folder: Path, task: runs.TaskName | None) -> Contents:
     return contents
 
 
-def _open_npz_files(folder: Path, task: runs.TaskName | None) -> Contents:
+def _open_npz_files(folder: Path, task: TaskName | None) -> Contents:
     if task is None:
         raise FileNotFoundError(
             f"{folder} is not a dataset's folder: it has no {manifest.NAME}. If its files are "
             "episodes such as ExORL's, give the task that they were collected on."
         )
-    return npz_folder.NpzContents(folder, runs.resolve_task(task))
+    return npz_folder.NpzContents(folder, resolve_task(task))
