@@ -70,7 +70,7 @@ class BatchEngine(Engine):
         self.autoreset_mode = autoreset_mode
         self.num_workers = num_workers
         self.num_writes = 0
-        self._changes_seen = self.cameras.num_changes
+        self._changes_seen = (self.cameras.num_changes, self.disturbances)
         self._autoreset = Autoreset[autoreset_mode.name]
         self._native_step: NativeStep | None = None
 
@@ -114,9 +114,10 @@ class BatchEngine(Engine):
             return None
         if not self.cameras.settle():
             return None
-        if self._changes_seen != self.cameras.num_changes:  # the native step has to be made anew
+        changes = (self.cameras.num_changes, self.disturbances)
+        if self._changes_seen != changes:  # the native step has to be made anew
             simulator.stepping.forget_native()
-            self._changes_seen = self.cameras.num_changes
+            self._changes_seen = changes
         return simulator.compiled_step(count)
 
     def native_step(self, count: int) -> "NativeStep | None":

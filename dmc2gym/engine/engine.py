@@ -13,7 +13,8 @@ from dmc2gym.common.arrays import ALL_ROWS, Array, Observation, Rows
 from dmc2gym.engine.actions import ActionMap
 from dmc2gym.engine.cameras import Cameras
 from dmc2gym.engine.clock import EpisodeClock
-from dmc2gym.engine.disturbing.disturbances import Disturbances
+from dmc2gym.engine.disturbing.disturbances import Disturbances, room_of
+from dmc2gym.engine.disturbing.room import Room
 from dmc2gym.engine.disturbing.steps import DisturbedSteps
 from dmc2gym.engine.observations import Observations
 from dmc2gym.engine.thread_guard import ThreadGuard
@@ -24,7 +25,6 @@ from dmc2gym.host import resources
 from dmc2gym.host.libraries import control
 from dmc2gym.options.config import Config
 from dmc2gym.sim.simulator import Mover, Simulator
-from dmc2gym.variations.disturbances import Disturbance
 
 
 class Step(NamedTuple):
@@ -71,19 +71,10 @@ class Engine:
         if config.variations:
             self.varier = Varier(config, simulator)
         self.cameras = Cameras(config, simulator, num_threads, self.varier)
-        self.disturbances = None
-        if any(isinstance(each, Disturbance) for each in config.variations):
-            self.disturbances = Disturbances(config, simulator, self.actions)
-        self.observations = Observations(config, simulator, self.cameras, self.disturbances)
+        self.observations = Observations(config, simulator, self.cameras)
+        self.disturbances: Disturbances | None = None
         self.mover: Mover = simulator
-        if self.disturbances is not None:
-            self.mover = DisturbedSteps(
-                simulator,
-                self.disturbances,
-                self.observations.delayed,
-                self.clock,
-                config.frame_skip,
-            )
+        self.make_room(Room.needed_by(config.variations))
         self.listeners: list[Listener] = []
         self.guard = ThreadGuard()
         self.closed = False
@@ -129,9 +120,9 @@ class Engine:
                 self.simulator.reset(rows)
             else:
                 self.varier.reset(rows, self.simulator.reset)
-                if self.disturbances is not None:
-                    for varier, own_rows in self.varier.split(rows):
-                        self.disturbances.restart(own_rows, varier.drawn(own_rows))
+            if self.disturbances is not None:
+                for varier, own_rows in self.varier.split(rows) if self.varier else [(None, rows)]:
+                    self.disturbances.restart(own_rows, varier.drawn(own_rows) if varier else [])
             self.cameras.check_textures()
             self.observations.restart(rows)
             self.clock.reward[rows] = 0.0
@@ -202,6 +193,24 @@ class Engine:
             self.varier = varier
             self.cameras.follow(varier)
 
+    def make_room(self, room: Room | None) -> None:
+        """Let the envs have delays, noise and pushes up to that. No episode under way changes."""
+        old = self.disturbances
+        if room is None or (old is not None and old.room.covers(room)):
+            return
+        room = room if old is None else room.with_room_for(old.room)
+        new = Disturbances(room, self.simulator, self.actions)
+        new.load(self.clock.save() if old is None else old.save())
+        try:
+            self.disturbances = new
+            self.observations.follow(new)
+            stacks, frame_skip = self.observations.delayed, self.config.frame_skip
+            self.mover = DisturbedSteps(self.simulator, new, stacks, self.clock, frame_skip)
+        except BaseException:  # its parts no longer fit each other
+            self.closed = True
+            self.clock.close()
+            raise
+
     def save(self) -> dict[str, Array]:
         """The arrays of a snapshot."""
         self.check_open()
@@ -218,14 +227,17 @@ class Engine:
         for name in EpisodeClock.SAVED_NAMES:
             snapshot.require(arrays, name, ())
         load_variations = self._prepare_to_load_variations(arrays)
-        load_disturbances = self.disturbances and self.disturbances.prepare_to_load(arrays)
+        room = room_of(arrays, self.simulator)
+        if room is not None:
+            room.check_fits(self.config, self.sizes, self.num_envs)
         load_simulator = self.simulator.prepare_to_load(arrays)
 
         def take_up() -> None:
+            self.make_room(room)
             load_variations()
             load_simulator()
-            if load_disturbances is not None:
-                load_disturbances()
+            if self.disturbances is not None:
+                self.disturbances.load(arrays)
             self.cameras.check_textures()
             self.observations.load(arrays)
             self.clock.load(arrays)

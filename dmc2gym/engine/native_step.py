@@ -45,7 +45,8 @@ class Member(NamedTuple):
     @property
     def starts_early(self) -> bool:
         """Whether the start of an env's next episode can be drawn while it still steps."""
-        return self.simulator.starts.can_be_early and self.engine.varier is None
+        is_plain = self.engine.varier is None and self.engine.disturbances is None
+        return self.simulator.starts.can_be_early and is_plain
 
 
 class _Group(NamedTuple):

@@ -17,7 +17,6 @@ from dmc2gym.engine.history import History
 from dmc2gym.options.config import Config
 from dmc2gym.sim.simulator import Painter, Simulator
 from dmc2gym.tasks.sizes import Sizes
-from dmc2gym.variations.disturbances import longest_delays
 
 Layout: TypeAlias = list[tuple[tuple[int, ...], DTypeLike]]
 
@@ -39,16 +38,10 @@ class Observations:
         delayed: The stacks of all pictures if a `Delay` reaches them, and else none.
     """
 
-    def __init__(
-        self,
-        config: Config,
-        simulator: Simulator,
-        cameras: Cameras,
-        disturbances: Disturbances | None,
-    ) -> None:
+    def __init__(self, config: Config, simulator: Simulator, cameras: Cameras) -> None:
         self._config = config
         self._simulator = simulator
-        self._states_from = disturbances or simulator
+        self._states_from: Simulator | Disturbances = simulator
         self._cameras = cameras
         self._leaves = _leaves(config, simulator.sizes)
         self._state = None
@@ -59,14 +52,21 @@ class Observations:
                 dtype = "float64"  # which holds the integers too
             self._state = History(simulator.num_envs, config.frame_stack, shape, dtype)
         self._flat_state = self._state if config.obs_type == "state" else None  # if that is all
-        self._pictures = {
-            kind: _make_stacks(config, cameras, kind, simulator.num_envs)
-            for kind in config.pictures
-        }
-        self.delayed = [each for each in self._pictures.values() if isinstance(each, DelayedStacks)]
-        self.on_gpu = {
-            kind: stacks for kind, stacks in self._pictures.items() if isinstance(stacks, GpuStacks)
-        }
+        self.on_gpu: dict[str, GpuStacks] = {}
+        self._pictures: dict[str, FrameStacks] = {}
+        self._make_stacks(queue_length=1)
+
+    def follow(self, disturbances: Disturbances) -> None:
+        """From now on, show what those let through."""
+        self._states_from = disturbances
+        length = disturbances.room.pictures(self._config.frame_skip)
+        if length == self._queue_length:
+            return
+        saved, old_on_gpu = self.save(), list(self.on_gpu.values())
+        self._make_stacks(length)
+        self.load(saved)
+        for stacks in old_on_gpu:
+            stacks.close()
 
     def restart(self, rows: Rows) -> None:
         """Fill the stacks of `rows` with what they show now."""
@@ -143,7 +143,12 @@ class Observations:
         return self._read(row)
 
     def save(self) -> dict[str, Array]:
-        return {name: history.save() for name, history in self._histories().items()}
+        saved = {}
+        for name, history in self._histories().items():
+            saved[name] = history.save()
+            if isinstance(history, DelayedStacks):
+                saved[self._queue_name(name)] = history.queue.save()
+        return saved
 
     def load(self, arrays: dict[str, Array]) -> None:
         """Take up saved stacks, once the simulator has taken up its own part."""
@@ -158,10 +163,31 @@ class Observations:
             self.restart(ALL_ROWS)
         for name, history in kept.items():
             history.load(arrays[name])
+            if isinstance(history, DelayedStacks):
+                history.load_queue(arrays.get(self._queue_name(name)))
 
     def close(self) -> None:
         for stacks in self.on_gpu.values():
             stacks.close()
+
+    def _make_stacks(self, queue_length: int) -> None:
+        config, cameras, num_envs = self._config, self._cameras, self._simulator.num_envs
+        self._queue_length = queue_length
+        make = FrameStacks if cameras.gpu is None else GpuStacks
+        make_delayed = DelayedStacks if cameras.gpu is None else DelayedGpuStacks
+        for kind in config.pictures:
+            stacks = self._pictures[kind] = (
+                make(cameras, kind, config.channels_first, num_envs, config.frame_stack)
+                if queue_length == 1
+                else make_delayed(config, cameras, kind, num_envs, queue_length)
+            )
+            if isinstance(stacks, GpuStacks):
+                self.on_gpu[kind] = stacks
+        self.delayed = [each for each in self._pictures.values() if isinstance(each, DelayedStacks)]
+
+    def _queue_name(self, name: str) -> str:
+        """Under another frame skip, other pictures are drawn ahead."""
+        return f"{name},ahead by {self._config.frame_skip}"
 
     def _histories(self) -> dict[str, History | FrameStacks]:
         """By their names in a snapshot, which differ wherever frames of the same shape would."""
@@ -173,10 +199,7 @@ class Observations:
             cameras = "+".join(map(str, config.cameras))
             source = f"{'camera' if kind == 'pixels' else kind} {cameras}"
             layout = "" if config.channels_first else ",last"
-            name = f"frames/{source},{self._cameras.renderer_name}{layout}"
-            histories[name] = stacks
-            if isinstance(stacks, DelayedStacks):
-                histories[f"{name},ahead by {config.frame_skip}"] = stacks.queue
+            histories[f"frames/{source},{self._cameras.renderer_name}{layout}"] = stacks
         return histories
 
     def _read(self, envs: int | Rows) -> Observation:
@@ -192,15 +215,6 @@ class Observations:
             key: frames[..., entries].astype(dtype).reshape(*batch_shape, *shape)
             for key, entries, shape, dtype in self._leaves
         }
-
-
-def _make_stacks(config: Config, cameras: Cameras, kind: str, num_envs: int) -> FrameStacks:
-    _, delay = longest_delays(config.variations)
-    if delay:
-        make_delayed = DelayedStacks if cameras.gpu is None else DelayedGpuStacks
-        return make_delayed(config, cameras, kind, num_envs)
-    make = FrameStacks if cameras.gpu is None else GpuStacks
-    return make(cameras, kind, config.channels_first, num_envs, config.frame_stack)
 
 
 def _read_stacks(stacks: FrameStacks, envs: int | Rows) -> Array:

@@ -16,6 +16,7 @@ from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
 from dmc2gym.common.errors import UnknownValueError, unknown_name
 from dmc2gym.engine import memory
 from dmc2gym.engine.batch import BatchEngine
+from dmc2gym.engine.disturbing.room import Room
 from dmc2gym.engine.mixed.rows import TaskRows, unpadded
 from dmc2gym.engine.varying.succession import Succession
 from dmc2gym.host import features, field_names
@@ -23,7 +24,6 @@ from dmc2gym.sim.model import model_fields
 from dmc2gym.sim.simulator import Arrival
 from dmc2gym.tasks import names
 from dmc2gym.variations import option
-from dmc2gym.variations.disturbances import Disturbance
 from dmc2gym.variations.variation import Variation
 
 # For each task of a batch, values by the simulator's keys, with a row for each of its envs.
@@ -134,21 +134,12 @@ def set_variations(engine: BatchEngine, given: object, rows: Rows) -> None:
         options = {"variations": given}
         option.merge(options, names.without_collection(part.config.domain_name))
         checked = cast(tuple[Variation, ...], options["variations"])
-        _check_disturbs_as_made(part, checked)
         succession = part.succession()
-        changes.append((part, envs, succession, succession.prepare_to_set(checked)))
-    for part, envs, succession, give in changes:
+        changes.append((part, envs, checked, succession, succession.prepare_to_set(checked)))
+    for part, envs, checked, succession, give in changes:
+        part.make_room(Room.needed_by(checked))
         give(envs)
         part.use(succession)
-
-
-def _check_disturbs_as_made(part: BatchEngine, variations: tuple[Variation, ...]) -> None:
-    new, made = (
-        option.to_stored([each for each in listed if isinstance(each, Disturbance)])
-        for listed in (variations, part.config.variations)
-    )
-    if new and new != made:
-        raise ValueError("Delay, Noise and Pushes can't be changed in mid-run. Make new envs.")
 
 
 def shares(engine: BatchEngine, rows: Rows) -> Iterator[tuple[int, BatchEngine, Rows]]:

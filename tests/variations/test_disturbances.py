@@ -10,9 +10,10 @@ from scipy import stats
 import dmc2gym
 from dmc2gym.cli.main import main
 from dmc2gym.common import arrays
-from dmc2gym.experiment import collect, evaluate
+from dmc2gym.experiment import Dataset, Loop, LoopConfig, Recording, collect, evaluate
 from dmc2gym.rendering import physics_render
 from dmc2gym.variations import Colors, Delay, Dynamics, Noise, Pushes
+from tests.experiment.support import Learner, run
 from tests.sim import own_tasks
 from tests.support import EXACT, assert_close, assert_same, flat, for_tasks, oracle, random_controls
 from tests.variations.by_hand import ByHand
@@ -261,13 +262,13 @@ def test_evaluate_and_the_command_line_have_them(capsys):
     assert score(policy, Delay(actions=30)) == score(lambda obs: 0 * policy(obs), None)
     assert score(policy, Delay(actions=30)) != score(policy, None)
 
-    def run(*flags):
+    def output(*flags):
         command = "evaluate cartpole-balance --policy random --episodes 2 --episode-length 30"
         with pytest.raises(SystemExit, match="0"):
             main([*command.split(), *flags])
         return capsys.readouterr().out
 
-    assert run("--variations", '{"type": "Pushes", "force": 900, "every": [2, 5]}') != run()
+    assert output("--variations", '{"type": "Pushes", "force": 900, "every": [2, 5]}') != output()
 
 
 @pytest.mark.slow
@@ -340,3 +341,90 @@ def test_workers_give_the_episodes_of_one_process():
     with started("own-chase", 3, num_workers=2, **options) as in_workers:
         for actions in np.random.default_rng(0).uniform(-1, 1, (10, 3, 2)):
             assert_same(in_workers.step(actions), envs.step(actions))
+
+
+@pytest.mark.parametrize(
+    "obs_type", ["state", pytest.param("pixels+state", marks=pytest.mark.slow)]
+)
+def test_they_can_be_set_in_mid_run_and_each_episode_keeps_its_own(obs_type):
+    options = {"obs_type": obs_type, "frame_skip": 2, "frame_stack": 2, **SMALL}
+    options |= {"num_envs": 2, "autoreset_mode": "disabled"}
+    short, long = [Delay(1, 1), Pushes(300, 1)], [Delay(4, 5), Noise(0.1, 0.1), Pushes(9, 2)]
+    actions = iter(np.random.default_rng(0).uniform(-1, 1, (99, 2, 1)))
+
+    def make(variations):
+        return started("cartpole-swingup", variations=variations, **options)
+
+    def restart(envs, row):
+        return envs.reset(seed=7, options={"reset_mask": np.arange(2) == row})[0]
+
+    def assert_rows_follow(envs, models):
+        for _ in range(4):
+            action = next(actions)
+            expected = {id(each): each.step(action)[0] for each in dict.fromkeys(models)}
+            obs = envs.step(action)[0]
+            for row, model in enumerate(models):
+                assert_same(arrays.take(obs, row), arrays.take(expected[id(model)], row))
+
+    envs, models = make(None), [make(None)] * 2
+    history = [(envs.snapshot(), copy.deepcopy(models))]
+    for row, variations in [(0, short), (1, long), (0, None), (1, short)]:
+        envs.set_attr("variations", variations)
+        assert_rows_follow(envs, models)
+        models[row] = make(variations)
+        assert_same(*(arrays.take(restart(each, row), row) for each in (envs, models[row])))
+        assert_rows_follow(envs, models)
+        history.append((envs.snapshot(), copy.deepcopy(models)))
+
+    # Into envs with more room than the snapshot's, with none, and into only some of them.
+    for saved, models in history:
+        for target in (envs, make(None)):
+            target.restore(saved)
+            assert_rows_follow(target, copy.deepcopy(models))
+    (first, first_models), (third, third_models) = history[1], history[2]
+    envs.restore(third)
+    envs.restore(first, mask=np.array([True, False]))
+    assert_rows_follow(envs, [first_models[0], third_models[1]])
+    envs.restore(history[0][0])
+    assert_same(envs.reset(seed=3), make(None).reset(seed=3))
+
+
+def test_a_state_that_is_set_is_seen_at_once_and_then_held():
+    envs = started("cartpole-swingup", 2, variations=Delay(observations=2))
+    obs = envs.set_state(np.full((2, 4), 0.5))
+    assert_same(obs, started("cartpole-swingup", 2).set_state(np.full((2, 4), 0.5)))
+    assert [np.array_equal(idle(envs)[0], obs) for _ in range(3)] == [True, True, False]
+
+
+def test_envs_that_have_had_a_delay_are_plain_again_after_an_earlier_snapshot():
+    options = {"obs_type": "pixels", "episode_length": 2, "autoreset_mode": "same_step", **SMALL}
+    envs, plain = (started("reacher-easy", 2, **options) for _ in range(2))
+    envs.set_attr("variations", Delay(observations=1))
+    envs.restore(plain.snapshot())
+    for _ in range(5):
+        assert_same(idle(envs), idle(plain))
+
+
+@pytest.mark.slow
+def test_a_loop_under_a_growing_delay_resumes_and_its_dataset_verifies():
+    def widen(loop, until):
+        while loop.state.env_steps < until:
+            if loop.state.env_steps % 12 == 0:
+                loop.envs.set_attr(
+                    "variations", [Delay(*[loop.state.env_steps // 12] * 2), Noise(0.2)]
+                )
+            run(loop, until=loop.state.env_steps + 4)
+
+    options = {"episode_length": 8, "frame_skip": 2, "obs_type": "pixels+state", **SMALL}
+    config = LoopConfig("reacher-easy", total_steps=64, num_envs=2, options=options)
+    whole, resumed = Learner(), Learner()
+    with Recording(Loop(config, whole), "data") as loop:
+        widen(loop, 64)
+    Dataset("data").verify()
+    with Loop(config, resumed) as loop:
+        widen(loop, 40)
+        loop.save("half.npz")
+    with Loop(config, resumed) as loop:
+        loop.load("half.npz")
+        widen(loop, 64)
+    assert_same([each.next_obs for each in resumed.seen], [each.next_obs for each in whole.seen])

@@ -7,13 +7,10 @@ step will show, at the control step that lies the delay before that step's end.
 import numpy as np
 
 from dmc2gym.common.arrays import Array, Rows
-from dmc2gym.engine import memory
 from dmc2gym.engine.cameras import Cameras
 from dmc2gym.engine.frame_stacks import FrameStacks
 from dmc2gym.engine.gpu_stacks import GpuStacks
 from dmc2gym.options.config import Config
-from dmc2gym.options.pictures import PICTURES
-from dmc2gym.variations.disturbances import longest_delays
 
 
 def ends_within(steps: Array, steps_left: Array, frame_skip: int) -> Array:
@@ -29,15 +26,9 @@ class DelayedStacks(FrameStacks):
         lags: For each env, how many of those are newer than the one that `push` is to take.
     """
 
-    def __init__(self, config: Config, cameras: Cameras, kind: str, num_envs: int) -> None:
-        _, delay = longest_delays(config.variations)
-        room = -(-delay // config.frame_skip) + 1
-        pixels = len(config.cameras) * config.height * config.width
-        memory.require(
-            num_envs * room * pixels * PICTURES[kind].bytes_per_pixel,
-            f"Delaying the pictures of num_envs={num_envs} by {delay} control steps",
-            "Lower num_envs, the delay, height or width.",
-        )
+    def __init__(
+        self, config: Config, cameras: Cameras, kind: str, num_envs: int, room: int
+    ) -> None:
         super().__init__(cameras, kind, config.channels_first, num_envs, config.frame_stack)
         self.queue = self._make_queue(kind, num_envs, room)
         self.lags = np.zeros(num_envs, np.int64)
@@ -46,6 +37,15 @@ class DelayedStacks(FrameStacks):
         self.queue.restart(rows)
         self.lags[rows] = 0
         super().restart(rows)
+
+    def load_queue(self, saved: Array | None) -> None:
+        """From a queue of any length. Without one, the stack's newest picture stands in for all."""
+        cameras = len(self._views)
+        if saved is None or saved.shape[2:] != self.shape[2:] or saved.shape[1] < cameras:
+            saved = self.save()[:, -cameras:]
+        places = np.arange(-self.queue.shape[1], 0)
+        oldest = places % cameras - saved.shape[1]  # of the same camera
+        self.queue.load(saved[:, np.maximum(places, oldest)])
 
     def draw_newest(self, rows: Rows) -> None:
         envs = self._row_numbers[rows]

@@ -1,27 +1,17 @@
 """What delays, noise and pushes do to one control step of each env."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
 
 from dmc2gym import snapshot
 from dmc2gym.common import draws
-from dmc2gym.common.arrays import Array, Rows
-from dmc2gym.engine import memory
+from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
 from dmc2gym.engine.actions import ActionMap
-from dmc2gym.options.config import Config
+from dmc2gym.engine.disturbing.room import Room, float_entries
 from dmc2gym.sim.simulator import Simulator
-from dmc2gym.tasks.sizes import Sizes
-from dmc2gym.variations.disturbances import (
-    Delay,
-    Noise,
-    Pushes,
-    longest_delays,
-    noise_of,
-    pushed_body,
-)
+from dmc2gym.variations.disturbances import Delay, Noise, Pushes, pushed_body
 from dmc2gym.variations.variation import Variation
 
 Push: TypeAlias = tuple[int, int, Sequence[float]]  # the env, the body, the force along x and y
@@ -60,23 +50,17 @@ class Disturbances:
         *("push_keys", "push_periods", "push_bodies", "push_forces"),
     )
 
-    def __init__(self, config: Config, simulator: Simulator, actions: ActionMap) -> None:
+    def __init__(self, room: Room, simulator: Simulator, actions: ActionMap) -> None:
         sizes = simulator.sizes
         num_envs = simulator.num_envs
-        _check_can_disturb(config, sizes)
-        action_room, state_room = (delay + 1 for delay in longest_delays(config.variations))
-        memory.require(
-            8 * num_envs * (action_room * actions.size + state_room * sizes.observation_size),
-            f"Delaying num_envs={num_envs} of {config.name}",
-            "Lower num_envs or the delay.",
-        )
-        num_pushes = sum(isinstance(each, Pushes) for each in config.variations)
+        num_pushes = room.pushes
 
+        self.room = room
         self.steps = np.zeros(num_envs, np.int64)
         self.action_delays = np.zeros(num_envs, np.int64)
         self.observation_delays = np.zeros(num_envs, np.int64)
-        self.controls = np.zeros((num_envs, action_room, actions.size))
-        self.states = np.zeros((num_envs, state_room, sizes.observation_size))
+        self.controls = np.zeros((num_envs, room.action_delay + 1, actions.size))
+        self.states = np.zeros((num_envs, room.observation_delay + 1, sizes.observation_size))
         self.noise_keys = np.zeros(num_envs, np.uint64)
         self.action_noise = np.zeros(num_envs)
         self.observation_noise = np.zeros(num_envs)
@@ -93,7 +77,7 @@ class Disturbances:
         # The action space in the units of the controls, and the entries that noise reaches.
         self.low, self.high = actions.scale(actions.low), actions.scale(actions.high)
         self.unit = actions.half_range if actions.needs_scaling else np.ones(actions.size)
-        self.is_float = _float_entries(sizes)
+        self.is_float = float_entries(sizes)
         self._simulator = simulator
         self._row_numbers = np.arange(num_envs)
 
@@ -104,6 +88,9 @@ class Disturbances:
 
     def restart(self, rows: Rows, drawn: Sequence[tuple[Variation, dict[str, Array]]]) -> None:
         """Follow a reset, in which each variation of `drawn` has left that state for `rows`."""
+        needed = Room.needed_by([variation for variation, _ in drawn])
+        if needed is not None and not self.room.covers(needed):
+            raise ValueError("These envs were restored from a damaged snapshot. Make them anew.")
         for name in self.SAVED_NAMES:
             getattr(self, name)[rows] = 0
         column = 0
@@ -179,27 +166,16 @@ class Disturbances:
         arrays = {name: getattr(self, name) for name in self.SAVED_NAMES}
         return snapshot.as_section(_SECTION, arrays)
 
-    def prepare_to_load(self, arrays: dict[str, Array]) -> Callable[[], None]:
-        """The native engine indexes with these numbers, so a damaged file must not get there."""
-        for name in self.SAVED_NAMES:
-            snapshot.require(arrays, f"{_SECTION}/{name}", getattr(self, name).shape[1:])
+    def load(self, arrays: dict[str, Array]) -> None:
+        """From envs that had no more room than these, or that had no disturbances."""
         saved = snapshot.section(arrays, _SECTION)
-        limits = {
-            "steps": 2**62,
-            "action_delays": self.controls.shape[1],
-            "observation_delays": self.states.shape[1],
-            "push_periods": 2**62,
-            "push_bodies": self._simulator.model_of(0).nbody,
-        }
-        for name, limit in limits.items():
-            if not ((saved[name] >= 0) & (saved[name] < limit)).all():
-                raise ValueError(f"This snapshot is damaged: its {name} are out of range.")
-
-        def take_up() -> None:
-            for name in self.SAVED_NAMES:
-                getattr(self, name)[:] = saved[name]
-
-        return take_up
+        for name in self.SAVED_NAMES:
+            own = getattr(self, name)
+            own[:] = 0
+            if saved:
+                own[tuple(map(slice, saved[name].shape))] = saved[name]
+        if not saved and arrays["started"].any():
+            self.restart_states(ALL_ROWS)
 
     def _normal(self, envs: Array, branch: int, steps: Array, size: int) -> Array:
         """Of shape `(len(envs), size)`."""
@@ -212,23 +188,30 @@ class Disturbances:
         return [pushed_body(pushes, self._simulator.model_of(env)) for env in envs]
 
 
-def _float_entries(sizes: Sizes) -> Array:
-    """For each entry of the flat state, whether it is a float, and not a count or a pixel."""
-    is_float = [key not in sizes.leaf_types for key in sizes.observations]
-    counts = [math.prod(shape) for shape in sizes.observations.values()]
-    return np.repeat(np.array(is_float, bool), counts)
-
-
-def _check_can_disturb(config: Config, sizes: Sizes) -> None:
-    action_delay, _ = longest_delays(config.variations)
-    noise = noise_of(config.variations)
-    if sizes.num_choices is not None and (action_delay or noise.actions):
-        raise ValueError(
-            f"The actions of {config.name} are choices, which have no zero to start from and take "
-            "no noise. Give Delay and Noise only observations=."
-        )
-    if noise.observations and not (config.has_state and _float_entries(sizes).any()):
-        raise ValueError(
-            f"{noise!r} adds noise to the floats of the state, and this env observes none. Give it "
-            "only actions=, and vary pictures with Colors, Lights or Background."
-        )
+def room_of(arrays: dict[str, Array], simulator: Simulator) -> Room | None:
+    """Of a snapshot. The native engine indexes with its numbers, so a damaged one is refused."""
+    saved = snapshot.section(arrays, _SECTION)
+    if not saved:
+        return None
+    actions, states, pushes = (
+        (*np.shape(saved.get(name, 0)), 0, 0)[1] for name in ("controls", "states", "push_keys")
+    )
+    shapes = {
+        "controls": (actions, len(simulator.sizes.action_low)),
+        "states": (states, simulator.sizes.observation_size),
+        **dict.fromkeys(("push_keys", "push_periods", "push_bodies"), (pushes,)),
+        "push_forces": (pushes, 2),
+    }
+    for name in Disturbances.SAVED_NAMES:
+        snapshot.require(arrays, f"{_SECTION}/{name}", shapes.get(name, ()))
+    limits = {
+        "steps": 2**62,
+        "action_delays": actions,
+        "observation_delays": states,
+        "push_periods": 2**62,
+        "push_bodies": simulator.model_of(0).nbody,
+    }
+    for name, limit in limits.items():
+        if not ((saved[name] >= 0) & (saved[name] < limit)).all():
+            raise ValueError(f"This snapshot is damaged: its {name} are out of range.")
+    return Room(actions - 1, states - 1, pushes)

@@ -10,6 +10,7 @@ import numpy as np
 from dmc2gym import snapshot
 from dmc2gym.common import checks, draws, seeds
 from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
+from dmc2gym.engine.disturbing.room import check_can_disturb
 from dmc2gym.engine.varying import backdrop
 from dmc2gym.engine.varying.gallery import Gallery
 from dmc2gym.engine.varying.layer import Layer, Member
@@ -36,6 +37,7 @@ class Varier:
 
     def __init__(self, config: Config, simulator: Simulator) -> None:
         _check_sees_no_own_camera(config, simulator.sizes)
+        check_can_disturb(config, simulator.sizes, simulator.num_envs)
         num_envs = simulator.num_envs
         self._config = config
         self._draws_physics_first = not simulator.rebuilds_models
