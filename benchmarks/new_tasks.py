@@ -1,4 +1,4 @@
-"""Each task of the collections, and the manual's example, against its stock sibling.
+"""Each task of the collections against its stock sibling.
 
 python -m benchmarks.new_tasks
 """
@@ -11,7 +11,6 @@ import numpy as np
 
 import dmc2gym
 from benchmarks.report import describe_machine, table
-from benchmarks.turns import ROOT
 from dmc2gym.tasks import names
 
 SIBLINGS = {
@@ -25,11 +24,6 @@ SIBLINGS = {
     "reacher": "reacher-easy",
     "walker": "walker-walk",
 }
-
-
-def register_example():
-    page = (ROOT / "docs/custom.md").read_text()
-    exec(page.split("```python\n")[1].split("```")[0], {"__name__": "example"})
 
 
 def seconds_of_episode(envs, steps):
@@ -66,13 +60,11 @@ def main() -> None:
     print(describe_machine(), end="\n\n")
 
     rows = []
-    pairs = [*dmc2gym.list_tasks("tdmpc2"), *dmc2gym.list_tasks("exorl"), ("walker", "crouch")]
+    pairs = [*dmc2gym.list_tasks("tdmpc2"), *dmc2gym.list_tasks("exorl")]
     for domain, task in pairs:
         name = names.join(domain, task)
         if arguments.only not in name:
             continue
-        if task == "crouch":
-            register_example()
         sibling = SIBLINGS[names.without_collection(domain)]
         speeds = [relative_speed(name, sibling, kind, arguments) for kind in ("state", "pixels")]
         rows.append([name, *speeds])

@@ -44,7 +44,8 @@ def make(num_envs, is_checked):
     else:
         env = dmc2gym.make_vec("cartpole-centred", num_envs=num_envs, episode_length=10**9)
         env.reset()
-        env._engine.simulator._check.is_needed = is_checked
+        if not is_checked:
+            env._engine.simulator._check = None
     return env
 
 

@@ -222,7 +222,8 @@ class BatchEngine(Engine):
     def results(self, rows: Rows) -> Results:
         """`latest`, in Gymnasium's layout."""
         obs, rewards, terminated, truncated, discount, diverged = self.latest(rows)
-        infos = _infos(discount, diverged, self.clock.started[rows])
+        started = self.clock.started[rows]
+        infos = _infos(discount, diverged, started) | self._masked_task_infos(started, rows)
         return obs, rewards, terminated, truncated, infos
 
     def results_of(self, native: "NativeStep", status: int, buffers: list[Array]) -> Results:
@@ -233,19 +234,35 @@ class BatchEngine(Engine):
             self._report_divergence(np.flatnonzero(diverged).tolist())
         if not status & step_status.ENDED or self._autoreset is not Autoreset.SAME_STEP:
             infos = _infos(discount, diverged, self.clock.started)
+            if self.sizes.infos:
+                infos |= self._masked_task_infos(self.clock.started)
             return obs, rewards, terminated, truncated, infos
 
         step = Step(obs, rewards, terminated, truncated, discount, diverged)
         if not native.autoresets:
             return self._reset_ended(step)
+        # Only a user's task has infos of its own, and Python resets those.
         final_buffers = buffers[native.num_buffers :]
         return self._with_final(
-            step, lambda row: self.observations.assemble([each[row] for each in final_buffers])
+            step, lambda row: self.observations.assemble([each[row] for each in final_buffers]), {}
         )
 
     def infos(self, mask: Array) -> dict[str, Any]:
         """The infos of all envs, left at zero outside `mask`."""
-        return _infos(self.clock.discount * mask, self.clock.diverged & mask, mask)
+        infos = _infos(self.clock.discount * mask, self.clock.diverged & mask, mask)
+        return infos | self._masked_task_infos(mask)
+
+    def has_info(self, name: str) -> Array:
+        """For each env, whether its task has this one of `task_infos`."""
+        return np.ones(self.num_envs, bool)
+
+    def _masked_task_infos(self, mask: Array, rows: Rows = ALL_ROWS) -> dict[str, Array]:
+        infos = {}
+        for name, values in self.task_infos(rows).items():
+            values[~mask] = 0
+            infos[name] = values
+            infos[f"_{name}"] = mask & self.has_info(name)[rows]
+        return infos
 
     def _write_fields(self, padded: dict[str, Array], set_const: bool) -> None:
         model = self.simulator.model_of(0)
@@ -269,11 +286,15 @@ class BatchEngine(Engine):
 
     def _reset_ended(self, step: Step) -> Results:
         """Same-step autoreset."""
-        self.reset(np.flatnonzero(step.terminated | step.truncated))
+        ended = step.terminated | step.truncated
+        task_infos = self._masked_task_infos(ended)
+        self.reset(np.flatnonzero(ended))
         first = step._replace(obs=self.observations.read(ALL_ROWS))
-        return self._with_final(first, lambda row: arrays.take(step.obs, row))
+        return self._with_final(first, lambda row: arrays.take(step.obs, row), task_infos)
 
-    def _with_final(self, step: Step, final_obs_of: Callable[[int], Observation]) -> Results:
+    def _with_final(
+        self, step: Step, final_obs_of: Callable[[int], Observation], task_infos: dict[str, Array]
+    ) -> Results:
         """The last observations and infos of the episodes that ended move under "final_" keys."""
         ended = step.terminated | step.truncated
         final_obs = np.full(self.num_envs, None, object)
@@ -282,7 +303,7 @@ class BatchEngine(Engine):
         final = {
             "final_obs": final_obs,
             "_final_obs": ended,
-            "final_info": _infos(step.discount * ended, step.diverged & ended, ended),
+            "final_info": _infos(step.discount * ended, step.diverged & ended, ended) | task_infos,
             "_final_info": ended.copy(),
         }
         infos = final | self.infos(self.clock.started)

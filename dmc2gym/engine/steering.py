@@ -179,10 +179,8 @@ def _joined(engine: BatchEngine, name: str, of_tasks: list[Array | None]) -> Arr
 
 def _read(part: BatchEngine, name: str) -> Array:
     key = _keys_of_mujoco().get(name)
-    if key is None and name in getattr(part.sizes, "infos", ()):
-        key = f"info/{name}"
     if key is None:
-        return _task_value(part, name)
+        return _task_value_or_info(part, name)
     section, _, field = key.partition("/")
     if section == "model":
         size = model_fields.read(part.simulator.model_of(0), field).nbytes * part.num_envs
@@ -190,6 +188,17 @@ def _read(part: BatchEngine, name: str) -> Array:
     else:
         part.check_started(ALL_ROWS)
     return part.simulator.read(key, ALL_ROWS)
+
+
+def _task_value_or_info(part: BatchEngine, name: str) -> Array:
+    """An info often repeats an own value, which is the newer of the two after `set_attr`."""
+    try:
+        return _task_value(part, name)
+    except UnknownValueError as error:
+        if name not in part.sizes.infos:
+            raise UnknownValueError.of_task(name, [*error.known, *part.sizes.infos]) from None
+    part.check_started(ALL_ROWS)
+    return part.task_infos(ALL_ROWS)[name]
 
 
 def _task_value(part: BatchEngine, name: str) -> Array:

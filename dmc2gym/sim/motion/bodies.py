@@ -45,7 +45,10 @@ class Body:
         self._forms = (definition.twin, *definition.forms) if definition else (self._task.own_form,)
         self.sizes = Sizes.measure(env)
         self._traits = _traits(env)
-        self._observer = (getattr(env.task.get_observation, "__func__", None), type(env.physics))
+        observer = getattr(env.task.get_observation, "__func__", None)
+        if definition is not None:
+            observer = getattr(definition.base_class, "get_observation", None)
+        self._observer = (observer, type(env.physics))
 
     def difference_from(self, other: "Body") -> str | None:
         """In words, the first thing in which the bodies differ. None if they are the same."""
