@@ -3,6 +3,7 @@
 import copy
 import pickle
 
+import dm_env
 import numpy as np
 import pytest
 from scipy import stats
@@ -16,6 +17,7 @@ from dmc2gym.variations import Colors, Delay, Dynamics, Noise, Pushes
 from tests.experiment.support import Learner, run
 from tests.sim import own_tasks
 from tests.support import EXACT, assert_close, assert_same, flat, for_tasks, oracle, random_controls
+from tests.tasks import written
 from tests.variations.by_hand import ByHand
 from tests.variations.support import assert_uniform, idle, started
 
@@ -428,3 +430,46 @@ def test_a_loop_under_a_growing_delay_resumes_and_its_dataset_verifies():
         loop.load("half.npz")
         widen(loop, 64)
     assert_same([each.next_obs for each in resumed.seen], [each.next_obs for each in whole.seen])
+
+
+class _CommandedAsDmControl(written.CommandedByHand):
+    def action_spec(self):
+        return self.env.action_spec()
+
+    def reset(self):
+        return dm_env.restart({"all": super().reset()[0]})
+
+    def step(self, action):
+        obs, reward, is_over, self.info = super().step(action)
+        return (dm_env.termination if is_over else dm_env.transition)(reward, {"all": obs})
+
+
+def test_a_task_written_once_has_true_infos_and_may_end_within_a_frame_skip():
+    def picture(physics):
+        physics_render.attach(physics, "builtin")
+        return physics.render(16, 20, 0).transpose(2, 0, 1)
+
+    options = {"variations": ALL_THREE, "frame_skip": 4, "obs_type": "pixels+state", **SMALL}
+    envs = started(written.commanded(), 4, autoreset_mode="same_step", **options, **EXACT)
+    hands = {
+        row: by_hand(_CommandedAsDmControl(row), envs, row, "walker", picture=picture)
+        for row in range(4)
+    }
+    endings = set()
+    for step, controls in enumerate(random_controls(hands[0].reference, 20, 4), start=1):
+        obs, rewards, terminated, _, info = envs.step(controls)
+        for row, hand in list(hands.items()):
+            assert_close(rewards[row], hand.step(controls[row], 4))
+            assert terminated[row] == hand.time_step.last()
+            last = info["final_obs"][row] if terminated[row] else arrays.take(obs, row)
+            assert (info["final_info"] if terminated[row] else info)["x"][
+                row
+            ] == hand.reference.info["x"]
+            assert_same(last["state"], hand.state())
+            # The picture that the whole step would have shown, or else the latest.
+            shown = np.clip(4 * step - hand.observation_delay, 0, len(hand.sent))
+            assert_same(last["pixels"], hand.pictures[shown])
+            if terminated[row]:
+                endings.add(len(hands.pop(row).sent) % 4)
+    assert not hands and len(endings) > 1
+    assert envs._engine.native_step(4) is not None
