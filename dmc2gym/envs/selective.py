@@ -9,22 +9,13 @@ from typing_extensions import Self
 
 from dmc2gym.common import checks
 from dmc2gym.common.arrays import ALL_ROWS, Array, Observation, Rows
+from dmc2gym.engine.engine import Step
 from dmc2gym.envs import factory
 from dmc2gym.options.config import Config
 from dmc2gym.options.mix import MixedConfig, Tasks
 
 if TYPE_CHECKING:
     from dmc2gym.sim.simulator import VectorSimulator
-
-
-class Outcome(NamedTuple):
-    """Of one step. Each field has a row for each env that took it."""
-
-    obs: Observation
-    reward: Array
-    terminated: Array
-    truncated: Array
-    diverged: Array
 
 
 class _Choice(NamedTuple):
@@ -97,17 +88,15 @@ class SelectiveEnvs:
                 chosen.rows if chosen.order is None else chosen.ids
             )
 
-    def step(self, actions: ArrayLike, ids: ArrayLike | None = None) -> Outcome:
+    def step(self, actions: ArrayLike, ids: ArrayLike | None = None) -> Step:
         """`actions` has a row for each of `ids`."""
         with self._engine.lock:
             chosen = self._choose(ids)
             controls = self._engine.to_controls(actions, chosen.ids)
             if chosen.order is None:
-                step = self._engine.step(controls, chosen.rows)
-            else:
-                self._engine.advance(controls[chosen.order], chosen.rows)
-                step = self._engine.latest(chosen.ids)
-            return Outcome(step.obs, step.reward, step.terminated, step.truncated, step.diverged)
+                return self._engine.step(controls, chosen.rows)
+            self._engine.advance(controls[chosen.order], chosen.rows)
+            return self._engine.latest(chosen.ids)
 
     def infos(self, ids: Rows = ALL_ROWS) -> dict[str, Array]:
         """What the task's form gave at the latest step or reset, with a row for each env."""

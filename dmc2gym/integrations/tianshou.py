@@ -99,7 +99,7 @@ class BatchVectorEnv(BaseVectorEnv):
     ) -> tuple[Array, Array, Array, Array, Array]:
         """Step some envs, and return Gymnasium's five results, with a row for each of them."""
         ids = np.asarray(self._wrap_id(id))
-        obs, reward, terminated, truncated, diverged = self._envs.step(action, ids)
+        obs, reward, terminated, truncated, _, diverged = self._envs.step(action, ids)
         return _to_tianshou(obs), reward, terminated, truncated, self._infos(ids, diverged)
 
     def get_env_attr(self, key: str, id: EnvIds = None) -> list[Any]:

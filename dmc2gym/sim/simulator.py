@@ -172,6 +172,29 @@ def repeat(
     return total, None
 
 
+def repeat_in_batch(
+    take_control_step: Callable[[Array, int], tuple[Array, Array]], repeats: Array
+) -> tuple[Array, Array]:
+    """The same for several envs at once. Return their summed rewards, and the steps that they took.
+
+    Args:
+        take_control_step: Gets the places in `repeats` of the envs that go on, and the step's
+            number from 1. It returns their rewards, and whether each has ended.
+        repeats: For each env.
+    """
+    rewards = np.zeros(len(repeats))
+    steps = np.zeros(len(repeats), np.int64)
+    going = np.arange(len(repeats))
+    number = 0
+    while len(going):
+        number += 1
+        earned, has_ended = take_control_step(going, number)
+        rewards[going] += earned
+        steps[going] = number
+        going = going[~has_ended & (number < repeats[going])]
+    return rewards, steps
+
+
 def stack(name: str, values: list[Array]) -> Array:
     """One array from those of some envs."""
     if len({each.shape for each in values}) > 1:

@@ -11,9 +11,10 @@ from dmc2gym.engine.clock import EpisodeClock
 from dmc2gym.engine.disturbing.delayed_stacks import DelayedStacks, ends_within
 from dmc2gym.engine.disturbing.disturbances import Disturbances, Push
 from dmc2gym.sim.live.single import SingleSimulator
-from dmc2gym.sim.simulator import Repeats, Simulator, Stop, repeat
+from dmc2gym.sim.simulator import Repeats, Simulator, Stop, repeat, repeat_in_batch
 
 _FORCES = "data/xfrc_applied"
+_GOES_ON = Stop(ended=False, discount=1.0, diverged=False)
 
 
 class DisturbedSteps:
@@ -41,33 +42,27 @@ class DisturbedSteps:
     def advance(self, controls: Array, rows: Rows, repeats: Repeats) -> tuple[Array, Stop | None]:
         """As `Simulator.advance`. The agent's observations then come from `disturbances`."""
         envs = self._row_numbers[rows]
-        wanted = np.full(len(envs), repeats)
-        rewards = np.zeros(len(envs))
-        taken = np.zeros(len(envs), np.int64)
         ended, diverged = np.zeros((2, len(envs)), bool)
         discount = np.ones(len(envs))
-        has_stop = False
+        stops = []
 
-        going = np.arange(len(envs))
-        while len(going):
-            earned, stop = self._take_control_step(envs[going], controls[going])
-            rewards[going] += earned
-            taken[going] += 1
-            has_stop |= stop is not None
-            ended[going], discount[going], diverged[going], _ = stop or Stop(False, 1.0, False)
+        def take_control_step(going: Array, number: int) -> tuple[Array, Array]:
+            applied = self._disturbances.act(envs[going], controls[going])
+            with _pushing(self._simulator, self._disturbances.pushes(envs[going])):
+                earned, stop = self._simulator.advance(applied, envs[going], 1)
+            if stop is not None:
+                stops.append(stop)
+            ended[going], discount[going], diverged[going], _ = stop or _GOES_ON
             sound = going[~diverged[going]]
             if len(sound):
                 self._disturbances.record(envs[sound], self._simulator.observe(envs[sound]))
-                self._draw_ahead(envs[sound], taken[sound], ended[sound])
-            going = going[~ended[going] & (taken[going] < wanted[going])]
-        return rewards, Stop(ended, discount, diverged, taken) if has_stop else None
+                self._draw_ahead(envs[sound], number, ended[sound])
+            return earned, ended[going]
 
-    def _take_control_step(self, envs: Array, commands: Array) -> tuple[Array, Stop | None]:
-        controls = self._disturbances.act(envs, commands)
-        with _pushing(self._simulator, self._disturbances.pushes(envs)):
-            return self._simulator.advance(controls, envs, 1)
+        rewards, steps = repeat_in_batch(take_control_step, np.full(len(envs), repeats))
+        return rewards, Stop(ended, discount, diverged, steps) if stops else None
 
-    def _draw_ahead(self, envs: Array, taken: Array, ended: Array) -> None:
+    def _draw_ahead(self, envs: Array, taken: int, ended: Array) -> None:
         """`taken` is the control steps that this agent step has had so far."""
         if not self._stacks:
             return

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from dmc2gym.common.arrays import ALL_ROWS, Rows, padded
-from dmc2gym.envs.selective import Outcome, SelectiveEnvs
+from dmc2gym.engine.engine import Step
+from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.experiment.datasets.episodes import Episode
 
 
-def play(envs: SelectiveEnvs, episodes: Sequence[Episode]) -> Iterator[tuple[int, Rows, Outcome]]:
+def play(envs: SelectiveEnvs, episodes: Sequence[Episode]) -> Iterator[tuple[int, Rows, Step]]:
     """Step envs that have been reset, each until its actions run out or it ends its episode.
 
     Yields:

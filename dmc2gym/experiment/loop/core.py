@@ -189,7 +189,7 @@ class LoopCore:
 
         self.stage = stages.SIMULATING
         try:
-            next_obs, reward, terminated, truncated, diverged = self.envs.step(action)
+            next_obs, reward, terminated, truncated, _, diverged = self.envs.step(action)
         except ValueError:
             if not np.isfinite(action).all():  # which the envs refuse before they move
                 self.stage = stages.BETWEEN_STEPS

@@ -8,7 +8,7 @@ import numpy as np
 from dmc2gym.common.arrays import Array
 from dmc2gym.sim.batch.state import BatchState
 from dmc2gym.sim.compiled.outcomes import DIVERGED, GOES_ON, TERMINATED
-from dmc2gym.sim.simulator import Arrival
+from dmc2gym.sim.simulator import Arrival, repeat_in_batch
 from dmc2gym.tasks.batched import Fields, Value
 from dmc2gym.tasks.form import Form
 
@@ -48,22 +48,19 @@ class NumpyForm:
         self, physics: Physics, envs: Array, repeats: Array, between_steps: Callable[[], None]
     ) -> None:
         latest = self._state.latest
-        rewards = np.zeros(len(envs))
-        steps = np.zeros(len(envs), np.int64)
-        going_on = np.arange(len(envs))
-        while len(going_on):
+
+        def take_control_step(going: Array, number: int) -> tuple[Array, Array]:
             between_steps()
-            physics.take_control_step(envs[going_on])
-            steps[going_on] += 1
-            going_on = going_on[latest.outcomes[envs[going_on]] != DIVERGED]
-            sound = envs[going_on]
+            stepping = envs[going]
+            physics.take_control_step(stepping)
+            is_sound = latest.outcomes[stepping] != DIVERGED
+            sound = stepping[is_sound]
             latest.last_rewards[sound], latest.outcomes[sound] = self._judge(sound)
-            rewards[going_on] += latest.last_rewards[sound]
             self._update(sound)
-            goes_on = (latest.outcomes[sound] == GOES_ON) & (steps[going_on] < repeats[going_on])
-            going_on = going_on[goes_on]
-        latest.rewards[envs] = rewards
-        latest.steps[envs] = steps
+            rewards = np.where(is_sound, latest.last_rewards[stepping], 0.0)
+            return rewards, latest.outcomes[stepping] != GOES_ON
+
+        latest.rewards[envs], latest.steps[envs] = repeat_in_batch(take_control_step, repeats)
         self._observe(envs[latest.outcomes[envs] != DIVERGED])
 
     def follow(self, envs: Array) -> None:
