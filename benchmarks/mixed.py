@@ -85,32 +85,30 @@ def dm_control_envs(num_envs, steps, options):
     return turn
 
 
+PEERS = {  # by the number of envs
+    30: {"a loop over dm_control's envs": dm_control_envs, "a loop over ours": single_envs},
+    1024: {"a batch for each task": batch_for_each_task},
+}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--frame-skip", type=int, choices=[1, 2, 4], default=2)
-    frame_skip = parser.parse_args().frame_skip
+    parser.add_argument("--turns", type=int, default=10)
+    arguments = parser.parse_args()
     print(describe_machine(), end="\n\n")
     builders = (actions_of, one_batch, batch_for_each_task, single_envs, dm_control_envs)
-    races = [
-        # envs, an episode's control steps, peers
-        (
-            30,
-            1000,
-            {"a loop over dm_control's envs": dm_control_envs, "our single envs": single_envs},
-        ),
-        (1024, 200, {"a batch for each task": batch_for_each_task}),
-    ]
+    steps = 100 // arguments.frame_skip
+    options = {"frame_skip": arguments.frame_skip}
 
     rows = []
     with turns.Contender(*builders) as ours, turns.Contender(*builders) as peer:
-        for num_envs, length, peers in races:
-            steps = length // frame_skip // 10
-            options = {"frame_skip": frame_skip, "episode_length": length}
+        for num_envs, peers in PEERS.items():
             ours.build(one_batch, num_envs, steps, options)
             for name, builder in peers.items():
                 peer.build(builder, num_envs, steps, options)
-                theirs, own = map(sum, turns.race([peer, ours], 10, seconds=0))
-                rate = 10 * steps * num_envs / own
+                theirs, own = map(sum, turns.race([peer, ours], arguments.turns, seconds=0))
+                rate = arguments.turns * steps * num_envs / own
                 rows.append([f"{num_envs} envs ÷ {name}", f"{theirs / own:.2f}", f"{rate:,.0f}"])
     print(table(["mt30 in one batch", "ratio", "its agent steps a second"], rows))
 

@@ -1,7 +1,5 @@
 """What vector envs and pools have in common: their size, their spaces and their dynamics."""
 
-import functools
-
 import numpy as np
 from gymnasium.spaces import Box
 from numpy.typing import ArrayLike
@@ -42,31 +40,35 @@ class BatchBase(Steerable[Restored]):
         self.autoreset_mode = engine.autoreset_mode
         self.single_observation_space = spaces.observation_space(engine.config, engine.sizes)
         self.single_action_space: Box = spaces.action_space(engine.config, engine.sizes)
+        parts = [part for part, _ in engine.parts]
+        self._task_ids = np.arange(engine.num_envs) % len(parts)
+        self._action_mask = self._mask([part.actions.size for part in parts])
+        of_frame = self._mask([part.sizes.observation_size for part in parts])
+        frames = engine.config.frame_stack if engine.config.has_state else 0
+        self._observation_mask = np.tile(of_frame, frames)
 
     @property
     def is_batched(self) -> bool:
         """Whether the envs run in the native engine. If not, a warning has said why."""
         return self._engine.simulator.is_batched
 
-    @functools.cached_property
+    @property
     def task_ids(self) -> Array:
         """For each env, its task's place in the list that was given. Shape `(num_envs,)`."""
-        return _read_only(np.arange(self.num_envs) % len(self._engine.parts))
+        return _read_only(self._task_ids)
 
-    @functools.cached_property
+    @property
     def observation_mask(self) -> Array:
         """Which entries of each env's flat state are its task's, and no padding.
 
         It has the shape of a batch of states, and no columns if the envs observe only pictures.
         """
-        config = self._engine.config
-        mask = self._mask([part.sizes.observation_size for part, _ in self._engine.parts])
-        return _read_only(np.tile(mask, config.frame_stack if config.has_state else 0))
+        return _read_only(self._observation_mask)
 
-    @functools.cached_property
+    @property
     def action_mask(self) -> Array:
         """Which entries of each env's action its task uses. It has the shape of the actions."""
-        return _read_only(self._mask([part.actions.size for part, _ in self._engine.parts]))
+        return _read_only(self._action_mask)
 
     @property
     def model(self) -> MjModel:

@@ -1,7 +1,8 @@
 """The options of a batch that runs several tasks."""
 
+import contextlib
 import dataclasses
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from dmc2gym.common import checks
@@ -48,14 +49,33 @@ class MixedConfig(Config):
 
 def for_batch(tasks: Tasks, task_name: str | None, options: Mapping[str, object]) -> Config:
     """`Config.for_batch`, which here also takes a list of tasks."""
-    if isinstance(tasks, str) or not isinstance(tasks, Sequence):
+    if isinstance(tasks, str) and tasks == registry.MT30:
+        raise ValueError(f"{tasks!r} is a list of tasks. Give dmc2gym.list_tasks({tasks!r}).")
+    if isinstance(tasks, str) or not isinstance(tasks, Iterable):
         return Config.for_batch(tasks, task_name, options)
+    if not isinstance(tasks, Sequence):
+        raise TypeError(f"Give the tasks as a list, whose order numbers them, got {tasks!r}.")
     if task_name is not None:
         raise TypeError(
             f"A list of tasks has no task_name, got {task_name!r}. Give num_envs by keyword."
         )
     checks.integer("The number of tasks", len(tasks), 1, checks.MAX_ENVS)
-    return _of((Config.for_batch(*resolve_task(task), options) for task in tasks), options)
+    parts = []
+    for pair in map(resolve_task, tasks):
+        with naming_the_task(names.join(*pair)):
+            parts.append(Config.for_batch(*pair, options))
+    return _of(parts, options)
+
+
+@contextlib.contextmanager
+def naming_the_task(task: str) -> Iterator[None]:
+    """An option may suit some tasks of a list and not others, so an error has to say which."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        if len(error.args) == 1 and task not in str(error):
+            error.args = (f"For {task}: {error}",)
+        raise
 
 
 def resolve_task(task: object) -> names.Pair:

@@ -15,12 +15,13 @@ from dmc2gym.tasks.suite import catalogue
 from dmc2gym.tasks.task import Task
 
 SUITE = "suite"  # stands for the stock tasks where a collection's name is asked for
+MT30 = "mt30"  # likewise, for TD-MPC2's list
 
 _WHAT_TAKES_LISTS = (
     " This is for one task. A list is for make_vec, make_pool, LoopConfig, evaluate and "
     "collect_all."
 )
-_MT30 = {
+_MT30_TASKS = {
     "walker": ["stand", "walk", "run"],
     "cheetah": ["run"],
     "reacher": ["easy", "hard"],
@@ -81,15 +82,15 @@ def list_tasks(collection: str = SUITE) -> list[tuple[str, str]]:
         assert ("tdmpc2/cheetah", "jump") in dmc2gym.list_tasks("tdmpc2")
         ```
     """
-    if checks.choice("collection", collection, [*collection_names(), "mt30"]) == "mt30":
-        return [(domain, task) for domain, tasks in _MT30.items() for task in tasks]
+    if checks.choice("collection", collection, collection_names()) == MT30:
+        return [(domain, task) for domain, tasks in _MT30_TASKS.items() for task in tasks]
     if collection == SUITE:
         return list(catalogue.stock_tasks())
     return list(collections.COLLECTIONS[collection]())
 
 
 def collection_names() -> list[str]:
-    return [SUITE, *collections.COLLECTIONS]
+    return [SUITE, *collections.COLLECTIONS, MT30]
 
 
 def shipped_pairs() -> list[Pair]:

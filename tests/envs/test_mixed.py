@@ -99,7 +99,7 @@ def test_ids_masks_and_spaces():
     assert envs.observation_mask[1].all() and envs.observation_mask.shape == (3, 12)
     assert envs.reset()[0] in envs.observation_space and envs.action_space.shape == (3, 2)
     with pytest.raises(ValueError, match="read-only"):
-        envs.task_ids[0] = 1
+        copy.deepcopy(envs).task_ids[0] = 1
 
     plain = dmc2gym.make_vec("cartpole-swingup", num_envs=2)
     assert plain.task_ids.tolist() == [0, 0] and plain.observation_mask.all()
@@ -331,6 +331,9 @@ def test_gymnasium_makes_the_mix_again_from_its_spec():
         (lambda: dmc2gym.make_vec(["walker-walk", "walker-wlak"]), "walk"),
         (lambda: dmc2gym.make_vec(TASKS[:2], obs_type="dict"), "other keys or shapes"),
         (lambda: dmc2gym.make_vec([TASKS[0], "manipulation/lift_brick_vision"]), "Give obs_type"),
+        (lambda: dmc2gym.make_vec(TASKS, camera_id="lookatcart"), "For finger-turn_easy: Unknown"),
+        (lambda: dmc2gym.make_vec(set(TASKS)), "as a list"),
+        (lambda: dmc2gym.make_vec("mt30"), "list_tasks"),
         (lambda: dmc2gym.make(TASKS), "This is for one task"),
         (lambda: dmc2gym.make_vec(TASKS[:1]).model, "model of its own"),
     ],

@@ -85,7 +85,8 @@ class MixedEngine(BatchEngine):
         with contextlib.ExitStack() as if_one_fails:
             for task_id, own_config in enumerate(config.parts):
                 rows = range(task_id, num_envs, len(config.parts))
-                part = _Part(own_config, len(rows), num_threads, autoreset_mode, num_workers)
+                with mix.naming_the_task(own_config.name):
+                    part = _Part(own_config, len(rows), num_threads, autoreset_mode, num_workers)
                 if_one_fails.callback(part.close)
                 parts.append(part)
                 if config.seed is not None:
