@@ -204,7 +204,8 @@ class Steerable(BaseEnv[Restored]):
         self._set_attr(name, value if name == _VARIATIONS else [value] * num_envs, rows)
 
     def _reset_values(self, options: Mapping[str, object] | None) -> steering.TaskValues:
-        options = {} if options is None else options
+        if options is None:
+            return []
         if not isinstance(options, Mapping):
             raise TypeError(f"options must be a dict, got {options!r}.")
         self._prepare_to_steer(*options)

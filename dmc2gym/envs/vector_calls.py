@@ -3,7 +3,6 @@
 from typing import Any
 
 from dmc2gym.common.arrays import Rows, UserObservation
-from dmc2gym.common.gymnasium_vector import VectorEnv
 from dmc2gym.envs.batch_base import BatchBase
 
 _SHARED = {  # from a single env's attributes to the vector env's
@@ -20,7 +19,7 @@ _WAY_OUT = (
 )
 
 
-class VectorCalls(BatchBase[UserObservation], VectorEnv[Any, Any, Any]):
+class VectorCalls(BatchBase[UserObservation]):
     def call(self, name: str, *args: object, **kwargs: object) -> tuple[Any, ...]:
         """Call a method of each env, or read an attribute, as `SyncVectorEnv.call` does.
 

@@ -29,7 +29,7 @@ from dmc2gym.options.config import ARRAY_MODES, Config
 _NO_LIMIT = -1  # as Gymnasium spells it
 
 
-class BatchedEnv(VectorCalls):
+class BatchedEnv(VectorCalls, VectorEnv[Any, Any, Any]):
     """Many envs as a Gymnasium `VectorEnv`, from `dmc2gym.make_vec`.
 
     Attributes:

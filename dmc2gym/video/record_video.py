@@ -139,7 +139,7 @@ class GymnasiumRecordVideo(RecordVideo, gymnasium.Wrapper[Any, Any, Any, Any]):
         return result
 
 
-class VectorRecordVideo(RecordVideo, VectorWrapper):
+class VectorRecordVideo(RecordVideo, VectorWrapper, Forwarding):
     def _start_wrapper(self) -> None:
         VectorWrapper.__init__(self, self.env)
 

@@ -9,9 +9,10 @@ from dm_control.suite import cartpole
 
 import dmc2gym
 from dmc2gym.batched import BatchedTask
+from dmc2gym.sim.forms import fast_path
 from tests.support import EXACT
 
-PATHS = ["fast", "serial", pytest.param("workers", marks=pytest.mark.slow)]
+PATHS = ["fast", *(pytest.param(path, marks=pytest.mark.slow) for path in ("serial", "workers"))]
 
 
 class Goal(cartpole.Balance):
@@ -62,6 +63,10 @@ def make(path, num_envs=3, maker=dmc2gym.make_vec, **options):
         envs = maker(name, num_envs=num_envs, **EXACT | of_path | options)
     assert envs.is_batched == (path == "fast")
     return envs
+
+
+def force_off_the_fast_path(monkeypatch):
+    monkeypatch.setattr(fast_path, "batched_form", lambda task, env: fast_path.Refusal("of a test"))
 
 
 def play(envs, steps=4):

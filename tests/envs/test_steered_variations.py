@@ -171,3 +171,17 @@ def test_bad_variations_are_refused_before_anything_changes():
         with pytest.raises((TypeError, ValueError)):
             envs.set_attr("variations", given)
         assert_same(envs.snapshot()._arrays, before)
+
+
+def test_a_pool_of_several_tasks():
+    names = ["cartpole-swingup", "pendulum-swingup"]
+    after = dmc2gym.make_vec(names, num_envs=4, variations=HEAVY, episode_length=2)
+    after.reset(seed=0)
+    with dmc2gym.make_pool(names, num_envs=4, batch_size=4, episode_length=2) as pool:
+        pool.set_attr("variations", HEAVY)
+        pool.reset(seed=0)
+        pool.recv()
+        for _ in range(5):
+            pool.send(np.ones((4, 1)), range(4))
+            assert_same(pool.recv()[:4], after.step(np.ones((4, 1)))[:4])
+        assert_same(pool.variation_values(), after.variation_values())

@@ -13,7 +13,7 @@ from dmc2gym.experiment import collect
 from dmc2gym.host import field_names
 from dmc2gym.host.libraries import mujoco
 from dmc2gym.sim.live import access
-from tests.envs.steered_tasks import PATHS, load, make, play
+from tests.envs.steered_tasks import PATHS, force_off_the_fast_path, load, make, play
 from tests.support import EXACT, assert_close, assert_same, flat, oracle, random_controls
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
@@ -190,9 +190,12 @@ def test_a_value_that_a_reset_reads_discards_the_starts_drawn_ahead():
 
 
 @pytest.mark.filterwarnings("ignore::dmc2gym.SlowPathWarning")
-@pytest.mark.parametrize("options", [{}, {"environment_kwargs": {"flat_observation": True}}])
-def test_every_array_reads_as_after_forward_and_changes_nothing(options):
-    envs = dmc2gym.make_vec("hopper-hop", num_envs=1, **EXACT, **options)
+@pytest.mark.parametrize("is_batched", [True, False])
+def test_every_array_reads_as_after_forward_and_changes_nothing(is_batched, monkeypatch):
+    if not is_batched:
+        force_off_the_fast_path(monkeypatch)
+    envs = dmc2gym.make_vec("hopper-hop", num_envs=1, **EXACT)
+    assert envs.is_batched == is_batched
     (reference,) = started([oracle("hopper", "hop", 0)])
     envs.reset(seed=0)
     while not reference.physics.data.sensordata[3:].any():  # until it touches the ground
@@ -420,3 +423,10 @@ def test_such_observations_go_into_datasets(format, tmp_path):
     data = collect("random", "finger-spin", path=path, episodes=2, format=format, **options)
     data.verify()
     assert set(data[0].observations) == {"pixels", "position", "velocity", "touch"}
+
+
+def test_a_recorder_of_videos_passes_steering_on(tmp_path):
+    envs = dmc2gym.wrappers.RecordVideo(dmc2gym.make_vec("walker-walk", num_envs=2), tmp_path)
+    envs.set_attr("_move_speed", [2, 3])
+    assert envs.read("_move_speed").tolist() == [2, 3]
+    envs.close()

@@ -56,7 +56,7 @@ def config_for(path, **options):
     return LoopConfig(name, total_steps=48, num_envs=2, options=options)
 
 
-@pytest.mark.parametrize("path", ["fast", "serial"])
+@pytest.mark.parametrize("path", steered_tasks.PATHS[:2])
 def test_a_steered_run_resumes_and_its_dataset_verifies(path, tmp_path):
     config = config_for(path, obs_type="pixels+state", height=12, width=12, renderer="builtin")
     whole = Agent()

@@ -122,7 +122,7 @@ class Succession:
                 varier.step(own_rows)
 
     def values(self) -> dict[str, Array]:
-        """An env whose variations don't tell of something has zeros there."""
+        """Of another's variations, an env has its own model's fields, and zeros for their state."""
         joined: dict[str, Array] = {}
         for varier, rows in self.split(ALL_ROWS):
             for name, values in varier.values().items():
