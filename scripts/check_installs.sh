@@ -37,7 +37,8 @@ install_without_labmaze() {
 run_the_main_job() (
   cd "$(mktemp -d -p "$work")"
   inside dmc2gym doctor
-  inside dmc2gym rollout walker-walk --obs-type pixels --episode-length 20 --video video 2>errors
+  inside dmc2gym rollout walker-walk --obs-type pixels --episode-length 20 --video video 2>errors ||
+    echo "It failed." >>errors
   [ ! -s errors ] || { cat errors && exit 1; }
   "$python" "$root/scripts/check_video.py" video 21
 )

@@ -33,7 +33,8 @@ else:
             self.closed = True
 
     class VectorWrapper(VectorEnv):
-        pass
+        def __init__(self, env: VectorEnv) -> None:
+            self.env = env
 
 
 def require(feature: str) -> None:

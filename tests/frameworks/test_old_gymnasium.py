@@ -49,6 +49,12 @@ def test_pools_datasets_and_videos(tmp_path):
     assert len(env.paths) == 1
 
 
+def test_evaluate_records_videos(tmp_path):
+    options = {"episodes": 2, "episode_length": 1, "video_folder": tmp_path}
+    result = dmc2gym.evaluate("random", "cartpole-swingup", **options)
+    assert result.videos and sorted(result.videos) == sorted(tmp_path.glob("*.mp4"))
+
+
 def test_our_vector_env_names_the_version_that_it_needs():
     with pytest.raises(ImportError, match=r"needs Gymnasium 1\.1"):
         dmc2gym.make_vec("cartpole-swingup")
