@@ -89,7 +89,7 @@ class Meshes:
         creased = texcoords is None
         sorted_faces = self._sort(_MESH, mesh, vertices, faces)
         built = _kernel.Mesh(geom, vertices, sorted_faces, normals, texcoords, creased)
-        return _Kept(built, [faces, normals[1], model.mesh_facetexcoord[face_span]])
+        return _Kept(built, [faces, normals[1], *([] if texcoords is None else [texcoords[1]])])
 
     def _skin(self, data: MjData, geom: int, skin: int) -> _kernel.Mesh:
         model = self._model

@@ -27,11 +27,18 @@ void read_records(const StructArray& array, size_t count, Record* records) {
   for (size_t i = 0; i < count; ++i) {
     const char* from = reinterpret_cast<const char*>(array.first + i * array.stride);
     char* to = reinterpret_cast<char*>(records + i);
-    const int* offsets = array.offsets.data();
-    const uint8_t* defaults = array.defaults.data();
-    for (size_t byte = 0; byte < sizeof(Record); ++byte) {
-      to[byte] = offsets[byte] < 0 ? defaults[byte] : from[offsets[byte]];
-    }
+    std::memcpy(to, array.defaults.data(), sizeof(Record));
+    for (const auto& run : array.runs) std::memcpy(to + run.to, from + run.from, run.bytes);
+  }
+}
+
+void find_runs(StructArray& array) {
+  for (int byte = 0; byte < int(array.offsets.size()); ++byte) {
+    const int offset = array.offsets[byte];
+    if (offset < 0) continue;
+    const bool goes_on = byte > 0 && offset > 0 && array.offsets[byte - 1] == offset - 1;
+    if (!goes_on) array.runs.push_back({offset, byte, 0});
+    ++array.runs.back().bytes;
   }
 }
 
@@ -95,11 +102,12 @@ void share_meshes(const Scene& sample, const MujocoCalls& calls, Address model, 
 
 SceneGatherer::SceneGatherer(const MujocoCalls& calls, const std::vector<MjvScene>& scenes)
     : calls_(calls) {
-  for (const MjvScene& scene : scenes) {
+  for (MjvScene scene : scenes) {
     const bool fits = scene.geoms.offsets.size() == sizeof(GeomRecord) &&
                       scene.lights.offsets.size() == sizeof(LightRecord) &&
                       scene.eyes.offsets.size() == sizeof(CameraRecord);
     if (!fits) throw std::invalid_argument("there must be an offset for each byte of a record");
+    for (StructArray* array : {&scene.geoms, &scene.lights, &scene.eyes}) find_runs(*array);
     workspaces_.push_back({scene, {}});
   }
 }

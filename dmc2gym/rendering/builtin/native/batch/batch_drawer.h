@@ -46,6 +46,12 @@ struct StructArray {
   size_t stride;
   std::vector<int> offsets;       // from `first`, of each byte of a record
   std::vector<uint8_t> defaults;  // for the bytes whose offset is -1, which this release lacks
+
+  // The same offsets, as stretches of bytes that can be copied at once. `find_runs` sets them.
+  struct Run {
+    int from, to, bytes;
+  };
+  std::vector<Run> runs = {};
 };
 
 // An mjvScene, and where its parts lie.

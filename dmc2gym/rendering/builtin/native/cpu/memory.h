@@ -19,13 +19,13 @@ SIMD_INLINE Quads transposed(Floats a, Floats b, Floats c, Floats d) {
            DMC2GYM_SHUFFLE(high_ab, high_cd, DMC2GYM_IN_FOURS(2, 3, kNext + 2, kNext + 3))}};
 }
 
-// `address_of(lane)` need not be aligned. Short loads and shuffles do the work, because the gather
-// instructions are slower on many processors.
-template <typename Address>
-SIMD_INLINE Quads load_quads(Address&& address_of) {
+// Short loads and shuffles do the work, because the gather instructions are slower on many
+// processors.
+template <typename QuadOf>
+SIMD_INLINE Quads load_quads_by(QuadOf&& quad_of) {
   const auto load_row = [&](int row) SIMD_LAMBDA -> Floats {
     const auto quad = [&](int group) SIMD_LAMBDA {
-      return load_lanes<Quad>(address_of(4 * group + row));
+      return quad_of(4 * group + row);
     };
 #if defined(DMC2GYM_AVX512)
     const __m512 two = _mm512_insertf32x4(_mm512_castps128_ps512(quad(0)), quad(1), 1);
@@ -37,6 +37,12 @@ SIMD_INLINE Quads load_quads(Address&& address_of) {
 #endif
   };
   return transposed(load_row(0), load_row(1), load_row(2), load_row(3));
+}
+
+// `address_of(lane)` need not be aligned.
+template <typename Address>
+SIMD_INLINE Quads load_quads(Address&& address_of) {
+  return load_quads_by([&](int lane) SIMD_LAMBDA { return load_lanes<Quad>(address_of(lane)); });
 }
 
 // Stores a Quad at each lane's address, from the first lane to the last.

@@ -18,7 +18,8 @@ inline py::tuple seal(Parcel& parcel, const py::array& frames, const py::array& 
   std::fill_n(is_taken.mutable_data(), count, false);
   std::vector<uint32_t> job_slots;
   for (size_t job = 0; job < parcel.size(); ++job) {
-    const size_t index = (reinterpret_cast<uintptr_t>(parcel.frame_of(job)) - first_frame) / frame_bytes;
+    const size_t index =
+        (reinterpret_cast<uintptr_t>(parcel.frame_of(job)) - first_frame) / frame_bytes;
     if (index >= size_t(count)) throw py::value_error("the scenes were given other frames");
     is_taken.mutable_data()[index] = true;
     job_slots.push_back(given_slots[index]);

@@ -4,27 +4,18 @@
 template <int kSize>
 SIMD_INLINE Vec3s load_attribute(const float* values, const int32_t* indices, const int32_t* faces,
                                  int corner) {
-  float columns[3][kLanes] = {};
-  for (int lane = 0; lane < kLanes; ++lane) {
+  const Quads columns = load_quads_by([&](int lane) SIMD_LAMBDA {
     const float* entry = values + kSize * indices[3 * faces[lane] + corner];
-    for (int axis = 0; axis < kSize; ++axis) columns[axis][lane] = entry[axis];
-  }
-  return {load_lanes<Floats>(columns[0]), load_lanes<Floats>(columns[1]),
-          load_lanes<Floats>(columns[2])};
+    return Quad{entry[0], entry[1], kSize == 3 ? entry[kSize - 1] : 0, 0};
+  });
+  return {columns.at[0], columns.at[1], columns.at[2]};
 }
 
-SIMD_INLINE void find_corner_normals(const PlacedMesh& placed, const int32_t* faces,
-                                     const Vec3s& face_normal, Vec3s* normals) {
+SIMD_INLINE void find_rigid_normals(const PlacedMesh& placed, const int32_t* faces,
+                                    const Vec3s& face_normal, Vec3s* normals) {
   constexpr float kCreaseCosine = 0.8f;
   const Object& object = *placed.object;
   const Mesh& mesh = *placed.mesh;
-  if (placed.normals) {
-    const Triangle sums = load_faces(mesh, faces, placed.normals);
-    normals[0] = normalize(sums.a);
-    normals[1] = normalize(sums.b);
-    normals[2] = normalize(sums.c);
-    return;
-  }
   for (int i = 0; i < 3; ++i) {
     normals[i] = face_normal;
     if (!mesh.normals) continue;
@@ -47,6 +38,16 @@ inline void triangle_surface(Surface<3>& surface, const PlacedMesh& placed, cons
   int32_t faces[kLanes];
   store_lanes(faces, lanes_faces);
   const Triangle corners = load_faces(mesh, faces, placed.vertices);
+  // A large mesh is seldom in the cache, so all its loads begin before any arithmetic.
+  const Triangle normal_sums = placed.normals ? load_faces(mesh, faces, placed.normals) : corners;
+  const bool has_texcoords = object.texture && mesh.texcoords;
+  Triangle texcoords = corners;
+  if (has_texcoords) {
+    texcoords = {load_attribute<2>(mesh.texcoords, mesh.texcoord_faces, faces, 0),
+                 load_attribute<2>(mesh.texcoords, mesh.texcoord_faces, faces, 1),
+                 load_attribute<2>(mesh.texcoords, mesh.texcoord_faces, faces, 2)};
+  }
+
   const Triangle triangle = to_clip(view.projection, corners);
   const Floats x = packet.x + 0.5f;
   const Floats y = packet.y + 0.5f;
@@ -61,14 +62,17 @@ inline void triangle_surface(Surface<3>& surface, const PlacedMesh& placed, cons
   surface.weights[2] = weights.z;
 
   const Vec3s face_normal = normalize(cross(corners.b - corners.a, corners.c - corners.a));
-  find_corner_normals(placed, faces, face_normal, surface.normals);
-  if (!object.texture || !mesh.texcoords) {
+  if (placed.normals) {
+    surface.normals[0] = normalize(normal_sums.a);
+    surface.normals[1] = normalize(normal_sums.b);
+    surface.normals[2] = normalize(normal_sums.c);
+  } else {
+    find_rigid_normals(placed, faces, face_normal, surface.normals);
+  }
+  if (!has_texcoords) {
     look_up_texture(surface, object, view.rays, face_normal);
     return;
   }
-  const Triangle texcoords = {load_attribute<2>(mesh.texcoords, mesh.texcoord_faces, faces, 0),
-                              load_attribute<2>(mesh.texcoords, mesh.texcoord_faces, faces, 1),
-                              load_attribute<2>(mesh.texcoords, mesh.texcoord_faces, faces, 2)};
   const Vec3s here = blend(texcoords, weights);
   const Vec3s to_right = blend(texcoords, weights_at(triangle, x + 1, y, parallel));
   const Vec3s above = blend(texcoords, weights_at(triangle, x, y + 1, parallel));

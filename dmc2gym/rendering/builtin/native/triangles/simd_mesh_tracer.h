@@ -45,29 +45,52 @@ inline Rgba shade_faces(const Sight& sight, const PlacedMesh& mesh, const Packet
   return {shade(sight, *mesh.object, surface, active), surface.texture.alpha};
 }
 
-// Shades each face once for each pixel.
+// Of the first `count` lanes, each with a pixel in x and y, and the bits of a triangle's number in
+// z.
+SIMD_INLINE Vec3s colours_of_triangles(const Sight& sight, const Vec3s& queued, int count) {
+  const Packet pixels = {0, 0, queued.x, queued.y};
+  const Ints number = bits_as_int(queued.z);
+  Vec3s colours = {};
+  Mask unshaded = lane_numbers() < count;
+  do {
+    // Those of one mesh are shaded together. The other lanes repeat one of them.
+    const int32_t first_number = first_chosen(unshaded, number);
+    const PlacedMesh& mesh = sight.scratch.meshes.owner_of(first_number);
+    const Mask in_mesh = Uints(number - mesh.first_triangle) < uint32_t(mesh.mesh->face_count);
+    const Ints faces = select(in_mesh, number, broadcast(first_number)) - mesh.first_triangle;
+    const Vec3s colour = shade_faces(sight, mesh, pixels, faces, in_mesh & unshaded).colour;
+    colours = select(in_mesh, colour, colours);
+    unshaded &= ~in_mesh;
+  } while (any(unshaded));
+  return colours;
+}
+
+// Shades each face once for each pixel. They are queued, so that they fill whole vectors.
 template <int kSamples>
 SIMD_OFTEN void shade_meshes(const Sight& sight, const Packet& packet, Samples<kSamples>& samples) {
-  Mask unshaded[kSamples];
-  if (!find_coverage(samples, kSomeMesh, unshaded)) return;
+  Mask covered[kSamples];
+  if (!find_coverage(samples, kSomeMesh, covered)) return;
   const TriangleBuffer& buffer = meshes_in(sight).buffer;
   const Quads numbers = read_buffer(buffer, buffer.triangle, packet);
-  while (true) {
-    // Each pixel takes up one of the triangles that it has left, or -1.
-    Ints number = broadcast(-1);
-    for (int s = 0; s < kSamples; ++s) number = select(unshaded[s], Ints(numbers.at[s]), number);
-    if (!any(number >= 0)) return;
+  const auto same_face = [&](int s, int earlier) SIMD_LAMBDA {
+    return covered[s] & covered[earlier] & (Ints(numbers.at[s]) == Ints(numbers.at[earlier]));
+  };
 
-    // Those of one mesh are shaded together. The other lanes repeat one of them.
-    const int32_t first_number = first_chosen(number >= 0, number);
-    const PlacedMesh& mesh = sight.scratch.meshes.owner_of(first_number);
-    const Mask active = Uints(number - mesh.first_triangle) < uint32_t(mesh.mesh->face_count);
-    const Ints faces = select(active, number, broadcast(first_number)) - mesh.first_triangle;
-    const Vec3s colour = shade_faces(sight, mesh, packet, faces, active).colour;
-    for (int s = 0; s < kSamples; ++s) {
-      const Mask same_face = active & unshaded[s] & (Ints(numbers.at[s]) == number);
-      samples.colour[s] = select(same_face, colour, samples.colour[s]);
-      unshaded[s] &= ~same_face;
+  LaneQueue<kSamples * kLanes> queue;
+  Mask is_new[kSamples];
+  for (int s = 0; s < kSamples; ++s) {
+    is_new[s] = covered[s];
+    for (int earlier = 0; earlier < s; ++earlier) is_new[s] &= ~same_face(s, earlier);
+    queue.push(is_new[s], {packet.x, packet.y, numbers.at[s]});
+  }
+  for (int first = 0; first < queue.size(); first += kLanes) {
+    const int count = queue.size() - first;
+    queue.replace_at(first, colours_of_triangles(sight, queue.vector_at(first), count));
+  }
+  for (int s = 0; s < kSamples; ++s) {
+    queue.pop(is_new[s], samples.colour[s]);
+    for (int earlier = 0; earlier < s; ++earlier) {
+      samples.colour[s] = select(same_face(s, earlier), samples.colour[earlier], samples.colour[s]);
     }
   }
 }

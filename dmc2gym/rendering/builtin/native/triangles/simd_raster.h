@@ -124,9 +124,9 @@ class Rasterizer {
     const Floats right = clamp(bounds.right, band_.left, band_.right);
     const Floats bottom = clamp(bounds.bottom, band_.bottom, band_.top);
     const Floats top = clamp(bounds.top, band_.bottom, band_.top);
-    // The first pixel whose sample lies past `edge`. Truncating rounds down, as it is positive.
+    // The first pixel whose sample lies past `edge`.
     const auto first_past = [&](Floats edge, float offset) SIMD_LAMBDA {
-      return to_float(to_int(edge + (1 - offset)));
+      return round_down(edge + (1 - offset));
     };
 
     Rectangles pixels = {broadcast(kInfinity), Floats{}, broadcast(kInfinity), Floats{}};

@@ -18,17 +18,19 @@ inline void find_triangle_casters(const std::vector<Cluster>& clusters, const Li
       grid.casters.push_back({bounds.at(lane), images.nearest[lane], -1, &cluster});
     }
   }
-  grid.fill_grid();
+  grid.slice();
 }
 
 inline const TriangleShadows::Corners& projected_corners(const Light& light,
                                                          const TriangleShadows& grid,
                                                          TriangleShadows::Caster& caster) {
-  std::vector<TriangleShadows::Corners>& projected = grid.projected;
-  if (caster.corners >= 0) return projected[caster.corners];
+  constexpr int kKept = TriangleShadows::kProjected;
+  if (caster.turn >= 0 && grid.turns - caster.turn <= kKept) {
+    return grid.projected[caster.turn % kKept];
+  }
 
-  caster.corners = static_cast<int32_t>(projected.size());
-  TriangleShadows::Corners& corners = projected.emplace_back();
+  caster.turn = grid.turns++;
+  TriangleShadows::Corners& corners = grid.projected[caster.turn % kKept];
   for (int first = 0; first < kClusterSize; first += kLanes) {
     const Triangle triangle = to_clip(light.projection, load_faces(*caster.cluster, first));
     const auto store_corner = [&](int index, const Vec3s& corner) SIMD_LAMBDA {
@@ -48,22 +50,36 @@ SIMD_INLINE bool occludes(const TriangleShadows::Corners& corners, const Project
                           Floats x, Floats y, float depth) {
   constexpr float kSlopeBias = 1.5f;  // texels; it keeps a surface from shadowing itself
   const bool parallel = projection.parallel;
-  for (int first = 0; first < kClusterSize; first += kLanes) {
+  const auto load_triangle = [&](int first) SIMD_LAMBDA {
     const auto load_corner = [&](int index) SIMD_LAMBDA {
       return Vec3s{load_lanes<Floats>(corners.values[index][0] + first),
                    load_lanes<Floats>(corners.values[index][1] + first),
                    load_lanes<Floats>(corners.values[index][2] + first)};
     };
-    const Triangle triangle = {load_corner(0), load_corner(1), load_corner(2)};
+    return Triangle{load_corner(0), load_corner(1), load_corner(2)};
+  };
+
+  // First without the bias, which only adds to a depth, and without a branch to mispredict.
+  unsigned before = 0;  // a bit for each triangle
+  Floats hits[kClusterSize / kLanes];
+  SIMD_UNROLL
+  for (int first = 0; first < kClusterSize; first += kLanes) {
+    const Triangle triangle = load_triangle(first);
     const Vec3s edges = edge_functions(triangle, x, y, parallel);
     const Mask covers = max(least(edges), -greatest(edges)) >= 0;  // either side casts a shadow
-    if (!any(covers)) continue;
+    const Floats hit = hits[first / kLanes] = depth_at(triangle, edges);
+    before |= bits_of(covers & (hit >= projection.near) & (hit < depth)) << first;
+  }
 
-    const Floats hit = depth_at(triangle, edges);
+  while (before) {
+    const int first = lowest_bit(before) & -kLanes;
+    const Triangle triangle = load_triangle(first);
+    const Floats hit = hits[first / kLanes];
     const Floats to_right = depth_at(triangle, edge_functions(triangle, x + 1, y, parallel));
     const Floats above = depth_at(triangle, edge_functions(triangle, x, y + 1, parallel));
     const Floats biased_hit = hit + kSlopeBias * max(abs(to_right - hit), abs(above - hit));
-    if (any(covers & (hit >= projection.near) & (biased_hit < depth))) return true;
+    if (before >> first & bits_of(biased_hit < depth)) return true;
+    before &= ~0u << (first + kLanes);
   }
   return false;
 }
@@ -71,19 +87,37 @@ SIMD_INLINE bool occludes(const TriangleShadows::Corners& corners, const Project
 // Whether a triangle lies before `depth` at (x, y), which must be inside the light's grid.
 SIMD_INLINE bool is_behind_triangles(const Light& light, const TriangleShadows& grid, float x,
                                      float y, float depth) {
-  const int cell = grid.row_of(y) * grid.side + grid.column_of(x);
-  const size_t end = grid.cell_starts[cell + 1];
-  for (size_t first = grid.cell_starts[cell]; first < end; first += kLanes) {
-    const int32_t* entries = &grid.cell_casters[first];
-    const Quads sides =
-        load_quads([&](int lane) SIMD_LAMBDA { return &grid.casters[entries[lane]].bounds; });
-    const Rectangles bounds = {sides.at[0], sides.at[1], sides.at[2], sides.at[3]};
-    const Floats inset =
-        min(min(x - bounds.left, bounds.right - x), min(y - bounds.bottom, bounds.top - y));
-    const Mask wanted = (inset >= 0) & (lane_numbers() < int(end - first));
-    for (unsigned lanes = bits_of(wanted); lanes; lanes &= lanes - 1) {
-      TriangleShadows::Caster& caster = grid.casters[entries[__builtin_ctz(lanes)]];
-      if (!(caster.nearest < depth)) continue;
+  constexpr int kBitsInByte = 8;
+  constexpr int kBits = 32;  // of a lane
+  const auto* at_x = reinterpret_cast<const char*>(grid.by_x.casters_at(x));
+  const auto* at_y = reinterpret_cast<const char*>(grid.by_y.casters_at(y));
+  const auto* at_depth = reinterpret_cast<const char*>(grid.by_depth.casters_at(depth));
+  const size_t bytes = grid.by_x.words() * sizeof(uint64_t);
+
+  // The casters in all three slices, in stretches whose lanes one word can list.
+  constexpr size_t kStretch = 64 * sizeof(int32_t);
+  for (size_t start = 0; start < bytes; start += kStretch) {
+    uint32_t near[kStretch / sizeof(int32_t)];
+    uint64_t lanes = 0;
+    const size_t length = std::min(kStretch, bytes - start);
+    for (size_t byte = 0; byte < length; byte += sizeof(Ints)) {
+      const size_t at = start + byte;
+      const Ints bits = load_lanes<Ints>(at_x + at) & load_lanes<Ints>(at_y + at) &
+                        load_lanes<Ints>(at_depth + at);
+      store_lanes(near + byte / sizeof(int32_t), bits);
+      lanes |= uint64_t{bits_of(bits != 0)} << byte / sizeof(int32_t);
+    }
+    while (lanes) {
+      const int lane = __builtin_ctzll(lanes);
+      TriangleShadows::Caster& caster =
+          grid.casters[start * kBitsInByte + lane * kBits + lowest_bit(near[lane])];
+      near[lane] &= near[lane] - 1;
+      lanes ^= uint64_t{near[lane] == 0} << lane;
+
+      const Rectangle& bounds = caster.bounds;
+      const bool is_before = (x >= bounds.left) & (x <= bounds.right) & (y >= bounds.bottom) &
+                             (y <= bounds.top) & (caster.nearest < depth);
+      if (!is_before) continue;
       const TriangleShadows::Corners& corners = projected_corners(light, grid, caster);
       if (occludes(corners, light.projection, broadcast(x), broadcast(y), depth)) return true;
     }

@@ -3,49 +3,57 @@
 namespace dmc2gym {
 namespace {
 
-constexpr float kMaxGridSide = 256;   // cells
-constexpr float kCastersPerCell = 2;  // if each lay in only one
+constexpr float kNarrowest = 1e-6f;
+constexpr size_t kWordsInVector = 8;  // the widest
 
 }  // namespace
+
+void Slices::clear(float low, float high, size_t casters) {
+  low_ = low;
+  scale_ = kCount / std::max(high - low, kNarrowest);
+  words_ = (casters / kWordBits / kWordsInVector + 1) * kWordsInVector;
+  bits_.assign((kCount + 1) * words_, 0);
+}
+
+void Slices::finish() {
+  const size_t words = words_;
+  uint64_t* slice = bits_.data();
+  for (int index = 1; index < kCount; ++index, slice += words) {
+    for (size_t word = 0; word < words; ++word) slice[words + word] ^= slice[word];
+  }
+}
 
 void TriangleShadows::clear() {
   is_filled = false;
   casters.clear();
-  projected.clear();
+  turns = 0;
 }
 
-void TriangleShadows::fill_grid() {
+void TriangleShadows::slice() {
   is_filled = true;
+  if (empty()) return;
+  projected.resize(kProjected);
+
   area = {};
-  for (const Caster& caster : casters) area.add(caster.bounds);
-  side = int(clamp_float(std::sqrt(casters.size() / kCastersPerCell), 1, kMaxGridSide));
-  scale_x = side / std::max(area.right - area.left, 1.0f);
-  scale_y = side / std::max(area.top - area.bottom, 1.0f);
-
-  // Calls `visit(cell, caster)` for each cell that a caster's bounds touch.
-  const auto for_each_overlap = [&](auto&& visit) {
-    for (size_t caster = 0; caster < casters.size(); ++caster) {
-      const Rectangle& bounds = casters[caster].bounds;
-      const int left = column_of(bounds.left);
-      const int right = column_of(bounds.right);
-      const int top = row_of(bounds.top);
-      for (int row = row_of(bounds.bottom); row <= top; ++row) {
-        for (int column = left; column <= right; ++column) visit(row * side + column, caster);
-      }
-    }
-  };
-
-  // A counting sort. Count each cell's casters, and sum the counts to find where each list ends.
-  const int cell_count = side * side;
-  cell_starts.assign(cell_count + 1, 0);
-  for_each_overlap([&](int cell, size_t) { ++cell_starts[cell]; });
-  for (int cell = 1; cell <= cell_count; ++cell) cell_starts[cell] += cell_starts[cell - 1];
-  // Fill each list backwards, which leaves its cursor at its start.
-  cell_casters.assign(cell_starts.back() + kClusterSize, 0);  // a vector's load may overhang
-  for_each_overlap([&](int cell, size_t caster) {
-    --cell_starts[cell];
-    cell_casters[cell_starts[cell]] = static_cast<int32_t>(caster);
-  });
+  float nearest = kInfinity;
+  float farthest = -kInfinity;
+  for (const Caster& caster : casters) {
+    area.add(caster.bounds);
+    nearest = std::min(nearest, caster.nearest);
+    farthest = std::max(farthest, caster.nearest);
+  }
+  by_x.clear(area.left, area.right, casters.size());
+  by_y.clear(area.bottom, area.top, casters.size());
+  by_depth.clear(nearest, farthest, casters.size());
+  for (size_t index = 0; index < casters.size(); ++index) {
+    const Caster& caster = casters[index];
+    by_x.add(index, caster.bounds.left, caster.bounds.right);
+    by_y.add(index, caster.bounds.bottom, caster.bounds.top);
+    by_depth.add(index, caster.nearest, kInfinity);
+  }
+  by_x.finish();
+  by_y.finish();
+  by_depth.finish();
 }
 
 }  // namespace dmc2gym
