@@ -14,6 +14,7 @@ from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.integrations.pending_seeds import PendingSeeds
 from dmc2gym.options.config import BatchOptions
 from dmc2gym.options.mix import Tasks
+from dmc2gym.tasks.sizes import InfoSpec
 
 with extras.needs("torchrl", "The TorchRL adapter"):
     import torch
@@ -42,7 +43,8 @@ def make_vec(
     """Make a batch of envs as a TorchRL `EnvBase` of batch size `[num_envs]`.
 
     A state is under the key "observation", and frames are under "pixels". A dict observation keeps
-    its keys. The reward and the done flags have shape `(num_envs, 1)`.
+    its keys, and a form's infos are under "info". The reward and the done flags have shape
+    `(num_envs, 1)`.
 
     Args:
         domain_name: Such as "walker", the whole name "walker-walk", or a list of whole names.
@@ -91,6 +93,9 @@ class BatchEnv(EnvBase):
         self._key = "pixels" if space.dtype == np.uint8 else "observation"  # if it is no dict
         boxes = getattr(space, "spaces", {self._key: space})
         observation_specs = {key: _spec(box, num_envs) for key, box in boxes.items()}
+        if infos := engine_of(batch).sizes.infos:
+            info_specs = {name: _info_spec(info, num_envs) for name, info in infos.items()}
+            observation_specs["info"] = Composite(info_specs, shape=[num_envs])
         self.observation_spec = Composite(observation_specs, shape=[num_envs])
         self.action_spec = _spec(batch.single_action_space, num_envs)
         self.reward_spec = Unbounded((num_envs, 1), dtype=torch.float32)
@@ -165,10 +170,21 @@ class BatchEnv(EnvBase):
 
     def _to_tensordict(self, obs: Observation, columns: dict[str, Array]) -> TensorDict:
         """Each of `columns` has one value for each env, and gets the shape `(num_envs, 1)`."""
+        tensors: dict[str | tuple[str, str], torch.Tensor]
         tensors = {key: self._sender.send(values[:, None]) for key, values in columns.items()}
         sent_obs = self._sender.observations(obs)
         tensors |= sent_obs if isinstance(sent_obs, dict) else {self._key: sent_obs}
+        for name, values in self._envs.infos().items():
+            values = values.astype(np.float32) if values.dtype.kind == "f" else values
+            tensors["info", name] = self._sender.send(values)
         return TensorDict(tensors, self.batch_size, self.device)
+
+
+def _info_spec(info: InfoSpec, num_envs: int) -> TensorSpec:
+    shape = (num_envs, *info.shape)
+    if info.dtype == "bool":
+        return Categorical(2, shape, dtype=torch.bool)
+    return Unbounded(shape, dtype=torch.int64 if info.dtype == "int64" else torch.float32)
 
 
 def _spec(box: Box, num_envs: int) -> TensorSpec:

@@ -157,6 +157,10 @@ def test_the_other_ways_in_play_the_same_episode():
     assert_close(flat(loaded.reset()), first_obs)
     classic = dmc2gym.make(name, seed=1, **EXACT)
     classic.reset()
+    lazy = dmc2gym.DMC2GymEnv({"domain_name": "own", "task_name": "commanded"})
+    lazy.seed(1, dynamic_seed=False)
+    np.testing.assert_allclose(lazy.reset(), first_obs, atol=1e-5)
+    assert_infos_close(lazy.step(actions[0]).info, expected[0][-1])
     team = dmc2gym.make_multiagent(name, **EXACT)
     team.reset(seed=1)
     for action, (obs, reward, _, infos) in zip(actions, expected, strict=True):
@@ -400,6 +404,19 @@ def test_check_task_plays_a_written_task_and_finds_a_draw_that_ignores_the_seed(
 
     dmc2gym.check_task(commanded(), seeds=[0])
     with pytest.raises(AssertionError, match="determinism"):
+        dmc2gym.check_task(register(Unseeded), steps=3)
+
+
+@slow
+def test_check_task_looks_at_the_infos():
+    class Unseeded(BatchedTask):
+        def reset(self, physics, random):
+            return {"goal": np.random.uniform()}
+
+        def info(self, fields):
+            return {"goal": fields.goal}
+
+    with pytest.raises(AssertionError, match="the info 'goal'"):
         dmc2gym.check_task(register(Unseeded), steps=3)
 
 

@@ -23,7 +23,7 @@ def check_task(
     | determinism | The same seed and actions give the same episodes, bit for bit |
     | batched form | It gives what the task's methods give, on rollouts and on scattered states |
     | fast path | A batched form that was given to `register_task` is in use |
-    | envs | A single env and a batch give the task's own episodes |
+    | envs | A single env and a batch give the task's own episodes, and its form's infos |
     | snapshots | Another env goes on from a snapshot as the first does, through the next reset |
 
     Args:

@@ -26,12 +26,13 @@ class _Single:
         self.env = GymnasiumEnv(**vars(subject.config))
 
     def reset(self, seed: int | None) -> Outcome:
-        return Outcome(np.asarray(self.env.reset(seed=seed)[0]), 0.0, None)
+        obs, info = self.env.reset(seed=seed)
+        return Outcome(np.asarray(obs), 0.0, None, info)
 
     def step(self, action: Array) -> Outcome:
         obs, reward, terminated, truncated, info = self.env.step(action)
         discount = float(info["discount"]) if terminated or truncated else None
-        return Outcome(np.asarray(obs), float(reward), discount)
+        return Outcome(np.asarray(obs), float(reward), discount, info)
 
 
 class _Batch:
@@ -44,12 +45,13 @@ class _Batch:
 
     def reset(self, seed: int | None) -> Outcome:
         seeds = None if seed is None else [seed ^ row for row in range(_NUM_ENVS)]
-        return Outcome(np.asarray(self.env.reset(seed=seeds)[0])[0], 0.0, None)
+        obs, info = self.env.reset(seed=seeds)
+        return Outcome(np.asarray(obs)[0], 0.0, None, _of_first_env(info))
 
     def step(self, action: Array) -> Outcome:
         obs, rewards, terminated, truncated, info = self.env.step(np.stack([action] * _NUM_ENVS))
         discount = float(info["discount"][0]) if terminated[0] or truncated[0] else None
-        return Outcome(np.asarray(obs)[0], float(rewards[0]), discount)
+        return Outcome(np.asarray(obs)[0], float(rewards[0]), discount, _of_first_env(info))
 
 
 def check(subject: Subject, episodes: dict[int, list[Moment]]) -> None:
@@ -103,6 +105,10 @@ def _check_seed(
             advice = "A snapshot holds the task's attributes, but nothing in closures or globals"
             fault = f"in {other.name} that was restored, {difference}. {advice}"
             subject.fail("snapshots", seed, moment.place, fault)
+
+
+def _of_first_env(info: dict[str, Array]) -> dict[str, Array]:
+    return {name: rows[0] for name, rows in info.items()}
 
 
 def _play(player: _Single | _Batch, moment: Moment) -> Outcome:

@@ -16,9 +16,10 @@ from dmc2gym.sim.forms import fast_path, form_checks, probing
 from dmc2gym.sim.forms.fast_path import Refusal
 from dmc2gym.sim.forms.form_checks import Outcome
 from dmc2gym.sim.forms.own_form import OwnForm
+from dmc2gym.sim.live import access
 from dmc2gym.sim.live.live_env import as_reward
 from dmc2gym.tasks.form import Form
-from dmc2gym.tasks.sizes import flatten_observation, named_leaves
+from dmc2gym.tasks.sizes import Sizes, flatten_observation, named_leaves
 from dmc2gym.tasks.task import Task
 from dmc2gym.tasks.written.definition import definition_of
 
@@ -96,6 +97,7 @@ def _play(subject: Subject, env: Environment, seed: int, steps: int) -> Iterator
     """Play episodes of random actions, and check each moment against the specs."""
     random = np.random.RandomState(seed)
     shapes = {key: spec.shape for key, spec in named_leaves(env.observation_spec()).items()}
+    sizes = Sizes.measure(subject.example)
     for episode in range(_EPISODES):
         for step in range(steps + 1):
             action = form_checks.random_action(env, random) if step else None
@@ -108,7 +110,8 @@ def _play(subject: Subject, env: Environment, seed: int, steps: int) -> Iterator
                 subject.fail("specs", seed, place, fault)
             observation = flatten_observation(time_step.observation).astype(np.float64)
             discount = time_step.discount if time_step.last() else None
-            outcome = Outcome(observation, as_reward(time_step.reward), discount)
+            infos = sizes.split_infos(access.read(env, "infos"))
+            outcome = Outcome(observation, as_reward(time_step.reward), discount, infos)
             yield Moment(episode, step, action, outcome)
             if time_step.last():
                 break

@@ -10,6 +10,7 @@ from dmc2gym.common.errors import UnknownValueError
 from dmc2gym.host.libraries import Environment
 from dmc2gym.sim.batch.own_arrays import Additions, OwnArrays
 from dmc2gym.sim.live import access
+from dmc2gym.tasks.written.definition import DRAW_KEY
 
 _EXACT_INTEGERS = 2**53  # float64 holds every whole number up to this
 
@@ -83,7 +84,8 @@ class BatchAttributes:
         if self.is_shared(name):
             return self.doubles(name).astype(self._loaded_numbers[name].dtype, order="C")
         if name not in self.values:
-            raise UnknownValueError.of_task(name, self._loaded_numbers.keys() | self.values.keys())
+            known = self._loaded_numbers.keys() | self.values.keys()
+            raise UnknownValueError.of_task(name, known - {DRAW_KEY})
         values = self.values[name]
         return values.astype(np.float64 if np.isnan(values).any() else self._types.get(name))
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +32,7 @@ class Outcome(NamedTuple):
     observation: Array  # flat
     reward: float
     discount: float | None  # None unless the task ends the episode
+    infos: Mapping[str, Array] | None = None  # of its form, where they are to be compared
 
 
 def own_outcome(env: Environment) -> Outcome:
@@ -123,6 +124,10 @@ def find_difference(
         return f"the reward is {found.reward}, not {expected.reward}"
     if found.discount != expected.discount:
         return f"the termination's discount is {found.discount}, not {expected.discount}"
+    if found.infos is not None and expected.infos is not None:
+        for name, value in expected.infos.items():
+            if not np.allclose(found.infos[name], value, rounding, rounding, equal_nan=True):
+                return f"the info {name!r} is {found.infos[name]}, not {value}"
     return None
 
 

@@ -43,6 +43,9 @@ class Content:
 
     def __init__(self, value: object, env: Environment) -> None:
         self._uncopied: list[object] = []
+        if _holds_no_object(value):  # as most do, and each reset of a user's task asks
+            self._pickled = pickle.dumps(value)
+            return
         parts = (*_CODE, type(env), type(env.task), type(env.physics))
         generator = loading.own_generator(env)
 
@@ -183,6 +186,12 @@ def is_mujocos(value: object) -> bool:
         value = value.base
     kind = type(value)
     return kind.__module__.startswith(("dm_control.", "mujoco.")) or kind.__name__ == "PyCapsule"
+
+
+def _holds_no_object(value: object) -> bool:
+    if type(value) is np.ndarray:
+        return value.base is None and not value.dtype.hasobject
+    return value is None or type(value) in (bool, int, float, str)
 
 
 def _owners(env: Environment) -> dict[str, object]:
