@@ -26,7 +26,7 @@ TURNS = 20  # in an episode, which the two envs take in alternation
 def stepper(task: str, num_envs: int | None, **options: object) -> Callable[[int], None]:
     """What takes so many steps with random actions. None is for a single env."""
     if num_envs is None:
-        env = dmc2gym.make(task, **options)
+        env = dmc2gym.make(task, api="gymnasium", **options)
     else:
         env = dmc2gym.make_vec(task, num_envs=num_envs, autoreset_mode="same_step", **options)
     env.reset(seed=0)

@@ -36,8 +36,9 @@ class Delay(Disturbance):
     the first is repeated. Rewards and endings come from the true state, and are never late.
 
     A delay counts control steps, so it may be a fraction of a `frame_skip`. States and pictures
-    are delayed alike, before they are stacked. Only a task that ends within a frame skip gets a
-    last picture that is less late, since the right one has not been drawn.
+    are delayed alike, before they are stacked. Each agent step draws one picture, so a task that
+    terminates within a frame skip may get a last picture that is less late, and looks that move
+    are those of the end of the agent step in which the picture was taken.
 
     Args:
         actions: A number of control steps, or a range `(low, high)`, with both ends, from which

@@ -231,6 +231,7 @@ def test_a_snapshot_with_numbers_out_of_range_is_refused():
             envs.restore(saved)
 
 
+@pytest.mark.slow
 def test_datasets_verify_and_convert():
     def gather(path, task, **options):
         options = {"variations": ALL_THREE, "episode_length": 9, "frame_skip": 2} | options
@@ -444,6 +445,7 @@ class _CommandedAsDmControl(written.CommandedByHand):
         return (dm_env.termination if is_over else dm_env.transition)(reward, {"all": obs})
 
 
+@pytest.mark.slow
 def test_a_task_written_once_has_true_infos_and_may_end_within_a_frame_skip():
     def picture(physics):
         physics_render.attach(physics, "builtin")
