@@ -3,7 +3,7 @@
 import functools
 
 from dmc2gym.common.arrays import Array
-from dmc2gym.host import native_mujoco
+from dmc2gym.host import geometry, native_mujoco
 from dmc2gym.host.libraries import MjData, MjModel, mujoco
 
 _SLEEP = getattr(mujoco.mjtEnableBit, "mjENBL_SLEEP", 0)
@@ -61,11 +61,40 @@ def has_bookkeeping(model: MjModel) -> bool:
 @functools.cache
 def forward_writes_warm_start() -> bool:
     """If so, each `mj_forward` of a reset leaves its mark on the last bits of the episode."""
-    xml = '<mujoco><worldbody><body><freejoint/><geom size="1"/></body></worldbody></mujoco>'
-    model = MjModel.from_xml_string(xml)
+    model = _ball()
     data = MjData(model)
     mujoco.mj_forward(model, data)
     return bool(data.qacc_warmstart.any())
+
+
+def forward_keeping_state(model: MjModel, data: MjData) -> None:
+    """`mj_forward`, after which the episode goes on as it would have without."""
+    warm_start = data.qacc_warmstart.copy()
+    mujoco.mj_forward(model, data)
+    data.qacc_warmstart[:] = warm_start
+
+
+def set_const(model: MjModel, data: MjData) -> None:
+    """`mj_setConst`, with all that it derives from MuJoCo 3.17 on."""
+    if not _set_const_derives_bounds():
+        geometry.drop_stale_shortcuts(model)
+        geometry.refit_bounds(model)
+    mujoco.mj_setConst(model, data)
+    if getattr(model, "ngravcomp", None) == 0 and model.body_gravcomp.any():
+        raise mujoco.FatalError("this release ignores gravcomp in a model compiled without any")
+
+
+@functools.cache
+def _set_const_derives_bounds() -> bool:
+    model = _ball()
+    model.geom_size[:] = 2
+    mujoco.mj_setConst(model, MjData(model))
+    return bool(model.geom_rbound[0] == 2)
+
+
+def _ball() -> MjModel:
+    xml = '<mujoco><worldbody><body><freejoint/><geom size="1"/></body></worldbody></mujoco>'
+    return MjModel.from_xml_string(xml)
 
 
 def posing_function(model: MjModel) -> str:

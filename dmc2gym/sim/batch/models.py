@@ -7,8 +7,8 @@ import numpy as np
 
 from dmc2gym.common.arrays import Array, Rows
 from dmc2gym.common.contents import are_unchanged
-from dmc2gym.host import field_names, native_mujoco
-from dmc2gym.host.libraries import MjData, MjModel, mujoco
+from dmc2gym.host import features, field_names, native_mujoco
+from dmc2gym.host.libraries import MjData, MjModel
 from dmc2gym.sim.batch.own_arrays import Additions, OwnArrays
 from dmc2gym.sim.model import model_fields, model_memory
 
@@ -106,7 +106,7 @@ class EnvModels:
     def _derive(self, row: int, watch: "_ConstWatch") -> None:
         self.show(row)
         try:
-            mujoco.mj_setConst(self.scratch, watch.data)
+            features.set_const(self.scratch, watch.data)
             self.keep(row, self.arrays)
         finally:
             # Whatever else it has written must not stay in `scratch`, for the next env to find.

@@ -6,6 +6,7 @@ A trial sees a few states. A disagreement may show only late in an episode, or l
 import numpy as np
 
 from dmc2gym.common.arrays import Array
+from dmc2gym.host import features
 from dmc2gym.host.libraries import Environment, Physics, control
 from dmc2gym.sim.forms import form_checks
 from dmc2gym.sim.forms.form_checks import Outcome
@@ -95,7 +96,7 @@ class BatchCheck(Schedule):
 
         try:
             with physics.check_invalid_state():
-                physics.forward()
+                features.forward_keeping_state(physics.model.ptr, physics.data.ptr)
             total, _ = repeat(take_control_step, repeats)
         except control.PhysicsError:  # which the batch's own step reports
             return

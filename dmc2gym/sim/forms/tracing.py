@@ -154,7 +154,8 @@ def _reduce(
 def _clip(a: Value, a_min: Value = None, a_max: Value = None, **keywords: Value) -> Value:
     if keywords:
         raise UntraceableError(f"it gives `{next(iter(keywords))}` to np.clip")
-    if isinstance(a_min, float | int) and isinstance(a_max, float | int):
+    has_plain_limits = isinstance(a_min, float | int) and isinstance(a_max, float | int)
+    if has_plain_limits and np.signbit(np.clip([-0.0], -1.0, 0.0))[0]:  # as from NumPy 2
         return np.minimum(a_max, np.maximum(a_min, a))  # in this order, a zero keeps its sign
     if a_min is not None:
         a = np.maximum(a, a_min)

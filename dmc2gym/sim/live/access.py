@@ -7,6 +7,7 @@ import numpy as np
 
 from dmc2gym import snapshot
 from dmc2gym.common.arrays import Array
+from dmc2gym.host import features
 from dmc2gym.host.libraries import Environment, MjData, mujoco
 from dmc2gym.sim import loading, saved_state
 from dmc2gym.sim.live import attributes, live_state, live_stepping
@@ -51,7 +52,7 @@ def write(
     model_fields.write_all(model, snapshot.section(values, "model"))
     if set_const:
         # It overwrites the data that it is given, which does no harm just before a reset.
-        mujoco.mj_setConst(model, data if arrival is None else MjData(model))
+        features.set_const(model, data if arrival is None else MjData(model))
     for name, value in snapshot.section(values, "task").items():
         setattr(env.task, name, value.copy() if value.ndim else value.item())
     for name, value in snapshot.section(values, "data").items():

@@ -6,6 +6,7 @@ import numpy as np
 
 from dmc2gym import snapshot
 from dmc2gym.common.arrays import Array, is_numeric
+from dmc2gym.host import features
 from dmc2gym.host.libraries import Environment, MjData, MjModel, mujoco, wrapper
 from dmc2gym.sim import loading, saved_state
 from dmc2gym.sim.live import attributes, derived
@@ -84,7 +85,7 @@ def load(env: Environment, edits: ModelEdits, model: MjModel, arrays: dict[str, 
         const_inputs = _only_row(arrays, "const")
         edits.replace_edits(const_inputs or fields)
         if const_inputs:
-            mujoco.mj_setConst(model, data)
+            features.set_const(model, data)
             model_fields.write_all(model, fields)
 
     mujoco.mj_setState(model, data, np.array(arrays["physics"][0], np.float64), STATE)
@@ -106,7 +107,7 @@ def task_attributes(env: Environment) -> dict[str, Array]:
 
 def forward_keeping_sensors(model: MjModel, data: MjData, sensors: Array) -> None:
     """Force sensors tell of the step that led here, so they can't be computed from the state."""
-    mujoco.mj_forward(model, data)
+    features.forward_keeping_state(model, data)
     data.sensordata[:] = sensors
 
 
