@@ -1,4 +1,4 @@
-"""Run `check_release.py` on every dm_control from 1.0.16, and on every MuJoCo from 3.1.2.
+"""Run `check_release.py` on every dm_control from 1.0.16, with each MuJoCo that it fits.
 
 It prints a table. The releases go into a temporary environment of this Python, which uses the
 checkout and the extensions that are built there: those don't link against MuJoCo.
@@ -13,7 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 
-# Each dm_control, with the MuJoCo releases that it was made for.
+# Each dm_control, with the MuJoCo releases that it was made for. None fits 3.9.0 or 4.0.0.
 RELEASES = {
     "1.0.16": ["3.1.2"],
     "1.0.17": ["3.1.3"],
@@ -37,7 +37,7 @@ RELEASES = {
     "1.0.38": ["3.6.0"],
     "1.0.39": ["3.7.0"],
     "1.0.40": ["3.8.0"],
-    "1.0.41": ["3.8.1", "3.9.0"],
+    "1.0.41": ["3.8.1"],
     "1.0.43": ["3.10.0"],
     "1.0.44": ["3.11.0"],
     "1.0.45": ["3.12.0"],
@@ -45,7 +45,7 @@ RELEASES = {
     "1.0.47": ["3.14.0"],
     "1.0.48": ["3.15.0"],
     "1.0.49": ["3.16.0"],
-    "1.0.50": ["3.17.0", "4.0.0"],
+    "1.0.50": ["3.17.0"],
     "1.0.52": ["4.0.1"],
     "1.0.53": ["4.1.0"],
     "1.0.54": ["4.2.0"],

@@ -7,6 +7,9 @@ from dmc2gym.host import geometry, native_mujoco
 from dmc2gym.host.libraries import MjData, MjModel, mujoco
 
 _SLEEP = getattr(mujoco.mjtEnableBit, "mjENBL_SLEEP", 0)
+_CONSTRAINT_FIELDS = [
+    name for name in dir(MjData) if name.startswith(("efc_", "island_", "dof_island"))
+]
 
 # The level at which a message in MuJoCo's log is an error. Older releases have no such log.
 ERROR_LEVEL = int(mujoco.mjtLogLevel.mjLOG_ERROR) if hasattr(mujoco, "mjtLogLevel") else 0
@@ -46,10 +49,12 @@ def copy_data(to: MjData, model: MjModel, source: MjData) -> None:
     """`mj_copyData`, which Python has only from MuJoCo 3.5."""
     if hasattr(mujoco, "mj_copyData"):
         mujoco.mj_copyData(to, model, source)
-    elif (to.nbuffer, to.narena) == (source.nbuffer, source.narena):
-        native_mujoco.call("mj_copyData", to, model, source)
-    else:
+        return
+    if (to.nbuffer, to.narena) != (source.nbuffer, source.narena):
         raise mujoco.FatalError("mj_copyData: dest and src data buffers have different size")
+    native_mujoco.call("mj_copyData", to, model, source)
+    for name in _CONSTRAINT_FIELDS:  # the earliest releases only make room for these
+        getattr(to, name)[:] = getattr(source, name)
 
 
 def has_bookkeeping(model: MjModel) -> bool:
