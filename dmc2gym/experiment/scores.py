@@ -79,7 +79,8 @@ class Evaluation:
 
 
 def concatenate(parts: list[Evaluation]) -> Evaluation:
-    """One evaluation with the episodes of all `parts`, in order."""
+    """One evaluation with the episodes of all `parts`, in order, and the infos that all have."""
+    names = [name for name in parts[0].infos if all(name in part.infos for part in parts)]
     return Evaluation(
         returns=np.concatenate([part.returns for part in parts]),
         lengths=np.concatenate([part.lengths for part in parts]),
@@ -87,9 +88,7 @@ def concatenate(parts: list[Evaluation]) -> Evaluation:
         diverged=np.concatenate([part.diverged for part in parts]),
         videos=tuple(path for part in parts for path in part.videos),
         _setting=parts[0]._setting,
-        infos={
-            name: [each for part in parts for each in part.infos[name]] for name in parts[0].infos
-        },
+        infos={name: [each for part in parts for each in part.infos[name]] for name in names},
     )
 
 

@@ -1,5 +1,6 @@
 """A mix against one batch for each of its tasks, through random sequences of calls."""
 
+import itertools
 import pickle
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from tests.tasks import written
 
 NUM_ENVS = 7
 ODDS = {"step": 0.7, "reset": 0.06, "save": 0.06, "restore": 0.06, "vary": 0.06, "copy": 0.06}
+CHANGES = [Dynamics(body_mass=(0.5, 2)), Noise(0.2, 0.2), Colors(0.3, dynamic=True), None, Delay(1)]
 PIXELS = {"obs_type": "pixels+state", "height": 12, "width": 10, "renderer": "builtin"}
 SCENARIOS = {
     "states": {"frame_stack": 2, "autoreset_mode": "same_step"},
@@ -58,6 +60,7 @@ def test_a_mix_does_what_its_tasks_do_apart(scenario):
         envs.reset(seed=own)
     saved = [envs.snapshot() for envs in (mix, *apart)]
 
+    changes = itertools.cycle(CHANGES)
     random = np.random.default_rng(0)
     for call in random.choice(list(ODDS), 60, p=list(ODDS.values())):
         mask = random.permutation(NUM_ENVS) < 3
@@ -85,9 +88,8 @@ def test_a_mix_does_what_its_tasks_do_apart(scenario):
             for (envs, own), snapshot in zip(pairs, saved[1:], strict=True):
                 if mask[own].any():
                     envs.restore(snapshot, mask[own])
-        elif call == "vary" and "variations" not in options:
-            choices = [None, Dynamics(body_mass=(0.5, 2)), Colors(0.3), Colors(0.3, dynamic=True)]
-            variations = choices[random.integers(4)]
+        elif call == "vary":
+            variations = next(changes)
             for envs in (mix, *apart):
                 envs.set_attr("variations", variations)
         elif call == "copy":

@@ -8,6 +8,7 @@ import pytest
 import dmc2gym
 from dmc2gym.experiment import Evaluating, Logging, Loop, LoopConfig, Recording, plot, report
 from tests.support import assert_same, decode, flat, oracle
+from tests.tasks import written
 
 TASKS = ["cartpole-balance", "reacher-easy"]
 OPTIONS = {"episode_length": 8, "preset": "planet", "obs_type": "state", "dtype": "float64"}
@@ -114,6 +115,18 @@ def test_logs_and_reports_are_by_task():
     rows = [line.strip("| ").split(" | ") for line in page.splitlines()]
     scores = {row[0]: float(row[2]) for row in rows if row[0] in TASKS}
     assert scores == pytest.approx(means, abs=0.05) and max(means.values()) > 5
+
+
+def test_a_task_with_infos_is_evaluated_beside_one_without():
+    tasks = [written.commanded(), TASKS[0]]
+    options = {"episode_length": 2}
+    agent = Agent()
+    agent.act = lambda obs: np.zeros((2, 6))
+    loop = Loop(LoopConfig(tasks, total_steps=2, num_envs=2, options=options), agent)
+    evaluation = finish(Evaluating(loop, agent.act, every=2, episodes=1)).evaluation
+    assert len(evaluation.returns) == 2 and not evaluation.infos
+    results = dmc2gym.evaluate(agent.act, tasks, episodes=1, **options)
+    assert ["x" in result.infos for result in results.values()] == [True, False]
 
 
 def test_what_has_no_meaning_is_refused():
