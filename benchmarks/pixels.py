@@ -21,6 +21,7 @@ from dmc2gym.host.libraries import suite
 
 ENVS = 16
 WORKERS = 2
+DOGS = [("dog", "stand"), ("dog", "run"), ("dog", "fetch")]
 FIRST_FRAME = {
     "dmc2gym": "import dmc2gym; dmc2gym.make('walker', 'walk', from_pixels=True).reset()",
     "dm_control": (
@@ -118,10 +119,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", choices=GROUPS, default="core")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--only-frames", action="store_true", help="of those tasks and the dog")
     arguments = parser.parse_args()
     print(f"{describe_machine()}; OpenGL through {gl_backend.working_backend()}\n")
 
-    frames = {task: frame_times(task, arguments.repeats) for task in GROUPS[arguments.tasks]}
+    tasks = dict.fromkeys(
+        [*CORE, *GROUPS[arguments.tasks], *(DOGS if arguments.only_frames else [])]
+    )
+    frames = {task: frame_times(task, arguments.repeats) for task in tasks}
     rows = [
         ["-".join(t), f"{a:.2f}", f"{b:.0f}", f"{ratio:.0f}"] for t, (a, b, ratio) in frames.items()
     ]
@@ -129,6 +134,8 @@ def main() -> None:
     core = statistics.geometric_mean(frames[task][2] for task in CORE)
     worst = min(frames, key=lambda task: frames[task][2])
     print(f"\nCore tasks: {core:.0f} times. Lowest: {frames[worst][2]:.1f} ({'-'.join(worst)}).\n")
+    if arguments.only_frames:
+        return
 
     rates = {task: vector_rates(task, arguments.repeats) for task in CORE}
     rows = [["-".join(task), *(f"{value:,.0f}" for value in each)] for task, each in rates.items()]

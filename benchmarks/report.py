@@ -25,6 +25,14 @@ CORE: list[Task] = [
 GROUPS: dict[str, list[Task]] = {
     "cheap": [task for task in CORE if task[0] in ("cartpole", "point_mass", "reacher")],
     "core": CORE,
+    "limbed": [
+        ("cheetah", "run"),
+        ("finger", "spin"),
+        ("hopper", "hop"),
+        ("humanoid", "walk"),
+        ("quadruped", "walk"),
+        ("walker", "walk"),
+    ],
     "benchmarking": list(suite.BENCHMARKING),
     "all": list(suite.ALL_TASKS),
 }
