@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from dmc2gym.integrations.jax import gpu_frames, make_vec, primitive
+from dmc2gym.variations import Delay
 from tests.rendering import cpu_grid
 
 gpu = cpu_grid.gpu  # the fixture
@@ -61,6 +62,17 @@ def test_frames_are_the_cpus_and_never_visit_the_host(gpu, monkeypatch, options,
         envs.batch.reset()  # which compares the first frames on the host
         monkeypatch.setattr(gpu.card, "download", None)
         assert_same(compiled(lambda: play(envs))(), compiled(lambda: play(reference))())
+
+
+@pytest.mark.usefixtures("on_that_gpu")
+def test_a_delay_that_is_set_in_mid_run():
+    results = []
+    for envs in make_pair():
+        with envs:
+            envs.reset(seed=0)
+            envs.batch.set_attr("variations", Delay(observations=2))
+            results.append(play(envs))
+    assert_same(*results)
 
 
 @pytest.mark.usefixtures("gpu")

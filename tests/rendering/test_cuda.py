@@ -284,6 +284,21 @@ def test_each_part_of_a_batch_is_drawn_while_the_later_ones_step(gpu, monkeypatc
     assert stepped_at_each_draw == [2, 4, 6, 7]
 
 
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:Until their episodes end")
+def test_steering():
+    pair = make_pair(frame_stack=2, episode_length=4, variations=VARIATIONS["sky"], **SMALL)
+    assert_same_episodes(*pair, steps=1)
+    snapshot = pair[1].snapshot()
+    mask = np.array([True, False, True])
+    assert_same_steps(*pair, 1)
+    assert_same(*(envs.restore(snapshot, mask) for envs in pair))
+    assert_same(*(envs.set_state(np.full((3, 6), 0.1), ~mask) for envs in pair))
+    for envs in pair:
+        envs.set_attr("variations", [VARIATIONS["screen"], Delay(observations=2)])
+    assert_same_steps(*pair, 9)
+
+
 def test_envs_that_have_not_started_show_blank_frames():
     envs, reference = make_pair(frame_stack=2, **SMALL)
     assert_same(*(engine_of(each).observations.read(ALL_ROWS) for each in (envs, reference)))

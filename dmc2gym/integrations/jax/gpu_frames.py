@@ -38,19 +38,18 @@ class FrameCarrier:
     def __init__(self, engine: "BatchEngine", layout: Layout, card: int) -> None:
         self._engine = engine
         self._card = card
-        on_gpu = engine.observations.on_gpu
         # By the identity of an output's description, since two kinds may have the same shape.
-        self._stacks = {
-            id(struct): on_gpu[kind]
+        self._kinds = {
+            id(struct): kind
             for key, struct in layout.obs.items()
-            if (kind := key or engine.config.obs_type) in on_gpu
+            if (kind := key or engine.config.obs_type) in engine.observations.on_gpu
         }
         self._waiting: list[Array] = []  # the addresses for each picture of the last operation
         self._fill_by_outputs: dict[tuple[int, ...], Callable[[jax.Array], list[jax.Array]]] = {}
 
     def others(self, outputs: tuple[jax.ShapeDtypeStruct, ...]) -> list[jax.ShapeDtypeStruct]:
         """Those that aren't pictures."""
-        return [each for each in outputs if id(each) not in self._stacks]
+        return [each for each in outputs if id(each) not in self._kinds]
 
     def run(self, operation: Callable[..., list[Array]], *inputs: Array) -> list[Array]:
         """The other outputs. `complete` must come before the next operation draws anew."""
@@ -65,13 +64,13 @@ class FrameCarrier:
         """All the outputs, from those that `run` gave. The handle comes once the rest is queued."""
         handle, *pictures = self._fill(outputs)(others[0])
         remaining = [handle, *others[1:]]
-        return [(pictures if id(each) in self._stacks else remaining).pop(0) for each in outputs]
+        return [(pictures if id(each) in self._kinds else remaining).pop(0) for each in outputs]
 
     def _fill(
         self, outputs: tuple[jax.ShapeDtypeStruct, ...]
     ) -> Callable[[jax.Array], list[jax.Array]]:
         """It is kept, so that calls outside `jit` compile it once."""
-        pictures = [each for each in outputs if id(each) in self._stacks]
+        pictures = [each for each in outputs if id(each) in self._kinds]
         key = tuple(map(id, pictures))
         if key not in self._fill_by_outputs:
             # Passing the handle through puts this after the host's call, and before what follows.
@@ -94,4 +93,4 @@ class FrameCarrier:
                 if addresses.any():  # final observations have none unless an episode has ended
                     # Their other rows are never read, so any frame will do for those.
                     filled = np.where(addresses == 0, addresses.max(), addresses)
-                    self._stacks[name].join(filled, target, stream)
+                    self._engine.observations.on_gpu[self._kinds[name]].join(filled, target, stream)
