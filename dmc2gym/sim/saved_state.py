@@ -22,6 +22,12 @@ ATTRIBUTES = "attributes"
 _KEY_WORDS = 624  # of the Mersenne Twister
 
 
+def load_infos(infos: Array, arrays: dict[str, Array]) -> None:
+    """Overwrite those that were computed anew, since some may tell of the last step's forces."""
+    if "infos" in arrays and arrays["infos"].shape == infos.shape:
+        infos[:] = arrays["infos"]
+
+
 def state_of(physics: Physics) -> Array:
     """A copy of its `STATE`."""
     state = np.empty(mujoco.mj_stateSize(physics.model.ptr, STATE))

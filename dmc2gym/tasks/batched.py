@@ -8,17 +8,26 @@ So code that indexes from the front serves both.
 """
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 
 if TYPE_CHECKING:
     from dmc2gym.host.libraries import DmControlTask, MjModel, Physics
-    from dmc2gym.tasks.written.step_random import StepRandom
 
 # A NumPy scalar or array, with one more axis at its end in a batch. It is `Any` because NumPy's
 # annotations have no type that can be indexed and also stands for a scalar.
 Value: TypeAlias = Any
+
+
+class Draws(Protocol):
+    """The `random` of `BatchedTask.update`. The arguments are those of NumPy's `RandomState`."""
+
+    def uniform(self, low: Value = 0.0, high: Value = 1.0, size: Value = None) -> Value: ...
+
+    def normal(self, loc: Value = 0.0, scale: Value = 1.0, size: Value = None) -> Value: ...
+
+    def randint(self, low: Value, high: Value = None, size: Value = None) -> Value: ...
 
 
 class Fields:
@@ -116,7 +125,7 @@ class BatchedTask:
         """
         return {}
 
-    def update(self, fields: Fields, random: "StepRandom") -> Mapping[str, Value]:
+    def update(self, fields: Fields, random: Draws) -> Mapping[str, Value]:
         """Move the own state on, after a control step's reward and before its observation.
 
         Args:

@@ -78,7 +78,8 @@ def load_community_task(
 
     base, form = importlib.import_module(module).TASKS[task_name]
     env = loaders.call(base, task_kwargs, environment_kwargs, visualize_reward)
-    return env if form is None else write_over(env, _definition(type(env.task), form))
+    base_class: type = type(env.task)
+    return env if form is None else write_over(env, _definition(base_class, form))
 
 
 @functools.cache

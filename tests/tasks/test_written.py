@@ -219,6 +219,9 @@ def test_workers_and_mixed_batches_have_the_infos():
     *_, infos = play(mixed, 3)[-1]
     assert infos["_goal"].tolist() == [True, False, True, False]
     assert_same(infos["goal"], expected["goal"] * infos["_goal"][:, None])
+    twin = dmc2gym.make_vec([name, "pendulum-swingup"], num_envs=4)
+    twin.restore(mixed.snapshot())
+    assert_same(play(twin, 2), play(mixed, 2))
 
     with on_path("own methods"):
         in_workers = dmc2gym.make_vec(name, num_envs=4, num_workers=2)

@@ -237,8 +237,7 @@ class BatchSimulator:
             self._follow_attributes()
             saved_state.load_generators(state.randoms, arrays)
             self.stepping.arrive(state.numbers(ALL_ROWS), Arrival.AS_BY_A_STEP)
-            if np.shape(arrays.get("infos")) == state.latest.infos.shape:
-                state.latest.infos[:] = arrays["infos"]  # they may tell of the step's forces
+            saved_state.load_infos(state.latest.infos, arrays)
             state.latest.steps[:] = "model/mat_rgba" not in arrays  # whether it has to be coloured
 
         return take_up

@@ -210,8 +210,7 @@ class SerialSimulator:
                 live.load(by_row[row], model)
                 self._steppers[row] = _stepper_for(live.env)
                 self._note_infos(row)
-            if np.shape(arrays.get("infos")) == self._infos.shape:
-                self._infos[:] = arrays["infos"]  # they may tell of the step's forces
+            saved_state.load_infos(self._infos, arrays)
             self._observations[:] = arrays["observation"]
             self._const_inputs = snapshot.section(arrays, "const")
             self._dynamics = self._const_inputs | snapshot.section(arrays, "dynamics")

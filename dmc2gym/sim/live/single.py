@@ -15,7 +15,7 @@ from dmc2gym.common.arrays import ALL_ROWS, Array, Rows
 from dmc2gym.host import features
 from dmc2gym.host.libraries import Environment, MjData, MjModel
 from dmc2gym.options.config import Config
-from dmc2gym.sim import loading
+from dmc2gym.sim import loading, saved_state
 from dmc2gym.sim.forms import fast_path, probing
 from dmc2gym.sim.forms.fast_path import Refusal
 from dmc2gym.sim.live import access, composer_seeding
@@ -248,8 +248,7 @@ class SingleSimulator:
             self._users_edits.load(arrays)
         self._observation = np.array(arrays["observation"][0], np.float64)
         self._note_infos()
-        if np.shape(arrays.get("infos"))[1:] == self._infos.shape:
-            self._infos = arrays["infos"][0].copy()  # they may tell of the step's forces
+        saved_state.load_infos(self._infos[None], arrays)
         self.set_step_count(int(arrays["control_steps"][0]))
         self.notice_patches()
 

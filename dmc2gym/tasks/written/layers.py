@@ -1,6 +1,6 @@
 """Forms that lie over one another, so that `super()` in each is the one beneath."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -106,7 +106,7 @@ class _Layer(BatchedTask):
         return self._latest
 
 
-def _check_pieces(method: str, observation: list[Value], batch_shape: pieces.Shape) -> None:
+def _check_pieces(method: str, observation: Sequence[Value], batch_shape: pieces.Shape) -> None:
     for number, piece in enumerate(observation):
         shape = pieces.shape_of(piece)
         if not shape or shape[1:] != batch_shape:

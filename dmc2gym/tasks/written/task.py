@@ -31,7 +31,7 @@ def write_over(env: Environment, definition: Definition) -> Environment:
     return env
 
 
-class UpdatingEnvironment(Environment):
+class UpdatingEnvironment(Environment):  # type: ignore[misc]
     """dm_control has no hook between a reward and its observation, so this observes again."""
 
     def step(self, action: Array) -> dm_env.TimeStep:
@@ -45,7 +45,7 @@ class UpdatingEnvironment(Environment):
         return time_step._replace(observation=observation)
 
 
-class WrittenTask(DmControlTask):
+class WrittenTask(DmControlTask):  # type: ignore[misc]
     """Goes before the base's task class. What no form defines stays the base's, bit for bit.
 
     Each entry of the own state is an array in `vars(self)` that stays in place, so that a compiled
@@ -79,7 +79,7 @@ class WrittenTask(DmControlTask):
 
     def run_resets(self, physics: Physics) -> dict[str, Value]:
         """Those of the forms, from the lowest. Return the own state that they give."""
-        own_state = {}
+        own_state: dict[str, Value] = {}
         for form in self._live_forms.layers(physics).forms:
             if not defines(type(form), "reset"):
                 continue
