@@ -110,9 +110,8 @@ class BatchEngine(Engine):
         simulator = self.simulator
         if self.closed or type(simulator) is not BatchSimulator:
             return None
-        if self.varier is not None and self.varier.moves:  # between the physics and the frames
-            return None
-        if not self.cameras.settle():
+        # Variations move between the physics and the frames.
+        if self.varier is not None and (self.varier.moves or not self.cameras.settle()):
             return None
         changes = (self.cameras.num_changes, self.disturbances)
         if self._changes_seen != changes:  # the native step has to be made anew

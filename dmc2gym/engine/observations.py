@@ -51,6 +51,7 @@ class Observations:
             if config.has_dict and any(leaf.dtype != dtype for leaf in self._leaves):
                 dtype = "float64"  # which holds the integers too
             self._state = History(simulator.num_envs, config.frame_stack, shape, dtype)
+        self._has_dict = config.has_dict  # which every step asks
         self._flat_state = self._state if config.obs_type == "state" else None  # if that is all
         self.on_gpu: dict[str, GpuStacks] = {}
         self._pictures: dict[str, FrameStacks] = {}
@@ -124,7 +125,7 @@ class Observations:
             pairs = zip(self.on_gpu.values(), buffers, strict=False)
             pictures = [stacks.deliver(addresses) for stacks, addresses in pairs]
             buffers = pictures + buffers[len(pictures) :]
-        if self._config.has_dict:
+        if self._has_dict:
             return dict(zip(self._pictures, buffers, strict=False)) | self._split(buffers[-1])
         if "+" not in self._config.obs_type:
             return buffers[0]
