@@ -1,14 +1,19 @@
 """Between the simulator's arrays and tensors on a PyTorch device."""
 
 import contextlib
-from typing import TypeAlias, TypeVar
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 
 from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.engine.engine import Engine
 from dmc2gym.rendering import cuda
+
+if TYPE_CHECKING:
+    from dmc2gym.engine.batch import Results
+    from dmc2gym.envs.vector_env import BatchedEnv
 
 TensorObservation: TypeAlias = torch.Tensor | dict[str, torch.Tensor]
 Value = TypeVar("Value")
@@ -59,6 +64,10 @@ class Sender:
     def __init__(self, device: torch.device) -> None:
         self.device = device
 
+    def step(self, batch: "BatchedEnv", actions: torch.Tensor | ArrayLike) -> "Results":
+        """Step the envs whose results are to be sent."""
+        return batch.step(to_host(actions))
+
     def observations(self, obs: Observation) -> TensorObservation:
         """`obs` must be what all envs observe now."""
         if isinstance(obs, dict):
@@ -72,9 +81,6 @@ class Sender:
     def with_rows(self, tensor: torch.Tensor, rows: Array, values: torch.Tensor) -> torch.Tensor:
         """A copy of `tensor` that has `values` in `rows`."""
         return tensor.index_copy(0, self.send(rows), values)
-
-    def forget(self) -> None:
-        """Assume nothing about what was sent before."""
 
 
 class DeviceSender(Sender):
@@ -122,6 +128,16 @@ class DeviceSender(Sender):
         stacks.join(values, tensor.data_ptr(), stream_of(self.device))
         return tensor
 
+    def step(self, batch: "BatchedEnv", actions: torch.Tensor | ArrayLike) -> "Results":
+        """See `Sender.step`."""
+        host_actions = to_host(actions)
+        try:
+            with frames_stay_on(self.device):
+                return batch.step(host_actions)
+        except BaseException:
+            self.forget()  # some envs may have moved unnoticed
+            raise
+
     def observations(self, obs: Observation) -> TensorObservation:
         """See `Sender.observations`."""
         older_frames = self._older_frames
@@ -140,7 +156,7 @@ class DeviceSender(Sender):
         return send_all_rows(self._config.obs_type, obs)
 
     def forget(self) -> None:
-        """See `Sender.forget`."""
+        """Assume nothing about what was sent before."""
         self._older_frames = {}
 
     def on_reset(self, rows: list[int]) -> None:

@@ -26,6 +26,8 @@ __all__ = ["make_vec"]
 
 # Every env has these two infos, so Gymnasium's masks for them would only cost time.
 _NEEDLESS_MASKS = ("_discount", "_diverged")
+_NUM_USUAL_INFOS = 4  # those two, with their masks
+_REWARD_TYPE = np.dtype(np.float32)
 
 
 def make_vec(
@@ -122,22 +124,19 @@ class TensorEnv(gymnasium_vector.VectorWrapper):
                 its row, and `info["final_info"]` has that episode's last infos.
         """
         sender = self.sender
-        host_actions = devices.to_host(actions)
-        try:
-            with devices.frames_stay_on(self.device):
-                obs, rewards, terminated, truncated, info = self.batch.step(host_actions)
-        except BaseException:
-            sender.forget()  # some envs may have moved unnoticed
-            raise
-        sent_obs = sender.observations(obs)
-        final_obs = info.pop("final_obs", None)
-        sent_info = self._send_info(info)
-        if final_obs is not None:
-            ended_rows = np.flatnonzero(terminated | truncated)
-            last_obs = arrays.stack(final_obs[ended_rows])
-            sent_info["final_obs"] = self._with_rows(sent_obs, ended_rows, last_obs)
         send = sender.send
-        sent_rewards = send(rewards.astype(np.float32))
+        obs, rewards, terminated, truncated, info = sender.step(self.batch, actions)
+        sent_obs = sender.observations(obs)
+        if len(info) == _NUM_USUAL_INFOS:  # spelt out, since a small batch would feel a loop
+            sent_info = {"discount": send(info["discount"]), "diverged": send(info["diverged"])}
+        else:
+            final_obs = info.pop("final_obs", None)
+            sent_info = self._send_info(info)
+            if final_obs is not None:
+                ended_rows = np.flatnonzero(terminated | truncated)
+                last_obs = arrays.stack(final_obs[ended_rows])
+                sent_info["final_obs"] = self._with_rows(sent_obs, ended_rows, last_obs)
+        sent_rewards = send(rewards.astype(_REWARD_TYPE))
         return sent_obs, sent_rewards, send(terminated), send(truncated), sent_info
 
     def snapshot(self) -> Snapshot:
