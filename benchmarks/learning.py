@@ -22,12 +22,13 @@ from dmc2gym.experiment import logs, plot
 ROOT = Path(__file__).parents[1]
 FRAME_SKIP = 4  # of every example
 TEAM = "rllib_multiagent"
-RSL_RL = "rsl_rl_ppo"
+ON_DEVICE = ("jax_ppo", "rsl_rl_ppo")  # which have a picture of their own
 EXAMPLES = {  # each with its label and its environment
     "ding_ddpg": ("DI-engine DDPG", "ding"),
     "rltools_ppo": ("RLtools PPO", "torch"),
     "sb3_ppo": ("Stable-Baselines3 PPO", "torch"),
-    RSL_RL: ("rsl_rl PPO", "torch"),
+    "jax_ppo": ("JAX PPO", "jax"),
+    "rsl_rl_ppo": ("rsl_rl PPO", "torch"),
     "rllib_ppo": ("RLlib PPO", "ray"),
     "tianshou_ddpg": ("Tianshou DDPG", "torch"),
     "torchrl_ppo": ("TorchRL PPO", "torch"),
@@ -57,8 +58,8 @@ def main() -> None:
     print(f"\nA random team on cheetah-run: {random}")
     label = EXAMPLES[TEAM][0]
     team = curves.pop(label)
-    rsl_rl = EXAMPLES[RSL_RL][0]
-    draw({rsl_rl: curves.pop(rsl_rl)}, pictures / "rsl_rl.png")
+    on_device = [EXAMPLES[name][0] for name in ON_DEVICE]
+    draw({each: curves.pop(each) for each in on_device}, pictures / "on_device.png")
     draw(curves, pictures / "frameworks.png")
     floor = [(steps, random.mean) for steps, _ in team]
     draw({label: team, "a random team": floor}, pictures / "multiagent.png")

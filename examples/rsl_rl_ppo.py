@@ -41,15 +41,15 @@ torch.set_num_threads(1)  # the networks are too small to gain from more
 env = rsl_rl.make_vec(TASK, num_envs=NUM_ENVS, frame_skip=FRAME_SKIP, seed=0, device=DEVICE)
 runner = OnPolicyRunner(env, CONFIG, device=DEVICE)  # a `log_dir` adds TensorBoard and checkpoints
 
-# To see where the time goes, count the CPU's seconds inside the env's steps.
+# To see where the time goes, count the seconds inside the env's steps.
 seconds = {"env": 0.0, "training": 0.0}
 untimed_step = env.step
 
 
 def timed_step(actions):
-    start = time.process_time()
+    start = time.perf_counter()
     results = untimed_step(actions)
-    seconds["env"] += time.process_time() - start
+    seconds["env"] += time.perf_counter() - start
     return results
 
 
@@ -65,13 +65,13 @@ def act(states):
 
 steps = 0
 while steps < STEPS:
-    start = time.process_time()
+    start = time.perf_counter()
     runner.learn(UPDATES_PER_EVALUATION, init_at_random_ep_len=steps == 0)
-    seconds["training"] += time.process_time() - start
+    seconds["training"] += time.perf_counter() - start
     steps += UPDATES_PER_EVALUATION * STEPS_PER_UPDATE
     result = dmc2gym.evaluate(act, TASK, episodes=10, frame_skip=FRAME_SKIP)
     print(f"{steps} steps: return {result.mean:.0f}")
 
 share = seconds["env"] / seconds["training"]
-print(f"{seconds['training']:.0f} CPU seconds: {share:.0%} in the env, {1 - share:.0%} learning")
+print(f"{seconds['training']:.1f} seconds: {share:.0%} in the envs, {1 - share:.0%} learning")
 env.close()

@@ -24,3 +24,16 @@ def device(request):
         request.getfixturevalue("copying_sender")
         return "cpu"
     return request.param
+
+
+@pytest.fixture(params=["handler", "callback", pytest.param("cuda", marks=pytest.mark.gpu)])
+def way(request, monkeypatch):
+    """How XLA reaches the JAX env. On the CPU, "callback" takes the way of a GPU."""
+    import jax
+
+    from dmc2gym.integrations.jax import primitive
+
+    if request.param == "callback":
+        monkeypatch.setattr(primitive, "why_no_handler", lambda: "this is a test")
+    with jax.default_device(jax.devices("cuda" if request.param == "cuda" else "cpu")[0]):
+        yield request.param

@@ -60,9 +60,10 @@ class JaxEnv:
     def batch(self) -> "BatchedEnv":
         """The vector env underneath, once JAX has run the steps that it was given so far.
 
-        Use it between compiled calls, as for `set_dynamics`. The handle stays good.
+        Steer through it between compiled calls, or in an ordered `io_callback`. The handle
+        stays good.
         """
-        jax.effects_barrier()
+        primitive.wait_for_calls()
         return self._batch
 
     def reset(

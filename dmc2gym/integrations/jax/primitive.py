@@ -4,6 +4,7 @@ On the CPU it is a call to our handler. Elsewhere it is `io_callback`. Both have
 ordered effect, so JAX keeps every call, and runs them in the order in which they were written.
 """
 
+import contextlib
 import functools
 import re
 from collections.abc import Sequence
@@ -40,6 +41,12 @@ def call(operation: Operation, relay: "NativeRelay | None", *inputs: jax.Array) 
     return _call.bind(*inputs, operation=operation, relay=relay)
 
 
+def wait_for_calls() -> None:
+    """On a GPU, JAX may still be running some. If one has failed, its own results say so."""
+    with contextlib.suppress(jax.errors.JaxRuntimeError):
+        jax.effects_barrier()
+
+
 @functools.cache
 def why_no_handler() -> str | None:
     """On the CPU. If there is no reason, it is registered."""
@@ -57,7 +64,7 @@ def _run_at_once(
     *inputs: jax.Array, operation: Operation, relay: "NativeRelay | None"
 ) -> list[jax.Array]:
     """Outside `jit` nothing needs compiling, and errors keep their classes."""
-    jax.effects_barrier()
+    wait_for_calls()
     if relay is not None:
         relay.take_ctrl_c()  # which was not meant for what follows
     carrier = operation.carrier
@@ -81,6 +88,8 @@ def _lower_for_cpu(
     relay: "NativeRelay | None",
 ) -> Sequence["ir.Value"]:
     reason = why_no_handler()
+    if getattr(context.module_context.axis_context, "num_devices", 1) > 1:
+        reason = "this function runs on several devices"
     if reason or relay is None:
         return _lower_as_callback(context, *inputs, operation=operation, relay=relay, reason=reason)
 
