@@ -40,7 +40,7 @@ test-frameworks: $(FRAMEWORK_TESTS)
 
 test-env-torch: .venvs/torch/.installed
 	GYM_VERSION=0.26 $(<D)/bin/python $(FRAMEWORK_PYTEST) \
-		tests/frameworks/test_{torch,cuda_torch,rsl_rl,sb3,tianshou,torchrl,form_infos,ppo_example,dataloader,old_gym}.py
+		tests/frameworks/test_{torch,cuda_torch,rsl_rl,sb3,tianshou,torchrl,form_infos,steering,ppo_example,dataloader,old_gym}.py
 	$(<D)/bin/python $(FRAMEWORK_PYTEST) tests/frameworks/test_rltools.py # it refuses PyTorch
 
 # The core tests run here too, on NumPy 1.26 and Gymnasium 1.2.2. Minari needs NumPy 2.

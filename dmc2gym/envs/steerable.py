@@ -11,7 +11,7 @@ from dmc2gym.common.arrays import ALL_ROWS, Array, Rows, UserObservation
 from dmc2gym.engine import masked_restore, steering
 from dmc2gym.engine.base_env import BaseEnv, Restored
 from dmc2gym.engine.batch import BatchEngine
-from dmc2gym.snapshot import Snapshot, across_releases
+from dmc2gym.snapshot import Snapshot, across_releases, check_type
 
 _VARIATIONS = "variations"
 
@@ -160,7 +160,7 @@ class Steerable(BaseEnv[Restored]):
             if chosen.all():
                 restored = super().restore(snapshot)
             else:
-                restored = self._restore_some(snapshot, chosen)
+                restored = self._restore_some(check_type(snapshot), chosen)
             self._note_replaced(chosen)
             return restored
 

@@ -79,6 +79,7 @@ def test_values_and_states_act_as_in_dm_control(path):
 
 
 @pytest.mark.parametrize("path", PATHS)
+@pytest.mark.slow
 def test_what_was_set_goes_into_snapshots_and_copies(path):
     with make(path, episode_length=3) as envs, make(path, episode_length=3) as other:
         envs.reset(seed=0)
@@ -135,6 +136,7 @@ def test_bad_input_is_refused_before_anything_changes(path):
             assert_same(envs.snapshot()._arrays, before._arrays)
 
 
+@pytest.mark.slow
 def test_a_parameter_that_a_form_cannot_follow_is_refused():
     envs = dmc2gym.make_vec("cartpole-swingup", num_envs=2)
     with pytest.raises(ValueError, match=r"has read task\._sparse once"):
@@ -175,6 +177,7 @@ def test_a_stock_tasks_parameter_stays_on_the_fast_path(name, key, values):
     assert_steps_alike(envs, started(references))
 
 
+@pytest.mark.slow
 def test_a_value_that_a_reset_reads_discards_the_starts_drawn_ahead():
     envs = dmc2gym.make_vec("reacher-easy", num_envs=3, episode_length=2, **EXACT)
     references = started([oracle("reacher", "easy", seed) for seed in range(3)])
@@ -191,6 +194,7 @@ def test_a_value_that_a_reset_reads_discards_the_starts_drawn_ahead():
 
 @pytest.mark.filterwarnings("ignore::dmc2gym.SlowPathWarning")
 @pytest.mark.parametrize("is_batched", [True, False])
+@pytest.mark.slow
 def test_every_array_reads_as_after_forward_and_changes_nothing(is_batched, monkeypatch):
     if not is_batched:
         force_off_the_fast_path(monkeypatch)
@@ -228,6 +232,7 @@ def test_every_array_reads_as_after_forward_and_changes_nothing(is_batched, monk
 
 
 @pytest.mark.parametrize("task", [("hopper", "hop"), ("finger", "spin")], ids="-".join)
+@pytest.mark.slow
 def test_set_state_senses_forces_and_starts_the_stack_afresh(task):
     envs = dmc2gym.make_vec(*task, num_envs=2, frame_stack=2, episode_length=25, **EXACT)
     references = started([oracle(*task, seed) for seed in range(2)])
@@ -281,6 +286,7 @@ def test_a_masked_restore_leaves_the_other_envs_alone(path, differ):
             assert_same(row_of(results, 1), row_of(left_alone, 1))
 
 
+@pytest.mark.slow
 def test_a_single_envs_snapshot_goes_into_some_envs():
     env = dmc2gym.make("reacher-easy", seed=7)
     env.reset()
@@ -425,6 +431,7 @@ def test_such_observations_go_into_datasets(format, tmp_path):
     assert set(data[0].observations) == {"pixels", "position", "velocity", "touch"}
 
 
+@pytest.mark.slow
 def test_a_recorder_of_videos_passes_steering_on(tmp_path):
     envs = dmc2gym.wrappers.RecordVideo(dmc2gym.make_vec("walker-walk", num_envs=2), tmp_path)
     envs.set_attr("_move_speed", [2, 3])

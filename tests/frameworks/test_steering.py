@@ -8,6 +8,7 @@ from dmc2gym.integrations import sb3, tianshou
 from dmc2gym.integrations.torch import make_vec
 from dmc2gym.variations import Dynamics
 from tests.envs.steered_tasks import register
+from tests.frameworks.support import run_example
 from tests.support import assert_same
 
 
@@ -47,3 +48,11 @@ def test_pytorch():
         assert_same(envs.read("xpos").numpy(), envs.batch.read("xpos"))
         obs = envs.restore(start[torch.tensor([1, 1])], mask=torch.tensor([True, False]))
         assert torch.equal(obs[0], first[1]) and envs.read("goal").tolist() == [0.5, 1]
+
+
+def test_the_commanded_walker_trains_under_its_first_commands(capsys):
+    names = run_example("commanded_walker.py", 20_000)
+    speeds = names["envs"].read("speed")
+    assert names["envs"].is_batched and 0 < speeds.min() < speeds.max() <= names["fastest"]
+    assert (names["log_std"] != -0.7).all()
+    assert capsys.readouterr().out.count("Commanded") == 4
