@@ -9,12 +9,12 @@ from typing_extensions import Self
 
 from dmc2gym.common import checks
 from dmc2gym.common.arrays import ALL_ROWS, Array, Observation, Rows
-from dmc2gym.engine.engine import Step
 from dmc2gym.envs import factory
 from dmc2gym.options.config import Config
 from dmc2gym.options.mix import MixedConfig, Tasks
 
 if TYPE_CHECKING:
+    from dmc2gym.engine.engine import Step  # it loads MuJoCo
     from dmc2gym.sim.simulator import VectorSimulator
 
 
@@ -88,7 +88,7 @@ class SelectiveEnvs:
                 chosen.rows if chosen.order is None else chosen.ids
             )
 
-    def step(self, actions: ArrayLike, ids: ArrayLike | None = None) -> Step:
+    def step(self, actions: ArrayLike, ids: ArrayLike | None = None) -> "Step":
         """`actions` has a row for each of `ids`."""
         with self._engine.lock:
             chosen = self._choose(ids)
