@@ -69,6 +69,7 @@ class FrameStacks:
         picture = PICTURES[kind]
         size = (self._views[0].height, self._views[0].width)
         channels = frames_per_env * picture.channels
+        self.joined_shape: tuple[int, ...]
         self.joined_shape = (channels, *size) if channels_first else (*size, channels)
         joining = Joining.PLANE_BY_PLANE if kind == "segmentation" else Joining.END_TO_END
         self.ring = Ring(
