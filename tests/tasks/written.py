@@ -70,7 +70,8 @@ class CommandedByHand:
 
     def _info(self):
         physics = self.physics
-        pairs = [{physics.model.id2name(g, "geom") for g in c.geom} for c in physics.data.contact]
+        ids = [(contact.geom1, contact.geom2) for contact in physics.data.contact]
+        pairs = [{physics.model.id2name(geom, "geom") for geom in pair} for pair in ids]
         return {
             "x": physics.named.data.xpos["torso", "x"],
             "on_floor": {"left_foot", "floor"} in pairs or {"right_foot", "floor"} in pairs,

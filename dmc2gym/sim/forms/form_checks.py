@@ -16,6 +16,7 @@ from dmc2gym.sim.saved_state import state_of
 from dmc2gym.tasks.batched import Fields
 from dmc2gym.tasks.form import Form
 from dmc2gym.tasks.sizes import flatten_observation, named_leaves
+from dmc2gym.tasks.written.pieces import check_list
 
 ROUNDING = 1e-9  # two ways to write a formula may differ by this much, relative and absolute
 # Among millions of states some magnify rounding, as an arccos near 1 does. That is no fault.
@@ -151,14 +152,8 @@ def _check_shapes(
             f"{form.name}.observe must return a list or a dict of arrays, got a "
             f"{type(pieces).__name__}."
         )
-    for number, piece in enumerate(pieces):
-        shape = np.shape(piece)
-        if not shape or shape[1:] != batch_shape:
-            raise ValueError(
-                f"For {case}, piece {number} of {form.name}.observe has the shape {shape}. It must "
-                "have one axis, and in a batch the envs' axis after that. Index a scalar with "
-                "None, and give a matrix to dmc2gym.batched.flatten."
-            )
+    with explaining(f"{form.name}.observe", case):
+        check_list(f"{form.name}.observe", pieces, batch_shape)
     if (own_size := sum(map(len, pieces))) != size:
         raise ValueError(
             f"{form.name}.observe gives {own_size} numbers, but the task's get_observation gives "

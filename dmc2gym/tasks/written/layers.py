@@ -1,6 +1,6 @@
 """Forms that lie over one another, so that `super()` in each is the one beneath."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -94,7 +94,7 @@ class _Layer(BatchedTask):
             assert isinstance(observation, Pieces)
             self._latest = observation
         elif isinstance(observation, list | tuple):
-            _check_pieces(method, observation, batch_shape)
+            pieces.check_list(method, observation, batch_shape)
             self._latest = Pieces(self._beneath._latest.name_like(observation), batch_shape)
         elif isinstance(observation, Mapping):
             self._latest = Pieces(as_dict(method, observation), batch_shape)
@@ -104,17 +104,6 @@ class _Layer(BatchedTask):
                 f"{type(observation).__name__}."
             )
         return self._latest
-
-
-def _check_pieces(method: str, observation: Sequence[Value], batch_shape: pieces.Shape) -> None:
-    for number, piece in enumerate(observation):
-        shape = pieces.shape_of(piece)
-        if not shape or shape[1:] != batch_shape:
-            raise ValueError(
-                f"Piece {number} of {method} has the shape {shape}. It must have one axis, and in "
-                "a batch the envs' axis after that. Index a scalar with None and give a matrix to "
-                "dmc2gym.batched.flatten, or return a dict, whose values may have any shape."
-            )
 
 
 def never(fields: Fields) -> Value:

@@ -99,3 +99,14 @@ def fitted(label: str, value: Value, shape: Shape, batch_shape: Shape) -> Value:
 def as_list(observation: Value, batch_shape: Shape) -> list[Value]:
     """What `observe` returned, of which a dict is flattened."""
     return Pieces(observation, batch_shape) if isinstance(observation, Mapping) else observation
+
+
+def check_list(method: str, observation: Iterable[Value], batch_shape: Shape) -> None:
+    for number, piece in enumerate(observation):
+        shape = shape_of(piece)
+        if not shape or shape[1:] != batch_shape:
+            raise ValueError(
+                f"piece {number} of {method} has the shape {shape}. It must have one axis, and in "
+                "a batch the envs' axis after that. Index a scalar with None, and give a matrix to "
+                "dmc2gym.batched.flatten."
+            )
