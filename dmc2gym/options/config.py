@@ -103,6 +103,7 @@ class BatchOptions(Options, total=False):
     """Every option of a batch of envs."""
 
     num_threads: int | None
+    num_workers: int | None
 
 
 class RunOptions(UnseededOptions, total=False):
