@@ -2,18 +2,21 @@
 
 import contextlib
 import dataclasses
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dmc2gym.common import arrays
 from dmc2gym.common.arrays import Observation
-from dmc2gym.engine.engine import Step
 from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.experiment.conversion import stored_actions
 from dmc2gym.experiment.datasets import physics, replay
 from dmc2gym.experiment.datasets.episodes import Episode
 from dmc2gym.options.config import Config
 from dmc2gym.sim.simulator import Arrival
+
+if TYPE_CHECKING:
+    from dmc2gym.engine.engine import Step  # it loads MuJoCo
 
 _REWARD_TOLERANCE = 1e-7  # of one step that starts from the stored state
 
@@ -94,7 +97,7 @@ def _check_observations(
         raise DepartureError(episodes[is_as_stored.argmin()], f"observation {index} differs")
 
 
-def _check_outcome(episodes: list[Episode], step: int, outcome: Step) -> None:
+def _check_outcome(episodes: list[Episode], step: int, outcome: "Step") -> None:
     rewards = np.array([episode.rewards[step] for episode in episodes])
     if all(episode.states is not None for episode in episodes):
         is_as_stored = np.isclose(outcome.reward, rewards, _REWARD_TOLERANCE, _REWARD_TOLERANCE)

@@ -1,16 +1,19 @@
 """Giving a batch of envs the stored actions of some episodes, one episode to a row."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dmc2gym.common.arrays import ALL_ROWS, Rows, padded
-from dmc2gym.engine.engine import Step
 from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.experiment.datasets.episodes import Episode
 
+if TYPE_CHECKING:
+    from dmc2gym.engine.engine import Step  # it loads MuJoCo
 
-def play(envs: SelectiveEnvs, episodes: Sequence[Episode]) -> Iterator[tuple[int, Rows, Step]]:
+
+def play(envs: SelectiveEnvs, episodes: Sequence[Episode]) -> Iterator[tuple[int, Rows, "Step"]]:
     """Step envs that have been reset, each until its actions run out or it ends its episode.
 
     Yields:
