@@ -1,5 +1,6 @@
 #include "episodes.h"
 
+#include <cstring>
 #include <numeric>
 
 namespace dmc2gym {
@@ -8,9 +9,9 @@ namespace {
 template <typename Float>
 bool are_finite(const void* values, size_t count) {
   const Float* first = static_cast<const Float*>(values);
-  bool all = true;
-  for (size_t i = 0; i < count; ++i) all &= std::isfinite(first[i]);
-  return all;
+  int misfits = 0;  // counted, since the compiler turns that into vectors
+  for (size_t i = 0; i < count; ++i) misfits += !(first[i] - first[i] == 0);
+  return misfits == 0;
 }
 
 }  // namespace
@@ -18,9 +19,13 @@ bool are_finite(const void* values, size_t count) {
 int Episodes::step(const Prepare& prepare) {
   if (!can_step()) return kDeclined;
   const int count = num_stepping();
-  for (int index = 0; index < count; ++index) {
-    const int row = env_at(index);
-    phases[row] = clock.running[row] ? Phase::act : Phase::reset;
+  if (steps_all_and_all_run()) {
+    std::fill_n(phases, count, Phase::act);
+  } else {
+    for (int index = 0; index < count; ++index) {
+      const int row = env_at(index);
+      phases[row] = clock.running[row] ? Phase::act : Phase::reset;
+    }
   }
   order_by_task();
   later_.assign(order_.begin() + std::min(count, part_size), order_.end());
@@ -48,7 +53,7 @@ int Episodes::resume() {
 bool Episodes::can_step() const {
   if (groups.front().task->mujoco.has_callbacks()) return false;
   const int count = num_stepping();
-  for (int index = 0; index < count; ++index) {
+  for (int index = steps_all_and_all_run() ? count : 0; index < count; ++index) {
     const int row = env_at(index);
     if (clock.running[row]) continue;
     if (request.autoreset != Autoreset::next_step || !clock.has_ended(row)) return false;
@@ -56,6 +61,11 @@ bool Episodes::can_step() const {
   const size_t size = size_t(count) * action_size;
   return request.has_doubles ? are_finite<double>(request.actions, size)
                              : are_finite<float>(request.actions, size);
+}
+
+// The usual case. All that comes before a pass is serial, so it is spared its loops over the envs.
+bool Episodes::steps_all_and_all_run() const {
+  return request.envs.empty() && !std::memchr(clock.running, false, places.size());
 }
 
 // A thread that stays with one model keeps it in its caches.
@@ -78,10 +88,11 @@ std::vector<int> Episodes::envs_due_a_start() const {
     const int row = env_at(index);
     const Group& group = groups[places[row].group];
     const int64_t steps_left = clock.lengths[row] - clock.steps[row];
-    if (steps_left > clock.lengths[row] / 2 + group.frame_skip) continue;
+    const int64_t late = clock.lengths[row] >> 1;  // control steps
+    if (steps_left > late + group.frame_skip) continue;
     if (!clock.running[row] || !group.has_start || group.has_start[places[row].env]) continue;
-    const int64_t late_steps = clock.lengths[row] / 2 / group.frame_skip + 1;
-    if ((steps_left - 1) / group.frame_skip <= 1 + row % late_steps) due.push_back(row);
+    const int64_t turn = row <= late ? row : row % (late + 1);
+    if (steps_left - group.frame_skip <= group.frame_skip + turn) due.push_back(row);
   }
   return due;
 }

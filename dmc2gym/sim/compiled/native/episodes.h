@@ -160,6 +160,7 @@ class Episodes {
   int env_at(int index) const { return request.envs.empty() ? index : request.envs[index]; }
 
   bool can_step() const;
+  bool steps_all_and_all_run() const;
   void order_by_task();
   std::vector<int> envs_due_a_start() const;
   int pass(Sharing& sharing, const std::function<void()>& aside);
