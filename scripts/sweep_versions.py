@@ -52,7 +52,14 @@ RELEASES = {
 }
 # The oldest, one whose textures come through materials, and the last before those moved on planes.
 IN_CI = ["1.0.16", "1.0.23", "1.0.44"]
-TESTS_IN_CI = ["tests/suite", "tests/test_snapshot.py", "tests/host/test_libraries.py"]
+TESTS_IN_CI = [
+    "tests/suite/test_environment.py",
+    "tests/suite/test_patch.py",
+    "tests/test_snapshot.py",
+    "tests/host/test_geometry.py",
+    "tests/rendering/test_releases.py",
+    "tests/sim/test_live_state.py",
+]
 # The least that setup.cfg admits, but for Gymnasium, which `make_vec` needs at 1.1.
 FLOORS = ["numpy==1.24.*", "scipy==1.10.*", "click==8.0.*", "filelock==3.12.*", "gymnasium==1.1.*"]
 

@@ -2,14 +2,14 @@
 
 import functools
 
+import numpy as np
+
 from dmc2gym.common.arrays import Array
 from dmc2gym.host import geometry, native_mujoco
 from dmc2gym.host.libraries import MjData, MjModel, mujoco
 
 _SLEEP = getattr(mujoco.mjtEnableBit, "mjENBL_SLEEP", 0)
-_CONSTRAINT_FIELDS = [
-    name for name in dir(MjData) if name.startswith(("efc_", "island_", "dof_island"))
-]
+_CONSTRAINTS = ("efc_", "island_", "dof_island")  # how their fields' names begin
 
 # The level at which a message in MuJoCo's log is an error. Older releases have no such log.
 ERROR_LEVEL = int(mujoco.mjtLogLevel.mjLOG_ERROR) if hasattr(mujoco, "mjtLogLevel") else 0
@@ -21,7 +21,8 @@ TEXTURE_FORMATS = tuple(name for name in _FORMATS if hasattr(MjModel, name))
 # What a <texture> element must say for OpenGL to take its bytes as they are.
 LINEAR_TEXTURE = 'colorspace="linear"' if hasattr(MjModel, "tex_colorspace") else ""
 
-# Where a finite plane's texture starts; before, it was the centre. Only a picture would show it.
+# From MuJoCo 3.12 a 2D texture starts in a plane's corner, and wraps around a solid. Before, it was
+# projected along the geom's z axis, from its centre. Only a picture would show this.
 TEXTURE_FROM_CORNER = [int(part) for part in mujoco.mj_versionString().split(".")[:2]] >= [3, 12]
 
 # From MuJoCo 3.2 to 3.10 a scene's geom names its material, which alone has the texture's fields.
@@ -53,8 +54,15 @@ def copy_data(to: MjData, model: MjModel, source: MjData) -> None:
     if (to.nbuffer, to.narena) != (source.nbuffer, source.narena):
         raise mujoco.FatalError("mj_copyData: dest and src data buffers have different size")
     native_mujoco.call("mj_copyData", to, model, source)
-    for name in _CONSTRAINT_FIELDS:  # the earliest releases only make room for these
-        getattr(to, name)[:] = getattr(source, name)
+    # The earliest releases make room for the contacts and the constraints, but don't copy them.
+    _copy_arrays(to.contact, source.contact, prefixes=("",))
+    _copy_arrays(to, source, _CONSTRAINTS)
+
+
+def _copy_arrays(to: object, source: object, prefixes: tuple[str, ...]) -> None:
+    for name in dir(source):
+        if name.startswith(prefixes) and isinstance(values := getattr(source, name), np.ndarray):
+            getattr(to, name)[:] = values
 
 
 def has_bookkeeping(model: MjModel) -> bool:

@@ -12,6 +12,7 @@ from dm_control.rl import control
 from dm_control.suite import pendulum
 
 import dmc2gym
+from dmc2gym.host import features
 from dmc2gym.variations import Dynamics
 from tests.support import assert_same
 
@@ -64,7 +65,7 @@ def test_a_snapshot_right_after_an_edit_changes_nothing_and_restores_exactly(edi
     batch = dmc2gym.make_vec("walker-walk", dtype="float64")
     batch.restore(snapshot)
     other.restore(snapshot)
-    other.physics.forward()
+    features.forward_keeping_state(other.physics.model.ptr, other.physics.data.ptr)
     for action in np.linspace(-1, 1, 18).reshape(3, 6):
         assert_same(batch.step(action[None])[0][0], other.step(action)[0])
 

@@ -47,8 +47,8 @@ class Settings:
         haze: The share of the way to the sky that an infinite plane's haze covers, or 0.
         haze_colour: Its red, green and blue.
         box_cells: Along each side of a box, in the grid on which OpenGL lights it.
-        texture_from_corner: Whether a finite plane's texture starts in its corner, as it does
-            from MuJoCo 3.12 on. Else it starts from the centre.
+        texture_from_corner: Whether a finite plane's texture starts in its corner, and a solid's
+            wraps around it, as from MuJoCo 3.12 on. Else both are projected from the centre.
     """
 
     def __init__(

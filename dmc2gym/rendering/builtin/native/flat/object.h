@@ -27,6 +27,8 @@ struct Material {
 
 struct Object {
   bool is_solid() const { return shape != kPlane && shape != kTriangles; }
+  // For a solid with a 2D texture, which is else projected along its z axis.
+  bool is_wrapped() const { return texture_scale.z == 0; }
   // For a plane.
   bool faces_away_from(Vec3 point) const { return dot(point - centre, axes.z) < 0; }
 
@@ -53,7 +55,7 @@ struct Object {
   float cell_y;
 
   Ref<FlatTexture> texture;
-  // From the world to texture coordinates, where the mesh has none. For a 2D texture on a solid it
+  // From the world to texture coordinates, where the mesh has none. For a wrapped solid it
   // gives unit coordinates, which shading/wrapping.h takes further.
   Mat3 to_texture;
   Vec3 texture_at_centre;

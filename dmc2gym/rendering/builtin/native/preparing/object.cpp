@@ -70,9 +70,13 @@ void fit_texture(Object& object, const GeomRecord& geom, const Settings& setting
   if (object.texture->mipmaps.cube) {
     object.to_texture = scale_rows(rows, stretch);
     object.texture_scale = stretch;
-  } else if (object.is_solid()) {
+  } else if (object.is_solid() && settings.texture_from_corner) {
     object.to_texture = rows;
     object.texture_scale = {geom.texrepeat[0] * stretch.x, geom.texrepeat[1] * stretch.y, 0};
+  } else if (object.is_solid()) {  // an early MuJoCo projects it along the z axis
+    const Vec3 repeats = {geom.texrepeat[0] * stretch.x, -geom.texrepeat[1] * stretch.y, 0};
+    object.to_texture = scale_rows(rows, repeats * 0.5f);
+    object.texture_scale = {1, 1, 1};
   } else {
     object.to_texture = scale_rows(rows, {repeats_per_metre(0), -repeats_per_metre(1), 0});
   }

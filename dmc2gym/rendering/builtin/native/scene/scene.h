@@ -92,7 +92,8 @@ struct Settings {
   float haze = 0;         // the share of the way to the sky that it covers; 0 turns it off
   std::array<float, 3> haze_colour = {};
   int box_cells = 4;  // along each side of a box, in the grid on which OpenGL lights it
-  bool texture_from_corner = true;  // of a finite plane; before MuJoCo 3.12, from its centre
+  // A 2D texture starts in a finite plane's corner and wraps around a solid, as from MuJoCo 3.12.
+  bool texture_from_corner = true;
 };
 
 struct Scene {

@@ -87,7 +87,7 @@ SIMD_INLINE void solid_surface(Surface<1>& surface, const HitCandidate& candidat
       candidate.inside ? max(dot(out, ray), least_slant) : min(dot(out, ray), -least_slant);
   Vec3s step = sideways - ray * (dot(out, sideways) / slant);
   surface.point = surface.corners[0] + transposed_times(object.from_unit, step);
-  if (object.texture && !object.texture->mipmaps.cube) {
+  if (object.texture && !object.texture->mipmaps.cube && object.is_wrapped()) {
     const auto [dx, dy] = differentials_at(object, rays, surface.point, normal);
     surface.texture = sample_wrapped(object, hit, step, dx, dy);
   } else {
