@@ -11,7 +11,7 @@ from dmc2gym import mixed_snapshot
 from dmc2gym.common import errors
 from dmc2gym.common.arrays import ALL_ROWS, Array
 from dmc2gym.common.files import Format, PathLike
-from dmc2gym.host import resources, versions
+from dmc2gym.host import resources
 from dmc2gym.tasks import names
 
 FORMAT = Format("snapshot", 3)
@@ -47,7 +47,7 @@ class Snapshot:
         # Each array has one row for each env, and from now on belongs to the snapshot.
         self._task = task
         self._arrays = arrays
-        self._mujoco = mujoco or versions.running_mujoco()  # the release that simulated it
+        self._mujoco = mujoco or running_mujoco()  # the release that simulated it
         for array in arrays.values():
             array.flags.writeable = False
 
@@ -130,10 +130,17 @@ def contents(snapshot: object, task: str, num_envs: int) -> dict[str, Array]:
     }
 
 
+def running_mujoco() -> str:
+    """The version of the one that simulates."""
+    from dmc2gym.host.libraries import mujoco  # on use, since `import dmc2gym` loads no MuJoCo
+
+    return mujoco.__version__
+
+
 @contextlib.contextmanager
 def across_releases(snapshot: Snapshot) -> Iterator[None]:
     """Around the checks of a restore. If another MuJoCo saved it, this refuses or warns by name."""
-    saved, running = snapshot._mujoco, versions.running_mujoco()
+    saved, running = snapshot._mujoco, running_mujoco()
     if saved == running:
         yield
         return

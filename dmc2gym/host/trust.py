@@ -22,7 +22,13 @@ from dmc2gym.host.libraries import mujoco
 Part: TypeAlias = Literal["step", "scene"]  # the native engine, or the reading of MuJoCo's scenes
 
 # Each has passed `make sweep-versions`.
-CHECKED_VERSIONS = ("3.1.2", "4.2.0")
+CHECKED_VERSIONS = (
+    *("3.1.2", "3.1.3", "3.1.4", "3.1.5", "3.1.6", "3.2.0", "3.2.1", "3.2.2"),
+    *("3.2.3", "3.2.4", "3.2.5", "3.2.6", "3.2.7", "3.3.0", "3.3.1", "3.3.2"),
+    *("3.3.3", "3.3.4", "3.3.5", "3.3.6", "3.3.7", "3.4.0", "3.5.0", "3.6.0"),
+    *("3.7.0", "3.8.0", "3.8.1", "3.10.0", "3.11.0", "3.12.0", "3.13.0", "3.14.0"),
+    *("3.15.0", "3.16.0", "3.17.0", "4.0.1", "4.1.0", "4.2.0"),
+)
 
 # In the self-test's own process, the part that is being tried.
 on_trial: Part | None = None

@@ -62,13 +62,6 @@ def installed(package: str) -> str:
         return "(not installed)"
 
 
-def running_mujoco() -> str:
-    """The version of the one that simulates. This imports it, and is then quick."""
-    from dmc2gym.host.libraries import mujoco
-
-    return mujoco.__version__
-
-
 def numbers(version: str) -> list[int]:
     """What to compare versions by."""
     return [int(part) for part in re.findall(r"\d+", version)]

@@ -15,7 +15,7 @@ from dmc2gym.experiment import runs
 from dmc2gym.experiment.identity import task as task_identity
 from dmc2gym.experiment.loop import stages
 from dmc2gym.experiment.loop.core import LoopCore
-from dmc2gym.host import resources, versions
+from dmc2gym.host import resources
 from dmc2gym.variations import option
 
 _FORMAT = Format("checkpoint", 2)
@@ -69,7 +69,7 @@ class Checkpointer:
                 "step() to finish it, or resume from an earlier checkpoint."
             )
         header: files.Header = {"run": self._run_settings()}
-        header["task"] = {"is_shipped": self._is_shipped, "mujoco": versions.running_mujoco()}
+        header["task"] = {"is_shipped": self._is_shipped, "mujoco": snapshot.running_mujoco()}
         header |= {name: getattr(core.state, name) for name in _STATE_IN_HEADER}
 
         arrays = _in_section("envs", core.save_envs())
@@ -123,7 +123,7 @@ class Checkpointer:
         if task_identity.gives_trace(config, saved_trace, self._task_trace()):
             return
         cause = "The task has been edited since. Undo that"
-        if saved["mujoco"] != versions.running_mujoco():
+        if saved["mujoco"] != snapshot.running_mujoco():
             cause = f"That was under mujoco {saved['mujoco']}. Install that release"
         raise ValueError(
             f"{config.name} gave other rewards or observations when {path} was saved. {cause}, or "
