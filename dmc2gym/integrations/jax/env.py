@@ -172,8 +172,7 @@ class JaxEnv:
 
 
 def _check_handle(handle: object) -> None:
-    is_array = isinstance(handle, jax.Array | np.ndarray)
-    if not is_array or (handle.shape, handle.dtype) != (HANDLE.shape, HANDLE.dtype):
+    if getattr(handle, "shape", None) != HANDLE.shape or jnp.result_type(handle) != HANDLE.dtype:
         raise TypeError(
             f"step takes the handle that reset or the last step gave, and then the actions. It got "
             f"{handle!r} for the handle."

@@ -130,6 +130,5 @@ def _by_name(names: Mapping[str, object], values: Sequence[jax.Array]) -> dict[s
     return dict(zip(names, values, strict=True))
 
 
-@jax.jit
 def _where(rows: jax.Array, chosen: jax.Array, others: jax.Array) -> jax.Array:
     return jnp.where(rows.reshape(-1, *[1] * (chosen.ndim - 1)), chosen, others)

@@ -112,11 +112,10 @@ class NativeRelay:
         return [*parts[:num_pictures], *np.split(frames, ends[:-1], axis=1)]
 
     def _fits(self, sources: list[Array]) -> bool:
-        """The handler has no infos of a task's own, and converts only from float64 to float32."""
+        """The handler has no infos of a task's own."""
         layout = self._host.layout
         return list(layout.infos) == _NATIVE_INFOS and all(
-            source.size == output.size
-            and (source.dtype == output.dtype or (source.dtype, output.dtype) == ("d", "f"))
+            source.size == output.size and _can_convert(source.dtype, output.dtype)
             for source, output in zip(sources, layout.step, strict=True)
         )
 
@@ -131,6 +130,10 @@ class _SharedGuard(ThreadGuard):
     @property
     def lock(self) -> threading.RLock:
         return cast("threading.RLock", self._shared_lock)
+
+
+def _can_convert(source: np.dtype[np.generic], output: np.dtype[np.generic]) -> bool:
+    return source == output or (source.name, output.name) == ("float64", "float32")
 
 
 def _watch_ctrl_c() -> None:
