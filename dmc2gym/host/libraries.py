@@ -41,7 +41,7 @@ def _mujoco_gl_set_to(backend: str) -> Iterator[None]:
 
 def _import_mujoco_without_gl() -> None:
     # `MUJOCO_GL=off` would not do: the modules would be imported, and stay without a backend.
-    stand_ins = {}
+    stand_ins: dict[str, ModuleType] = {}
     for name, module_name in _MUJOCO_GL_NAMES.items():
         stand_in = ModuleType(module_name)
         setattr(stand_in, name, None)

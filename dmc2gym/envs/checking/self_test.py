@@ -103,7 +103,11 @@ def _references() -> dict[tuple[str, str], Environment]:
 
 def _test_episode(domain: str, task: str, reference: Environment) -> None:
     """Env 1 of a batch, and a single env, against dm_control."""
-    options = {"frame_skip": _FRAME_SKIP, "renderer": "gl", **_EXACT}  # which opens no OpenGL
+    options: dict[str, Any] = {
+        "frame_skip": _FRAME_SKIP,
+        "renderer": "gl",
+        **_EXACT,
+    }  # which opens no OpenGL
     env = make(domain, task, seed=1, **options)
     pool = make_pool(domain, task, 2, seed=0, num_threads=2, **options)
     env.reset()
@@ -130,7 +134,7 @@ def _test_episode(domain: str, task: str, reference: Environment) -> None:
 
 def _test_failing_envs(domain: str, task: str) -> None:
     """An error in MuJoCo, and a divergence, must each end that env alone."""
-    options = {"on_divergence": "truncate", "renderer": "gl"}
+    options: dict[str, Any] = {"on_divergence": "truncate", "renderer": "gl"}
     with contextlib.closing(make_pool(domain, task, 3, num_threads=2, **options)) as pool:
         _reset(pool)
         stiffness = np.zeros((3, pool.model.njnt))
@@ -173,7 +177,12 @@ def _compare_records(records: Array, structs: list[object]) -> None:
 
 def _test_frames_of_a_batch(domain: str, task: str) -> None:
     """A batch's threads read the scenes themselves. For a single env, Python does."""
-    options = {"obs_type": "pixels", "height": 32, "width": 32, "renderer": "builtin"}
+    options: dict[str, Any] = {
+        "obs_type": "pixels",
+        "height": 32,
+        "width": 32,
+        "renderer": "builtin",
+    }
     env = make(domain, task, seed=1, **options)
     with contextlib.closing(make_pool(domain, task, 2, seed=0, num_threads=2, **options)) as pool:
         env.reset()
