@@ -173,7 +173,8 @@ class BatchEnv(EnvBase):
         tensors: dict[str | tuple[str, str], torch.Tensor]
         tensors = {key: self._sender.send(values[:, None]) for key, values in columns.items()}
         sent_obs = self._sender.observations(obs)
-        tensors |= sent_obs if isinstance(sent_obs, dict) else {self._key: sent_obs}
+        parts = sent_obs if isinstance(sent_obs, dict) else {self._key: sent_obs}
+        tensors.update(parts.items())
         for name, values in self._envs.infos().items():
             values = values.astype(np.float32) if values.dtype.kind == "f" else values
             tensors["info", name] = self._sender.send(values)
