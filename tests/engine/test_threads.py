@@ -7,10 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 import dmc2gym
-from dmc2gym.variations import Colors, Dynamics
+from dmc2gym.variations import Colors, Delay, Dynamics, Noise, Pushes
 from tests.support import assert_same
 
 PIXELS = {"obs_type": "pixels+depth", "height": 24, "width": 32, "frame_stack": 2}
+ROUGH = [Delay(actions=(0, 2), observations=1), Noise(0.1, 0.01), Pushes(50, every=2)]
 STEPS = 12
 
 
@@ -53,7 +54,8 @@ JOBS = [
     functools.partial(step_a_batch, "finger-turn_easy", variations=Dynamics(body_mass=(0.5, 2))),
     functools.partial(step_a_batch, "walker-walk", **PIXELS),
     functools.partial(step_a_batch, "reacher-easy", variations=Colors(0.2), **PIXELS),
-    functools.partial(turn_a_pool, "hopper-hop"),
+    functools.partial(step_a_batch, ["walker-walk", "cartpole-swingup"], variations=ROUGH),
+    functools.partial(turn_a_pool, ["hopper-hop", "reacher-easy"], variations=ROUGH),
     functools.partial(turn_a_pool, "walker-walk", **PIXELS),
     functools.partial(film_one_env, "walker-walk"),
 ]
