@@ -24,7 +24,7 @@ class FrozenModel(MjModel):  # type: ignore[misc]
 def freeze(model: MjModel) -> FrozenModel:
     """A copy of `model`."""
     frozen = FrozenModel.__new__(FrozenModel)
-    frozen.__setstate__(model.__getstate__())
+    MjModel.__setstate__(frozen, model.__getstate__())
     return frozen
 
 
