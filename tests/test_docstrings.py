@@ -35,7 +35,7 @@ def examples(folder):
 EXAMPLES = {
     name: code
     for name, code in examples(ROOT / "dmc2gym").items()
-    if not name.startswith("integrations/")
+    if not name.startswith(("integrations/", "jax/"))
 }
 
 

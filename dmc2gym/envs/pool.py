@@ -88,6 +88,7 @@ class Pool(BatchBase[None]):
         """
         with self._engine.lock:
             seeds = checks.row_seeds(seed, self.num_envs)
+            self._check_usable()
             values = self._reset_values(options)
             self._started = False
             self._worker.restart(seeds, values)

@@ -60,7 +60,7 @@ def test_the_lazy_env_takes_them():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"obs_type": "pixels+dict"}, "part of obs_type"),
+        ({"obs_type": "pixels+sound"}, "part of obs_type"),
         ({"obs_type": "depth+depth"}, "repeats a part"),
         ({"obs_type": "pixels", "camera_id": []}, "number of cameras"),
         ({"obs_type": "depth", "camera_id": [0, "top"]}, "Unknown camera_id 'top'"),

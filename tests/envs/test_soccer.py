@@ -9,7 +9,7 @@ import dmc2gym
 from dmc2gym.rendering.physics_render import attach
 from tests.support import assert_same, psnr
 
-pytestmark = pytest.mark.filterwarnings("error::dmc2gym.SlowPathWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error::dmc2gym.SlowPathWarning")]
 
 NAME = "locomotion/soccer"
 
@@ -47,7 +47,6 @@ def test_the_episodes_are_dm_controls_for_a_seed():
     assert_same_episode(env, soccer.load(2, time_limit=0.3, random_state=8), 8, flat)
 
 
-@pytest.mark.slow
 def test_ants_in_a_box_with_dict_observations():
     arguments = {"enable_field_box": True, "keep_aspect_ratio": True}
     options = {"obs_type": "dict", "dtype": "float64", "time_limit": 0.2}
@@ -61,7 +60,6 @@ def test_ants_in_a_box_with_dict_observations():
     assert_same_episode(env, reference, 5, as_floats)
 
 
-@pytest.mark.slow
 def test_a_whole_match_is_as_long_as_dm_controls():
     env = dmc2gym.make_multiagent(NAME, team_size=1, dtype="float64")
     assert_same_episode(env, soccer.load(1, random_state=0), 0, flat)
@@ -103,7 +101,6 @@ def test_each_player_sees_through_its_own_camera(monkeypatch):
 
 
 @pytest.mark.gl
-@pytest.mark.slow
 def test_the_frames_are_close_to_opengls():
     env = dmc2gym.make_multiagent(NAME, obs_type="pixels", channels_first=False, renderer="builtin")
     obs, _ = env.reset(seed=2)

@@ -11,7 +11,10 @@ from dmc2gym.variations import Background, Camera, Colors, Dynamics, Variation
 from tests.envs.steered_tasks import PATHS, make, play
 from tests.support import assert_same
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning"),
+]
 HEAVY = Dynamics(body_mass=(1.5, 3))
 LIGHT = Dynamics(gravity=(0.2, 0.5))
 MASK = np.array([True, False, True])
@@ -31,7 +34,6 @@ def rows_of(results, rows):
 
 @pytest.mark.parametrize("path", PATHS[:2])
 @pytest.mark.parametrize(("old", "new"), [(HEAVY, LIGHT), (HEAVY, None), (None, HEAVY)])
-@pytest.mark.slow
 def test_each_env_follows_from_its_next_reset(path, old, new):
     envs, before, after = (make(path, variations=each) for each in (old, old, new))
     envs.reset(seed=0), before.reset(seed=0), after.reset(seed=5)
@@ -50,7 +52,6 @@ def test_each_env_follows_from_its_next_reset(path, old, new):
     assert_same(rows_of(results, ~MASK), rows_of(play(before), ~MASK))
 
 
-@pytest.mark.slow
 def test_autoresets_go_on_with_each_envs_stream():
     envs, after = (make("fast", variations=each, episode_length=2) for each in (HEAVY, LIGHT))
     for each in (envs, after):
@@ -61,7 +62,6 @@ def test_autoresets_go_on_with_each_envs_stream():
     assert_same(play(envs, 6), play(after, 6))
 
 
-@pytest.mark.slow
 def test_a_plain_batch_stops_resetting_natively():
     def masses():
         envs = dmc2gym.make_vec("cartpole-swingup", num_envs=3, episode_length=2)
@@ -78,7 +78,6 @@ def test_a_plain_batch_stops_resetting_natively():
 
 @pytest.mark.filterwarnings("ignore:Until their episodes end")
 @pytest.mark.parametrize("path", PATHS)
-@pytest.mark.slow
 def test_episodes_under_way_keep_their_pictures(path, tmp_path):
     old, new = [shapes(1), Camera()], [Colors(), shapes(2)]
     envs, before, after = (make(path, variations=each, **PIXELS) for each in (old, old, new))
@@ -140,7 +139,6 @@ def test_snapshots_and_copies_remember_them(path):
         each.close()
 
 
-@pytest.mark.slow
 def test_a_single_env_takes_a_row():
     options = {"episode_length": 3, "autoreset_mode": "disabled"}
     envs = dmc2gym.make_vec("cartpole-swingup", num_envs=2, **options)
@@ -152,7 +150,6 @@ def test_a_single_env_takes_a_row():
     assert_same(env.variation_values()["body_mass"], envs.read("body_mass")[1])
 
 
-@pytest.mark.slow
 def test_a_curriculum_keeps_only_the_variations_in_use():
     envs = dmc2gym.make_vec("cartpole-swingup", num_envs=2, episode_length=2)
     envs.reset(seed=0)
@@ -179,7 +176,6 @@ def test_bad_variations_are_refused_before_anything_changes():
         assert_same(envs.snapshot()._arrays, before)
 
 
-@pytest.mark.slow
 def test_a_pool_of_several_tasks():
     names = ["cartpole-swingup", "pendulum-swingup"]
     after = dmc2gym.make_vec(names, num_envs=4, variations=HEAVY, episode_length=2)

@@ -10,7 +10,10 @@ from dm_control.suite import pendulum
 import dmc2gym
 from dmc2gym.experiment import Dataset, Loop, LoopConfig, collect, collect_all
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*runs through its own Python methods")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore:.*runs through its own Python methods"),
+]
 
 GAIN = 0.1
 

@@ -16,7 +16,10 @@ from dmc2gym.tasks import registry
 from tests.experiment.support import PIXELS, write_as_exorl
 from tests.support import assert_close
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*runs through its own Python methods")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore:.*runs through its own Python methods"),
+]
 
 
 class Point(pendulum.SwingUp):

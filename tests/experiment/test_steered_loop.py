@@ -10,7 +10,7 @@ from dmc2gym.variations import Colors, Dynamics
 from tests.envs import steered_tasks
 from tests.support import assert_same
 
-pytestmark = pytest.mark.filterwarnings("ignore::dmc2gym.SlowPathWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::dmc2gym.SlowPathWarning")]
 
 
 class Agent:
@@ -84,7 +84,6 @@ def test_a_steered_run_resumes_and_its_dataset_verifies(path, tmp_path):
         assert np.allclose(converted.rewards, original.rewards)
 
 
-@pytest.mark.slow
 def test_verifying_notices_a_value_that_was_not_noted(tmp_path):
     with Recording(Loop(config_for("fast"), Agent()), tmp_path / "unseen") as loop:
         loop.envs.set_attr("weight", 3)
@@ -97,7 +96,6 @@ def test_verifying_notices_a_value_that_was_not_noted(tmp_path):
 
 
 @pytest.mark.parametrize("variations", [None, Dynamics(body_mass=(1, 2))])
-@pytest.mark.slow
 def test_a_reset_or_a_restore_begins_another_episode(variations, tmp_path):
     agent = Agent()
     config = config_for("fast", variations=variations)

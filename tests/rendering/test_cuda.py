@@ -28,7 +28,7 @@ from tests.support import QUICK_TASKS, assert_same
 from tests.variations.support import write_folders
 
 gpu = cpu_grid.gpu  # the fixture
-pytestmark = pytest.mark.usefixtures("gpu")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("gpu")]
 SMALL = {"height": 21, "width": 30}
 EVERY_PICTURE = "pixels+depth+segmentation"
 QUICK = {"obs_type": "pixels", "autoreset_mode": "same_step"}
@@ -256,7 +256,6 @@ def test_stacks_through_resets_copies_and_snapshots(options):
     assert_same_steps(envs, reference, 2)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("length", [1, 3])
 @pytest.mark.parametrize("skip", [1, 3])
 def test_no_delayed_frame_is_drawn_over_while_it_is_shown(skip, length):
@@ -284,7 +283,6 @@ def test_each_part_of_a_batch_is_drawn_while_the_later_ones_step(gpu, monkeypatc
     assert stepped_at_each_draw == [2, 4, 6, 7]
 
 
-@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Until their episodes end")
 def test_steering():
     pair = make_pair(frame_stack=2, episode_length=4, variations=VARIATIONS["sky"], **SMALL)
@@ -333,7 +331,6 @@ def test_doctor_names_the_card_or_says_what_is_wrong_with_it(gpu, monkeypatch):
     assert finding.status == "note" and "other bytes" in finding.detail and "builtin" in finding.fix
 
 
-@pytest.mark.slow
 def test_bench_draws_with_it(gpu, monkeypatch):
     launch = gpu.card.launch
     kernels = set()
@@ -343,7 +340,6 @@ def test_bench_draws_with_it(gpu, monkeypatch):
     assert "draw_frames" in kernels
 
 
-@pytest.mark.slow
 def test_a_dataset_that_it_has_drawn_needs_no_gpu(monkeypatch):
     options = {"obs_type": "pixels", "episode_length": 3, "episodes": 2, **SMALL}
     ours, expected = (

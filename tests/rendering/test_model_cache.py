@@ -17,6 +17,8 @@ from dmc2gym.rendering.view import View
 from tests.rendering.scenes import FLOOR, LIGHT, scene_xml
 from tests.support import assert_same
 
+pytestmark = pytest.mark.slow
+
 VIEW = View(height=40, width=50, camera=0)
 BODIES = (
     '<geom type="mesh" mesh="wedge" material="checks"/>',

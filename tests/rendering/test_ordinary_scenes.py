@@ -8,7 +8,7 @@ from dmc2gym.rendering.physics_render import attach
 from tests.rendering.scenes import CAMERA, FLOOR, LIGHT, SKY, SMALL_BUFFERS, make_physics
 from tests.support import assert_same, psnr
 
-pytestmark = pytest.mark.gl
+pytestmark = [pytest.mark.slow, pytest.mark.gl]
 
 SIZE = (120, 160, 0)
 ORTHOGRAPHIC = f'{CAMERA} projection="orthographic" fovy="3.5"'
@@ -92,7 +92,6 @@ def test_it_is_drawn_as_opengl_draws_it(name):
     physics.free()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", ["haze", "transparent meshes", "orthographic"])
 def test_so_are_its_depths_and_labels(name):
     physics = load(*SCENES[name])
@@ -104,7 +103,6 @@ def test_so_are_its_depths_and_labels(name):
     physics.free()
 
 
-@pytest.mark.slow
 def test_haze_can_be_turned_off():
     physics = load(*SCENES["haze"])
     no_haze = {"render_flag_overrides": {"haze": False}}

@@ -15,7 +15,10 @@ from dmc2gym.experiment import Dataset, collect
 from tests.sim import own_tasks
 from tests.support import EXACT, assert_close, assert_same, flat, oracle
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*runs through its own Python methods")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore:.*runs through its own Python methods"),
+]
 for_own_tasks = pytest.mark.parametrize("task", ["chase", "paint", "geared", "thick"])
 
 ACTIONS = np.random.default_rng(0).uniform(-1, 1, (30, 3, 2))

@@ -17,6 +17,8 @@ from tests.experiment.support import Learner, run
 from tests.support import assert_same
 from tests.variations.support import Slope, write_folders, write_frames
 
+pytestmark = pytest.mark.slow
+
 SHORT = {"episode_length": 6, "frame_skip": 2}
 FRAMES = {"obs_type": "pixels+state", "height": 24, "width": 24}
 PHYSICS = [Dynamics(body_mass=(0.5, 2)), Slope(1.0)]
@@ -33,7 +35,6 @@ def assert_same_episodes(dataset, expected):
         assert_same(episode.rewards, other.rewards)
 
 
-@pytest.mark.slow
 def test_convert_gives_the_frames_that_collecting_under_those_looks_would():
     task = "walker-walk"  # whose camera follows the centre of its masses
     first = gather("first", task, variations=[*PHYSICS, *LOOKS], **FRAMES)
@@ -156,7 +157,6 @@ def test_a_variation_that_holds_code_can_be_logged_but_not_stored():
         gather("data", **options)
 
 
-@pytest.mark.slow
 def test_minari_makes_the_env_with_its_variations(monkeypatch):
     import minari
 
