@@ -51,8 +51,10 @@ run_tests() (
 )
 
 check_a_programs_types() (
+  inside uv pip install --quiet 'numpy<2.5' # on NumPy 2.6, mypy never gets through Gymnasium 1.4
   cd "$work"
-  "$python" -m mypy --strict --config-file= --python-executable env/bin/python tests/typed_program.py
+  timeout 300 "$python" -m mypy --strict --config-file= --python-executable env/bin/python \
+    tests/typed_program.py
 )
 
 # As the README does. The wheels have had the full optimization.

@@ -44,7 +44,7 @@ def mistakes() -> None:
     dmc2gym.make_vec("walker", "walk", frame_stak=3)  # type: ignore[call-arg]
     dmc2gym.make_pool("walker", "walk", height="84")  # type: ignore[arg-type]
     dmc2gym.make_multiagent("walker", "walk", presett="drq")  # type: ignore[call-arg]
-    dmc2gym.evaluate(policy, "walker", "walk", frameskip=2)  # type: ignore[call-arg]
+    dmc2gym.evaluate(policy, "walker", "walk", frameskip=2)  # type: ignore[call-overload]
     dmc2gym.make_vec("walker", "walk").recv()  # type: ignore[attr-defined]
     _, _, _, _, _ = dmc2gym.make("walker", "walk").step([0.0])  # type: ignore[misc]
     _, _, _, _ = dmc2gym.make("walker-walk", api="gymnasium").step([0.0])  # type: ignore[misc]
