@@ -72,6 +72,8 @@ def test_an_edit_in_mid_episode_acts_from_the_next_step(domain, task):
         if number == 5:
             envs.set_dynamics(**fields)
             edit(reference, fields, row=1)
+            model = reference.physics.model.ptr
+            mujoco.mj_setConst(model, mujoco.MjData(model))  # which overwrites the data it gets
             reference.physics.forward()
         envs.step([action] * 2)
         reference.step(action)
