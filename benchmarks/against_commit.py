@@ -80,7 +80,7 @@ def pool(task, options):
     def turn():
         for _ in range(24):
             envs.send(action, envs.recv()[4]["env_id"])
-        envs.set_dynamics()  # waits for the background, which would else run in the peer's turn
+        envs._wait_until_idle()  # the background would else run in the peer's turn
 
     return turn
 

@@ -148,15 +148,16 @@ class BatchEngine(Engine):
         """Step all envs, and treat those whose episodes end as the autoreset mode says."""
         native = None if self.listeners else self.native_step(self.num_envs)
         if native is not None:
-            autoreset = self._autoreset if native.autoresets else Autoreset.DISABLED
-            buffers = native.new_buffers(autoreset)
-            will_reset = self._autoreset is not Autoreset.DISABLED
-            status = native.step(actions, False, None, autoreset, buffers, will_reset)
-            if status & step_status.DECLINED:  # as it does a list of actions
+            answer = native.step_all(actions, False, self._autoreset)
+            if len(answer) != 2:
+                return answer
+            if answer[0] & step_status.DECLINED:  # as it does a list of actions
                 controls = self.actions.to_controls(actions, (self.num_envs,))
-                status = native.step(controls, True, None, autoreset, buffers, will_reset)
-            if not status & step_status.DECLINED:
-                return self.results_of(native, status, buffers)
+                answer = native.step_all(controls, True, self._autoreset)
+            if len(answer) != 2:
+                return answer
+            if not answer[0] & step_status.DECLINED:
+                return self.results_of(native, *answer)
 
         controls = self.actions.to_controls(actions, (self.num_envs,))
         if self.autoreset_mode is AutoresetMode.NEXT_STEP:

@@ -12,7 +12,7 @@ from dmc2gym.engine.clock import EpisodeClock
 from dmc2gym.engine.disturbing.disturbances import Disturbances
 from dmc2gym.engine.engine import Engine
 from dmc2gym.engine.frame_stacks import Ring
-from dmc2gym.engine.step_status import NUM_OUTCOMES, WAITING, Autoreset
+from dmc2gym.engine.step_status import DECLINED, DIVERGED, ENDED, NUM_OUTCOMES, WAITING, Autoreset
 from dmc2gym.sim.batch.simulator import BatchSimulator
 from dmc2gym.sim.compiled import _stepper
 from dmc2gym.sim.compiled.native_task import Copy
@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 
 _PARTS_FOR_A_GPU = 4
 _LEAST_PART_ENVS = 128  # a smaller launch would leave most of a GPU idle
+
+_UNUSUAL = DECLINED | DIVERGED | WAITING
+_DISABLED, _SAME_STEP = Autoreset.DISABLED, Autoreset.SAME_STEP  # an enum's members are slow to get
 
 
 class _Phase(enum.IntEnum):
@@ -117,18 +120,42 @@ class NativeStep:
         )
         self.episodes = _stepper.Episodes(self._parts)
 
-        outcomes = [(engine.num_envs, dtype) for dtype in (float, bool, bool, float, bool)]
+        outcomes = [((engine.num_envs,), dtype) for dtype in (float, bool, bool, float, bool)]
         self._layout = [*outcomes, *engine.observations.layout()]
         self.num_buffers = len(self._layout)
         self._final_buffers: list[Array] = []
+        is_plain = engine.observations.is_one_array and not engine.sizes.infos
+        self._new_results = _stepper.NewResults(self.episodes, self._layout, is_plain)
 
     def new_buffers(self, autoreset: Autoreset) -> list[Array]:
         """For all envs. Under same-step autoreset, those of the final observations are reused."""
         buffers = [*itertools.starmap(np.empty, self._layout)]
-        if autoreset is not Autoreset.SAME_STEP:
-            return buffers
-        self._final_buffers = self._final_buffers or [*map(np.empty_like, buffers[NUM_OUTCOMES:])]
-        return buffers + self._final_buffers
+        return buffers + self._finals() if autoreset is Autoreset.SAME_STEP else buffers
+
+    def step_all(
+        self, actions: object, are_controls: bool, mode: Autoreset
+    ) -> tuple[Array, Array, Array, Array, dict[str, Array]] | tuple[int, list[Array]]:
+        """`step` into `new_buffers`, for a vector env whose autoreset is `mode`.
+
+        Python draws the next starts of some envs while the others step.
+
+        Returns:
+            Gymnasium's results if nothing is left to do, and else the status and the buffers.
+        """
+        autoreset = mode if self.autoresets else _DISABLED
+        finals = (self._final_buffers or self._finals()) if autoreset is _SAME_STEP else []
+        unusual = _UNUSUAL | ENDED if mode is _SAME_STEP else _UNUSUAL
+        early = None if mode is _DISABLED else self.draw_early
+        try:
+            answer = self._new_results.step(
+                actions, are_controls, autoreset, unusual, finals, early
+            )
+            if len(answer) == 2 and answer[0] & WAITING:
+                return self._finish(answer[0]), answer[1]
+        except BaseException:
+            self.abort_unfinished()
+            raise
+        return answer
 
     def step(
         self,
@@ -137,7 +164,6 @@ class NativeStep:
         envs: Array | None,
         autoreset: Autoreset,
         buffers: list[Array],
-        draws_early: bool = False,
     ) -> int:
         """Return the status. An exception leaves each env whole, or marked as needing a reset.
 
@@ -147,11 +173,9 @@ class NativeStep:
             envs: Their numbers, or None for all.
             autoreset: What becomes of an env whose episode ends.
             buffers: From `new_buffers`, to be filled; or none.
-            draws_early: Whether to draw the next starts of some envs while the others step.
         """
         try:
-            early = self.draw_early if draws_early else None
-            status = self.episodes.step(actions, are_controls, envs, autoreset, buffers, early)
+            status = self.episodes.step(actions, are_controls, envs, autoreset, buffers, None)
             return self._finish(status) if status & WAITING else status
         except BaseException:
             self.abort_unfinished()
@@ -168,6 +192,11 @@ class NativeStep:
     def end_threads(self) -> None:
         if self._parts.threads > 1:
             _stepper.end_threads()
+
+    def _finals(self) -> list[Array]:
+        if not self._final_buffers:
+            self._final_buffers = [*itertools.starmap(np.empty, self._layout[NUM_OUTCOMES:])]
+        return self._final_buffers
 
     def _finish(self, status: int) -> int:
         """Do for the waiting envs what only Python can."""

@@ -119,6 +119,11 @@ class Observations:
             layout.append((self._state.flat.shape, self._state.flat.dtype))
         return layout
 
+    @property
+    def is_one_array(self) -> bool:
+        """Whether `assemble` gives the only buffer as it is."""
+        return not (self.on_gpu or self._has_dict or "+" in self._config.obs_type)
+
     def assemble(self, buffers: list[Array]) -> Observation:
         """The observations that such buffers hold, or one row of each. It takes them over."""
         if self.on_gpu:

@@ -8,8 +8,8 @@ from dmc2gym.common.arrays import Array
 from dmc2gym.engine import step_status
 from dmc2gym.engine.batch import BatchEngine
 from dmc2gym.engine.step_status import Autoreset
+from dmc2gym.sim.batch.definition_watch import DefinitionWatch
 from dmc2gym.sim.batch.simulator import BatchSimulator
-from dmc2gym.tasks.suite.patches import DefinitionWatch
 
 if TYPE_CHECKING:
     from dmc2gym.engine.native_step import Member, NativeStep

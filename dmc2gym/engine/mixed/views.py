@@ -91,6 +91,10 @@ class MixedObservations:
         count = self._rows.count(ALL_ROWS)
         return [((count, *shape[1:]), dtype) for shape, dtype in self._widest.observations.layout()]
 
+    @property
+    def is_one_array(self) -> bool:
+        return self._widest.observations.is_one_array
+
     def assemble(self, buffers: list[Array]) -> Observation:
         return self._widest.observations.assemble(buffers)
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -40,7 +40,8 @@ class Starts:
         self._physics = np.zeros_like(state.physics)
         self._fields = {name: state.models.arrays[name].copy() for name in state.models.written}
         self._attributes: dict[str, Array] = {}
-        # Of the envs whose starts were drawn early: their generators' states before that.
+        # Of the envs whose starts were drawn early: their generators' states before that. A key
+        # that hasn't changed is None, since it takes more memory than all the rest of an env.
         self._rewinds: dict[int, Any] = {}
         self._unfinished: int | None = None  # the env of an early draw that was cut short
 
@@ -70,10 +71,13 @@ class Starts:
         """Other threads may be stepping any env meanwhile."""
         self._take_back_unfinished()
         for row in rows:
-            self._rewinds[row] = self._state.randoms[row].get_state()
+            random = self._state.randoms[row]
+            before = self._rewinds[row] = random.get_state()
             self._unfinished = row
             self._draw(row)
             self._unfinished = None
+            if random.get_state()[1].tobytes() == before[1].tobytes():  # as it is for most draws
+                self._rewinds[row] = (before[0], None, *before[2:])
 
     def take(self, rows: Array) -> None:
         """Put the starts of `rows` in place."""
@@ -97,7 +101,7 @@ class Starts:
         self._take_back_unfinished()
         states = [random.get_state() for random in self._state.randoms]
         for row in np.flatnonzero(self.is_drawn).tolist():
-            states[row] = self._rewinds.get(row, states[row])
+            states[row] = self._state_before(row)
         return saved_state.generator_arrays(states)
 
     def _draw(self, row: int) -> None:
@@ -147,6 +151,11 @@ class Starts:
             self._unfinished = None
 
     def _take_back(self, row: int) -> None:
-        if row in self._rewinds:
-            self._state.randoms[row].set_state(self._rewinds[row])
+        self._state.randoms[row].set_state(self._state_before(row))
         self.is_drawn[row] = False
+
+    def _state_before(self, row: int) -> tuple[Any, ...]:
+        """Of an env's generator, before its start was drawn early."""
+        now = cast(tuple[Any, ...], self._state.randoms[row].get_state())
+        name, key, *cursor = self._rewinds.get(row, now)
+        return (name, now[1] if key is None else key, *cursor)

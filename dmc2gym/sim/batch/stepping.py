@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from dmc2gym.common import errors
 from dmc2gym.common.arrays import Array
 from dmc2gym.host.libraries import MjData
+from dmc2gym.sim.batch.definition_watch import DefinitionWatch
 from dmc2gym.sim.batch.numpy_form import NumpyForm, Physics
 from dmc2gym.sim.batch.python_physics import PythonPhysics
 from dmc2gym.sim.batch.scratch import ScratchEnv
@@ -16,7 +17,6 @@ from dmc2gym.sim.model import data_fields
 from dmc2gym.sim.simulator import Arrival
 from dmc2gym.tasks.batched import Fields
 from dmc2gym.tasks.form import Form
-from dmc2gym.tasks.suite.patches import DefinitionWatch
 from dmc2gym.tasks.task import Task
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Stepping:
         self._scratch = scratch
         self._state = state
         self._num_threads = num_threads
-        self.definitions = DefinitionWatch(scratch.env)
+        self.definitions = DefinitionWatch.of(scratch.env)
         self._numpy_form: NumpyForm | None = None
         self._native: NativePhysics | None = None
         self._compiled = choice.try_compiling(form, scratch.env, is_live=False)
@@ -96,7 +96,7 @@ class Stepping:
         self._numpy_form = self._native = None
         if self._compiled is not None:
             self._compiled = choice.try_compiling(self.form, self._scratch.env, is_live=False)
-        self.definitions = DefinitionWatch(self._scratch.env)
+        self.definitions = DefinitionWatch.of(self._scratch.env)
         return True
 
     def advance(self, envs: Array, repeats: Array, between_steps: Callable[[], None]) -> None:

@@ -80,6 +80,28 @@ class Episodes:
     ) -> int: ...
     def resume(self) -> int: ...
 
+class NewResults:
+    """`Episodes.step` of all envs, into new arrays of `layout`."""
+
+    def __init__(self, episodes: Episodes, layout: Sequence[object], is_plain: bool, /) -> None:
+        """`is_plain` says that one array is all of the observations, and no task has infos."""
+    def step(
+        self,
+        actions: object,
+        are_controls: bool,
+        autoreset: int,
+        unusual: int,
+        final_buffers: list[Array],
+        draw_early: Callable[[list[int]], object] | None,
+        /,
+    ) -> tuple[Array, Array, Array, Array, dict[str, Array]] | tuple[int, list[Array]]:
+        """Gymnasium's results, if plain and with no `unusual` bit; else the status and buffers."""
+
+class Namespaces:
+    def __init__(self, owners: Sequence[object], seen: Sequence[dict[str, object]], /) -> None: ...
+    def changed(self) -> bool:
+        """Whether any class or module holds other objects than its entry of `seen`."""
+
 class Disturbances:
     """Works on the arrays of the class of that name in `engine/disturbing/`, an env at a time."""
 

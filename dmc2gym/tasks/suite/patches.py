@@ -46,13 +46,15 @@ def find_change(env: Environment, class_name: str) -> str | None:
     return (
         find_change_to_stepping(env)
         or _find_on_instances([env.task, env.physics])
-        or _find_in_definitions([*_definitions(env), suite.utils.randomizers])
+        or _find_in_definitions([*definitions_of(env), suite.utils.randomizers])
     )
 
 
 def find_change_beneath(env: Environment) -> str | None:
     """`find_change` for a task class of the user's: only dm_control's own code is looked at."""
-    definitions = [each for each in _definitions(env) if _module_of(each).startswith("dm_control.")]
+    definitions = [
+        each for each in definitions_of(env) if _module_of(each).startswith("dm_control.")
+    ]
     for name in filter(_is_domain, map(_module_of, definitions)):
         if path := review.changed_code(name.rpartition(".")[2]):
             return _unreviewed(path)
@@ -91,7 +93,7 @@ class PatchWatch:
         self._physics_class = type(env.physics)
         owners = [env]
         if has_batched_form:
-            owners += [env.task, env.physics, *_definitions(env)]
+            owners += [env.task, env.physics, *definitions_of(env)]
         self._live: list[Mapping[str, Any]] = [vars(owner) for owner in owners]
         self._seen = [dict(namespace) for namespace in self._live]
         values = [getattr(env.task, name, None) for name in parameters]
@@ -133,41 +135,14 @@ class PatchWatch:
         ]
 
 
-class DefinitionWatch:
-    """`PatchWatch` for a batch, whose environment nobody else can reach: classes and modules."""
-
-    def __init__(self, env: Environment) -> None:
-        self._definitions = _definitions(env)
-        self._live = [vars(owner) for owner in self._definitions]
-        self._seen = [dict(namespace) for namespace in self._live]
-
-    @classmethod
-    def of_all(cls, watches: list["DefinitionWatch"]) -> "DefinitionWatch":
-        """One that has changed when any of them has. It looks at what they share only once."""
-        seen: dict[Definition, dict[str, object]] = {}
-        # One that is behind comes last, so that what it saw counts.
-        for watch in sorted(watches, key=cls.changed):
-            seen.update(zip(watch._definitions, watch._seen, strict=True))
-        joint = cls.__new__(cls)
-        joint._definitions = list(seen)
-        joint._live = [vars(owner) for owner in seen]
-        joint._seen = list(seen.values())
-        return joint
-
-    def changed(self) -> bool:
-        try:
-            return self._live != self._seen
-        except ValueError:  # an array was replaced, and arrays don't compare to one bool
-            return True
-
-    def find_change(self) -> str | None:
-        """Name a function of dm_control's that was replaced. A constant doesn't count."""
-        return _find_in_definitions(
-            each for each in self._definitions if _module_of(each).startswith("dm_control.")
-        )
+def find_replaced(definitions: Iterable[Definition]) -> str | None:
+    """Name a function of dm_control's that was replaced in these. A constant doesn't count."""
+    return _find_in_definitions(
+        each for each in definitions if _module_of(each).startswith("dm_control.")
+    )
 
 
-def _definitions(env: Environment) -> list[Definition]:
+def definitions_of(env: Environment) -> list[Definition]:
     """The classes and modules whose code a batched form stands in for."""
     classes = [*type(env.task).__mro__, *type(env.physics).__mro__]
     concrete = [each for each in classes if each not in (object, control.Task, control.Physics)]

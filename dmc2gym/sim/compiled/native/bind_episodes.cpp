@@ -4,6 +4,7 @@
 
 #include "binding.h"
 #include "line.h"
+#include "new_results.h"
 
 namespace dmc2gym {
 namespace {
@@ -89,39 +90,6 @@ bool take_actions(Episodes& episodes, py::handle actions) {
   return true;
 }
 
-int step(Episodes& episodes, py::handle actions, bool are_controls, py::handle envs, int autoreset,
-         const py::list& buffers, py::handle prepare) {
-  Request& request = episodes.request;
-  request.envs.clear();
-  if (!envs.is_none()) {
-    const auto numbers = envs.cast<Indices>();
-    if (numbers.size() == 0) return kDeclined;
-    request.envs.assign(numbers.data(), numbers.data() + numbers.size());
-  }
-  if (!take_actions(episodes, actions)) return kDeclined;
-  take_buffers(episodes, buffers);
-  request.are_controls = are_controls;
-  request.autoreset = static_cast<Autoreset>(autoreset);
-  Guard::install_clock(episodes.groups.front().task->mujoco);
-
-  std::exception_ptr failure;
-  const Episodes::Prepare call_python = [&](const std::vector<int>& due) {
-    const py::gil_scoped_acquire with_lock;
-    try {
-      prepare(due);
-    } catch (...) {
-      failure = std::current_exception();  // the other threads have to finish first
-    }
-  };
-  int status;
-  {
-    const py::gil_scoped_release without_lock;
-    status = prepare.is_none() ? episodes.step(nullptr) : episodes.step(call_python);
-  }
-  if (failure) std::rethrow_exception(failure);
-  return status;
-}
-
 int serve(Line& line, Episodes& episodes, const py::array_t<int64_t>& ring,
           const py::array_t<double>& controls, int chunk_size, int autoreset) {
   const int64_t* rows = ring.data();
@@ -162,6 +130,39 @@ void bind_counter(py::class_<Line>& line, const char* name) {
 
 }  // namespace
 
+int take_step(Episodes& episodes, py::handle actions, bool are_controls, py::handle envs,
+              int autoreset, const py::list& buffers, py::handle prepare) {
+  Request& request = episodes.request;
+  request.envs.clear();
+  if (!envs.is_none()) {
+    const auto numbers = envs.cast<Indices>();
+    if (numbers.size() == 0) return kDeclined;
+    request.envs.assign(numbers.data(), numbers.data() + numbers.size());
+  }
+  if (!take_actions(episodes, actions)) return kDeclined;
+  take_buffers(episodes, buffers);
+  request.are_controls = are_controls;
+  request.autoreset = static_cast<Autoreset>(autoreset);
+  Guard::install_clock(episodes.groups.front().task->mujoco);
+
+  std::exception_ptr failure;
+  const Episodes::Prepare call_python = [&](const std::vector<int>& due) {
+    const py::gil_scoped_acquire with_lock;
+    try {
+      prepare(due);
+    } catch (...) {
+      failure = std::current_exception();  // the other threads have to finish first
+    }
+  };
+  int status;
+  {
+    const py::gil_scoped_release without_lock;
+    status = prepare.is_none() ? episodes.step(nullptr) : episodes.step(call_python);
+  }
+  if (failure) std::rethrow_exception(failure);
+  return status;
+}
+
 // `buffers` has the five outcomes and the observations, and may go on with the final ones.
 void take_buffers(Episodes& episodes, const py::list& buffers) {
   Results& results = episodes.request.results;
@@ -188,8 +189,11 @@ void bind_episodes(py::module_& module) {
   using WithoutLock = py::call_guard<py::gil_scoped_release>;
   py::class_<Episodes>(module, "Episodes", py::module_local())
       .def(py::init(&make_episodes))
-      .def("step", &step)
+      .def("step", &take_step)
       .def("resume", &Episodes::resume, WithoutLock());
+  py::class_<NewResults>(module, "NewResults", py::module_local())
+      .def(py::init<Episodes&, const py::list&, bool>(), py::keep_alive<1, 2>())
+      .def("step", &NewResults::step);
   py::class_<Bell>(module, "Bell", py::module_local())
       .def("ring", &Bell::ring)
       .def("wait", &Bell::wait_briefly, WithoutLock());

@@ -61,6 +61,8 @@ Disturbances make_disturbances(py::handle described);
 void bind_disturbances(py::module_& module);
 class Episodes;
 void take_buffers(Episodes& episodes, const py::list& buffers);
+int take_step(Episodes& episodes, py::handle actions, bool are_controls, py::handle envs,
+              int autoreset, const py::list& buffers, py::handle prepare);
 
 void bind_task(py::module_& module);
 void bind_episodes(py::module_& module);

@@ -1,6 +1,7 @@
 // The `_stepper` extension: the native engine.
 //
-//   episodes.h     a whole agent step of a batch; line.h serves a pool with it
+//   episodes.h     a whole agent step of a batch; line.h serves a pool with it, and
+//                  new_results.h a vector env
 //   relay.h        that step for JAX, with xla.h and ctrl_c.h
 //   task.h         one env's physics, reward and observation
 //   program.h      a task's reward or observation, as arithmetic
@@ -15,6 +16,7 @@
 #include <string_view>
 
 #include "binding.h"
+#include "namespaces.h"
 #include "thread_pool.h"
 
 namespace dmc2gym {
@@ -82,6 +84,9 @@ PYBIND11_MODULE(_stepper, module) {
   py::class_<Program>(module, "Program", py::module_local())
       .def(py::init(&make_program))
       .def("run", &Program::run_once);
+  py::class_<Namespaces>(module, "Namespaces", py::module_local())
+      .def(py::init<const py::list&, const py::list&>())
+      .def("changed", &Namespaces::changed);
   bind_task(module);
   bind_episodes(module);
   bind_relay(module);
