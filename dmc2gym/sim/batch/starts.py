@@ -71,12 +71,11 @@ class Starts:
         """Other threads may be stepping any env meanwhile."""
         self._take_back_unfinished()
         for row in rows:
-            random = self._state.randoms[row]
-            before = self._rewinds[row] = random.get_state()
+            before = self._rewinds[row] = self._state_now(row)
             self._unfinished = row
             self._draw(row)
             self._unfinished = None
-            if random.get_state()[1].tobytes() == before[1].tobytes():  # as it is for most draws
+            if self._state_now(row)[1].tobytes() == before[1].tobytes():  # as after most draws
                 self._rewinds[row] = (before[0], None, *before[2:])
 
     def take(self, rows: Array) -> None:
@@ -99,7 +98,7 @@ class Starts:
     def save_generators(self) -> dict[str, Array]:
         """As they would be if no start had been drawn early."""
         self._take_back_unfinished()
-        states = [random.get_state() for random in self._state.randoms]
+        states = list(map(self._state_now, range(self._state.num_envs)))
         for row in np.flatnonzero(self.is_drawn).tolist():
             states[row] = self._state_before(row)
         return saved_state.generator_arrays(states)
@@ -154,8 +153,11 @@ class Starts:
         self._state.randoms[row].set_state(self._state_before(row))
         self.is_drawn[row] = False
 
+    def _state_now(self, row: int) -> tuple[Any, ...]:
+        return cast("tuple[Any, ...]", self._state.randoms[row].get_state())
+
     def _state_before(self, row: int) -> tuple[Any, ...]:
         """Of an env's generator, before its start was drawn early."""
-        now = cast(tuple[Any, ...], self._state.randoms[row].get_state())
+        now = self._state_now(row)
         name, key, *cursor = self._rewinds.get(row, now)
         return (name, now[1] if key is None else key, *cursor)
