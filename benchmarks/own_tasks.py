@@ -9,7 +9,11 @@ import statistics
 from benchmarks import turns
 from benchmarks.report import CORE, describe_machine, median_ratio, table
 
-WORKER_RACES = [(("manipulation/", "lift_brick_features"), 8), (("walker", "walk"), 32)]
+WORKER_RACES = [
+    (("manipulation/", "lift_brick_features"), 8),
+    (("walker", "walk"), 32),
+    (("walker", "walk"), 64),
+]
 
 
 def add_subclassed(task):

@@ -132,6 +132,7 @@ def pool_speed_up(task: Task, repeats: int, policy: Callable[[float], None], thr
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", choices=GROUPS, default="core")
+    parser.add_argument("--policies", nargs="+", choices=POLICIES, default=list(POLICIES))
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
     print(describe_machine(), end="\n\n")
@@ -143,7 +144,10 @@ def main() -> None:
 
     results = {
         "-".join(task): [
-            *(pool_speed_up(task, arguments.repeats, *each) for each in POLICIES.values()),
+            *(
+                pool_speed_up(task, arguments.repeats, *POLICIES[each])
+                for each in arguments.policies
+            ),
             step_time_growth(task, arguments.repeats),
         ]
         for task in GROUPS[arguments.tasks]
@@ -152,7 +156,7 @@ def main() -> None:
     for name, sum_up in (("geometric mean", statistics.geometric_mean), ("min", min), ("max", max)):
         results[name] = [sum_up(column) for column in columns]
     rows = [[name, *(f"{value:.2f}" for value in values)] for name, values in results.items()]
-    header = [f"pool ÷ make_vec, if the policy {name}" for name in POLICIES]
+    header = [f"pool ÷ make_vec, if the policy {name}" for name in arguments.policies]
     print(table(["task", *header, "time an env-step, 4096 ÷ 256 envs"], rows))
 
 

@@ -5,6 +5,7 @@ import os
 import pickle
 import signal
 import threading
+import time
 import traceback
 import warnings
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from typing import NamedTuple, NoReturn
 import cloudpickle
 
 _SECONDS_BETWEEN_LOOKS = 0.5  # at whether the parent lives
+_PATIENCE = 0.002  # seconds, within which the next step comes in a tight loop
 
 
 class WorkerTraceback(Exception):
@@ -52,6 +54,7 @@ def serve(pipe: Connection, make: Callable[[], object]) -> None:
         warnings.simplefilter("always")  # the parent's filters decide
         while True:
             try:
+                _stay_awake_for(pipe)
                 request = pipe.recv_bytes()
             except (EOFError, OSError):
                 return
@@ -68,6 +71,13 @@ def serve(pipe: Connection, make: Callable[[], object]) -> None:
 
 def load_and_call(pickled: bytes) -> object:
     return pickle.loads(pickled)()
+
+
+def _stay_awake_for(pipe: Connection) -> None:
+    """Workers that are woken together often land on one core, and then take turns."""
+    deadline = time.monotonic() + _PATIENCE
+    while time.monotonic() < deadline and not pipe.poll():
+        os.sched_yield()
 
 
 def _exit_with_parent() -> None:
