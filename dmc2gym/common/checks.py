@@ -69,11 +69,11 @@ def env_ids(value: object, num_envs: int) -> Array:
     if ids.ndim != 1 or (ids.size and ids.dtype.kind not in "iu"):  # NumPy makes [] a float array
         raise TypeError(f"env_id must be a 1-D array of integers, got {value!r}.")
 
-    unknown = ids[(ids < 0) | (ids >= num_envs)]
-    if unknown.size:
+    in_order = np.sort(ids)
+    if ids.size and not 0 <= in_order.item(0) <= in_order.item(-1) < num_envs:
+        unknown = ids[(ids < 0) | (ids >= num_envs)]
         raise ValueError(f"env_id {unknown[0]} is unknown; ids run to {num_envs - 1}.")
 
-    in_order = np.sort(ids)
     repeated = in_order[1:][in_order[1:] == in_order[:-1]]
     if repeated.size:
         raise ValueError(f"env_id {repeated[0]} is given twice. Name each env once.")

@@ -29,6 +29,7 @@ class Worker:
         self._engine = engine
         self._chunk_size = chunk_size
         self._ring = np.zeros(engine.num_envs, np.intp)  # a ring of row numbers
+        self._numbers = np.arange(engine.num_envs, dtype=np.intp)
         self._line = Line()
         forks.never_free_in_a_child(self._line)
         self._num_received = 0
@@ -46,7 +47,16 @@ class Worker:
 
     def under_way(self) -> Array:
         """The envs that have been handed over and not yet received, in order."""
-        return self._ring[self._places(self._num_received, self._line.num_sent)]
+        return self._in_line(self._num_received, self._line.num_sent)
+
+    def count_under_way(self) -> int:
+        return self._line.num_sent - self._num_received
+
+    def as_rows(self, envs: Array) -> Rows:
+        """A slice where they are consecutive, as they usually are, which is quicker to index by."""
+        first = envs.item(0) if len(envs) else 0
+        run = slice(first, first + len(envs))
+        return run if envs.tobytes() == self._numbers[run].tobytes() else envs
 
     def restart(self, seeds: list[int | None], values: steering.TaskValues) -> None:
         """Reset every env. Steps already sent run first, so that timing can't alter the streams."""
@@ -58,7 +68,7 @@ class Worker:
         self._hand_over(np.arange(self._engine.num_envs))
 
     def submit(self, rows: Array, controls: Array) -> None:
-        self._controls[rows] = controls
+        self._controls[self.as_rows(rows)] = controls
         if self._engine.needs_looking_into():
             self._line.recall()
         self._hand_over(rows)
@@ -67,7 +77,7 @@ class Worker:
         """The next `count` envs, once they are done. The caller knows that as many are due."""
         self._wait_until_done(self._num_received + count)
         self.raise_any_failure()
-        return self._ring[self._places(self._num_received, self._num_received + count)]
+        return self._in_line(self._num_received, self._num_received + count)
 
     def mark_received(self, count: int) -> None:
         self._num_received += count
@@ -86,7 +96,7 @@ class Worker:
         start = self._line.num_sent
         self._num_received = start
         self._restart_until = start
-        self._ring[self._places(start, start + len(ready))] = ready
+        self._put_in_line(start, ready)
         # In this order, the thread never sees work to do.
         self._line.num_done = start + len(ready)
         self._line.num_sent = self._line.num_done
@@ -108,11 +118,20 @@ class Worker:
         if threading.current_thread() is not self._thread:  # the collector may run on any thread
             self._thread.join()
 
-    def _places(self, start: int, stop: int) -> Array:
-        return np.arange(start, stop) % len(self._ring)
+    def _in_line(self, start: int, stop: int) -> Array:
+        """A copy of the envs from one place to another."""
+        first = start % len(self._ring)
+        head = self._ring[first : first + stop - start]
+        return np.concatenate((head, self._ring[: stop - start - len(head)]))
+
+    def _put_in_line(self, start: int, rows: Array) -> None:
+        first = start % len(self._ring)
+        head = self._ring[first : first + len(rows)]
+        head[:] = rows[: len(head)]
+        self._ring[: len(rows) - len(head)] = rows[len(head) :]
 
     def _hand_over(self, rows: Array) -> None:
-        self._ring[self._places(self._line.num_sent, self._line.num_sent + len(rows))] = rows
+        self._put_in_line(self._line.num_sent, rows)
         self._line.num_sent += len(rows)
         self._work_arrived.ring()
 
@@ -178,11 +197,4 @@ class Worker:
         return stop
 
     def _rows(self, start: int, stop: int) -> Rows:
-        return _as_index(np.sort(self._ring[self._places(start, stop)]))
-
-
-def _as_index(sorted_rows: Array) -> Rows:
-    """A slice where the rows are consecutive, as they usually are, since slicing copies nothing."""
-    first = int(sorted_rows[0])
-    stop = int(sorted_rows[-1]) + 1
-    return slice(first, stop) if stop - first == len(sorted_rows) else sorted_rows
+        return self.as_rows(np.sort(self._in_line(start, stop)))

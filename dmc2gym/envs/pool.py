@@ -103,7 +103,7 @@ class Pool(BatchBase[None]):
         """
         with self._engine.lock:
             self._check_started()
-            under_way = len(self._worker.under_way())
+            under_way = self._worker.count_under_way()
             if under_way < self.batch_size:
                 raise ValueError(
                     f"recv() would wait for ever: it needs {self.batch_size} envs, and only "
@@ -111,7 +111,7 @@ class Pool(BatchBase[None]):
                     "or reset() if an interrupt has cost you their ids."
                 )
             rows = self._worker.wait_for(self.batch_size)
-            results = self._engine.results(rows)
+            results = self._engine.results(self._worker.as_rows(rows))
             results[-1]["env_id"] = rows
             self._worker.mark_received(self.batch_size)
             return results
