@@ -8,7 +8,7 @@ from dmc2gym.cli import env_flags, flags, output
 from dmc2gym.experiment import collect
 from dmc2gym.experiment.datasets.stores import FORMATS, DatasetFormat
 from dmc2gym.experiment.policies import Policy
-from dmc2gym.options.config import RunOptions
+from dmc2gym.options.keywords import RunOptions
 
 
 @click.command("collect")

@@ -7,7 +7,7 @@ import click
 from dmc2gym.cli import env_flags, flags, output
 from dmc2gym.experiment import Dataset
 from dmc2gym.experiment.datasets.stores import FORMATS, DatasetFormat
-from dmc2gym.options.config import RunOptions
+from dmc2gym.options.keywords import RunOptions
 
 
 @click.command("convert")

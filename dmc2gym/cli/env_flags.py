@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import click
 
 from dmc2gym.common.errors import unknown_name
-from dmc2gym.options import config, presets
+from dmc2gym.options import config, keywords, presets
 
 Command: TypeAlias = Callable[..., None]
 
@@ -81,7 +81,7 @@ def refuse_unused(task: str, options: Mapping[str, object], used: Sequence[str] 
         )
 
 
-def _parse_cameras(text: str) -> config.CameraIds:
+def _parse_cameras(text: str) -> keywords.CameraIds:
     cameras = [int(each) if re.fullmatch(r"-?\d+", each) else each for each in text.split(",")]
     return cameras if len(cameras) > 1 else cameras[0]
 

@@ -5,7 +5,7 @@ import click
 from dmc2gym.cli import env_flags, flags, output
 from dmc2gym.experiment import Evaluation, evaluate_all
 from dmc2gym.experiment.policies import Policy
-from dmc2gym.options.config import RunOptions
+from dmc2gym.options.keywords import RunOptions
 
 
 @click.command("evaluate")

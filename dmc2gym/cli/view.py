@@ -18,7 +18,7 @@ from dmc2gym.envs.make import make
 from dmc2gym.experiment import policies, seeds
 from dmc2gym.experiment.policies import Policy, ResolvedPolicy
 from dmc2gym.host import gl_backend
-from dmc2gym.options.config import UnseededOptions
+from dmc2gym.options.keywords import UnseededOptions
 
 if TYPE_CHECKING:  # they load MuJoCo, which the other commands start without
     from mujoco.viewer import Handle

@@ -18,7 +18,8 @@ from dmc2gym.engine.single import SingleEngine
 from dmc2gym.engine.spaces import Space
 from dmc2gym.engine.spec import env_spec
 from dmc2gym.host.libraries import Environment
-from dmc2gym.options.config import CameraIds, Config, RenderMode, WrapperOptions
+from dmc2gym.options.config import Config
+from dmc2gym.options.keywords import CameraIds, RenderMode, WrapperOptions
 from dmc2gym.tasks.sizes import flatten_observation
 
 

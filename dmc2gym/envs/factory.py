@@ -10,7 +10,8 @@ from typing_extensions import Unpack
 from dmc2gym.common import checks, gymnasium_vector
 from dmc2gym.common.gymnasium_vector import AutoresetMode
 from dmc2gym.options import mix
-from dmc2gym.options.config import Config, Options
+from dmc2gym.options.config import Config
+from dmc2gym.options.keywords import Options
 from dmc2gym.options.mix import Tasks
 from dmc2gym.tasks import loaders, names
 from dmc2gym.tasks.sizes import Sizes

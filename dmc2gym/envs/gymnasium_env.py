@@ -17,7 +17,8 @@ from dmc2gym.engine.base_env import BaseEnv
 from dmc2gym.engine.single import SingleEngine
 from dmc2gym.engine.spec import check_old_limit, env_spec, with_own_limit
 from dmc2gym.host.libraries import Environment, Physics, control
-from dmc2gym.options.config import RENDER_MODES, Config, Options
+from dmc2gym.options.config import RENDER_MODES, Config
+from dmc2gym.options.keywords import Options
 
 
 class GymnasiumEnv(BaseEnv[UserObservation], gymnasium.Env[UserObservation, ArrayLike]):

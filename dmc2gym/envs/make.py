@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 from typing_extensions import Unpack
 
 from dmc2gym.common import checks
-from dmc2gym.options.config import DEFAULT_LENGTH, CameraIds, Config, MakeOptions, Options
+from dmc2gym.options.config import DEFAULT_LENGTH, Config
+from dmc2gym.options.keywords import CameraIds, MakeOptions, Options
 
 if TYPE_CHECKING:
     from dmc2gym.envs.classic_env import ClassicEnv

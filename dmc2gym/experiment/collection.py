@@ -32,7 +32,7 @@ from dmc2gym.experiment.runs import (
     one_run,
 )
 from dmc2gym.experiment.seeds import for_training
-from dmc2gym.options.config import RunOptions
+from dmc2gym.options.keywords import RunOptions
 from dmc2gym.options.mix import TaskName
 from dmc2gym.tasks.names import without_slash
 

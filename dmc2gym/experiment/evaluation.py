@@ -27,7 +27,7 @@ from dmc2gym.experiment.runs import (
 )
 from dmc2gym.experiment.scores import Evaluation
 from dmc2gym.experiment.seeds import for_evaluation
-from dmc2gym.options.config import RunOptions
+from dmc2gym.options.keywords import RunOptions
 from dmc2gym.options.mix import MixedConfig, TaskName, Tasks
 
 SetKey: TypeAlias = tuple[str, int, str]  # a `RunKey`, and the name of a set of options

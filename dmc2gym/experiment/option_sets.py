@@ -6,7 +6,8 @@ from typing import cast
 
 from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.options import mix
-from dmc2gym.options.config import Config, RunOptions
+from dmc2gym.options.config import Config
+from dmc2gym.options.keywords import RunOptions
 
 _EXAMPLE = '{"clean": {}, "hard": {"variations": "color_hard"}}'
 

@@ -10,7 +10,8 @@ from dmc2gym.experiment.policies import Policy
 from dmc2gym.experiment.rollouts import Job
 from dmc2gym.experiment.seeds import EpisodeSeeds
 from dmc2gym.options import mix
-from dmc2gym.options.config import Config, RunOptions
+from dmc2gym.options.config import Config
+from dmc2gym.options.keywords import RunOptions
 from dmc2gym.options.mix import TaskName, Tasks, resolve_task
 from dmc2gym.tasks import registry
 

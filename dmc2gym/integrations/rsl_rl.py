@@ -8,7 +8,8 @@ from typing_extensions import Self, Unpack
 
 from dmc2gym.common import extras
 from dmc2gym.common.arrays import ALL_ROWS, Seeds
-from dmc2gym.options.config import BatchOptions, Config
+from dmc2gym.options.config import Config
+from dmc2gym.options.keywords import BatchOptions
 from dmc2gym.options.mix import Tasks
 
 with extras.needs("rsl-rl", "The rsl_rl adapter"):

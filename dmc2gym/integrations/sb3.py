@@ -12,7 +12,7 @@ from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.common.errors import ResetNeededError
 from dmc2gym.engine.base_env import engine_of
 from dmc2gym.envs import factory
-from dmc2gym.options.config import BatchOptions
+from dmc2gym.options.keywords import BatchOptions
 from dmc2gym.options.mix import Tasks
 
 with extras.needs("sb3", "The Stable-Baselines3 adapter"):

@@ -17,7 +17,7 @@ from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.common.errors import ResetNeededError
 from dmc2gym.envs.factory import make_multiagent
 from dmc2gym.envs.selective import SelectiveEnvs
-from dmc2gym.options.config import BatchOptions, Options
+from dmc2gym.options.keywords import BatchOptions, Options
 
 try:
     import tensorforce

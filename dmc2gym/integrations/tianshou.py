@@ -11,7 +11,7 @@ from dmc2gym.common import arrays, checks, extras
 from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.integrations.pending_seeds import PendingSeeds
-from dmc2gym.options.config import BatchOptions
+from dmc2gym.options.keywords import BatchOptions
 from dmc2gym.options.mix import Tasks
 
 with extras.needs("tianshou", "The Tianshou adapter"):

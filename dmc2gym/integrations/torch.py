@@ -10,7 +10,7 @@ from dmc2gym.common import arrays, extras, gymnasium_vector
 from dmc2gym.common.arrays import Array, Observation, Seeds
 from dmc2gym.engine.base_env import engine_of
 from dmc2gym.envs import factory
-from dmc2gym.options.config import BatchOptions
+from dmc2gym.options.keywords import BatchOptions
 from dmc2gym.options.mix import Tasks
 from dmc2gym.snapshot import Snapshot
 

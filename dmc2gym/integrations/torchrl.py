@@ -12,7 +12,7 @@ from dmc2gym.common.arrays import ALL_ROWS, Array, Observation
 from dmc2gym.engine.base_env import engine_of
 from dmc2gym.envs.selective import SelectiveEnvs
 from dmc2gym.integrations.pending_seeds import PendingSeeds
-from dmc2gym.options.config import BatchOptions
+from dmc2gym.options.keywords import BatchOptions
 from dmc2gym.options.mix import Tasks
 from dmc2gym.tasks.sizes import InfoSpec
 

@@ -1,4 +1,4 @@
-"""An env's options: their types as users give them, and the checked `Config` that they become.
+"""The checked `Config` that an env's options become.
 
 A new option gets a key in `KeywordOptions`, and a field with its default and check in `Config`.
 """
@@ -6,29 +6,28 @@ A new option gets a key in `KeywordOptions`, and a field with its default and ch
 import dataclasses
 import json
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, get_args
+from typing import Any, TypeAlias, TypeVar, get_args
 
 import numpy as np
-from numpy.typing import DTypeLike
 from typing_extensions import Self
 
 from dmc2gym.common import checks
 from dmc2gym.common.errors import unknown_name
 from dmc2gym.options import length
+from dmc2gym.options.keywords import (
+    ArrayMode,
+    OnDivergence,
+    RendererName,
+    RenderMode,
+)
 from dmc2gym.options.pictures import PICTURES
 from dmc2gym.options.presets import Preset, preset_options
 from dmc2gym.tasks import names, registry
 from dmc2gym.tasks.sizes import Sizes
-from dmc2gym.variations import benchmarks, forks, option
+from dmc2gym.variations import option
 from dmc2gym.variations.variation import Variation
-
-CameraIds: TypeAlias = int | str | Sequence[int | str]  # numbers or names
-RendererName: TypeAlias = Literal["auto", "builtin", "cuda", "gl"]
-ArrayMode: TypeAlias = Literal["rgb_array", "depth_array", "segmentation_array"]
-RenderMode: TypeAlias = Literal[ArrayMode, "human"]
-OnDivergence: TypeAlias = Literal["raise", "truncate"]
 
 
 class _Default(int):
@@ -42,74 +41,6 @@ _MAX_CAMERAS = 64
 RENDERERS: tuple[str, ...] = get_args(RendererName)
 ARRAY_MODES: tuple[str, ...] = get_args(ArrayMode)
 RENDER_MODES: tuple[str, ...] = get_args(RenderMode)
-
-
-class KeywordOptions(forks.ForkOptions, total=False):
-    """The options that every maker takes by keyword alone."""
-
-    preset: Preset | None
-    obs_type: str
-    dtype: DTypeLike
-    frame_stack: int
-    normalize_actions: bool
-    renderer: RendererName
-    render_mode: RenderMode | None
-    on_divergence: OnDivergence
-    variations: option.Variations
-    backgrounds: benchmarks.Source | None
-
-
-# A `**options` type may not repeat a function's named parameters. So each maker below has the
-# options that its signature leaves out.
-
-
-class MakeOptions(KeywordOptions, total=False):
-    """The options that `make` doesn't name."""
-
-    task_kwargs: Mapping[str, Any] | None
-
-
-class _EpisodeLimits(TypedDict, total=False):
-    episode_length: int | None
-    time_limit: float | None
-
-
-class WrapperOptions(KeywordOptions, _EpisodeLimits, total=False):
-    """The options that `DMCWrapper` doesn't name."""
-
-    seed: int | None
-
-
-class UnseededOptions(MakeOptions, _EpisodeLimits, total=False):
-    """Every option but `seed`."""
-
-    visualize_reward: bool
-    from_pixels: bool | None
-    height: int | None
-    width: int | None
-    camera_id: CameraIds | None
-    frame_skip: int | None
-    channels_first: bool | None
-    environment_kwargs: Mapping[str, Any] | None
-
-
-class Options(UnseededOptions, total=False):
-    """Every option of an env."""
-
-    seed: int | None
-
-
-class BatchOptions(Options, total=False):
-    """Every option of a batch of envs."""
-
-    num_threads: int | None
-    num_workers: int | None
-
-
-class RunOptions(UnseededOptions, total=False):
-    """The options of a batch whose episodes are seeded one by one, as in `evaluate`."""
-
-    num_threads: int | None
 
 
 Default = TypeVar("Default")

@@ -16,7 +16,8 @@ from dmc2gym.common.arrays import ALL_ROWS, Array
 from dmc2gym.engine.base_env import BaseEnv
 from dmc2gym.engine.single import SingleEngine, SingleStep
 from dmc2gym.host.libraries import Environment, control
-from dmc2gym.options.config import Config, RendererName
+from dmc2gym.options.config import Config
+from dmc2gym.options.keywords import RendererName
 from dmc2gym.rendering import physics_render
 from dmc2gym.suite.observations import Unflattener
 from dmc2gym.tasks import registry

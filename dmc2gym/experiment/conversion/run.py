@@ -17,7 +17,8 @@ from dmc2gym.experiment.datasets.layout import Layout
 from dmc2gym.experiment.datasets.manifest import Manifest, Source
 from dmc2gym.experiment.datasets.npz_folder import NpzContents
 from dmc2gym.experiment.datasets.writer import Writer
-from dmc2gym.options.config import Config, RunOptions
+from dmc2gym.options.config import Config
+from dmc2gym.options.keywords import RunOptions
 from dmc2gym.options.mix import TaskName, resolve_task
 
 _MAX_DEFAULT_BATCH_SIZE = 256  # above `collect`'s, since a jump is much cheaper than a step

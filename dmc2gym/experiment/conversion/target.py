@@ -8,7 +8,8 @@ from dmc2gym.experiment import runs
 from dmc2gym.experiment.datasets import physics
 from dmc2gym.experiment.datasets.episodes import Episode
 from dmc2gym.options import presets
-from dmc2gym.options.config import Config, RunOptions
+from dmc2gym.options.config import Config
+from dmc2gym.options.keywords import RunOptions
 from dmc2gym.options.mix import TaskName, resolve_task
 from dmc2gym.variations import option
 from dmc2gym.variations.disturbances import Noise

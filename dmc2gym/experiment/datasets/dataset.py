@@ -19,7 +19,7 @@ from dmc2gym.experiment.sampling import transitions
 from dmc2gym.experiment.sampling.sampler import Sampler
 from dmc2gym.experiment.sampling.windows import Windows
 from dmc2gym.experiment.transition import Transition
-from dmc2gym.options.config import RunOptions
+from dmc2gym.options.keywords import RunOptions
 from dmc2gym.options.mix import TaskName
 
 Field = TypeVar("Field")

@@ -17,7 +17,7 @@ from dmc2gym.experiment.importance.scrambling import Scrambled, features_of
 from dmc2gym.experiment.policies import Policy
 from dmc2gym.experiment.rollouts import Job
 from dmc2gym.experiment.seeds import for_evaluation
-from dmc2gym.options.config import RunOptions
+from dmc2gym.options.keywords import RunOptions
 
 _POOL_BYTES = 64 * 2**20
 _POOL_SIZE = 10_000  # observations

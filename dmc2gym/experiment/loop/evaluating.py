@@ -18,7 +18,8 @@ from dmc2gym.experiment.loop.wrapper import LoopWrapper
 from dmc2gym.experiment.policies import Policy
 from dmc2gym.experiment.rollouts import RunKey
 from dmc2gym.experiment.scores import Evaluation
-from dmc2gym.options.config import Config, RunOptions
+from dmc2gym.options.config import Config
+from dmc2gym.options.keywords import RunOptions
 from dmc2gym.options.mix import MixedConfig
 
 

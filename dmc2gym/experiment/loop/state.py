@@ -11,7 +11,7 @@ from dmc2gym.common import checks
 from dmc2gym.common.arrays import Array, Observation
 from dmc2gym.experiment import runs
 from dmc2gym.options import mix
-from dmc2gym.options.config import RunOptions
+from dmc2gym.options.keywords import RunOptions
 
 
 @dataclasses.dataclass(frozen=True)

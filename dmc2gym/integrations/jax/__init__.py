@@ -11,7 +11,7 @@ from typing_extensions import Unpack
 
 from dmc2gym.common import extras, gymnasium_vector
 from dmc2gym.envs import factory
-from dmc2gym.options.config import BatchOptions
+from dmc2gym.options.keywords import BatchOptions
 from dmc2gym.options.mix import Tasks
 from dmc2gym.rendering import cuda
 
