@@ -61,3 +61,4 @@ nav:
       - api.md
       - performance.md
       - architecture.md
+      - CHANGELOG.md

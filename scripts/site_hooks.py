@@ -1,4 +1,4 @@
-"""MkDocs hooks that bring the README and the examples, which lie outside `docs/`, into the site."""
+"""MkDocs hooks that bring the README, the changelog and the examples into the site."""
 
 import re
 from pathlib import Path
@@ -11,6 +11,7 @@ ROOT = Path(__file__).parents[1]
 def on_files(files, config):
     readme = (ROOT / "README.md").read_text().replace("](docs/", "](")
     files.append(File.generated(config, "index.md", content=readme))
+    files.append(File.generated(config, "CHANGELOG.md", abs_src_path=str(ROOT / "CHANGELOG.md")))
     for example in ROOT.glob("examples/*.py"):
         files.append(File.generated(config, f"examples/{example.name}", abs_src_path=str(example)))
     return files
