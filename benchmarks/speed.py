@@ -128,6 +128,8 @@ def draw_chart(results: Results, path: Path) -> None:
     axes = figure.subplots()
     names = ["-".join(task) for task in tasks]
     for label, race, who, marker in series:
+        if not any(race in result for result in results.values()):
+            continue
         rates = [rate(task, race, who) if race in results[task] else math.nan for task in tasks]
         axes.plot(rates, names, marker, label=label)
     axes.set(xscale="log", xlabel="environment steps a second, 64 envs", ymargin=0.015)
