@@ -127,15 +127,14 @@ class NativeStep:
         is_plain = engine.observations.is_one_array and not engine.sizes.infos
         self._new_results = _stepper.NewResults(self.episodes, self._layout, is_plain)
 
-    def new_buffers(self, autoreset: Autoreset) -> list[Array]:
-        """For all envs. Under same-step autoreset, those of the final observations are reused."""
-        buffers = [*itertools.starmap(np.empty, self._layout)]
-        return buffers + self._finals() if autoreset is Autoreset.SAME_STEP else buffers
+    def new_buffers(self) -> list[Array]:
+        """For all envs under same-step autoreset. Those of the final observations are reused."""
+        return [*itertools.starmap(np.empty, self._layout), *self._finals()]
 
     def step_all(
         self, actions: object, are_controls: bool, mode: Autoreset
     ) -> tuple[Array, Array, Array, Array, dict[str, Array]] | tuple[int, list[Array]]:
-        """`step` into `new_buffers`, for a vector env whose autoreset is `mode`.
+        """`step` into new arrays, for a vector env whose autoreset is `mode`.
 
         Python draws the next starts of some envs while the others step.
 

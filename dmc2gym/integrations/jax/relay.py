@@ -66,7 +66,7 @@ class NativeRelay:
         if native is None:
             return
         if self._armed is None or self._armed.native is not native:
-            buffers = native.new_buffers(Autoreset.SAME_STEP)
+            buffers = native.new_buffers()
             self._armed = _Armed(native, buffers, self._sources(buffers))
         _, buffers, sources = self._armed
         if self._fits(sources):
